@@ -1,0 +1,40 @@
+"""Robust Fair Clustering: how unfair does a fair clustering become when some people misreport their group?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rfc.errors import ClusteringWarning, InputError, Refusal
+
+if TYPE_CHECKING:
+    from rfc import clustering, datasets, metrics, search
+    from rfc.poisoning import attack
+    from rfc.results import Run, load_run
+
+__version__ = "0.1.0"
+__all__ = [
+    "ClusteringWarning",
+    "InputError",
+    "Refusal",
+    "Run",
+    "attack",
+    "clustering",
+    "datasets",
+    "load_run",
+    "metrics",
+    "search",
+]
+
+_HOMES = {"attack": "rfc.poisoning", "Run": "rfc.results", "load_run": "rfc.results"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `import rfc` and `rfc --help` are instant.
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in __all__:
+        return import_module(f"rfc.{name}")
+    raise AttributeError(f"module 'rfc' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,113 @@
+"""Fairness and quality scores. `labels` is always the clustering, and `y` the true classes.
+
+Labels, groups and classes may be strings or numbers. Logarithms are natural, only occupied clusters count,
+and a and b are groups in sorted order; with more than two groups a score is that of the worst pair.
+An undefined score is NaN. Above 10,000 rows, silhouettes use a sample drawn from `random_state`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rfc import checks
+from rfc.errors import InputError
+from rfc.metrics.scores import METRICS, Scored, all_scores
+from rfc.metrics.silhouettes import Silhouettes
+
+__all__ = [
+    "METRICS",
+    "acc",
+    "ari",
+    "balance",
+    "cluster_kl",
+    "cluster_l1",
+    "entropy",
+    "group_entropy",
+    "min_cluster_ratio",
+    "nmi",
+    "score",
+    "silhouette",
+    "silhouette_diff",
+]
+
+_UNUSED: Any = object()
+
+
+def _scored(labels: Any, groups: Any = _UNUSED, X: Any = None, y: Any = None, seed: int = 0) -> Scored:
+    clusters = checks.categories(labels, "labels").codes
+    n_rows = len(clusters)
+    if X is not None and len(X := checks.features(X)) != n_rows:
+        raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
+    return Scored(
+        labels=clusters,
+        groups=np.zeros(n_rows, np.intp) if groups is _UNUSED else checks.groups(groups, n_rows).codes,
+        rows=np.arange(n_rows),
+        classes=None if y is None else checks.categories(y, "y", n_rows).codes,
+        silhouettes=None if X is None else Silhouettes(X),
+        sample_seed=seed,
+    )
+
+
+def score(
+    labels: Any, *, sensitive_features: Any, X: Any = None, y: Any = None, random_state: int = 0
+) -> dict[str, Any]:
+    """Every metric by name. Those that need `X` or `y` are NaN without it."""
+    return all_scores(_scored(labels, sensitive_features, X, y, random_state))
+
+
+def balance(labels: Any, *, sensitive_features: Any) -> float:
+    """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
+    return METRICS["balance"].score(_scored(labels, sensitive_features))
+
+
+def entropy(labels: Any, *, sensitive_features: Any) -> float:
+    """Mean over groups of -sum f ln f over clusters, f being the group's share of one. Higher is fairer.
+
+    It grows with k, and it is highest for equal shares, not proportional ones.
+    """
+    return METRICS["entropy"].score(_scored(labels, sensitive_features))
+
+
+def min_cluster_ratio(labels: Any, *, sensitive_features: Any) -> float:
+    """Least ratio of a's rows to b's over the clusters that hold some b. Higher is fairer."""
+    return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features))
+
+
+def cluster_l1(labels: Any, *, sensitive_features: Any) -> float:
+    """Total variation between a's and b's distributions over the clusters. Lower is fairer."""
+    return METRICS["cluster_l1"].score(_scored(labels, sensitive_features))
+
+
+def cluster_kl(labels: Any, *, sensitive_features: Any) -> float:
+    """KL(a's distribution over the clusters || b's); infinite if one has a but no b. Lower is fairer."""
+    return METRICS["cluster_kl"].score(_scored(labels, sensitive_features))
+
+
+def group_entropy(labels: Any, *, sensitive_features: Any) -> list[float]:
+    """Entropy of each group's distribution over the clusters, in sorted group order."""
+    return METRICS["group_entropy"].score(_scored(labels, sensitive_features))
+
+
+def silhouette_diff(X: Any, labels: Any, *, sensitive_features: Any, random_state: int = 0) -> float:
+    """Half of a's mean silhouette minus b's. Nearer 0 is fairer."""
+    return METRICS["silhouette_diff"].score(_scored(labels, sensitive_features, X, seed=random_state))
+
+
+def silhouette(X: Any, labels: Any, *, random_state: int = 0) -> float:
+    """Mean Euclidean silhouette."""
+    return METRICS["silhouette"].score(_scored(labels, X=X, seed=random_state))
+
+
+def nmi(y: Any, labels: Any) -> float:
+    """Normalised mutual information."""
+    return METRICS["nmi"].score(_scored(labels, y=y))
+
+
+def ari(y: Any, labels: Any) -> float:
+    """Adjusted Rand index."""
+    return METRICS["ari"].score(_scored(labels, y=y))
+
+
+def acc(y: Any, labels: Any) -> float:
+    """Accuracy under the best one-to-one matching of clusters to classes."""
+    return METRICS["acc"].score(_scored(labels, y=y))

@@ -1,0 +1,101 @@
+"""Every score of one clustering, by name."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+from rfc.metrics import counts
+from rfc.metrics.silhouettes import Silhouettes, sample_rows
+
+
+@dataclass
+class Scored:
+    """A clustering, seen on `rows` only. The arrays hold codes from 0 for every row of the data.
+
+    What scores share is worked out once, and only if one of them asks.
+    """
+
+    labels: np.ndarray
+    groups: np.ndarray
+    rows: np.ndarray
+    classes: np.ndarray | None = None
+    silhouettes: Silhouettes | None = None
+    sample_seed: int = 0
+
+    @cached_property
+    def full_table(self) -> np.ndarray:
+        """Has a column even for a group with no scored row."""
+        return counts.count_table(self.labels[self.rows], self.groups[self.rows], int(self.groups.max()) + 1)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return self.full_table[:, self.full_table.any(axis=0)]
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        return sample_rows(self.rows, self.sample_seed)
+
+    @cached_property
+    def row_silhouettes(self) -> np.ndarray:
+        if self.silhouettes is None:
+            return np.full(len(self.sample), np.nan)
+        return self.silhouettes(self.sample, self.labels[self.sample])
+
+    def against_classes(self, score: Callable[[np.ndarray, np.ndarray], float]) -> float:
+        if self.classes is None:
+            return math.nan
+        return float(score(self.classes[self.rows], self.labels[self.rows]))
+
+
+def _silhouette_diff(scored: Scored) -> float:
+    groups = scored.groups[scored.sample]
+    means = np.array([scored.row_silhouettes[groups == group].mean() for group in np.unique(groups)])
+    a, b = np.triu_indices(len(means), 1)
+    return float(max((means[a] - means[b]) / 2, key=abs, default=math.nan))
+
+
+def _group_entropy(scored: Scored) -> list[float]:
+    values = np.full(scored.full_table.shape[1], np.nan)
+    values[scored.full_table.any(axis=0)] = counts.group_entropy(scored.table)
+    return values.tolist()
+
+
+def matched_accuracy(classes: np.ndarray, clusters: np.ndarray) -> float:
+    table = counts.count_table(clusters, classes, int(classes.max()) + 1)
+    return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(classes))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`fairness` maps a score to a number that is lower when less fair; without it, it is no objective."""
+
+    score: Callable[[Scored], Any]
+    fairness: Callable[[float], float] | None = None
+    kind: type = float
+
+
+METRICS: dict[str, Metric] = {
+    "balance": Metric(lambda s: counts.balance(s.table), lambda value: value),
+    "entropy": Metric(lambda s: counts.entropy(s.table), lambda value: value),
+    "min_cluster_ratio": Metric(lambda s: counts.min_cluster_ratio(s.table), lambda value: value),
+    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value),
+    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value),
+    "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value)),
+    "group_entropy": Metric(_group_entropy, kind=list),
+    "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score)),
+    "ari": Metric(lambda s: s.against_classes(adjusted_rand_score)),
+    "acc": Metric(lambda s: s.against_classes(matched_accuracy)),
+    "silhouette": Metric(lambda s: float(s.row_silhouettes.mean())),
+    "occupied_clusters": Metric(lambda s: len(s.table), kind=int),
+    "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows))),
+}
+
+
+def all_scores(scored: Scored) -> dict[str, Any]:
+    return {name: metric.score(scored) for name, metric in METRICS.items()}

@@ -1,0 +1,59 @@
+"""Silhouettes of many clusterings of the same rows."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
+
+SAMPLE_ROWS = 10_000
+_BLOCK_ROWS = 500
+_KEPT_ROWS = 5_000  # all their distances take 200 MB
+
+
+def sample_rows(rows: np.ndarray, seed: int) -> np.ndarray:
+    """The rows that silhouettes use: all of them, or a seeded sample above `SAMPLE_ROWS`."""
+    if len(rows) <= SAMPLE_ROWS:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, SAMPLE_ROWS, replace=False))
+
+
+class Silhouettes:
+    """Euclidean silhouettes among chosen rows of X. Small data keeps its distances between calls."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self._X = X
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return euclidean_distances(self._X - self._X.mean(axis=0))
+
+    def __call__(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """One value for each of `rows`; all NaN with one cluster, or with one cluster per row."""
+        _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if not 1 < len(sizes) < len(rows):
+            return np.full(len(rows), np.nan)
+        totals = self._totals(rows, clusters)
+        own = (clusters, np.arange(len(rows)))
+        inside = totals[own] / np.maximum(sizes[clusters] - 1, 1)
+        totals[own] = np.inf
+        outside = (totals / sizes[:, None]).min(axis=0)
+        larger = np.maximum(inside, outside)
+        defined = (sizes[clusters] > 1) & (larger > 0)
+        return np.divide(outside - inside, larger, out=np.zeros(len(rows)), where=defined)
+
+    def _totals(self, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+        """Summed distance from each cluster to each row, shape (n_clusters, len(rows))."""
+        ones, n_clusters = np.ones(len(rows)), clusters.max() + 1
+        if len(self._X) <= _KEPT_ROWS:
+            members = sparse.csr_array((ones, (clusters, rows)), shape=(n_clusters, len(self._X)))
+            return (members @ self._distances)[:, rows]
+        members = sparse.csr_array((ones, (clusters, np.arange(len(rows)))))
+        X = self._X[rows]
+        X -= X.mean(axis=0)
+        blocks = []
+        for start in range(0, len(X), _BLOCK_ROWS):
+            distances = euclidean_distances(X, X[start : start + _BLOCK_ROWS])
+            np.fill_diagonal(distances[start:], 0)
+            blocks.append(members @ distances)
+        return np.hstack(blocks)
