@@ -1,0 +1,1 @@
+"""Run each with `python -m benchmarks.NAME` on an idle machine."""

@@ -1,0 +1,33 @@
+"""One small linear program, solved from scratch by HiGHS's simplex method."""
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+
+def solve(
+    costs: np.ndarray,
+    upper: np.ndarray,
+    entries: tuple[np.ndarray, np.ndarray, np.ndarray],
+    row_lower: np.ndarray,
+    row_upper: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise ``costs @ x`` for 0 <= x <= upper and row_lower <= A x <= row_upper.
+
+    `entries` holds A's (values, rows, columns). Returns an optimal vertex and the rows' dual values.
+    """
+    values, rows, columns = entries
+    A = sparse.csc_array((values, (rows, columns)), shape=(len(row_lower), len(costs)))
+    solver = highspy.Highs()
+    for option, setting in (("output_flag", False), ("presolve", "off"), ("solver", "simplex")):
+        solver.setOptionValue(option, setting)
+    solver.passModel(
+        len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
+        0.0, costs, np.zeros(len(costs)), upper, row_lower, row_upper,
+        A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data, np.zeros(len(costs), np.int32),
+    )  # fmt: skip
+    solver.run()
+    if (status := solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
+        raise RuntimeError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
+    solution = solver.getSolution()
+    return np.array(solution.col_value), np.array(solution.row_dual)

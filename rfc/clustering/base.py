@@ -1,0 +1,153 @@
+"""The two halves of every clusterer: `prepare` sees only the features, `cluster` only the groups."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin, clone
+from sklearn.utils import check_random_state
+
+from rfc import checks
+from rfc.checks import Categories
+from rfc.errors import ClusteringWarning, InputError, Refusal
+from rfc.threads import limit_threads
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """One query's answer. `fit` copies `attributes` onto the estimator; attacks record the notes."""
+
+    labels: np.ndarray
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+# From group codes, shape (n_rows,), to a clustering. Every code from 0 to the largest occurs.
+Query = Callable[[np.ndarray], Clustering]
+# From a seed to the query function for that seed.
+Seeder = Callable[[int], Query]
+
+
+class Clusterer(ClusterMixin, BaseEstimator, ABC):
+    """A scikit-learn estimator that is cheap to refit when only the groups change.
+
+    A subclass stores its parameters, checks them in `_check_params`, and implements `_analyse`.
+    """
+
+    n_clusters: int
+    random_state: Any
+    n_threads: int
+    labels_: np.ndarray
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The name that `make` and the results know it by."""
+
+    @property
+    def resources(self) -> dict[str, float]:
+        """What an actor that hosts it must reserve, in Ray's terms."""
+        return {"CPU": self.n_threads}
+
+    @abstractmethod
+    def _check_params(self) -> None: ...
+
+    @abstractmethod
+    def _analyse(self, X: Any) -> Seeder:
+        """Do the work that needs neither seed nor groups. The result must pickle."""
+
+    def _check_features(self, X: Any) -> Any:
+        return checks.features(X)
+
+    def check(self, X: Any) -> Any:
+        """Raise `InputError` for bad parameters or features, and return the features as they will be used."""
+        checks.integer(self.n_clusters, "n_clusters", 1)
+        checks.integer(self.n_threads, "n_threads", 1)
+        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
+            checks.integer(self.random_state, "random_state", 0, MAX_SEED)
+        self._check_params()
+        X = self._check_features(X)
+        if self.n_clusters > X.shape[0]:
+            raise InputError(f"k = {self.n_clusters:,} clusters is more than the {X.shape[0]:,} rows")
+        return X
+
+    def check_groups(self, groups: Categories) -> None:
+        """Raise `Refusal` if these groups cannot be clustered."""
+        if len(groups.names) < 2:
+            only = groups.names.tolist()[0]
+            raise Refusal(f"every row is in the single group {only!r}; fairness needs two")
+
+    def prepare(self, X: Any) -> "Prepared":
+        """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
+        X = self.check(X)
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31)
+        model = clone(self)  # a later set_params must not reach what was prepared
+        with limit_threads(self.n_threads):
+            return Prepared(model, X.shape[0], model._analyse(X), int(seed))
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any) -> Self:
+        X = self.check(X)
+        self.check_groups(checks.categories(sensitive_features, "sensitive_features", X.shape[0]))
+        result = _announce(self.prepare(X).solve(sensitive_features))
+        self.n_features_in_ = X.shape[1]
+        self.labels_ = result.labels
+        vars(self).update(result.attributes)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any) -> np.ndarray:
+        return self.fit(X, sensitive_features=sensitive_features).labels_
+
+
+class Prepared:
+    """A clusterer that has seen the features. It keeps nothing between calls."""
+
+    def __init__(self, model: Clusterer, n_rows: int, seeder: Seeder, seed: int) -> None:
+        self.model = model
+        self.n_rows = n_rows
+        self._seeder = seeder
+        with limit_threads(model.n_threads):
+            self._query = seeder(seed)
+
+    def reseed(self, random_state: int) -> "Prepared":
+        """What `prepare` gives for another `random_state`, without redoing the work that ignores the seed."""
+        return Prepared(self.model, self.n_rows, self._seeder, random_state)
+
+    def cluster(self, groups: Any) -> np.ndarray:
+        """Labels from 0 to k - 1, shape (n_rows,). One call is one query."""
+        return _announce(self.solve(groups)).labels
+
+    def cluster_batch(self, candidates: Iterable[Any]) -> list[Clustering | Refusal]:
+        """Each candidate's clustering, or its refusal."""
+        outcomes: list[Clustering | Refusal] = []
+        for groups in candidates:
+            try:
+                outcomes.append(self.solve(groups))
+            except Refusal as refusal:
+                outcomes.append(refusal)
+        return outcomes
+
+    def solve(self, groups: Any) -> Clustering:
+        """`cluster` with all that it found, and with its warnings returned instead of raised."""
+        encoded = checks.categories(groups, "sensitive_features", self.n_rows)
+        self.model.check_groups(encoded)
+        with limit_threads(self.model.n_threads):
+            result = self._query(encoded.codes)
+        occupied, k = np.count_nonzero(np.bincount(result.labels)), self.model.n_clusters
+        if occupied < k:
+            collapsed = f"only {occupied} of the {k} clusters are occupied, which makes fairness easier"
+            return replace(result, warnings=(*result.warnings, collapsed))
+        return result
+
+
+def _announce(result: Clustering) -> Clustering:
+    for message in result.warnings:
+        warnings.warn(message, ClusteringWarning, stacklevel=3)
+    return result

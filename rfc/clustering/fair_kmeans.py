@@ -1,0 +1,87 @@
+"""k-means whose assignment step is the least-cost fair one."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rfc import checks
+from rfc.clustering.assignment import fair_labels
+from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
+from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.kmeans import Points, View
+
+
+class FairKMeans(Clusterer):
+    """From the best of `n_init` group-blind starts, alternate fair assignments and centre updates.
+
+    A group with overall share r makes up between r (1 - `delta`) and r / (1 - `delta`) of every cluster, up to
+    a rounding that moves each count by less than one row. Iterations use a smoothed assignment and stop at a
+    relative gain of `tol`; the last assignment is exact.
+
+    Fitted attributes: `labels_`, `cluster_centers_`, `n_iter_`, and for those centres `fractional_cost_`
+    (summed squared distances) and `fractional_counts_`, of shape (n_clusters, n_groups).
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        delta: float = 0.1,
+        n_init: int = 10,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_threads: int = 1,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.delta = delta
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @property
+    def name(self) -> str:
+        return "fair-kmeans"
+
+    def _check_params(self) -> None:
+        checks.share(self.delta, "delta")
+        checks.share(self.tol, "tol")
+        checks.integer(self.n_init, "n_init", 1)
+        checks.integer(self.max_iter, "max_iter", 1)
+
+    def _analyse(self, X: np.ndarray) -> Seeder:
+        return partial(self._seed, Points(X, self.n_clusters))
+
+    def _seed(self, points: Points, seed: int) -> Query:
+        return partial(self._cluster, points, points.blind_centres(self.n_clusters, self.n_init, seed))
+
+    def _cluster(self, points: Points, start: np.ndarray, groups: np.ndarray) -> Clustering:
+        constraints = share_constraints(np.bincount(groups), self.delta)
+        rows, weights = sample_by_group(groups)
+        sample = points.reduced.subset(rows)
+        dual = Dual(sample.costs(start), groups[rows], weights, constraints)
+        centres, n_iter = self._descend(dual, sample, self.max_iter)
+        # Fewer rows or features brought the centres close cheaply. The whole data finishes the job.
+        if sample.X.shape != points.full.X.shape:
+            dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights))
+            centres = dual.soft_means(points.full.X)
+            dual.use_costs(points.full.costs(centres))
+            if n_iter < self.max_iter:
+                centres, more = self._descend(dual, points.full, self.max_iter - n_iter)
+                n_iter += more
+        labels, fractional = fair_labels(dual)
+        return Clustering(
+            labels, {"cluster_centers_": centres + points.mean, "n_iter_": n_iter, **fractional}
+        )
+
+    def _descend(self, dual: Dual, view: View, max_iter: int) -> tuple[np.ndarray, int]:
+        """Move the centres at least once, carrying the prices along in `dual`."""
+        n_iter, gain = 0, np.inf
+        while n_iter == 0 or (n_iter < max_iter and gain > self.tol * abs(dual.value)):
+            centres, before = dual.soft_means(view.X), dual.value
+            dual.use_costs(view.costs(centres), precision=gain / 10)
+            n_iter, gain = n_iter + 1, abs(before - dual.value)
+        return centres, n_iter

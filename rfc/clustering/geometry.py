@@ -1,0 +1,17 @@
+"""Distances and projections that several clusterers use."""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+
+def squared_norms(X: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", X, X)
+
+
+def leading_components(X: np.ndarray, n_components: int) -> np.ndarray:
+    """Centred X in its leading principal components, or whole if it has no more columns than that."""
+    if min(X.shape) <= n_components:
+        return X
+    rng = np.random.default_rng(0)
+    sample = X if len(X) <= 20_000 else X[rng.choice(len(X), 20_000, replace=False)]
+    return X @ randomized_svd(sample, n_components, n_iter=3, random_state=0)[2].T

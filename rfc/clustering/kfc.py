@@ -1,0 +1,81 @@
+"""Fair k-center (Harb and Lam, 2020)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from rfc import checks
+from rfc.clustering.assignment import fair_labels
+from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
+from rfc.clustering.assignment.radius import Radii
+from rfc.clustering.assignment.rounding import round_at_random
+from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+
+
+class FairKCenter(Clusterer):
+    """Farthest-first centres, and a fair assignment within the least radius that allows one.
+
+    A group with overall share r makes up between r (1 - `delta`) and r / (1 - `delta`) of every cluster, up to
+    rounding. The assignment has the least total distance within the radius, and rounding moves each count by
+    less than one row. `published=True` takes any feasible assignment instead, and rounds it at random.
+
+    Fitted attributes: `labels_`, `cluster_centers_` and `radius_`; unless published, also `fractional_cost_`
+    and `fractional_counts_`, of shape (n_clusters, n_groups).
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        delta: float = 0.1,
+        published: bool = False,
+        random_state: Any = None,
+        n_threads: int = 1,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.delta = delta
+        self.published = published
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @property
+    def name(self) -> str:
+        return "kfc-published" if self.published else "kfc"
+
+    def _check_params(self) -> None:
+        checks.share(self.delta, "delta")
+        checks.flag(self.published, "published")
+
+    def _analyse(self, X: np.ndarray) -> Seeder:
+        return partial(self._seed, X.copy())
+
+    def _seed(self, X: np.ndarray, seed: int) -> Query:
+        centres, distances = _farthest_first(X, self.n_clusters, np.random.default_rng([seed, 0]))
+        return partial(self._cluster, X[centres], Radii(distances), seed)
+
+    def _cluster(self, centres: np.ndarray, radii: Radii, seed: int, groups: np.ndarray) -> Clustering:
+        rng = np.random.default_rng([seed, 1])
+        constraints = share_constraints(np.bincount(groups), self.delta)
+        radius, flow, supply_of_row = radii.least_fair(groups, constraints, rng)
+        found = {"cluster_centers_": centres.copy(), "radius_": radius}
+        if self.published:
+            return Clustering(round_at_random(flow, supply_of_row, rng), found)
+        costs = np.where(radii.distances <= radius, radii.distances, np.inf)
+        rows, weights = sample_by_group(groups)
+        dual = Dual(costs[rows], groups[rows], weights, constraints)
+        dual.use_rows(costs, groups, np.ones_like(weights))
+        labels, fractional = fair_labels(dual)
+        return Clustering(labels, found | fractional)
+
+
+def _farthest_first(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows chosen as centres, and every row's distance to each."""
+    centres, distances = np.empty(k, np.intp), np.empty((len(X), k))
+    nearest = np.full(len(X), np.inf)
+    for c in range(k):
+        centres[c] = nearest.argmax() if c else rng.integers(len(X))
+        distances[:, c] = cdist(X[[centres[c]]], X)[0]
+        np.minimum(nearest, distances[:, c], out=nearest)
+    return centres, distances

@@ -1,0 +1,86 @@
+"""The group-blind control, whose centres are also where fair k-means starts."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rfc import checks
+from rfc.clustering import lloyd
+from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.geometry import leading_components, squared_norms
+
+_START_ROWS = 20_000
+_LEAST_COMPONENTS = 64
+
+
+class View(NamedTuple):
+    """Rows near the origin, where the expanded square of a distance keeps its digits, and their squared norms."""
+
+    X: np.ndarray
+    norms: np.ndarray
+
+    def subset(self, rows: np.ndarray | slice) -> "View":
+        return View(self.X[rows], self.norms[rows])
+
+    def costs(self, centres: np.ndarray) -> np.ndarray:
+        """Squared distances, shape (n_rows, n_centres)."""
+        costs = self.X @ (-2 * centres).T
+        costs += squared_norms(centres)
+        costs += self.norms[:, None]
+        return costs
+
+
+class Points:
+    """The centred features, in full and in the few principal components where most iterations run."""
+
+    def __init__(self, X: np.ndarray, k: int) -> None:
+        self.mean = X.mean(axis=0)
+        X = X - self.mean
+        self.full = View(X, squared_norms(X))
+        # The full norms keep costs, and so relative gains, on the same scale in both views.
+        self.reduced = View(leading_components(X, max(_LEAST_COMPONENTS, 2 * k)), self.full.norms)
+
+    def blind_centres(self, k: int, n_init: int, seed: int) -> np.ndarray:
+        """The centres, in the reduced view, of the best of `n_init` k-means runs on a sample."""
+        rng = np.random.default_rng(seed)
+        X, size = self.reduced.X, max(_START_ROWS, 50 * k)
+        return lloyd.best_of_starts(
+            X if len(X) <= size else rng.choice(X, size, replace=False), k, n_init, rng
+        )[1]
+
+
+class GroupBlindKMeans(Clusterer):
+    """k-means that ignores the groups, so that no lie can move it.
+
+    Fitted attributes: `labels_`, and `cluster_centers_` of shape (n_clusters, n_features).
+    """
+
+    def __init__(
+        self, n_clusters: int = 8, *, n_init: int = 10, random_state: Any = None, n_threads: int = 1
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @property
+    def name(self) -> str:
+        return "kmeans"
+
+    def _check_params(self) -> None:
+        checks.integer(self.n_init, "n_init", 1)
+
+    def _analyse(self, X: np.ndarray) -> Seeder:
+        return partial(self._seed, Points(X, self.n_clusters))
+
+    def _seed(self, points: Points, seed: int) -> Query:
+        start = points.reduced.costs(points.blind_centres(self.n_clusters, self.n_init, seed)).argmin(axis=1)
+        X = points.full.X
+        # A cluster is empty only where the data has fewer than k distinct rows.
+        means = [X[start == c].mean(axis=0) if (start == c).any() else X[0] for c in range(self.n_clusters)]
+        labels, centres = lloyd.refine(X, np.array(means))
+        return partial(self._cluster, labels, centres + points.mean)
+
+    def _cluster(self, labels: np.ndarray, centres: np.ndarray, groups: np.ndarray) -> Clustering:
+        return Clustering(labels.copy(), {"cluster_centers_": centres.copy()})

@@ -1,0 +1,109 @@
+"""Scalable fairlet decomposition (Backurs et al., 2019)."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rfc import checks
+from rfc.checks import Categories
+from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.geometry import leading_components, squared_norms
+from rfc.clustering.sfd import fairlets
+from rfc.clustering.sfd.kmedoids import k_medoids
+from rfc.clustering.trees import Tree, shifted_grid, two_means_splits
+from rfc.errors import InputError, Refusal
+
+_COMPONENTS = 32
+_MAX_FAIRLETS = 5_000  # k-medoids holds all their distances
+
+
+class FairletClustering(Clusterer):
+    """Cluster small balanced sets of rows, for two groups.
+
+    In every cluster the smaller group is at least `p`/`q` of the larger. `published=True` behaves as the
+    attack paper's code does: it sends each row to its nearest centre, which discards that guarantee.
+
+    Fitted attributes: `labels_` and `fairlets_` (each row's fairlet), both of shape (n_rows,).
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        p: int = 2,
+        q: int = 5,
+        published: bool = False,
+        random_state: Any = None,
+        n_threads: int = 1,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.p = p
+        self.q = q
+        self.published = published
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @property
+    def name(self) -> str:
+        return "sfd-published" if self.published else "sfd"
+
+    def _check_params(self) -> None:
+        checks.flag(self.published, "published")
+        if checks.integer(self.p, "p", 1) > checks.integer(self.q, "q", 1, 10**9):
+            raise InputError(f"p must not exceed q, but p = {self.p} and q = {self.q}")
+
+    def check_groups(self, groups: Categories) -> None:
+        super().check_groups(groups)
+        if len(groups.names) > 2:
+            raise Refusal(
+                f"{self.name} takes two groups, not {len(groups.names)}; fair-kmeans, kfc and fsc take any number"
+            )
+        few, many = sorted(groups.counts.tolist())
+        if few * self.q < many * self.p:
+            raise Refusal(
+                f"groups of {few:,} and {many:,} rows are too lopsided for {self.name} with "
+                f"p/q = {self.p}/{self.q}; p=1 and q={math.ceil(many / few)} would work"
+            )
+
+    def _analyse(self, X: np.ndarray) -> Seeder:
+        X = X - X.mean(axis=0)
+        return partial(self._seed, X if self.published else leading_components(X, _COMPONENTS))
+
+    def _seed(self, X: np.ndarray, seed: int) -> Query:
+        grid = shifted_grid(X, np.random.default_rng([seed, 0])) if self.published else None
+        return partial(self._cluster, X, grid, seed)
+
+    def _cluster(self, X: np.ndarray, grid: Tree | None, seed: int, groups: np.ndarray) -> Clustering:
+        rng = np.random.default_rng([seed, 1])
+        tree = grid or _pairing_tree(X, groups)
+        places, starts = fairlets.decompose(tree.depths, groups[tree.order], int(self.p), int(self.q))
+        members, sizes = tree.order[places], np.diff(starts)
+        fairlet = np.empty(len(X), np.intp)
+        fairlet[members] = np.repeat(np.arange(len(sizes)), sizes)
+        sample = np.arange(len(sizes))
+        if len(sample) > _MAX_FAIRLETS:
+            sample = rng.choice(len(sample), _MAX_FAIRLETS, replace=False)
+        if self.published:
+            labels = self._nearest_medoid(X, fairlets.medoids(X, members, starts, sample), rng)
+        else:
+            centroids = sparse.csr_array((np.repeat(1 / sizes, sizes), members, starts)) @ X
+            labels = self._nearest_medoid(centroids, sample, rng)[fairlet]
+        return Clustering(labels, {"fairlets_": fairlet})
+
+    def _nearest_medoid(self, points: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        centres = points[among[k_medoids(points[among], self.n_clusters, rng)]]
+        return (squared_norms(centres) - 2 * (points @ centres.T)).argmin(axis=1)
+
+
+def _pairing_tree(X: np.ndarray, groups: np.ndarray) -> Tree:
+    """A tree in which the two groups' counterparts are neighbours.
+
+    In many dimensions a grid isolates every row at once, so that fairlets follow row order. A tree on the plain
+    features parts the groups at its root whenever they look different, and then pairs them blindly. Shifting a
+    group does not change which pairing has the least squared distance, so the means are made to coincide.
+    """
+    means = np.array([(groups == group) @ X / np.sum(groups == group) for group in (0, 1)])
+    return Tree(*two_means_splits(X - means[groups]))
