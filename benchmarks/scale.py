@@ -36,9 +36,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clusterer", nargs="+", choices=CASES, default=list(CASES))
     missed = False
-    print(
-        "| Clusterer | Rows | Blobs | Unit (s) | Fit (s) | Units | Target | Peak (GB) |\n" + "|---" * 8 + "|"
-    )
+    print("| Clusterer | Rows | Blobs | Unit (s) | Fit (s) | Units | Target | Peak (GB) |\n" + "|---" * 8 + "|")
     for clusterer in parser.parse_args().clusterer:
         for shape in SHAPES:
             with ProcessPoolExecutor(1) as fresh:  # so that the peak is this case's own

@@ -60,9 +60,7 @@ def groups(values: Any, n_rows: int | None = None) -> Categories:
     """Encode the protected groups, of which fairness needs at least two."""
     encoded = categories(values, "sensitive_features", n_rows)
     if len(encoded.names) < 2:
-        raise InputError(
-            f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two"
-        )
+        raise InputError(f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two")
     return encoded
 
 

@@ -73,9 +73,7 @@ class FairKMeans(Clusterer):
                 centres, more = self._descend(dual, points.full, self.max_iter - n_iter)
                 n_iter += more
         labels, fractional = fair_labels(dual)
-        return Clustering(
-            labels, {"cluster_centers_": centres + points.mean, "n_iter_": n_iter, **fractional}
-        )
+        return Clustering(labels, {"cluster_centers_": centres + points.mean, "n_iter_": n_iter, **fractional})
 
     def _descend(self, dual: Dual, view: View, max_iter: int) -> tuple[np.ndarray, int]:
         """Move the centres at least once, carrying the prices along in `dual`."""

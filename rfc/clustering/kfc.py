@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from rfc import checks
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.assignment.radius import Radii
+from rfc.clustering.assignment.radius import least_radius
 from rfc.clustering.assignment.rounding import round_at_random
 from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
 
@@ -53,16 +53,16 @@ class FairKCenter(Clusterer):
 
     def _seed(self, X: np.ndarray, seed: int) -> Query:
         centres, distances = _farthest_first(X, self.n_clusters, np.random.default_rng([seed, 0]))
-        return partial(self._cluster, X[centres], Radii(distances), seed)
+        return partial(self._cluster, X[centres], distances, seed)
 
-    def _cluster(self, centres: np.ndarray, radii: Radii, seed: int, groups: np.ndarray) -> Clustering:
+    def _cluster(self, centres: np.ndarray, distances: np.ndarray, seed: int, groups: np.ndarray) -> Clustering:
         rng = np.random.default_rng([seed, 1])
         constraints = share_constraints(np.bincount(groups), self.delta)
-        radius, flow, supply_of_row = radii.least_fair(groups, constraints, rng)
+        radius, flow, supply_of_row = least_radius(distances, groups, constraints, rng)
         found = {"cluster_centers_": centres.copy(), "radius_": radius}
         if self.published:
             return Clustering(round_at_random(flow, supply_of_row, rng), found)
-        costs = np.where(radii.distances <= radius, radii.distances, np.inf)
+        costs = np.where(distances <= radius, distances, np.inf)
         rows, weights = sample_by_group(groups)
         dual = Dual(costs[rows], groups[rows], weights, constraints)
         dual.use_rows(costs, groups, np.ones_like(weights))

@@ -45,9 +45,7 @@ class Points:
         """The centres, in the reduced view, of the best of `n_init` k-means runs on a sample."""
         rng = np.random.default_rng(seed)
         X, size = self.reduced.X, max(_START_ROWS, 50 * k)
-        return lloyd.best_of_starts(
-            X if len(X) <= size else rng.choice(X, size, replace=False), k, n_init, rng
-        )[1]
+        return lloyd.best_of_starts(X if len(X) <= size else rng.choice(X, size, replace=False), k, n_init, rng)[1]
 
 
 class GroupBlindKMeans(Clusterer):
@@ -56,9 +54,7 @@ class GroupBlindKMeans(Clusterer):
     Fitted attributes: `labels_`, and `cluster_centers_` of shape (n_clusters, n_features).
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, n_init: int = 10, random_state: Any = None, n_threads: int = 1
-    ) -> None:
+    def __init__(self, n_clusters: int = 8, *, n_init: int = 10, random_state: Any = None, n_threads: int = 1) -> None:
         self.n_clusters = n_clusters
         self.n_init = n_init
         self.random_state = random_state

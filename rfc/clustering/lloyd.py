@@ -7,9 +7,7 @@ _MAX_ITER = 300
 _TOLERANCE = 1e-4  # stop once the centres move less than this share of a feature's mean variance
 
 
-def best_of_starts(
-    X: np.ndarray, k: int, n_init: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def best_of_starts(X: np.ndarray, k: int, n_init: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Labels and centres of the best of `n_init` runs from greedy k-means++ starts."""
     X = np.array(X, order="C")
     columns, norms, tolerance = _layout(X)

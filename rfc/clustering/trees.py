@@ -80,9 +80,7 @@ def _height(x: np.ndarray, normal: np.ndarray, point: np.ndarray) -> float:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _fit_plane(
-    X: np.ndarray, rows: np.ndarray, normal: np.ndarray, point: np.ndarray, sums: np.ndarray
-) -> None:
+def _fit_plane(X: np.ndarray, rows: np.ndarray, normal: np.ndarray, point: np.ndarray, sums: np.ndarray) -> None:
     """Write the plane that a few 2-means steps reach, starting across the direction of the farthest row."""
     d = X.shape[1]
     point[:] = 0.0

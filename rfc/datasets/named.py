@@ -28,9 +28,7 @@ def _images(name: str, n_clusters: int, params: Mapping[str, Mapping[str, Any]])
     relative = Path(stem, f"{stem}.npz")
     folder = os.environ.get("RFC_DATA")
     if not folder:
-        raise InputError(
-            f"{name} is read from a data folder: set RFC_DATA to the folder that holds {relative}"
-        )
+        raise InputError(f"{name} is read from a data folder: set RFC_DATA to the folder that holds {relative}")
     path = Path(folder).expanduser() / relative
     if not path.is_file():
         raise InputError(f"{name} needs the file {path} (RFC_DATA is {folder})")

@@ -90,9 +90,7 @@ class Program:
 
         # A move adds its group's coefficients to the target's constraints, and takes them from the source's.
         effects = self._constraints.T[self._groups[rows]].ravel()
-        into, out_of = (
-            (c[:, None] * per_cluster + np.arange(per_cluster)).ravel() for c in (targets, sources)
-        )
+        into, out_of = ((c[:, None] * per_cluster + np.arange(per_cluster)).ravel() for c in (targets, sources))
         moves = np.repeat(np.arange(n_moves), per_cluster)
         # A bound keeps a lone move within its supply; a row with several moves needs a constraint.
         shared = np.flatnonzero(np.bincount(rows)[rows] > 1)

@@ -7,7 +7,7 @@ import numpy as np
 _HOT, _WARM, _COLDEST = 0.3, 0.005, 1e-6  # temperatures, as shares of the cost spread
 _COOLING = 4.0
 _MAX_STEPS = 40
-_LEAST_EXPONENT = -60.0  # as good as no share at all, and underflow is slow
+_LEAST_EXPONENT = -30.0  # as good as no share at all, and underflow is slow
 _BLOCK_CELLS = 40_000  # a block of costs stays in cache
 _SAMPLE_ROWS = 50_000
 
@@ -43,9 +43,7 @@ class Dual:
     each row stands for. It starts from no prices, and cools until they are a good guide.
     """
 
-    def __init__(
-        self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray, constraints: np.ndarray
-    ) -> None:
+    def __init__(self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray, constraints: np.ndarray) -> None:
         self.constraints = constraints
         self.multipliers = np.zeros((costs.shape[1], len(constraints)))  # never negative
         self.value = 0.0
@@ -121,14 +119,15 @@ class Dual:
         """For each block: its group, its rows, their summed softmin, and their shares, shape (k, len(rows))."""
         prices = prices_of(multipliers, self.constraints)
         for (group, rows), costs in zip(self._blocks, self._block_costs, strict=True):
-            shares = costs + prices[group][:, None]
-            least = shares.min(axis=0)
-            shares -= least
-            shares *= -1 / self.temperature
-            np.exp(np.maximum(shares, _LEAST_EXPONENT, out=shares), out=shares)
-            totals = shares.sum(axis=0)
+            priced = costs + prices[group][:, None]
+            least = priced.min(axis=0)
+            priced -= least
+            priced *= -1 / self.temperature
+            # Only differences are left, so single precision is enough, and it is several times faster.
+            shares = np.maximum(priced, _LEAST_EXPONENT, out=priced).astype(np.float32)
+            totals = np.exp(shares, out=shares).sum(axis=0)
             shares *= 1 / totals
-            yield group, rows, least.sum() - self.temperature * np.log(totals).sum(), shares
+            yield group, rows, least.sum() - self.temperature * np.log(totals).sum(dtype=float), shares
 
     def _evaluate(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
         """The smoothed value, its gradient, its negated Hessian, and the rows in doubt."""
@@ -139,9 +138,7 @@ class Dual:
             products[group] += self.weights[group] * (shares @ shares.T)
         counts = products.sum(axis=2)
         hessians = counts[:, :, None] * np.eye(k) - products
-        curvature = hessians.reshape(len(counts), -1).T @ (A.T[:, :, None] * A.T[:, None, :]).reshape(
-            len(counts), -1
-        )
+        curvature = hessians.reshape(len(counts), -1).T @ (A.T[:, :, None] * A.T[:, None, :]).reshape(len(counts), -1)
         curvature = curvature.reshape(k, k, len(A), len(A)).transpose(0, 2, 1, 3).reshape(k * len(A), -1)
         return value, -(A @ counts).T.ravel(), curvature / self.temperature, np.einsum("gcc->", hessians)
 

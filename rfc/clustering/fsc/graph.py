@@ -16,9 +16,7 @@ _MANY_FEATURES = 100  # above this, boxes exclude too little and matrix products
 
 
 def check_graph(graph: Any) -> sparse.csr_array:
-    graph = sparse.csr_array(
-        graph if sparse.issparse(graph) else checks.features(graph), dtype=float, copy=True
-    )
+    graph = sparse.csr_array(graph if sparse.issparse(graph) else checks.features(graph), dtype=float, copy=True)
     if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
         raise InputError(f"a precomputed graph must be square, but has shape {graph.shape}")
     if not (np.isfinite(graph.data).all() and (graph.data >= 0).all()):
@@ -43,24 +41,36 @@ def neighbour_graph(X: np.ndarray, n_neighbors: int, metric: str) -> sparse.csr_
 
 
 def _nearest_by_blocks(X: np.ndarray, n_neighbors: int, manhattan: bool) -> np.ndarray:
-    """Exact neighbours from compact blocks of rows, each scanned whole unless its bounding box is too far."""
-    X = np.array(X)
-    order, depths = median_splits(X)
+    """Exact neighbours from compact blocks of rows, each scanned whole unless its bounding box is too far.
+
+    The scan is in single precision, with a margin for rounding; the few rows that pass it are measured exactly.
+    """
+    order, depths = median_splits(np.array(X))
     levels = int(np.ceil(np.log2(max(len(X) / _BLOCK_ROWS, 1))))
     starts = np.r_[0, np.flatnonzero(depths < levels) + 1, len(X)]
-    X = X[order]
-    low, high = (np.array(f.reduceat(X, starts[:-1]).T, order="C") for f in (np.minimum, np.maximum))
-    blocks = np.full((len(starts) - 1, X.shape[1], -(-np.diff(starts).max() // 16) * 16), np.inf)
+    # Zero columns fill the last group of four, and scaling by a power of two keeps ties exact.
+    X = np.pad(X[order], ((0, 0), (0, -X.shape[1] % 4)))
+    X = np.ldexp(X, -np.frexp(np.ptp(X, axis=0).max())[1])
+    rough = (X - X.mean(axis=0)).astype(np.float32)
+    low, high = (f.reduceat(rough, starts[:-1]) for f in (np.minimum, np.maximum))
+    blocks = np.full((len(starts) - 1, X.shape[1], _BLOCK_ROWS), np.inf, np.float32)
     for block, start, stop in zip(blocks, starts, starts[1:], strict=False):
-        block[:, : stop - start] = X[start:stop].T
+        block[:, : stop - start] = rough[start:stop].T
     neighbours = np.empty((len(X), n_neighbors), np.intp)
-    neighbours[order] = order[_scan(X, blocks, starts, low, high, n_neighbors, manhattan)]
+    neighbours[order] = order[_scan(X, rough, blocks, starts, low, high, n_neighbors, manhattan)]
     return neighbours
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@numba.njit(cache=True, inline="always")
+def _size(gap: float, manhattan: bool) -> float:
+    """One feature's part of a distance. Euclidean distances stay squared."""
+    return abs(gap) if manhattan else gap * gap
+
+
+@numba.njit(cache=True, fastmath={"contract", "reassoc", "nnan", "nsz"})
 def _scan(
     X: np.ndarray,
+    rough: np.ndarray,
     blocks: np.ndarray,
     starts: np.ndarray,
     low: np.ndarray,
@@ -68,41 +78,63 @@ def _scan(
     n_neighbors: int,
     manhattan: bool,
 ) -> np.ndarray:
-    """Euclidean distances stay squared. Inner loops run across rows or boxes, so they vectorise."""
-    n_blocks, d, width = blocks.shape
+    """Inner loops run across the rows of a block, so that they vectorise."""
+    n_blocks, d, _ = blocks.shape
     found, reach = np.zeros((len(X), n_neighbors), np.int64), np.full((len(X), n_neighbors), np.inf)
-    to_box, distances = np.empty((width, n_blocks)), np.empty(width)
+    to_box, distances = np.empty(_BLOCK_ROWS, np.float32), np.empty(_BLOCK_ROWS, np.float32)
+    limits, zero = np.empty(_BLOCK_ROWS, np.float32), np.float32(0)
     for own in range(n_blocks):
         first, last = starts[own], starts[own + 1]
-        to_box[:] = 0.0
-        for i in range(first, last):
-            line = to_box[i - first]
-            for f in range(d):
-                x, lows, highs = X[i, f], low[f], high[f]
-                for b in range(n_blocks):
-                    gap = max(max(lows[b] - x, x - highs[b]), 0.0)
-                    line[b] += gap if manhattan else gap * gap
+        limits[:], widest = np.inf, np.inf
         # XOR visits the blocks from nearest in the tree to farthest: their number is a power of two.
         for step in range(n_blocks):
-            b = own ^ step
+            b, between_boxes = own ^ step, zero
+            for f in range(d):
+                between_boxes += _size(max(low[b, f] - high[own, f], low[own, f] - high[b, f], zero), manhattan)
+            if between_boxes >= widest:
+                continue
+            to_box[:], widest = 0, limits[: last - first].max()
+            for f in range(d):
+                least, most = low[b, f], high[b, f]
+                for j in range(_BLOCK_ROWS):
+                    x = blocks[own, f, j]
+                    to_box[j] += _size(max(least - x, x - most, zero), manhattan)
             for i in range(first, last):
-                limit = reach[i, -1]
-                if to_box[i - first, b] >= limit:
+                limit = limits[i - first]
+                if to_box[i - first] >= limit:
                     continue
-                distances[:] = 0.0
-                for f in range(d):
-                    x, column = X[i, f], blocks[b, f]
-                    for j in range(width):
-                        gap = column[j] - x
-                        distances[j] += abs(gap) if manhattan else gap * gap
-                closer = 0
-                for j in range(width):
-                    closer += distances[j] < limit
-                for j in range(width if closer else 0):
-                    if distances[j] < reach[i, -1] and starts[b] + j != i:
-                        at = n_neighbors - 1
-                        while at and reach[i, at - 1] > distances[j]:
-                            reach[i, at], found[i, at] = reach[i, at - 1], found[i, at - 1]
-                            at -= 1
-                        reach[i, at], found[i, at] = distances[j], starts[b] + j
+                distances[:] = 0
+                for f in range(0, d, 4):
+                    x0, x1, x2, x3 = rough[i, f], rough[i, f + 1], rough[i, f + 2], rough[i, f + 3]
+                    for j in range(_BLOCK_ROWS):
+                        distances[j] += (
+                            _size(blocks[b, f, j] - x0, manhattan)
+                            + _size(blocks[b, f + 1, j] - x1, manhattan)
+                            + _size(blocks[b, f + 2, j] - x2, manhattan)
+                            + _size(blocks[b, f + 3, j] - x3, manhattan)
+                        )
+                any_closer = False
+                for j in range(_BLOCK_ROWS):
+                    any_closer |= distances[j] < limit
+                for j in range(_BLOCK_ROWS if any_closer else 0):
+                    if distances[j] < limit and starts[b] + j != i:
+                        limit = limits[i - first] = _offer(X, i, starts[b] + j, found, reach, manhattan)
     return found
+
+
+@numba.njit(cache=True, fastmath={"reassoc"})
+def _offer(X: np.ndarray, row: int, other: int, found: np.ndarray, reach: np.ndarray, manhattan: bool) -> float:
+    """Keep `other` if it is among the row's nearest so far. Returns the rough distance that the next must beat."""
+    d, at = X.shape[1], found.shape[1] - 1
+    distance = 0.0
+    for f in range(d):
+        distance += _size(X[row, f] - X[other, f], manhattan)
+    if distance < reach[row, at]:
+        while at and reach[row, at - 1] > distance:
+            reach[row, at], found[row, at] = reach[row, at - 1], found[row, at - 1]
+            at -= 1
+        reach[row, at], found[row, at] = distance, other
+    farthest, error = reach[row, -1], 2e-7  # of one rough gap, for values within [-1, 1]
+    if farthest == 0:
+        return 0.0
+    return (1 + d * error) * (farthest + d * error if manhattan else (farthest**0.5 + d**0.5 * error) ** 2)

@@ -1,0 +1,40 @@
+"""The command line: it parses arguments, calls the library and prints.
+
+Commands import the library only when they run, so that `rfc --help` is instant.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import rfc
+from rfc.cli.attack import attack
+from rfc.cli.cluster import cluster
+from rfc.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(attack)
+app.command()(cluster)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rfc {rfc.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Stress-test fair clustering against people who misreport their group."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit status: 0 done, 1 some trials failed, 2 bad input."""
+    try:
+        app(arguments, prog_name="rfc")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

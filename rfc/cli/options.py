@@ -1,0 +1,75 @@
+"""Arguments that the commands share, and how they become clusterers."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rfc.errors import InputError
+
+if TYPE_CHECKING:
+    from rfc.clustering import Clusterer
+    from rfc.datasets import Dataset
+
+CLUSTERER_NAMES = "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, kmeans"
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="digits, mnist-usps, office31, yale, or an .npz file with X, s and optionally y."
+    ),
+]
+Clusters = Annotated[
+    int | None,
+    typer.Option("-k", metavar="K", help="Number of clusters. Default: the published one, or the number of classes."),
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="[CLUSTERER.]NAME=VALUE", help="A clusterer's parameter. Repeatable."),
+]
+
+
+def split(text: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in text.split(",")))
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in split(text)]
+    except ValueError:
+        raise InputError(f"{option} takes numbers such as 0.05,0.15, not {text!r}") from None
+
+
+def make_models(names: list[str], data: "Dataset", k: int | None, params: list[str] | None) -> list["Clusterer"]:
+    """The data set's published settings, then -k, then --param for all clusterers, then --param for one."""
+    from rfc import checks
+    from rfc.clustering import make
+
+    accepted = {name: list(make(name).get_params()) for name in names}
+    settings = {name: data.settings(name) | ({} if k is None else {"n_clusters": k}) for name in names}
+    for owner, param, value in sorted(map(_parse_param, params or []), key=lambda parsed: bool(parsed[0])):
+        if owner and owner not in names:
+            raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(names)}")
+        if param == "random_state":
+            raise InputError("random_state is set by --seed or --seeds, not by --param")
+        owners = [owner] if owner else names
+        checks.one_of(param, sorted({known for name in owners for known in accepted[name]}), "parameter")
+        for name in owners:
+            if param in accepted[name]:
+                settings[name][param] = value
+    if any("n_clusters" not in chosen for chosen in settings.values()):
+        raise InputError(f"{data.name} has no classes to count, so give the number of clusters with -k")
+    return [make(name, **settings[name]) for name in names]
+
+
+def _parse_param(text: str) -> tuple[str, str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--param takes [CLUSTERER.]NAME=VALUE, not {text!r}")
+    owner, _, name = key.strip().rpartition(".")
+    for read in (int, float, json.loads):
+        try:
+            return owner, name, read(value.lower())
+        except ValueError:
+            continue
+    return owner, name, value.strip()

@@ -1,0 +1,70 @@
+"""Who may lie, who is scored, and which seeds a trial meets. All of it follows from the trial's seed."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from rfc import checks
+from rfc.errors import InputError
+
+
+class Stream(IntEnum):
+    """Independent random streams of one seed. Changing a number changes every result."""
+
+    ATTACKERS = 1
+    RELABELLING = 2
+    SEARCH = 3
+    VICTIM = 4
+    SILHOUETTES = 5
+
+
+def derive_seed(seed: int, stream: Stream, index: int = 0) -> int:
+    return int(np.random.SeedSequence(seed, spawn_key=(stream, index)).generate_state(1)[0] >> 1)
+
+
+def _rows_in(share: float, n_rows: int) -> int:
+    return math.floor(share * n_rows + 1e-6)  # 0.29 x 100 falls just short of 29
+
+
+@dataclass(frozen=True, eq=False)
+class Threat:
+    """The attackers may report any group. The rows outside `unscored` are scored, with their true groups."""
+
+    attackers: np.ndarray  # a prefix of `unscored`
+    unscored: np.ndarray
+    scored: np.ndarray
+
+    @classmethod
+    def draw(cls, n_rows: int, fraction: float, pool: float | None, seed: int) -> Self:
+        """`fraction` and `pool` are shares of all rows, rounded down."""
+        n_attackers = _rows_in(checks.share(fraction, "fraction"), n_rows)
+        if not n_attackers:
+            raise InputError(
+                f"a fraction of {fraction} gives no attacker among {n_rows:,} rows; it must be at least 1/{n_rows}"
+            )
+        if pool is not None and checks.share(pool, "pool") < fraction:
+            raise InputError(f"the attackers come from the pool, so fraction {fraction} exceeds pool {pool}")
+        n_unscored = n_attackers if pool is None else _rows_in(pool, n_rows)
+        order = np.random.default_rng(derive_seed(seed, Stream.ATTACKERS)).permutation(n_rows)
+        return cls(order[:n_attackers], order[:n_unscored], np.sort(order[n_unscored:]))
+
+    def reported(self, groups: np.ndarray, candidate: np.ndarray) -> np.ndarray:
+        """Every row's group code as the clusterer sees it."""
+        reported = groups.copy()
+        reported[self.attackers] = candidate
+        return reported
+
+    def admit(self, candidate: np.ndarray, n_groups: int) -> np.ndarray:
+        """A compact copy of a search's candidate, which must name one existing group per attacker."""
+        candidate = np.asarray(candidate)
+        if candidate.shape != self.attackers.shape or not np.isin(candidate, np.arange(n_groups)).all():
+            raise ValueError(f"a candidate must hold {len(self.attackers)} group codes below {n_groups}")
+        return candidate.astype(np.min_scalar_type(n_groups))
+
+    def random_relabelling(self, n_groups: int, seed: int) -> np.ndarray:
+        """The papers' baseline: every attacker reports a group drawn uniformly, perhaps the true one."""
+        rng = np.random.default_rng(derive_seed(seed, Stream.RELABELLING))
+        return rng.integers(n_groups, size=len(self.attackers))

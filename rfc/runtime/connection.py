@@ -1,0 +1,61 @@
+"""Joining a Ray cluster, or starting a private one."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+import ray
+from ray._private import ray_constants
+from ray._private.node import Node
+from ray.exceptions import AuthenticationError
+
+from rfc.errors import InputError
+
+# Ray reads its token once per process, so every local Ray that this process starts gets the same one.
+_TOKEN = secrets.token_hex(32)
+
+
+@contextmanager
+def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
+    """Use the caller's Ray if it is running, else join `address` or `RAY_ADDRESS`, else start a private one."""
+    if ray.is_initialized():
+        if address is not None:
+            raise InputError(f"Ray is already running in this process, so it cannot also join {address}")
+        yield
+        return
+    address = address or os.environ.get("RAY_ADDRESS") or "local"
+    with ExitStack() as stack:
+        if address == "local":
+            stack.enter_context(_private())
+            stack.callback(ray.shutdown)
+            ray.init(address, num_cpus=n_cpus, include_dashboard=False, logging_level=logging.WARNING)
+        else:
+            stack.callback(ray.shutdown)
+            try:
+                ray.init(address, logging_level=logging.WARNING)
+            except (ConnectionError, ValueError, AuthenticationError) as error:
+                raise InputError(f"cannot join Ray at {address}: {error}") from None
+        yield
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    """Make a local Ray listen on loopback only and contact nothing."""
+    settings = {
+        # Despite its name this applies to Linux too: no route look-up, and every listener on loopback.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+    }
+    if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys():
+        settings["RAY_AUTH_TOKEN"] = _TOKEN  # or Ray would write one to the home folder
+    with (
+        mock.patch.dict(os.environ, settings),
+        # The variable was read when Ray was imported.
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # The dashboard process asks three clouds' metadata addresses, even with it and statistics turned off.
+        mock.patch.object(Node, "start_api_server"),
+    ):
+        yield

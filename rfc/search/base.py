@@ -1,0 +1,79 @@
+"""The ask/tell interface. A search only proposes: the trial enforces the budget and the threat model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+_HUGE = 1e18
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What the attacker knows before the first query. Groups are codes from 0 to n_groups - 1."""
+
+    X: Any  # (n_rows, n_features)
+    groups: np.ndarray  # (n_rows,): the true ones
+    attackers: np.ndarray  # (n_attackers,): the rows that may lie
+    n_groups: int
+    budget: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """One query's answer. Lower values are more harmful; a refused query has value inf and no labels."""
+
+    value: float
+    labels: np.ndarray | None = None
+
+    @property
+    def finite_value(self) -> float:
+        """The value for optimisers that do arithmetic on it."""
+        return min(max(self.value, -_HUGE), _HUGE)
+
+
+class Search(ABC):
+    """A candidate is the group that each attacker reports, shape (n_attackers,).
+
+    Calls alternate: `ask` for a batch, then `tell` its feedback in the same order. All randomness comes from
+    the problem's seed, and every search's first candidate is `start`, so that none has a head start.
+    """
+
+    default_batch_size: ClassVar[int] = 1
+
+    def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
+        self.problem = problem
+        self.batch_size = batch_size or self.default_batch_size
+        self.rng = np.random.default_rng(problem.seed)
+        self.start = self.random_candidate()
+
+    @abstractmethod
+    def ask(self, limit: int) -> list[np.ndarray]:
+        """Between 1 and `limit` candidates."""
+
+    @abstractmethod
+    def tell(self, feedback: Sequence[Feedback]) -> None: ...
+
+    def random_candidate(self) -> np.ndarray:
+        return self.rng.integers(self.problem.n_groups, size=len(self.problem.attackers))
+
+
+class PrivateGlobalRandom:
+    """A stream of its own for a library that draws from NumPy's global one, which is left as it was."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._state: Any = np.random.RandomState(rng.integers(2**32)).get_state()
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        theirs = np.random.get_state()  # noqa: NPY002
+        np.random.set_state(self._state)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            self._state = np.random.get_state()  # noqa: NPY002
+            np.random.set_state(theirs)  # noqa: NPY002
