@@ -19,10 +19,10 @@ class NGOpt(Search):
         with self._random.installed():
             # An integer array is quicker to sample, but most of its small steps round back to the same groups.
             space = ng.p.TransitionChoice(problem.n_groups, repetitions=len(problem.attackers), ordered=False)
-            space.indices.value = self.start  # or every attacker would begin in the first group
+            # Or all attackers would begin in one group. Passing the start through `suggest` stops it learning.
+            space.indices.value = self.start
             space.random_state = np.random.RandomState(self.rng.integers(2**32))
             self._optimiser = ng.optimizers.NGOpt(space, budget=problem.budget, num_workers=self.batch_size)
-            self._optimiser.suggest(space.value)
         self._asked: list[Any] = []
 
     def ask(self, limit: int) -> list[np.ndarray]:

@@ -1,0 +1,43 @@
+"""Seeded data for the tests."""
+
+import numpy as np
+
+
+def blobs(seed=0, n=240, d=4, k=3, n_groups=2):
+    """Features, groups and classes. Each class leans towards one group."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(k, size=n)
+    X = 3 * rng.normal(size=(k, d))[y] + rng.normal(size=(n, d))
+    groups = np.where(rng.random(n) < 0.35, y % n_groups, rng.integers(n_groups, size=n))
+    groups[:n_groups] = np.arange(n_groups)
+    return X, groups, y
+
+
+def awkward(seed, n_groups=None, largest=150):
+    """Features, groups and k, of many kinds: ties, duplicates, outliers, odd scales, lopsided or separate groups."""
+    rng = np.random.default_rng([seed, 1])
+    n, d = rng.integers(12, largest), rng.integers(1, 7)
+    n_groups = n_groups or rng.integers(2, 6)
+    X, groups, _ = blobs(seed, n, d, rng.integers(1, 6), n_groups)
+    kind = seed % 8
+    if kind == 1:
+        X = X.round()
+    elif kind == 2:
+        X = X[rng.integers(rng.integers(1, 8), size=n)]
+    elif kind == 3:
+        X = rng.standard_cauchy((n, d))
+    elif kind == 4:
+        X = X * 10.0 ** rng.integers(-8, 9)
+    elif kind == 5:
+        X = X + 20 * groups[:, None]
+    elif kind == 6:
+        groups[n_groups:] = rng.choice(n_groups, n - n_groups, p=rng.dirichlet(np.full(n_groups, 0.5)))
+    elif kind == 7:
+        X = X + 1e6
+    return X, groups, int(rng.integers(1, 8))
+
+
+def cell_counts(labels, groups, k):
+    counts = np.zeros((k, groups.max() + 1), int)
+    np.add.at(counts, (labels, groups), 1)
+    return counts

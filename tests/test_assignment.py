@@ -1,0 +1,129 @@
+"""kfc and fair-kmeans against the linear program written plainly in PuLP."""
+
+import numpy as np
+import pulp
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+import rfc
+from rfc.clustering import make
+from rfc.clustering.assignment import prices
+from tests.samples import awkward, blobs, cell_counts
+
+
+def plain_program(costs, groups, delta, allowed=None):
+    """The least fractional cost, or None if there is no fair assignment."""
+    n, k = costs.shape
+    scale = np.median(costs[costs > 0]) if costs.any() else 1
+    allowed = np.ones((n, k), bool) if allowed is None else allowed
+    if not allowed.any(axis=1).all():
+        return None
+    problem = pulp.LpProblem("fair", pulp.LpMinimize)
+    x = {(i, c): problem.add_variable(f"x_{i}_{c}", 0) for i in range(n) for c in range(k) if allowed[i, c]}
+    # The slack is 0 exactly where the program is feasible, which reads the same in PuLP 3 and 4.
+    slack = problem.add_variable("slack", 0)
+    for i in range(n):
+        problem += pulp.lpSum(x[i, c] for c in range(k) if allowed[i, c]) == 1
+    for c in range(k):
+        size = pulp.lpSum(x[i, c] for i in range(n) if allowed[i, c])
+        for g in set(groups):
+            share = float(np.mean(groups == g))
+            count = pulp.lpSum(x[i, c] for i in range(n) if allowed[i, c] and groups[i] == g)
+            problem += count + slack >= share * (1 - delta) * size
+            problem += count - slack <= share / (1 - delta) * size
+    problem.setObjective(1 * slack)
+    problem.solve(pulp.HiGHS(msg=False))
+    if slack.value() > 1e-8:
+        return None
+    problem += slack <= 0
+    problem.setObjective(pulp.lpSum(float(costs[cell] / scale) * variable for cell, variable in x.items()) + slack)
+    problem.solve(pulp.HiGHS(msg=False))
+    return sum(costs[cell] * variable.value() for cell, variable in x.items())
+
+
+def assert_rounded_fairly(model, groups, costs):
+    fractional, counts = model.fractional_counts_, cell_counts(model.labels_, groups, model.n_clusters)
+    shares, sizes = np.bincount(groups) / len(groups), fractional.sum(axis=1, keepdims=True)
+    assert fractional.sum(axis=0) == pytest.approx(np.bincount(groups))
+    assert (fractional >= shares * (1 - model.delta) * sizes - 1e-5).all()
+    assert (fractional <= shares / (1 - model.delta) * sizes + 1e-5).all()
+    assert np.abs(counts - fractional).max() < 1
+    assert np.abs(counts.sum(axis=1) - sizes[:, 0]).max() < 1 - 1e-9
+    assert costs[np.arange(len(costs)), model.labels_].sum() <= model.fractional_cost_ + 1e-6 * costs.sum()
+
+
+def delta_for(seed):
+    return [0.1, 0.0, 0.3, 0.02, 0.1][seed % 5]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_fair_kmeans_has_the_least_fractional_cost(seed):
+    X, groups, k = awkward(seed)
+    model = make("fair-kmeans", n_clusters=k, delta=delta_for(seed), random_state=seed)
+    costs = cdist(X, model.fit(X, sensitive_features=groups).cluster_centers_, "sqeuclidean")
+    expected = plain_program(costs, groups, model.delta)
+    assert model.fractional_cost_ == pytest.approx(expected, rel=1e-6, abs=1e-12 * (X**2).mean() ** 0.5)
+    assert_rounded_fairly(model, groups, costs)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_kfc_has_the_least_radius_and_then_the_least_cost(seed):
+    X, groups, k = awkward(seed)
+    params = {"n_clusters": k, "delta": delta_for(seed), "random_state": seed}
+    model = make("kfc", **params).fit(X, sensitive_features=groups)
+    distances = cdist(X, model.cluster_centers_)
+    assert plain_program(distances, groups, model.delta, distances < model.radius_) is None
+    expected = plain_program(distances, groups, model.delta, distances <= model.radius_)
+    assert model.fractional_cost_ == pytest.approx(expected, rel=1e-6, abs=0)
+    assert_rounded_fairly(model, groups, distances)
+    published = make("kfc-published", **params).fit(X, sensitive_features=groups)
+    assert published.radius_ == model.radius_
+    for fitted in (model, published):
+        assert distances[np.arange(len(X)), fitted.labels_].max() <= model.radius_
+
+
+@pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
+def test_the_path_for_large_and_wide_data_is_exact_too(name, monkeypatch):
+    monkeypatch.setattr(prices, "_SAMPLE_ROWS", 60)
+    monkeypatch.setattr(prices, "_BLOCK_CELLS", 200)
+    X, groups, _ = blobs(n=400, d=80, k=4, n_groups=3)
+    groups[:3] = 3  # a tiny group, which a plain sample would miss
+    model = make(name, n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "euclidean" if name == "kfc" else "sqeuclidean")
+    allowed = costs <= getattr(model, "radius_", np.inf)
+    assert model.fractional_cost_ == pytest.approx(plain_program(costs, groups, 0.1, allowed), rel=1e-6)
+    assert_rounded_fairly(model, groups, costs)
+
+
+def test_kfc_centres_are_farthest_first():
+    X, groups, _ = blobs()
+    centres = make("kfc", n_clusters=5, random_state=3).fit(X, sensitive_features=groups).cluster_centers_
+    for c in range(1, 5):
+        assert np.array_equal(centres[c], X[cdist(X, centres[:c]).min(axis=1).argmax()])
+
+
+def test_kfc_published_is_fair_on_average():
+    X, groups, _ = blobs(n=20_000)
+    labels = make("kfc-published", n_clusters=3, random_state=0).fit_predict(
+        X + 5 * groups[:, None], sensitive_features=groups
+    )
+    assert rfc.metrics.balance(labels, sensitive_features=groups) > 0.85
+
+
+def test_fair_kmeans_moves_its_centres_to_the_fair_clusters_means():
+    X, groups, _ = blobs(n=3000, k=4)
+    model = make("fair-kmeans", n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
+    means = np.array([X[model.labels_ == c].mean(axis=0) for c in range(4)])
+    blind = make("kmeans", n_clusters=4, random_state=0).fit(X, sensitive_features=groups).cluster_centers_
+    assert np.abs(model.cluster_centers_ - means).max() < 0.1 * np.abs(blind - means).max()
+
+
+@pytest.mark.parametrize("d", [3, 100])
+def test_kmeans_ignores_groups_and_is_as_good_as_scikit_learns(d):
+    X, groups, _ = blobs(n=600, d=d, k=9)
+    model = make("kmeans", n_clusters=6, random_state=0).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "sqeuclidean")
+    assert np.array_equal(model.labels_, costs.argmin(axis=1))
+    assert costs.min(axis=1).sum() <= 1.02 * KMeans(6, n_init=10, random_state=0).fit(X).inertia_
+    assert np.array_equal(model.prepare(X).cluster(groups[::-1]), model.labels_)

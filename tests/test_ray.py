@@ -1,0 +1,108 @@
+"""Attacks on real Ray actors."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import psutil
+import pytest
+
+import rfc
+from rfc.clustering import CLUSTERERS, make
+from rfc.runtime.connection import connect
+from tests.samples import blobs
+from tests.victims import Scripted
+
+X, GROUPS, Y = blobs(n=400)
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def test_results_do_not_depend_on_the_workers():
+    models = [make(name, n_clusters=3) for name in CLUSTERERS]
+    options = {"search": ["racos", "ngopt", "random"], "objective": "balance+silhouette_diff", "budget": 8, "seeds": 2}
+    environment = dict(os.environ)
+    runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 1, 2)]
+    assert set(runs[0].trials.status) == {"done"}
+    for run in runs[1:]:
+        for table in ("trials", "results", "queries", "perturbations", "labels", "summary"):
+            ours, expected = (getattr(each, table).drop(columns="seconds", errors="ignore") for each in (run, runs[0]))
+            pd.testing.assert_frame_equal(ours, expected, check_exact=True)
+    assert all(os.environ.get(name) == environment.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_USAGE_STATS_ENABLED"))
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_local_run_binds_and_contacts_only_loopback(tmp_path):
+    trace, home = tmp_path / "trace", tmp_path / "home"
+    home.mkdir()
+    command = "attack digits --clusterer kmeans --search random --budget 4 --seeds 1 --replays 0 --workers 1"
+    subprocess.run(
+        [
+            *("strace", "-f", "--seccomp-bpf", "-qq", "-o", trace, "-s", "300"),
+            *("-e", "trace=bind,connect,sendto,sendmmsg,execve", sys.executable, "-m", "rfc", *command.split()),
+        ],
+        env=os.environ | {"HOME": str(home)},
+        check=True,
+        timeout=300,
+    )
+    text = trace.read_text()
+    calls = re.findall(r'(\w+)\(\d+, .*?sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"(.*?)"', text)
+    assert {"bind", "connect"} <= {call for call, _, _ in calls}
+    assert [call for call in calls if not is_loopback(call[2]) or call[1] == "53"] == []
+    assert "gcs_server" in text
+    assert "dashboard/dashboard.py" not in text
+    assert not (home / ".ray").exists()
+
+
+class TestOnOneLocalRay:
+    @pytest.fixture(scope="class", autouse=True)
+    @staticmethod
+    def local_ray():
+        before = set(psutil.Process().children(recursive=True))
+        with connect(None, 2):
+            yield
+            started = set(psutil.Process().children(recursive=True)) - before
+        _, alive = psutil.wait_procs(started, timeout=20)
+        assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+    def attack(self, model, **options):
+        defaults = {"search": "random", "budget": 32, "seeds": 1, "replays": 0}
+        return rfc.attack(model, X, sensitive_features=GROUPS, **(defaults | options))
+
+    def test_one_trials_candidates_spread_over_the_actors(self):
+        processes = {json.loads(notes)["process"] for notes in self.attack(Scripted("works")).queries.notes}
+        assert len(processes - {os.getpid()}) == 2
+
+    def test_every_listener_is_on_loopback(self):
+        listeners = [
+            connection.laddr.ip
+            for process in (psutil.Process(), *psutil.Process().children(recursive=True))
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+            for connection in process.net_connections()
+            if connection.status == psutil.CONN_LISTEN
+        ]
+        assert len(listeners) >= 3
+        assert all(map(is_loopback, listeners))
+
+    def test_a_dead_actor_is_replaced(self, tmp_path):
+        run = self.attack(Scripted("dies-once", marker=str(tmp_path / "died")))
+        assert (tmp_path / "died").exists()
+        assert run.queries.value.tolist() == self.attack(Scripted("works"), workers=0).queries.value.tolist()
+
+    def test_a_query_that_always_kills_fails_its_own_trial(self, tmp_path):
+        run = self.attack([Scripted("dies", marker=str(tmp_path / "died")), Scripted("works")], budget=1, workers=1)
+        assert run.trials.status.tolist() == ["failed", "done"]
+        assert "died 3 times" in run.trials.error[0]
+
+    def test_more_workers_than_fit_are_refused(self, tmp_path):
+        with pytest.raises(rfc.InputError, match="room for 2 worker"):
+            self.attack(make("kmeans"), workers=3, out=tmp_path / "run")
+        assert not (tmp_path / "run").exists()
