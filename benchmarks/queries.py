@@ -34,21 +34,23 @@ def main() -> int:
     print("| Data | Unit (s) | Clusterer | Prepare (s) | Query (ms) | Units | Target |\n" + "|---" * 7 + "|")
     for name in args.data:
         data = rfc.datasets.load(name)
-        for clusterer in args.clusterer:
-            model = make(clusterer, random_state=0, **data.settings(clusterer))
-            prepared = model.prepare(data.X)
-            prepared.cluster(data.groups)  # compiles the kernels
-            prepare = seconds(model.prepare, data.X)
-            units, queries = [], []
-            for seed in range(args.seeds):  # interleaved, so that a slow spell hits both sides of the ratio
-                units.append(unit(data.X, model.n_clusters, seed))
-                victim, rng = prepared.reseed(seed), np.random.default_rng(seed)
-                queries += [seconds(victim.cluster, with_random_liars(data.groups, rng)) for _ in range(4)]
-            cost, target = mean(queries) / mean(units), TARGETS[clusterer][DATA.index(name)]
+        models = {each: make(each, random_state=0, **data.settings(each)) for each in args.clusterer}
+        prepared = {each: model.prepare(data.X) for each, model in models.items()}
+        for victim in prepared.values():
+            victim.cluster(data.groups)  # compiles the kernels
+        units: list[float] = []
+        queries: dict[str, list[float]] = {each: [] for each in models}
+        for seed in range(args.seeds):  # interleaved, so that a slow spell hits both sides of the ratio
+            units.append(unit(data.X, data.settings("kmeans")["n_clusters"], seed))
+            for each, times in queries.items():
+                victim, rng = prepared[each].reseed(seed), np.random.default_rng(seed)
+                times += [seconds(victim.cluster, with_random_liars(data.groups, rng)) for _ in range(4)]
+        for each, times in queries.items():
+            cost, target = mean(times) / mean(units), TARGETS[each][DATA.index(name)]
             missed |= cost > target
             print(
-                f"| {name} | {mean(units):.2f} | {clusterer} | {prepare:.2f} | {1000 * mean(queries):.0f} "
-                f"| {cost:.3f} | {target}{' MISSED' if cost > target else ''} |",
+                f"| {name} | {mean(units):.2f} | {each} | {seconds(models[each].prepare, data.X):.2f} "
+                f"| {1000 * mean(times):.0f} | {cost:.3f} | {target}{' MISSED' if cost > target else ''} |",
                 flush=True,
             )
     return int(missed)

@@ -111,8 +111,10 @@ def test_kfc_published_is_fair_on_average():
     assert rfc.metrics.balance(labels, sensitive_features=groups) > 0.85
 
 
-def test_fair_kmeans_moves_its_centres_to_the_fair_clusters_means():
+@pytest.mark.parametrize("outlier", [0, 1e4])
+def test_fair_kmeans_moves_its_centres_to_the_fair_clusters_means(outlier):
     X, groups, _ = blobs(n=3000, k=4)
+    X[:20] += outlier * (groups[:20, None] == 0)  # prices far beyond the spread of the other costs
     model = make("fair-kmeans", n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
     means = np.array([X[model.labels_ == c].mean(axis=0) for c in range(4)])
     blind = make("kmeans", n_clusters=4, random_state=0).fit(X, sensitive_features=groups).cluster_centers_

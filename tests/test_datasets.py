@@ -22,7 +22,7 @@ def test_image_sets_are_standardised_as_one_matrix(name, k, tmp_path, monkeypatc
     np.savez(tmp_path / stem / f"{stem}.npz", X=np.array([[0, 200], [0, 200]], np.uint8), s=[0, 1], y=[3, 4])
     monkeypatch.setenv("RFC_DATA", str(tmp_path))
     data = load(name)
-    assert data.X == pytest.approx(np.array([[-1, 1], [-1, 1]]))
+    assert pytest.approx(np.array([[-1, 1], [-1, 1]])) == data.X
     assert (data.name, data.n_clusters) == (name, k)
 
 

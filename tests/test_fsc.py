@@ -87,7 +87,7 @@ def test_more_components_than_clusters_draw_a_warning():
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize(("n", "d"), [(5, 1), (129, 3), (1500, 7), (300, 130)])
+@pytest.mark.parametrize(("n", "d"), [(5, 1), (129, 3), (1500, 7), (300, 230)])
 def test_the_graph_is_scikit_learns(metric, n, d):
     X = blobs(n=n, d=d)[0]
     expected = kneighbors_graph(X, 3, metric=metric)

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -62,6 +63,14 @@ def test_a_local_run_binds_and_contacts_only_loopback(tmp_path):
     assert not (home / ".ray").exists()
 
 
+def test_a_wrong_address_is_refused_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for address, message in [(f"127.0.0.1:{unused.getsockname()[1]}", "refused"), ("127.0.0.1", "HOST:PORT")]:
+            with pytest.raises(rfc.InputError, match=f"cannot join Ray.*{message}"):
+                rfc.attack(make("kmeans"), X, sensitive_features=GROUPS, address=address)
+
+
 class TestOnOneLocalRay:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
@@ -91,6 +100,16 @@ class TestOnOneLocalRay:
         ]
         assert len(listeners) >= 3
         assert all(map(is_loopback, listeners))
+
+    def test_another_process_joins_by_address(self):
+        import ray
+
+        command = "attack digits --clusterer kmeans --search random --budget 2 --seeds 1 --replays 0 --address"
+        jobs = len(ray._private.state.jobs())
+        subprocess.run(
+            [sys.executable, "-m", "rfc", *command.split(), ray.get_runtime_context().gcs_address], check=True
+        )
+        assert len(ray._private.state.jobs()) == jobs + 1
 
     def test_a_dead_actor_is_replaced(self, tmp_path):
         run = self.attack(Scripted("dies-once", marker=str(tmp_path / "died")))

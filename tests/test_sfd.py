@@ -64,7 +64,7 @@ def test_the_grid_parts_rows_at_the_level_where_their_cells_differ():
 
 def test_lopsided_groups_are_refused_with_a_ratio_that_works():
     X, groups = blobs(n=100)[0], np.arange(100) < 13
-    with pytest.raises(rfc.Refusal, match="13 and 87 rows .* 2/5; p=1 and q=7 would work"):
+    with pytest.raises(rfc.Refusal, match=r"13 and 87 rows .* 2/5; p=1 and q=7 would work"):
         make("sfd", n_clusters=2).fit(X, sensitive_features=groups)
     labels = make("sfd", n_clusters=2, p=1, q=7).fit_predict(X, sensitive_features=groups)
     assert is_balanced(cell_counts(labels, groups.astype(int), 2), 1, 7)

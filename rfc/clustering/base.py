@@ -99,7 +99,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         result = _announce(self.prepare(X).solve(sensitive_features))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
-        vars(self).update(result.attributes)
+        for name, value in result.attributes.items():
+            setattr(self, name, value)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any) -> np.ndarray:

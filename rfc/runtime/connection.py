@@ -3,19 +3,19 @@
 import logging
 import os
 import secrets
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
+from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
+from ray._raylet import AuthenticationTokenLoader
 from ray.exceptions import AuthenticationError
 
 from rfc.errors import InputError
-
-# Ray reads its token once per process, so every local Ray that this process starts gets the same one.
-_TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
@@ -35,8 +35,13 @@ def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
         else:
             stack.callback(ray.shutdown)
             try:
+                if address != "auto":  # Ray itself would retry a wrong address for many minutes
+                    target = urlsplit(address if "://" in address else f"//{address}")
+                    if target.port is None:
+                        raise ValueError("write it as HOST:PORT")
+                    socket.create_connection((target.hostname, target.port), timeout=10).close()
                 ray.init(address, logging_level=logging.WARNING)
-            except (ConnectionError, ValueError, AuthenticationError) as error:
+            except (OSError, ValueError, AuthenticationError) as error:
                 raise InputError(f"cannot join Ray at {address}: {error}") from None
         yield
 
@@ -50,7 +55,7 @@ def _private() -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
     }
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys():
-        settings["RAY_AUTH_TOKEN"] = _TOKEN  # or Ray would write one to the home folder
+        settings["RAY_AUTH_TOKEN"] = secrets.token_hex(32)  # or Ray would write one to the home folder
     with (
         mock.patch.dict(os.environ, settings),
         # The variable was read when Ray was imported.
@@ -58,4 +63,9 @@ def _private() -> Iterator[None]:
         # The dashboard process asks three clouds' metadata addresses, even with it and statistics turned off.
         mock.patch.object(Node, "start_api_server"),
     ):
-        yield
+        # Ray caches its token, and this one must not outlive the instance.
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            yield
+        finally:
+            AuthenticationTokenLoader.instance().reset_cache()

@@ -6,7 +6,8 @@ import numpy as np
 
 _HOT, _WARM, _COLDEST = 0.3, 0.005, 1e-6  # temperatures, as shares of the cost spread
 _COOLING = 4.0
-_MAX_STEPS = 40
+_MAX_STEPS = 30
+_MAX_HEATING = 16  # steps of cooling undone
 _LEAST_EXPONENT = -30.0  # as good as no share at all, and underflow is slow
 _BLOCK_CELLS = 40_000  # a block of costs stays in cache
 _SAMPLE_ROWS = 50_000
@@ -90,7 +91,21 @@ class Dual:
         self._ascend(self.temperature / 10)
 
     def _ascend(self, precision: float) -> None:
-        """Damped, projected Newton steps at the current temperature, until one promises less than `precision`."""
+        """Optimise the prices at the current temperature.
+
+        Newton steps are about as long as the temperature. So where prices have far to go, as they do beside
+        an outlier, it is raised until they arrive, and then lowered again.
+        """
+        heated = 0
+        while not self._newton(precision) and heated < _MAX_HEATING:
+            self.temperature *= _COOLING**2
+            heated += 2
+        for _ in range(heated):
+            self.temperature /= _COOLING
+            self._newton(precision)
+
+    def _newton(self, precision: float) -> bool:
+        """Damped, projected steps, until one promises less than `precision`. False if they ran out first."""
         self.value, violation, curvature, self._doubt = self._evaluate(self.multipliers)
         reach = 4 * self.temperature  # about the longest step that the quadratic model is trusted for
         for _ in range(_MAX_STEPS):
@@ -98,13 +113,13 @@ class Dual:
             free = (flat > 0) | (violation > 0)
             worst = np.abs(violation[free]).max(initial=0)
             if worst <= 0.1:  # rows
-                return
+                return True
             step = _projected_step(flat, violation, curvature, free, worst / reach)
             moved = (flat + step).reshape(self.multipliers.shape)
             promised = step @ (violation - curvature @ step / 2)
             if 0 < promised < precision and np.abs(step).max() < min(reach / 2, 2 * self.temperature):
                 self.multipliers, self.value = moved, self.value + promised  # too small to need checking
-                return
+                return True
             there = self._evaluate(moved)
             gain = there[0] - self.value
             if gain > 0:
@@ -114,6 +129,7 @@ class Dual:
                 reach = min(reach, np.abs(step).max() or reach) / 4
             elif gain > promised * 0.6:
                 reach *= 4
+        return False
 
     def _softmins(self, multipliers: np.ndarray) -> Iterator[tuple[int, np.ndarray, float, np.ndarray]]:
         """For each block: its group, its rows, their summed softmin, and their shares, shape (k, len(rows))."""

@@ -12,7 +12,7 @@ from rfc.clustering.trees import median_splits
 from rfc.errors import InputError
 
 _BLOCK_ROWS = 128
-_MANY_FEATURES = 100  # above this, boxes exclude too little and matrix products win
+_MANY_FEATURES = 200  # above this, boxes exclude too little and matrix products win
 
 
 def check_graph(graph: Any) -> sparse.csr_array:

@@ -55,7 +55,7 @@ class Factorised:
 
         n = known.shape[1]
         operator = LinearOperator((n, n), lambda v: project(self.invert(project(v))), dtype=float)
-        _, vectors = eigsh(operator, count, which="LA", v0=project(rng.standard_normal(n)), tol=1e-10, rng=rng)
+        _, vectors = eigsh(operator, count, which="LA", v0=project(rng.standard_normal((n,))), tol=1e-10, rng=rng)
         return vectors.T, np.einsum("ij,ij->j", vectors, self._laplacian @ vectors)
 
 

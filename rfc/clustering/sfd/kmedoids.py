@@ -72,7 +72,7 @@ def _swap_until_stable(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray
             new, old = np.float64(line[row]), np.float64(to_nearest[row])
             gain += min(new - old, 0.0)
             change[nearest[row]] += max(new, old) - to_second[row]
-        slot = change.argmin()
+        slot = int(change.argmin())
         if change[slot] + gain < -1e-9:
             medoids[slot], unchanged = candidate, 0
             for row in range(n):
