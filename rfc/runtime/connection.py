@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
-from ray._private.node import Node
 from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
+from ray._private.node import Node
 from ray.exceptions import AuthenticationError
 
 from rfc.errors import InputError
