@@ -1,7 +1,6 @@
 """One whole fit on large data with 10 features and k = 10: time in units, and peak memory. Exits 1 on a miss."""
 
 import argparse
-import resource
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.datasets import make_blobs
 
 import rfc
-from benchmarks.timing import seconds, unit
+from benchmarks.timing import peak_gb, seconds, unit
 from rfc.clustering import make
 
 CASES = {"sfd": (1_000_000, 10), "kfc": (1_000_000, 2), "fair-kmeans": (1_000_000, 2), "fsc": (100_000, 10)}
@@ -28,8 +27,7 @@ def measure(clusterer: str, shape: str) -> tuple[float, float, float]:
     model = make(clusterer, n_clusters=10, random_state=0)
     model.fit(X[:30_000], sensitive_features=groups[:30_000])  # compiles the kernels
     before, fit, after = unit(X, 10, 0), seconds(model.fit, X, sensitive_features=groups), unit(X, 10, 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (before + after) / 2, fit, peak / 1e9
+    return (before + after) / 2, fit, peak_gb()
 
 
 def main() -> int:

@@ -1,5 +1,7 @@
 """What the benchmarks share. A unit is one `KMeans(n_clusters=k, n_init=10)` fit on one thread."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +21,11 @@ def seconds(work: Callable[..., object], *args: Any, **kwargs: Any) -> float:
 
 def unit(X: np.ndarray, k: int, seed: int) -> float:
     return seconds(KMeans(n_clusters=k, n_init=10, random_state=seed).fit, X)
+
+
+def peak_gb() -> float:
+    """The most memory that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def with_random_liars(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Checks on what users pass in. Each returns the value in the form that the rest of rfc works on."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -34,19 +35,43 @@ class Categories:
         return self.names[self.codes]
 
 
-def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
-    """Encode one value per row, of any type. `what` names the column in messages."""
+def listed(value: Any) -> list[Any]:
+    """One value or several, as a list. None is no value."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def aligned(**inputs: Any) -> None:
+    """Rows are matched by position, so pandas objects of one length must have the same index."""
+    indexed = [(name, value.index) for name, value in inputs.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    for (first, one), (second, other) in combinations(indexed, 2):
+        if len(one) == len(other) and not one.equals(other):
+            raise InputError(
+                f"the indexes of {first} and {second} disagree, so their rows may be different people; "
+                "align them, or pass .to_numpy() to match them by position"
+            )
+
+
+def _array(values: Any) -> np.ndarray:
     # NumPy would turn a NaN in a list of strings into the group "nan".
-    column = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-    if column.ndim == 2 and column.shape[1] == 1:
-        column = column[:, 0]
-    if column.ndim != 1 or not len(column):
-        raise InputError(f"{what} must hold one value per row, but has shape {column.shape}")
-    if n_rows is not None and len(column) != n_rows:
-        raise InputError(f"unequal lengths: {what} has {len(column):,} values for {n_rows:,} rows")
-    if column.dtype.kind == "S":
-        column = np.char.decode(column, "utf-8", "backslashreplace")
-    codes, names = pd.factorize(column, sort=True)
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def column(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
+    """One value per row, of any type. `what` names the column in messages."""
+    array = _array(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or not len(array):
+        raise InputError(f"{what} must hold one value per row, but has shape {array.shape}")
+    if n_rows is not None and len(array) != n_rows:
+        raise InputError(f"unequal lengths: {what} has {len(array):,} values for {n_rows:,} rows")
+    return np.char.decode(array, "utf-8", "backslashreplace") if array.dtype.kind == "S" else array
+
+
+def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
+    codes, names = pd.factorize(column(values, what, n_rows), sort=True)
     if (missing := np.flatnonzero(codes < 0)).size:
         raise InputError(f"{what} is missing in {missing.size:,} row(s), first in row {missing[0]}")
     if names.dtype == object:
@@ -56,12 +81,43 @@ def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
     return Categories(codes, names)
 
 
+def intersect(columns: Sequence[Any], n_rows: int | None = None) -> Categories:
+    """The combinations that occur, named such as "Female & Black". A single column keeps its own names."""
+    first, *others = (categories(values, "sensitive_features", n_rows) for values in columns)
+    for other in others:
+        codes, pairs = pd.factorize(first.codes * len(other.names) + other.codes)
+        names = [f"{first.names[a]} & {other.names[b]}" for a, b in zip(*divmod(pairs, len(other.names)), strict=True)]
+        if len(set(names)) < len(names):
+            raise InputError("group values that contain ' & ' give two intersections the same name; rename them")
+        by_name = categories(names, "sensitive_features")
+        first = Categories(by_name.codes[codes], by_name.names)
+    return first
+
+
+def sensitive(values: Any, n_rows: int | None = None) -> Categories:
+    """Encode the protected groups. Several columns make intersections."""
+    if isinstance(values, pd.DataFrame) and values.shape[1]:
+        return intersect([cells for _, cells in values.items()], n_rows)
+    array = _array(values)
+    return intersect(list(array.T) if array.ndim == 2 and array.size else [array], n_rows)
+
+
 def groups(values: Any, n_rows: int | None = None) -> Categories:
-    """Encode the protected groups, of which fairness needs at least two."""
-    encoded = categories(values, "sensitive_features", n_rows)
+    """`sensitive`, with the two groups or more that fairness needs."""
+    encoded = sensitive(values, n_rows)
     if len(encoded.names) < 2:
         raise InputError(f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two")
     return encoded
+
+
+def group_sizes(encoded: Categories, k: int) -> None:
+    """A group with fewer rows than there are clusters makes every clustering unfair."""
+    if (size := encoded.counts.min()) < k:
+        name = encoded.names.tolist()[encoded.counts.argmin()]
+        raise InputError(
+            f"the group {name!r} has {size:,} row(s), too few to appear in each of k = {k} clusters; "
+            "merge it with another, or lower k"
+        )
 
 
 def features(X: Any) -> np.ndarray:
@@ -73,7 +129,7 @@ def features(X: Any) -> np.ndarray:
             raise TypeError("it holds complex numbers")
         array = np.ascontiguousarray(X, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"X must hold real numbers only: {error}") from None
+        raise InputError(f"X must hold real numbers only ({error}); rfc.datasets.load encodes a table") from None
     if array.ndim != 2 or not array.size:
         raise InputError(f"X must have shape (rows, features), but has shape {array.shape}")
     if not (array.min() >= -_LARGEST_FEATURE and array.max() <= _LARGEST_FEATURE):

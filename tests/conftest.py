@@ -1,9 +1,13 @@
 import os
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import requests
 
 import rfc
+from rfc.cli import main
 
 
 def pytest_configure(config):
@@ -18,10 +22,36 @@ def digits():
     return rfc.datasets.load("digits")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_real_downloads():
+    real = requests.get
+
+    def get(address, **options):
+        assert urlsplit(address).hostname == "127.0.0.1", f"a test tried to download {address}"
+        return real(address, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(requests, "get", get)
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
 @pytest.fixture(scope="session")
-def mnist_usps():
-    if not os.environ.get("RFC_DATA"):
-        pytest.skip("set RFC_DATA to a folder that holds mnist_usps/mnist_usps.npz")
+def real_file():
+    """A file of the real data folder, or a skip."""
+    folder = os.environ.get("RFC_DATA")
+
+    def find(relative):
+        if not folder or not Path(folder, relative).exists():
+            pytest.skip(f"set RFC_DATA to a folder that holds {relative}")
+        return Path(folder, relative)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def mnist_usps(real_file):
+    real_file("mnist_usps/mnist_usps.npz")
     return rfc.datasets.load("mnist-usps")
 
 
@@ -32,3 +62,13 @@ def npz(tmp_path):
         return tmp_path / f"{name}.npz"
 
     return save
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return command

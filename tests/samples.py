@@ -1,6 +1,7 @@
 """Seeded data for the tests."""
 
 import numpy as np
+import pandas as pd
 
 
 def blobs(seed=0, n=240, d=4, k=3, n_groups=2):
@@ -35,6 +36,24 @@ def awkward(seed, n_groups=None, largest=150):
     elif kind == 7:
         X = X + 1e6
     return X, groups, int(rng.integers(1, 8))
+
+
+def people(n=60, seed=0):
+    """A table as a user might have it."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "customer_id": [f"{number:05}" for number in rng.permutation(n) * 7],
+            "sex": rng.choice(["Female", "Male"], n),
+            "age": rng.integers(18, 80, n),
+            "income": (rng.random(n) * 90_000 - 9_000).round(2),
+            "city": rng.choice(["Köln", "São Paulo", "York, PA"], n),
+            "joined": (pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=n), "D")).date,
+            "remark": [f"called about order {number}" for number in range(n)],
+            "country": "DE",
+            "segment": rng.choice(["gold", "basic"], n),
+        }
+    )
 
 
 def cell_counts(labels, groups, k):

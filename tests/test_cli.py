@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import rfc
-from rfc.cli import main
 from rfc.clustering import CLUSTERERS, make
 from rfc.datasets import NAMED
 from rfc.search import SEARCHES
@@ -16,16 +15,6 @@ from tests.victims import Scripted
 
 X, GROUPS, Y = blobs()
 QUICK = ["--search", "random", "--budget", "3", "--seeds", "2", "--replays", "1", "--workers", "0"]
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def test_attack_prints_the_scores_that_it_saves(run, npz, tmp_path):
@@ -66,7 +55,11 @@ def test_cluster_writes_one_row_per_row(run, npz, tmp_path, suffix, read):
     status, printed, _ = run(*arguments)
     expected = make("kfc", n_clusters=4, random_state=3).fit_predict(X, sensitive_features=GROUPS)
     assert status == 0
-    assert read(out).to_dict("list") == {"row": list(range(len(X))), "cluster": expected.tolist()}
+    assert read(out).to_dict("list") == {
+        "row": list(range(240)),
+        "group": GROUPS.tolist(),
+        "cluster": expected.tolist(),
+    }
     assert f"{rfc.metrics.balance(expected, sensitive_features=GROUPS):.3f}" in printed
     assert run(*arguments)[::2] == (
         2,
@@ -97,7 +90,9 @@ def test_bad_input_is_one_line_and_status_2(run, npz, arguments, message):
 
 def test_help_names_everything(run):
     text = "".join(run("attack", "--help")[1].split())
-    assert all(",".join(names) in text for names in (CLUSTERERS, SEARCHES, NAMED))
+    assert all(",".join(names) in text for names in (CLUSTERERS, SEARCHES))
+    listed = run("datasets")[1]
+    assert all(f"{name}: {source.size}" in listed and source.terms in listed for name, source in NAMED.items())
 
 
 @pytest.mark.parametrize(

@@ -26,15 +26,6 @@ def test_image_sets_are_standardised_as_one_matrix(name, k, tmp_path, monkeypatc
     assert (data.name, data.n_clusters) == (name, k)
 
 
-def test_a_missing_image_set_says_what_goes_where(tmp_path, monkeypatch):
-    monkeypatch.delenv("RFC_DATA", raising=False)
-    with pytest.raises(rfc.InputError, match=r"set RFC_DATA .* yale/yale\.npz"):
-        load("yale")
-    monkeypatch.setenv("RFC_DATA", str(tmp_path))
-    with pytest.raises(rfc.InputError, match=r"needs the file .*yale\.npz"):
-        load("yale")
-
-
 def test_a_users_file_is_taken_as_it_is(npz):
     data = load(npz(X=[[1, 2], [3, 4], [5, 6]], s=[b"f", b"m", b"f"], y=["x", "y", "y"]))
     assert data.X.tolist() == [[1, 2], [3, 4], [5, 6]]
@@ -57,6 +48,15 @@ def test_a_users_file_is_taken_as_it_is(npz):
 def test_bad_files(npz, arrays, message):
     with pytest.raises(rfc.InputError, match=message):
         load(npz(**arrays))
+
+
+def test_other_arrays_can_take_the_roles(npz):
+    data = load(
+        npz(X=np.eye(4), s=[0, 1, 0, 1], age=[20, 30, 40, 22], found=[5, 5, 6, 6]), cut={"age": 25}, clusters="found"
+    )
+    assert data.groups.tolist() == ["age<25", "age>=25", "age>=25", "age<25"]
+    assert data.clusters.tolist() == [5, 5, 6, 6]
+    assert np.array_equal(data.X, np.eye(4))
 
 
 def test_unknown_names_and_broken_files(npz):

@@ -64,6 +64,13 @@ def test_every_metric_matches_its_definition(seed):
     assert metrics.silhouette_diff(X, labels, sensitive_features=groups) == scores["silhouette_diff"]
 
 
+def test_the_worst_cell_is_named():
+    labels, groups = ["x"] * 4 + ["y"] * 6, list("aabb" + "aaaaab")
+    worst = metrics.worst_cell(labels, sensitive_features=groups)
+    assert worst == {"cluster": "y", "group": "b", "count": 1, "cluster_size": 6, "share": 1 / 6, "overall_share": 0.3}
+    assert metrics.balance(labels, sensitive_features=groups) == pytest.approx((1 / 6) / 0.3)
+
+
 def test_one_cluster_is_balanced_and_has_no_silhouette():
     scores = metrics.score(["c"] * 4, sensitive_features=pd.Series([0, 0, 0, 1]), X=np.eye(4))
     assert (scores["balance"], scores["occupied_clusters"]) == (1, 1)
@@ -89,7 +96,8 @@ def test_large_data_uses_a_seeded_sample_in_blocks(monkeypatch):
         (["a", math.nan, "b"], "missing in 1 row"),
         (pd.Series([1, None, 2], dtype="Int64"), "missing in 1 row"),
         (["1", 1, 2], "mixes text and numbers"),
-        (np.zeros((3, 2)), "one value per row"),
+        (np.zeros((3, 2, 2)), "one value per row"),
+        ([["a & b", "c"], ["a", "b & c"], ["a", "c"]], "the same name"),
         (None, "one value per row"),
     ],
 )

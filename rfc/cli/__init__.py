@@ -11,11 +11,15 @@ import typer
 import rfc
 from rfc.cli.attack import attack
 from rfc.cli.cluster import cluster
+from rfc.cli.datasets import datasets
+from rfc.cli.score import score
 from rfc.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(attack)
 app.command()(cluster)
+app.command()(score)
+app.command()(datasets)
 
 
 def _print_version(wanted: bool) -> None:

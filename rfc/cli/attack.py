@@ -7,10 +7,12 @@ import typer
 
 import rfc
 from rfc.cli import options
+from rfc.cli.data import Loader, with_data
 
 
+@with_data
 def attack(
-    data: options.Data,
+    load: Loader,
     k: options.Clusters = None,
     clusterer: Annotated[str, typer.Option(metavar="A,B", help=f"Any of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
     search: Annotated[str, typer.Option(metavar="A,B", help="Any of racos, ngopt, random.")] = "racos",
@@ -40,9 +42,9 @@ def attack(
     """Search for the lies that make a clustering least fair for everyone else."""
     from rfc.cli import display
 
-    dataset = rfc.datasets.load(data)
+    dataset = load()
     models = options.make_models(options.split(clusterer), dataset, k, param)
-    with display.progress() as report:
+    with display.progress(dataset) as report:
         run = rfc.attack(
             models,
             dataset.X,
@@ -59,7 +61,7 @@ def attack(
             workers=workers,
             address=address,
             out=out,
-            dataset=dataset.name,
+            dataset=dataset,
             progress=report,
         )
     display.show_run(run)

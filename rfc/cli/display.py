@@ -8,9 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from rfc import metrics
+from rfc.datasets import Dataset
+from rfc.datasets.table import listing
 from rfc.poisoning.objective import Objective
 from rfc.results import Run
 from rfc.results.summary import STAGES
@@ -18,17 +22,26 @@ from rfc.results.summary import STAGES
 _ALWAYS_SHOWN = ("balance", "entropy", "nmi", "acc", "occupied_clusters")
 
 
+def show_notice(data: Dataset) -> None:
+    print("\n  ".join(data.notice), file=sys.stderr, flush=True)
+
+
 @contextmanager
-def progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line for every tenth in a log. Nothing shows until the first report."""
+def progress(data: Dataset) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line for every tenth in a log.
+
+    The data's notice comes with the first report, when the input has passed every check.
+    """
     console, start, last_tenth = Console(stderr=True), time.monotonic(), -1
     bar = Progress(TextColumn("queries"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console)
-    task = bar.add_task("")
 
     def report(done: int, total: int) -> None:
         nonlocal last_tenth
+        if not bar.tasks:
+            show_notice(data)
+            bar.add_task("")
         if console.is_terminal:
-            bar.update(task, completed=done, total=total)
+            bar.update(bar.task_ids[0], completed=done, total=total)
             bar.start()
         elif 10 * done // total > last_tenth:
             last_tenth = 10 * done // total
@@ -67,13 +80,13 @@ def _show_setting(setting: Mapping[str, Any]) -> None:
     if setting["refused_queries"] or setting["failed_trials"]:
         print("{refused_queries} queries refused, {failed_trials} trial(s) failed".format_map(setting))
     stages = STAGES if setting["replays"] else STAGES[:-1]
-    metrics = dict.fromkeys([*Objective.parse(setting["objective"]).metrics, *_ALWAYS_SHOWN])
+    shown = dict.fromkeys([*Objective.parse(setting["objective"]).metrics, *_ALWAYS_SHOWN])
     rows = [
         [
             metric,
             *(_spread(setting[f"{metric}_{stage}"], setting[f"{metric}_{stage}_sd"]) for stage in stages),
         ]
-        for metric in metrics
+        for metric in shown
         if not math.isnan(setting[f"{metric}_clean"])
     ]
     if rows:
@@ -81,13 +94,18 @@ def _show_setting(setting: Mapping[str, Any]) -> None:
     print()
 
 
-def show_scores(scores: Mapping[str, Any]) -> None:
+def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
+    """Every score, and the cell that sets the balance."""
+    scores = metrics.score(labels, sensitive_features=data.groups, X=data.X if with_features else None, y=data.labels)
+    entropies = zip(np.unique(data.groups).tolist(), scores.pop("group_entropy"), strict=True)
+    scores |= {f"group_entropy of {listing([group])}": value for group, value in entropies}
     _print_table([[name, _number(value)] for name, value in scores.items()])
+    cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
+    worst = metrics.worst_cell(labels, sensitive_features=data.groups)
+    print(f"\nThe worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.")
 
 
 def _number(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_number, value))
     return str(value) if isinstance(value, int) else "-" if math.isnan(value) else f"{value:.3f}"
 
 

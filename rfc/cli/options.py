@@ -1,4 +1,4 @@
-"""Arguments that the commands share, and how they become clusterers."""
+"""The arguments that choose clusterers."""
 
 import json
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,12 +13,6 @@ if TYPE_CHECKING:
 
 CLUSTERER_NAMES = "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, kmeans"
 
-Data = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA", help="digits, mnist-usps, office31, yale, or an .npz file with X, s and optionally y."
-    ),
-]
 Clusters = Annotated[
     int | None,
     typer.Option("-k", metavar="K", help="Number of clusters. Default: the published one, or the number of classes."),

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from rfc import checks
 from rfc.checks import Categories
 from rfc.errors import ClusteringWarning, InputError, Refusal
+from rfc.memory import require_memory
 from rfc.threads import limit_threads
 
 MAX_SEED = 2**32 - 1
@@ -55,6 +56,11 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """What an actor that hosts it must reserve, in Ray's terms."""
         return {"CPU": self.n_threads}
 
+    def memory(self, X: Any, n_groups: int) -> int:
+        """About the most bytes that one fit needs: a few copies of X, and arrays with a value per row and cluster."""
+        n_rows, k = X.shape[0], self.n_clusters
+        return 8 * (4 * X.size + n_rows * (8 * k + 16) + 4 * (2 * k * n_groups) ** 2)
+
     @abstractmethod
     def _check_params(self) -> None: ...
 
@@ -94,8 +100,12 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             return Prepared(model, X.shape[0], model._analyse(X), int(seed))
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any) -> Self:
+        checks.aligned(X=X, sensitive_features=sensitive_features)
         X = self.check(X)
-        self.check_groups(checks.categories(sensitive_features, "sensitive_features", X.shape[0]))
+        groups = checks.sensitive(sensitive_features, X.shape[0])
+        self.check_groups(groups)
+        need = self.memory(X, len(groups.names))
+        require_memory(need, f"{self.name} on {X.shape[0]:,} rows", "use fewer rows, features or clusters")
         result = _announce(self.prepare(X).solve(sensitive_features))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
@@ -137,7 +147,7 @@ class Prepared:
 
     def solve(self, groups: Any) -> Clustering:
         """`cluster` with all that it found, and with its warnings returned instead of raised."""
-        encoded = checks.categories(groups, "sensitive_features", self.n_rows)
+        encoded = checks.sensitive(groups, self.n_rows)
         self.model.check_groups(encoded)
         with limit_threads(self.model.n_threads):
             result = self._query(encoded.codes)

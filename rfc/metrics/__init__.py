@@ -11,6 +11,7 @@ import numpy as np
 
 from rfc import checks
 from rfc.errors import InputError
+from rfc.metrics import counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
 
@@ -28,12 +29,14 @@ __all__ = [
     "score",
     "silhouette",
     "silhouette_diff",
+    "worst_cell",
 ]
 
 _UNUSED: Any = object()
 
 
 def _scored(labels: Any, groups: Any = _UNUSED, X: Any = None, y: Any = None, seed: int = 0) -> Scored:
+    checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y)
     clusters = checks.categories(labels, "labels").codes
     n_rows = len(clusters)
     if X is not None and len(X := checks.features(X)) != n_rows:
@@ -58,6 +61,23 @@ def score(
 def balance(labels: Any, *, sensitive_features: Any) -> float:
     """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
     return METRICS["balance"].score(_scored(labels, sensitive_features))
+
+
+def worst_cell(labels: Any, *, sensitive_features: Any) -> dict[str, Any]:
+    """The `cluster` and `group` that set the balance, with the group's `count` in it and the `cluster_size`.
+
+    `share` is the group's share of that cluster, and `overall_share` its share of all rows.
+    """
+    table = _scored(labels, sensitive_features).table
+    cluster, group = counts.worst_cell(table)
+    return {
+        "cluster": checks.categories(labels, "labels").names.tolist()[cluster],
+        "group": checks.groups(sensitive_features).names.tolist()[group],
+        "count": int(table[cluster, group]),
+        "cluster_size": int(table[cluster].sum()),
+        "share": float(table[cluster, group] / table[cluster].sum()),
+        "overall_share": float(table[:, group].sum() / table.sum()),
+    }
 
 
 def entropy(labels: Any, *, sensitive_features: Any) -> float:

@@ -18,11 +18,19 @@ def _pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return table[:, a], table[:, b]
 
 
+def _cell_balances(table: np.ndarray) -> np.ndarray:
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    return np.minimum(table, expected) / np.maximum(table, expected)
+
+
 def balance(table: np.ndarray) -> float:
-    if not table.all():
-        return 0.0
-    ratio = (table / table.sum(axis=1, keepdims=True)) / (table.sum(axis=0) / table.sum())
-    return float(min(ratio.min(), 1 / ratio.max()))
+    return float(_cell_balances(table).min())
+
+
+def worst_cell(table: np.ndarray) -> tuple[int, int]:
+    """The row and column that set the balance. Of several empty cells, the one that should hold the most."""
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0))
+    return divmod(int(np.lexsort((-expected.ravel(), _cell_balances(table).ravel()))[0]), table.shape[1])
 
 
 def entropy(table: np.ndarray) -> float:

@@ -7,13 +7,15 @@ from typing import Any
 
 from rfc import checks
 from rfc.clustering import Clusterer
+from rfc.datasets import Dataset
 from rfc.errors import InputError
+from rfc.memory import require_memory
 from rfc.poisoning import records
 from rfc.poisoning.plan import make_plan
 from rfc.poisoning.trial import run_trial
 from rfc.poisoning.victims import Victims
 from rfc.results import Run, RunWriter
-from rfc.runtime import drive, open_pool
+from rfc.runtime import drive, local_workers, open_pool
 
 __all__ = ["attack"]
 
@@ -35,7 +37,7 @@ def attack(
     workers: int | None = None,
     address: str | None = None,
     out: str | PathLike[str] | None = None,
-    dataset: str = "data",
+    dataset: str | Dataset = "data",
     progress: Callable[[int, int], None] | None = None,
 ) -> Run:
     """Run one trial for every combination of model, search, objective, fraction and seed.
@@ -56,7 +58,8 @@ def attack(
         workers: Ray actors. None uses all of Ray's CPUs, and 0 runs in this process without Ray.
         address: A Ray cluster to join. By default a private local one is started.
         out: A new or empty folder to keep the run in.
-        dataset: The data's name in the results.
+        dataset: The data's name in the results, or the `Dataset` that X came from, whose notice, row
+            positions and identifiers the results then keep.
         progress: Called with the queries answered so far and their total.
 
     Bad input raises `InputError` before any work. A trial that fails is marked in `Run.trials`.
@@ -67,6 +70,13 @@ def attack(
     )  # fmt: skip
     if workers is not None and checks.integer(workers, "workers", 0) == 0 and address is not None:
         raise InputError("0 workers run without Ray, so they cannot join an address")
+    useful = sum(max(trial.batch_size, trial.replays + 1) for trial in plan.trials)
+    here = min(local_workers(workers, address), useful)
+    require_memory(
+        3 * 8 * plan.data.X.size + here * Victims.memory(plan.data, plan.models),
+        f"this attack, in {here} process(es) on this machine,",
+        "use fewer workers, clusterers, rows, features or clusters",
+    )
     writer = RunWriter(out, records.metadata(plan))
     done, total = 0, sum(trial.budget for trial in plan.trials)
 
@@ -78,9 +88,9 @@ def attack(
 
     spent(0)
     host = partial(Victims, plan.data, plan.models)
-    useful = sum(max(trial.batch_size, trial.replays + 1) for trial in plan.trials)
     with open_pool(host, workers=workers, address=address, resources=plan.resources, useful=useful) as actors:
-        writer.begin(records.rows_table(plan.data))
+        rows = records.rows_table(plan.data)
+        writer.begin(rows)
         for outcome in drive(actors, (run_trial(trial, plan.data, spent) for trial in plan.trials)):
-            writer.add(outcome.trial.spec()["trial"], records.trial_tables(outcome, plan.data))
+            writer.add(outcome.trial.spec()["trial"], records.trial_tables(outcome, plan.data, rows.schema))
         return writer.finish()

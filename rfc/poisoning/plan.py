@@ -17,6 +17,7 @@ from rfc import checks
 from rfc.checks import Categories
 from rfc.clustering import Clusterer
 from rfc.clustering.base import MAX_SEED
+from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.poisoning.objective import Objective
 from rfc.poisoning.threat import Stream, Threat, derive_seed
@@ -29,6 +30,10 @@ class Data:
     X: Any  # an array, or a sparse graph
     groups: Categories
     classes: Categories | None
+    rows: np.ndarray  # positions in the input
+    ids: np.ndarray | None = None
+    feature_names: tuple[str, ...] = ()
+    notice: tuple[str, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -95,7 +100,7 @@ def make_plan(
     *,
     groups: Any,
     y: Any,
-    dataset: str,
+    dataset: str | Dataset,
     search: Any,
     objective: Any,
     fraction: Any,
@@ -116,12 +121,13 @@ def make_plan(
         seeds = range(checks.integer(seeds, "seeds", 1))
     seeds = dict.fromkeys(checks.integer(seed, "a seed", 0, MAX_SEED) for seed in _listed(seeds, "seed"))
 
+    checks.aligned(X=X, sensitive_features=groups, y=y)
     for each in models.values():
         X = each.check(X)
-    n_rows = X.shape[0]
-    data = Data(dataset, X, checks.groups(groups, n_rows), None if y is None else checks.categories(y, "y", n_rows))
+    n_rows, data = X.shape[0], _data(X, groups, y, dataset)
     for each in models.values():
         each.check_groups(data.groups)
+        checks.group_sizes(data.groups, each.n_clusters)
     if sparse.issparse(X) and any("silhouette_diff" in each.metrics for each in objectives):
         raise InputError("silhouette_diff needs features, so it cannot be the objective on a precomputed graph")
     for share, seed in product(fractions, seeds):
@@ -130,7 +136,7 @@ def make_plan(
 
     trials = [
         Trial(
-            dataset, name, strategy, goal, share, budget, seed, pool, replays,
+            data.name, name, strategy, goal, share, budget, seed, pool, replays,
             batch_size or SEARCHES[strategy].default_batch_size, _params(models[name]), data.digest,
         )
         # Trials that share a prepared clusterer are adjacent.
@@ -139,9 +145,17 @@ def make_plan(
     return Plan(data, models, trials)
 
 
+def _data(X: Any, groups: Any, y: Any, dataset: str | Dataset) -> Data:
+    n_rows = X.shape[0]
+    encoded = checks.groups(groups, n_rows), None if y is None else checks.categories(y, "y", n_rows)
+    if not isinstance(dataset, Dataset):
+        return Data(str(dataset), X, *encoded, np.arange(n_rows))
+    rows = checks.column(dataset.rows, "dataset", n_rows)
+    return Data(dataset.name, X, *encoded, rows, dataset.ids, dataset.feature_names, dataset.notice)
+
+
 def _listed(value: Any, what: str) -> list[Any]:
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if not values:
+    if not (values := checks.listed(value)):
         raise InputError(f"give at least one {what}")
     return values
 

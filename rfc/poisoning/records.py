@@ -18,7 +18,7 @@ from rfc.threads import limit_threads
 _UNEQUAL = 1.5  # the largest group over the smallest
 
 
-def trial_tables(outcome: Outcome, data: Data) -> dict[str, pa.Table]:
+def trial_tables(outcome: Outcome, data: Data, rows: pa.Schema) -> dict[str, pa.Table]:
     trial, threat, groups = outcome.trial, outcome.threat, data.groups
     spec, queries = trial.spec(), outcome.queries
     flipped = {
@@ -65,8 +65,7 @@ def trial_tables(outcome: Outcome, data: Data) -> dict[str, pa.Table]:
         "perturbations": _perturbations(outcome, data),
         "labels": schemas.by_column(labels),
     }
-    group_type = pa.array(groups.names).type
-    return {name: schemas.build(name, spec, values, group_type) for name, values in columns.items()}
+    return {name: schemas.build(name, spec, values, rows) for name, values in columns.items()}
 
 
 def _perturbations(outcome: Outcome, data: Data) -> dict[str, Any]:
@@ -78,7 +77,8 @@ def _perturbations(outcome: Outcome, data: Data) -> dict[str, Any]:
     reported = np.concatenate([threat.reported(groups.codes, lie)[rows] for lie in lies.values()])
     return {
         "condition": np.repeat(list(lies), len(rows)),
-        "row": np.tile(rows, len(lies)),
+        "row": np.tile(data.rows[rows], len(lies)),
+        "id": None if data.ids is None else np.tile(data.ids[rows], len(lies)),
         "controlled": np.tile(np.isin(rows, threat.attackers), len(lies)),
         "true_group": np.tile(groups.names[groups.codes[rows]], len(lies)),
         "reported_group": groups.names[reported],
@@ -111,7 +111,8 @@ def rows_table(data: Data) -> pa.Table:
     projection = np.pad(left * strengths, ((0, 0), (0, 2 - len(strengths))))
     return pa.table(
         {
-            "row": np.arange(data.n_rows),
+            "row": data.rows,
+            **({} if data.ids is None else {"id": data.ids}),
             "group": data.groups.values,
             "label": data.classes.values if data.classes else pa.nulls(data.n_rows, pa.int64()),
             "x": projection[:, 0],
@@ -129,6 +130,8 @@ def metadata(plan: Plan) -> dict[str, Any]:
             "shape": list(data.X.shape),
             "groups": data.groups.names.tolist(),
             "group_sizes": data.groups.counts.tolist(),
+            "features": list(data.feature_names),
+            "notice": list(data.notice),
         },
         "trials": [trial.spec() | {"params": json.loads(trial.params)} for trial in plan.trials],
     }

@@ -19,6 +19,7 @@ from rfc.poisoning.plan import Data, Trial
 from rfc.threads import limit_threads
 
 _KEPT_VICTIMS = 8
+_PROCESS_BYTES = 500_000_000  # the libraries, and the distances that silhouettes keep
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,13 @@ class Victims:
         self._first: dict[str, tuple[int, Prepared]] = {}
         self._prepared = lru_cache(_KEPT_VICTIMS)(self._prepare)
         self._threat = lru_cache(_KEPT_VICTIMS)(lambda trial: trial.threat(data.n_rows))
+
+    @staticmethod
+    def memory(data: Data, models: Mapping[str, Clusterer]) -> int:
+        """About the most bytes that one worker holds: a fit, what each clusterer prepared, and the process itself."""
+        fit = max(model.memory(data.X, len(data.groups.names)) for model in models.values())
+        kept = _KEPT_VICTIMS * data.n_rows * max(model.n_clusters for model in models.values())
+        return fit + 8 * (len(models) * data.X.size + kept) + _PROCESS_BYTES
 
     def _prepare(self, clusterer: str, seed: int) -> Prepared:
         if clusterer not in self._first:

@@ -3,8 +3,7 @@
 import json
 import platform
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -16,6 +15,7 @@ import pyarrow.parquet as pq
 
 import rfc
 from rfc.errors import InputError
+from rfc.files import whole_or_absent
 from rfc.results import schemas
 from rfc.results.run import Run
 
@@ -31,14 +31,6 @@ _PACKAGES = (
     "scipy",
     "zoopt",
 )
-
-
-@contextmanager
-def whole_or_absent(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes its real name only when complete."""
-    partial_path = path.with_name(f".{path.name}.partial")
-    yield partial_path
-    partial_path.rename(path)
 
 
 class RunWriter:
@@ -121,6 +113,5 @@ def _read(path: Path, trials: list[str], name: str) -> pa.Table:
         return pq.ParquetFile(whole).read()
     parts = [part for trial in trials if (part := path / "parts" / trial / f"{name}.parquet").exists()]
     if not parts:
-        group_type = pq.read_schema(path / "rows.parquet").field("group").type
-        return schemas.build(name, dict.fromkeys(schemas.KEYS), {}, group_type)
+        return schemas.build(name, dict.fromkeys(schemas.KEYS), {}, pq.read_schema(path / "rows.parquet"))
     return pa.concat_tables(pq.ParquetFile(part).read() for part in parts)

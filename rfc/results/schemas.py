@@ -10,7 +10,7 @@ from rfc.metrics import METRICS
 FORMAT_VERSION = 1
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
-_GROUP = None  # the type of the data's own group names
+_GROUP, _ID = "group", "id"  # the types that these columns have in the data
 _METRIC_TYPES = {float: _REAL, int: _WHOLE, list: pa.list_(_REAL)}
 
 KEYS = {
@@ -63,6 +63,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "controlled": pa.bool_(),
         "true_group": _GROUP,
         "reported_group": _GROUP,
+        "id": _ID,
     },
     "labels": {"condition": _TEXT, "labels": pa.list_(pa.int32())},
 }
@@ -72,11 +73,14 @@ def by_column(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
 
 
-def build(name: str, spec: Mapping[str, Any], columns: Mapping[str, Any], group_type: pa.DataType) -> pa.Table:
-    """One trial's part of a table; empty if `columns` is. NaN becomes null."""
+def build(name: str, spec: Mapping[str, Any], columns: Mapping[str, Any], rows: pa.Schema) -> pa.Table:
+    """One trial's part of a table; empty if `columns` is. NaN becomes null. `rows` is the schema of that table."""
+    own = {field.name: field.type for field in rows}
+    kinds = {column: own.get(kind) if isinstance(kind, str) else kind for column, kind in TABLES[name].items()}
     arrays = {
-        column: pa.array(columns[column] if columns else [], kind or group_type, from_pandas=True)
-        for column, kind in TABLES[name].items()
+        column: pa.array(columns[column] if columns else [], kind, from_pandas=True)
+        for column, kind in kinds.items()
+        if kind is not None
     }
     n_rows = len(next(iter(arrays.values())))
     return pa.table({key: pa.repeat(pa.scalar(spec[key], kind), n_rows) for key, kind in KEYS.items()} | arrays)

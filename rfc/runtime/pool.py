@@ -1,8 +1,11 @@
 """Workers that each hold one long-lived host object and run jobs on it."""
 
+import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Protocol
+
+import joblib
 
 
 class Job(Protocol):
@@ -48,6 +51,15 @@ class InProcessPool:
     def wait(self) -> tuple[int, Any, Any]:
         job, ticket = self._queue.pop(0)
         return 0, ticket, attempt(job, self._host)
+
+
+def local_workers(workers: int | None, address: str | None) -> int:
+    """How many hosts `open_pool` would put on this machine; none if it joins a cluster."""
+    if workers == 0:
+        return 1
+    if (address or os.environ.get("RAY_ADDRESS") or "local") != "local":
+        return 0
+    return workers or joblib.cpu_count()
 
 
 @contextmanager

@@ -47,6 +47,10 @@ class FairSpectralClustering(Clusterer):
     def name(self) -> str:
         return "fsc"
 
+    def memory(self, X: Any, n_groups: int) -> int:
+        # The eigenvectors' basis grows by one vector per group in each of some tens of steps.
+        return super().memory(X, n_groups) + 8 * X.shape[0] * 60 * n_groups
+
     def _check_params(self) -> None:
         checks.one_of(self.affinity, ("nearest_neighbors", "precomputed"), "affinity")
         checks.one_of(self.metric, ("euclidean", "manhattan"), "metric")

@@ -1,0 +1,138 @@
+"""From a table and its columns' roles to a `Dataset`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rfc import checks
+from rfc.datasets.dataset import Dataset
+from rfc.datasets.features import MAX_LEVELS, SCALINGS, build_features, scale
+from rfc.datasets.groups import build_groups, cut_points, levels_of
+from rfc.datasets.table import Table, listing
+from rfc.datasets.values import Columns
+from rfc.errors import InputError
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The arguments of `load` that say what the columns are for."""
+
+    group: Any
+    cut: Mapping[Any, Any]
+    label: Any
+    clusters: Any
+    id: Any
+    features: Any
+    drop: Any
+    categorical: Any
+    scale: str | None
+    drop_missing: bool
+    decimal: str | None
+    missing: Iterable[str] | None
+
+
+def assemble(table: Table, roles: Roles) -> Dataset:
+    cuts: dict[str, list[float] | None] = dict.fromkeys(table.find_all(roles.group))
+    cuts |= {table.find(name): cut_points(name, points) for name, points in roles.cut.items()}
+    cuts = cuts or dict.fromkeys(table.group)
+    if not cuts:
+        raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
+    label, clusters, identifier = (
+        None if name is None else table.find(name) for name in (roles.label, roles.clusters, roles.id)
+    )
+    label = label or table.label
+    required = dict.fromkeys(name for name in (label, clusters) if name) | cuts
+    names = _feature_columns(table, roles, [*required, *filter(None, [identifier])])
+    categorical = {*table.categorical, *table.find_all(roles.categorical)}
+    ids = None if identifier is None else _identifiers(table.frame[identifier])
+
+    table = replace(table, frame=table.frame[list(dict.fromkeys([*required, *names]))], notice=list(table.notice))
+    columns = Columns(table, roles.decimal, roles.missing)
+    kept = _complete_rows(table, columns, required, roles.drop_missing)
+    if not kept.all():
+        table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
+        columns = Columns(table, columns.decimal, roles.missing)
+    groups = build_groups(columns, cuts)
+    classes, found = (None if name is None else _values(columns, name) for name in (label, clusters))
+
+    scaling = checks.one_of(roles.scale or ("standard" if table.matrix is None else "none"), SCALINGS, "scaling")
+    if table.matrix is None:
+        X, feature_names, notice = build_features(
+            columns, names, len(groups), chosen=bool(roles.features), categorical=categorical, scaling=scaling
+        )
+    else:
+        X, feature_names, notice = scale(table.matrix, scaling), [], []
+    if not X.shape[1] and clusters is None:
+        raise InputError(f"{table.name} has no usable feature; choose some with --features. {'; '.join(notice)}")
+
+    n_classes = None if classes is None else len(pd.unique(classes))
+    sizes = [f"{name} ({size:,})" for name, size in zip(*np.unique(groups, return_counts=True), strict=True)]
+    return Dataset(
+        name=table.name,
+        X=X,
+        groups=groups,
+        labels=classes,
+        n_clusters=table.n_clusters or (n_classes if n_classes and n_classes <= MAX_LEVELS else None),
+        params=table.params,
+        clusters=found,
+        ids=None if ids is None else ids[kept],
+        kept=None if kept.all() else kept,
+        dropped_ids=None if ids is None or kept.all() else ids[~kept],
+        feature_names=tuple(feature_names),
+        notice=(
+            f"{table.name}: {len(X):,} rows, {X.shape[1]:,} features",
+            *table.notice,
+            f"groups from {listing(list(cuts))}: {listing(sizes)}",
+            *([f"classes from {listing([label])}: {n_classes:,}"] if label else []),
+            *notice,
+        ),
+    )
+
+
+def _values(columns: Columns, name: str) -> np.ndarray:
+    codes, names = columns[name].levels(columns.decimal)
+    return (names.astype(str) if names.dtype == object else names)[codes]
+
+
+def _feature_columns(table: Table, roles: Roles, reserved: list[str]) -> list[str]:
+    """The candidates for features, in the table's order."""
+    chosen, dropped = table.find_all(roles.features), table.find_all(roles.drop)
+    if table.matrix is not None:
+        if chosen or dropped or roles.categorical:
+            raise InputError(f"{table.name} has ready-made features, so there are no columns to choose or drop")
+        return []
+    if clash := [name for name in chosen if name in reserved]:
+        raise InputError(f"{clash[0]!r} cannot be a feature: it is a group, label, cluster or identifier column")
+    if dropped:
+        table.notice.append(f"left out as asked: {listing(dropped, 30)}")
+    excluded = {*reserved, *dropped}
+    return [name for name in table.frame.columns if name not in excluded and (not chosen or name in chosen)]
+
+
+def _complete_rows(
+    table: Table, columns: Columns, required: Mapping[str, list[float] | None], drop: bool
+) -> np.ndarray:
+    kept = np.ones(len(table.frame), bool)
+    for name, points in required.items():
+        gaps = levels_of(columns[name], columns.decimal, points)[0] < 0
+        if gaps.any() and (not drop or gaps.all()):
+            raise InputError(
+                f"column {name!r} is missing in {gaps.sum():,} of {len(gaps):,} rows, first in {table.row_word} "
+                f"{table.frame.index[gaps.argmax()]}; --drop-missing drops them, and --missing says what counts as such"
+            )
+        if dropped := np.count_nonzero(gaps & kept):
+            table.notice.append(f"dropped {dropped:,} row(s) where {listing([name])} is missing")
+        kept &= ~gaps
+    if not kept.any():
+        raise InputError(f"no row has all of {listing(list(required))}")
+    return kept
+
+
+def _identifiers(cells: pd.Series) -> np.ndarray:
+    """Exactly as given: whole numbers where they are typed so, and otherwise text."""
+    if pd.api.types.is_integer_dtype(cells) and cells.notna().all():
+        return cells.to_numpy()
+    return cells.astype(object).where(cells.notna(), "").map(str).to_numpy(object)

@@ -1,0 +1,129 @@
+"""How each kind of named data set is fetched, cached and read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from rfc.datasets.named import arrays
+from rfc.datasets.named.store import Original, member, save_gzipped, verify
+from rfc.datasets.reading import Reading, read_file
+from rfc.datasets.table import Table
+from rfc.files import whole_or_absent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    name: str
+    size: str
+    credit: str
+    terms: str
+    originals: tuple[Original, ...] = ()
+
+    @property
+    def stem(self) -> str:
+        """The name of its own folder within the data folder."""
+        return self.name.replace("-", "_")
+
+    @abstractmethod
+    def compact(self, folder: Path) -> list[Path]:
+        """The files that `read` needs."""
+
+    @abstractmethod
+    def convert(self, originals: list[Path], compact: list[Path]) -> None: ...
+
+    @abstractmethod
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+        """`own_group` is false where the user names other groups."""
+
+
+class Digits(Source):
+    """Each 8 x 8 digit, then its negative; the group is which copy."""
+
+    def compact(self, folder: Path) -> list[Path]:
+        return []
+
+    def convert(self, originals: list[Path], compact: list[Path]) -> None:
+        """scikit-learn ships it."""
+
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+        images, digit = load_digits(return_X_y=True)
+        frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
+        X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}}
+        return Table(self.name, frame, matrix=X, group=["s"], label="y", n_clusters=10, params=params)
+
+
+def standardise_whole(table: Table, X: np.ndarray) -> Table:
+    """The attack paper's scaling: one mean and one deviation for the whole matrix."""
+    return replace(table, matrix=(X - X.mean()) / (X.std() + 1e-5))
+
+
+def cora_sample(table: Table, X: np.ndarray) -> Table:
+    """The study's 500 papers with the group's word and 500 without. It gives no seed, so the seed is ours."""
+    rng, has_word = np.random.default_rng(0), X[:, arrays.CORA_GROUP_WORD]
+    rows = np.sort(np.concatenate([rng.choice(np.flatnonzero(has_word == g), 500, replace=False) for g in (0, 1)]))
+    notice = [f"a fixed sample of 500 papers per group from {len(X):,}; word {arrays.CORA_GROUP_WORD} is no feature"]
+    X = np.delete(X[rows], arrays.CORA_GROUP_WORD, axis=1)
+    return replace(table, frame=table.frame.iloc[rows], matrix=X, notice=notice)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArraySet(Source):
+    to_arrays: Callable[[Path], arrays.Arrays]
+    n_clusters: int
+    params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    finish: Callable[[Table, np.ndarray], Table] = standardise_whole
+
+    def compact(self, folder: Path) -> list[Path]:
+        return [folder / f"{self.stem}.npz"]
+
+    def convert(self, originals: list[Path], compact: list[Path]) -> None:
+        content: dict[str, Any] = self.to_arrays(originals[0])
+        with whole_or_absent(compact[0]) as path, path.open("wb") as file:
+            np.savez_compressed(file, **content)
+
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+        table = replace(read_file(compact[0], how), name=self.name, n_clusters=self.n_clusters, params=self.params)
+        return self.finish(table, np.asarray(table.matrix))
+
+
+class Adult(Source):
+    COLUMNS = (
+        "age workclass fnlwgt education education-num marital-status occupation relationship race sex "
+        "capital-gain capital-loss hours-per-week native-country income"
+    )
+
+    def compact(self, folder: Path) -> list[Path]:
+        return [folder / f"{original.name}.gz" for original in self.originals]
+
+    def convert(self, originals: list[Path], compact: list[Path]) -> None:
+        for original, path in zip(originals, compact, strict=True):
+            save_gzipped(path, original.read_bytes())
+
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+        parts = [read_file(path, Reading(header=0)).frame for path in compact]
+        frame = pd.concat(parts).set_axis(self.COLUMNS.split(), axis=1)
+        frame["income"] = frame.income.str.removesuffix(".")  # the test file's labels end in a full stop
+        complete = frame[(frame != "?").all(axis=1)].reset_index(drop=True)
+        notice = [f"the complete rows of {len(frame):,}"]
+        return Table(self.name, complete, group=["sex"], label="income", notice=notice)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bank(Source):
+    sha256: str
+
+    def compact(self, folder: Path) -> list[Path]:
+        return [folder / "bank-full.csv.gz"]
+
+    def convert(self, originals: list[Path], compact: list[Path]) -> None:
+        content = member(originals[0], "bank-full.csv")
+        save_gzipped(compact[0], verify(content, self.sha256, f"bank-full.csv in {originals[0]}"))
+
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+        return replace(read_file(compact[0], Reading(header=1)), name=self.name, group=["marital"], label="y")

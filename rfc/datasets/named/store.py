@@ -1,0 +1,109 @@
+"""The data folder: publishers' files, downloaded or put there by hand, and the compact forms made from them."""
+
+import gzip
+import hashlib
+import io
+import os
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import platformdirs
+import requests
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from rfc.errors import InputError
+from rfc.files import whole_or_absent
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("RFC_DATA") or platformdirs.user_cache_dir("rfc")).expanduser()
+
+
+@dataclass(frozen=True)
+class Original:
+    """A publisher's file. Without `direct`, the address is a page from which a person must fetch it."""
+
+    name: str
+    address: str
+    direct: bool = True
+    sha256: str | None = None
+
+    def obtain(self, folder: Path) -> Path:
+        path = folder / self.name
+        if not path.exists():
+            by_hand = f"get {self.name} from {self.address} and put it in {folder} (RFC_DATA sets the data folder)"
+            if not self.direct:
+                raise InputError(f"this data set cannot be downloaded automatically: {by_hand}")
+            try:
+                self._download(path)
+            except requests.RequestException as error:
+                raise InputError(f"the download failed ({error}); {by_hand}") from None
+        elif self.sha256:
+            verify(path.read_bytes(), self.sha256, str(path))
+        return path
+
+    def _download(self, path: Path) -> None:
+        bar = Progress(
+            TextColumn(f"downloading {self.name}"), BarColumn(), DownloadColumn(), console=Console(stderr=True)
+        )
+        with requests.get(self.address, stream=True, timeout=60) as response:
+            response.raise_for_status()
+            with bar, whole_or_absent(path) as unfinished:
+                task = bar.add_task("", total=int(response.headers.get("Content-Length", 0)) or None)
+                with unfinished.open("wb") as file:
+                    for chunk in response.iter_content(1 << 16):
+                        bar.advance(task, file.write(chunk))
+                if self.sha256:
+                    verify(unfinished.read_bytes(), self.sha256, self.address)
+
+
+def verify(content: bytes, sha256: str, what: str) -> bytes:
+    if (found := hashlib.sha256(content).hexdigest()) != sha256:
+        raise InputError(f"{what} is not the published file: its SHA-256 is {found}, not {sha256}")
+    return content
+
+
+def members(
+    archive: Path | IO[bytes], wanted: Callable[[PurePosixPath], object]
+) -> Iterator[tuple[PurePosixPath, bytes]]:
+    """The wanted files of a zip or tar archive, and of zips inside it.
+
+    They are read into memory and never unpacked, so no name in an archive can reach the disk.
+    """
+    for name, read in _entries(archive):
+        path = PurePosixPath(name)
+        if "__MACOSX" in path.parts:
+            continue
+        if path.suffix == ".zip":
+            yield from members(io.BytesIO(read()), wanted)
+        elif wanted(path):
+            yield path, read()
+
+
+def member(archive: Path, name: str) -> bytes:
+    for _, content in members(archive, lambda path: path.name == name):
+        return content
+    raise InputError(f"{archive} does not hold {name}")
+
+
+def _entries(archive: Path | IO[bytes]) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    if isinstance(archive, Path) and archive.suffix != ".zip":
+        with tarfile.open(archive) as tar:
+            for entry in tar:
+                if entry.isfile() and (file := tar.extractfile(entry)):
+                    yield entry.name, file.read
+    else:
+        with zipfile.ZipFile(archive) as bundle:
+            for name in bundle.namelist():
+                yield name, partial(bundle.read, name)
+
+
+def save_gzipped(path: Path, content: bytes) -> None:
+    with whole_or_absent(path) as unfinished:
+        unfinished.write_bytes(gzip.compress(content, mtime=0))

@@ -1,0 +1,56 @@
+"""One reader for every kind of input. It finds the rows and columns, and leaves the values as they are."""
+
+import gzip
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rfc.datasets.reading.delimited import read_delimited
+from rfc.datasets.reading.npz import read_npz
+from rfc.datasets.reading.options import Reading
+from rfc.datasets.reading.workbook import read_workbook
+from rfc.datasets.table import Table, unique_names
+from rfc.errors import InputError
+from rfc.memory import require_memory
+
+__all__ = ["Reading", "read_file", "read_frame"]
+
+_BYTES_PER_CELL = 40
+
+
+def read_file(path: Path, how: Reading) -> Table:
+    """The format follows from the name's ending; any other ending means delimited text."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".npz":
+            return read_npz(path, how)
+        if suffix in (".parquet", ".pq"):
+            file = pq.ParquetFile(path)
+            cells = file.metadata.num_rows * file.metadata.num_columns
+            require_memory(_BYTES_PER_CELL * cells, f"reading {path}", "save fewer rows or columns")
+            return read_frame(file.read(), path.stem)
+        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return read_workbook(path, how)
+        with gzip.open(path) if suffix == ".gz" else path.open("rb") as stream:
+            return read_delimited(stream, Path(path.stem).stem if suffix == ".gz" else path.stem, how)
+    except (OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def read_frame(source: Any, name: str = "data") -> Table:
+    """A pandas DataFrame, or anything that speaks Arrow, such as a Polars DataFrame."""
+    if not isinstance(source, pd.DataFrame):
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise InputError(f"cannot read a {type(source).__name__}: pass a name, a path, a DataFrame or a table")
+        arrow = source if isinstance(source, pa.Table) else pa.table(source)
+        source = arrow.to_pandas(integer_object_nulls=True)
+    named_index = any(level is not None and level not in source.columns for level in source.index.names)
+    frame = source.reset_index(drop=not named_index, allow_duplicates=True)
+    if frame.empty:
+        raise InputError(f"{name} has no rows or no columns")
+    return Table(name, frame.set_axis(unique_names(frame.columns), axis=1))

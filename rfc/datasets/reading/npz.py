@@ -1,0 +1,34 @@
+"""NumPy archives that hold X (features), s (groups), and optionally y (classes) and other columns."""
+
+from pathlib import Path
+
+import pandas as pd
+from numpy.lib.npyio import NpzFile
+
+from rfc import checks
+from rfc.datasets.reading.options import Reading
+from rfc.datasets.table import Table, listing
+from rfc.errors import InputError
+from rfc.memory import require_memory
+
+
+def read_npz(path: Path, how: Reading) -> Table:
+    with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+        found = list(archive.files)
+        wanted = [name for name in found if name in ("X", "s", "y", *how.named)]
+        if "X" not in found or not ("s" in found or how.named):
+            raise InputError(f"{path} must hold the arrays X (features) and s (groups), but holds {listing(found)}")
+        if absent := [name for name in how.named if name not in found]:
+            raise InputError(f"{path} has no array {absent[0]!r}; it holds {listing(found)}")
+        size = sum(member.file_size for member in archive.zip.infolist()) if archive.zip else 0
+        require_memory(2 * size, f"reading {path}", "save fewer rows or columns")
+        try:
+            arrays = {name: archive[name] for name in wanted}
+        except ValueError as error:
+            raise InputError(
+                f"cannot read {path}: {error}. Nothing is unpickled, so save text as array.astype(str)"
+            ) from None
+    X = checks.features(arrays.pop("X"))
+    columns = {name: checks.column(values, name, len(X)) for name, values in arrays.items()}
+    group, label = ["s"] if "s" in columns else [], "y" if "y" in columns else None
+    return Table(path.stem, pd.DataFrame(columns, index=range(len(X))), matrix=X, group=group, label=label)

@@ -1,0 +1,44 @@
+"""Spreadsheets."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from rfc import checks
+from rfc.datasets.reading.layout import find_table
+from rfc.datasets.reading.options import Reading
+from rfc.datasets.table import Table, fold, listing
+from rfc.errors import InputError
+from rfc.memory import require_memory
+
+_PEAK_PER_BYTE = 50
+
+
+def read_workbook(path: Path, how: Reading) -> Table:
+    """Of several sheets, the one that has the columns that the user named."""
+    require_memory(_PEAK_PER_BYTE * path.stat().st_size, f"reading {path}", "save it as CSV or Parquet")
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names if how.sheet is None else [checks.one_of(how.sheet, book.sheet_names, "sheet")]
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    except CalamineError as error:
+        raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    if not sheets:
+        raise InputError(f"{path} is empty")
+    wanted = set(map(fold, how.named))
+    fitting = [name for name, rows in sheets.items() if any(wanted <= {fold(_text(c)) for c in r} for r in rows[:50])]
+    if len(sheets) > 1 and len(fitting) != 1:
+        raise InputError(f"{path} has the sheets {listing(list(sheets))}; choose one with --sheet")
+    (sheet,) = fitting or sheets
+    table = find_table(pd.DataFrame([list(map(_text, row)) for row in sheets[sheet]], dtype="str"), path.stem, how)
+    if len(sheets) > 1:
+        table.notice.insert(0, f"read the sheet {sheet!r} (--sheet changes that)")
+    return table
+
+
+def _text(cell: Any) -> str:
+    """A cell as a CSV export would have it, so that both take the same path from here."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,80 @@
+"""A table as it was read, before any column has a role."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rfc.errors import InputError
+
+
+@dataclass(eq=False)
+class Table:
+    """`frame` has unique text names, and is indexed by what messages call each row: its line, or its position."""
+
+    name: str
+    frame: pd.DataFrame
+    row_word: str = "row"
+    matrix: np.ndarray | None = None  # ready-made features, in place of the columns
+    decimal: str | None = "."  # the likely decimal mark, where a number does not show it
+    notice: list[str] = field(default_factory=list)
+    # What a named data set or an .npz file brings along:
+    group: Sequence[str] = ()
+    label: str | None = None
+    categorical: Sequence[str] = ()
+    n_clusters: int | None = None
+    params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def find(self, wanted: Any) -> str:
+        """The column that a user means, whatever its case and spacing."""
+        names, wanted = list(self.frame.columns), str(wanted)
+        if wanted in names:
+            return wanted
+        matches = [name for name in names if fold(wanted) in (fold(name), fold(name.rpartition("#")[0]))]
+        if len(matches) == 1:
+            return matches[0]
+        if matches and fold(wanted):
+            raise InputError(f"several columns are named {wanted!r}; say which of {listing(matches)}")
+        close = get_close_matches(fold(wanted), [fold(name) for name in names], n=1)
+        if close and not wanted.isdigit():
+            hint = f"did you mean {next(name for name in names if fold(name) == close[0])!r}?"
+        else:
+            hint = f"its columns are {listing(names, 20)}"
+        if self.row_word == "line" and (wanted.isdigit() or names[0] == "1"):
+            hint += ". Columns are numbered only where there is no header: --header LINE or --header none says so"
+        raise InputError(f"{self.name} has no column {wanted!r}; {hint}")
+
+    def find_all(self, wanted: Any) -> list[str]:
+        """One name or several. A text that names no column may list several, with commas."""
+        items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        folded = {fold(name) for name in self.frame.columns}
+        texts = [str(item) for item in items if item is not None]
+        parts = [part for text in texts for part in ([text] if fold(text) in folded else text.split(","))]
+        return list(dict.fromkeys(map(self.find, parts)))
+
+
+def fold(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def listing(names: Sequence[Any], most: int = 12) -> str:
+    """Users' names on one line, with nothing in them that a terminal would obey."""
+    shown = [text if text.isprintable() else repr(text) for text in map(str, names[:most])]
+    return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def unique_names(names: Iterable[Any]) -> list[str]:
+    """An empty name becomes the column's number, and repeated names become `name#1`, `name#2` and so on."""
+    tidy = [" ".join(str(name).split()) or str(number) for number, name in enumerate(names, 1)]
+    counts, seen, unique = Counter(tidy), Counter[str](), []
+    for name in tidy:
+        candidate = name
+        while counts[name] > 1 and candidate in counts:
+            seen[name] += 1
+            candidate = f"{name}#{seen[name]}"
+        unique.append(candidate)
+    return unique
