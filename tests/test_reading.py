@@ -121,6 +121,13 @@ def test_the_sheet_is_the_one_with_the_columns(tmp_path):
     assert_clean(path, sheet="2024")
 
 
+def test_a_sheets_numbers_are_never_in_doubt(tmp_path):
+    pd.DataFrame({"g": ["a", "b"], "v": [1.234, 2.345], "typed": ["0,5", "1,5"]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert load(tmp_path / "a.xlsx", group="g", scale="none").X.tolist() == [[1.234, 0.5], [2.345, 1.5]]
+
+
 def test_repeated_names_are_kept_apart(saved):
     path = saved(CSV.replace("income", "age", 1))
     assert assert_clean(path).feature_names[:2] == ("age#1", "age#2")

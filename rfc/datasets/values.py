@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from rfc.datasets.table import Table, fold
@@ -36,6 +38,7 @@ _DAY = (
 )
 DATE = rf"(?:{_DAY})(?:[ t,].*)?|\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?"
 
+_PLAIN = r"[+-]?(\d+\.?\d*|inf)"
 _UNITS = r"[$€£¥₹%]"
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 
@@ -49,6 +52,22 @@ _THOUSANDS = {".": ",", ",": "."}
 _PATTERNS = {decimal: _number_pattern(decimal, thousands) for decimal, thousands in _THOUSANDS.items()}
 
 
+def _plain_numbers(cells: pd.Series) -> pd.Series | None:
+    """The usual column of text, whose numbers need no thought, read at once. None for any other."""
+    text = pa.array(cells)
+    try:
+        numbers = pc.cast(pc.if_else(pc.equal(text, ""), None, text), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    pointed, maybe_thousands, odd = (
+        pc.sum(pc.match_substring_regex(text, pattern)).as_py()
+        for pattern in (r"\.", r"^[+-]?[1-9]\d?\d?\.\d{3}$", r"^0\d|^[+-]?\d{16}|[nN]")
+    )
+    return (
+        None if odd or (pointed and pointed == maybe_thousands) else pd.Series(numbers.to_numpy(zero_copy_only=False))
+    )
+
+
 class Column:
     """A column by its distinct values, so that each is looked at once. Row i holds ``values[codes[i]]``."""
 
@@ -59,13 +78,18 @@ class Column:
             cells = cells.astype(object).infer_objects()
         self.is_typed_number = types.is_numeric_dtype(cells) and not types.is_bool_dtype(cells)
         self.is_typed_date = types.is_datetime64_any_dtype(cells) or types.is_timedelta64_dtype(cells)
+        self._shows_point = False
         if not self.is_typed_number:
             cells = cells.astype("str").where(cells.notna())
+            if (plain := _plain_numbers(cells)) is not None:
+                self._shows_point = bool((plain % 1 > 0).any())
+                self.is_typed_number, cells = True, plain
         codes, values = pd.factorize(cells)
         self.values = pd.Series(values)
-        self._present = np.ones(len(values), bool) if self.is_typed_number else ~self.keys.isin(missing).to_numpy()
-        if self.is_typed_number and (marks := pd.to_numeric(pd.Series(list(missing)), errors="coerce").dropna()).size:
-            self._present = ~self.values.isin(marks).to_numpy()
+        if self.is_typed_number:
+            self._present = ~np.isin(values, [float(mark) for mark in missing if re.fullmatch(_PLAIN, mark)])
+        else:
+            self._present = ~self.keys.isin(missing).to_numpy()
         self.codes = np.where(np.r_[self._present, False][codes], codes, -1)
         self._counts = np.bincount(self.codes[self.codes >= 0], minlength=len(values))
 
@@ -102,7 +126,7 @@ class Column:
     def decimal(self) -> str | None:
         """The decimal mark, if only one of the two reads every value as a number."""
         if self.is_typed_number:
-            return None
+            return "." if self._shows_point else None
         marks = [mark for mark, fits in self._fits.items() if fits[self._stated].all()]
         return marks[0] if len(marks) == 1 else None
 

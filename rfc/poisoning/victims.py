@@ -64,7 +64,7 @@ class Victims:
         trial, groups, classes = job.trial, self._data.groups, self._data.classes
         threat, prepared = self._threat(trial), self._prepared(trial.clusterer, trial.victim_seed(job.replay))
         start = time.perf_counter()
-        outcomes = prepared.cluster_batch(groups.names[threat.reported(groups.codes, c)] for c in job.candidates)
+        outcomes = prepared.cluster_batch(threat.reported(groups.codes, c) for c in job.candidates)
         seconds = (time.perf_counter() - start) / len(outcomes)
         answers = []
         for outcome in outcomes:

@@ -59,18 +59,18 @@ def yale(original: Path) -> Arrays:
 def mtfl_sample(annotations: bytes) -> Arrays:
     """Everyone with glasses (group 0) and as many without, from the LFW images: the others include nudity."""
     lines = [line.split() for line in annotations.decode("ascii").splitlines() if line.strip()]
-    names = np.array([line[0].replace("\\", "/") for line in lines])
+    names = np.array([line[0] for line in lines])
     gender, glasses = (np.array([int(line[column]) - 1 for line in lines]) for column in (11, 13))
-    wearing, bare = (np.flatnonzero(np.char.startswith(names, "lfw_5590/") & (glasses == g)) for g in (0, 1))
+    wearing, bare = (np.flatnonzero(np.char.startswith(names, "lfw_5590") & (glasses == g)) for g in (0, 1))
     rows = np.r_[wearing, np.sort(np.random.default_rng(0).choice(bare, min(len(wearing), len(bare)), replace=False))]
     return {"y": gender[rows], "s": glasses[rows], "row": rows, "name": names[rows]}
 
 
 def mtfl(original: Path) -> Arrays:
     sample = mtfl_sample(member(original, "training.txt"))
-    wanted = set(sample["name"])
-    found = members(original, lambda path: "/".join(path.parts[-2:]) in wanted)
-    images = {"/".join(path.parts[-2:]): _pixels(content, "RGB") for path, content in found}
+    wanted = set(sample["name"])  # with backslashes, as the annotations have them
+    found = members(original, lambda path: "\\".join(path.parts[-2:]) in wanted)
+    images = {"\\".join(path.parts[-2:]): _pixels(content, "RGB") for path, content in found}
     return {"X": np.array([images[name] for name in sample["name"]]), **sample}
 
 

@@ -10,7 +10,7 @@ from rfc.datasets.table import Table, fold, unique_names
 from rfc.datasets.values import DATE, MISSING
 from rfc.errors import InputError
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 50_000
 _FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}")
 
 
@@ -62,11 +62,11 @@ def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: Reading) -> tu
     if how.header is None:
         wanted = {fold(column) for column in how.named if not column.isdigit()}
         wide = filled > max(filled[:_SAMPLE_ROWS].median() / 2, min(filled.max() - 1, 1))
-        top = grid[wide][:_SAMPLE_ROWS].map(fold)
-        for line, cells in top[:50].iterrows():
-            if wanted and wanted <= set(cells):  # the user's own words settle it
+        top = grid[wide][:_SAMPLE_ROWS]
+        for line, cells in zip(top.index, top[:50].to_numpy(), strict=False):
+            if wanted and wanted <= set(map(fold, cells)):  # the user's own words settle it
                 return line, True
-        if _is_header(top, name):
+        if _is_header(top[: max(50, _SAMPLE_CELLS // top.shape[1])].map(fold), name):
             return top.index[0], True
     # A lone cell above rows of data is a title or a comment.
     return (filled > min(filled.max() - 1, 1)).idxmax(), False

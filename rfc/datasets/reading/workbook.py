@@ -41,4 +41,7 @@ def read_workbook(path: Path, how: Reading) -> Table:
 
 def _text(cell: Any) -> str:
     """A cell as a CSV export would have it, so that both take the same path from here."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = repr(cell).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 could be read as thousands
