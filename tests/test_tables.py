@@ -176,3 +176,8 @@ def test_score_audits_a_segmentation_as_it_is(run, tmp_path):
     assert status == 0
     assert (scores["balance"], scores["min_cluster_ratio"], scores["silhouette_diff"]) == ("0.500", "0.250", "-")
     assert "cluster 'gold' for group 'f': 1 of its 5 rows (20.0%), against 40.0% of all rows" in out
+
+
+def test_score_warns_about_entropy_with_unequal_groups(run, tmp_path):
+    (tmp_path / "s.csv").write_text("sex,segment\n" + "f,gold\n" + "m,gold\n" * 4)
+    assert "entropy can rank" in run("score", tmp_path / "s.csv", "--group", "sex", "--clusters", "segment")[2]

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rfc import metrics
 from rfc.datasets import Dataset
 from rfc.datasets.table import listing
+from rfc.metrics.counts import entropy_caveats
 from rfc.poisoning.objective import Objective
 from rfc.results import Run
 from rfc.results.summary import STAGES
@@ -97,12 +98,15 @@ def _show_setting(setting: Mapping[str, Any]) -> None:
 def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
     """Every score, and the cell that sets the balance."""
     scores = metrics.score(labels, sensitive_features=data.groups, X=data.X if with_features else None, y=data.labels)
-    entropies = zip(np.unique(data.groups).tolist(), scores.pop("group_entropy"), strict=True)
+    names, sizes = np.unique(data.groups, return_counts=True)
+    entropies = zip(names.tolist(), scores.pop("group_entropy"), strict=True)
     scores |= {f"group_entropy of {listing([group])}": value for group, value in entropies}
     _print_table([[name, _number(value)] for name, value in scores.items()])
     cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
     worst = metrics.worst_cell(labels, sensitive_features=data.groups)
-    print(f"\nThe worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.")
+    print(f"\nThe worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.", flush=True)
+    for caveat in entropy_caveats(sizes):
+        print(f"warning: {caveat}", file=sys.stderr)
 
 
 def _number(value: Any) -> str:

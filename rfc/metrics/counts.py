@@ -37,6 +37,12 @@ def entropy(table: np.ndarray) -> float:
     return float(entr(table / table.sum(axis=1, keepdims=True)).sum(axis=0).mean())
 
 
+def entropy_caveats(sizes: np.ndarray) -> list[str]:
+    """Entropy is highest for equal shares, not proportional ones, which misleads with unequal groups."""
+    caveat = "the groups differ in size, so entropy can rank a segregated clustering above a proportional one"
+    return [caveat] if sizes.max() > 1.5 * sizes.min() else []
+
+
 def min_cluster_ratio(table: np.ndarray) -> float:
     a, b = _pairs(table)
     return float((a[b > 0] / b[b > 0]).min())

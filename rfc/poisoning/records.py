@@ -9,13 +9,12 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from rfc.metrics import METRICS
+from rfc.metrics.counts import entropy_caveats
 from rfc.metrics.silhouettes import SAMPLE_ROWS
 from rfc.poisoning.plan import Data, Plan
 from rfc.poisoning.trial import Outcome
 from rfc.results import schemas
 from rfc.threads import limit_threads
-
-_UNEQUAL = 1.5  # the largest group over the smallest
 
 
 def trial_tables(outcome: Outcome, data: Data, rows: pa.Schema) -> dict[str, pa.Table]:
@@ -91,15 +90,15 @@ def _warnings(outcome: Outcome, data: Data) -> list[str]:
         return []
     clean = [answers["clean"] for answers in outcome.replays]
     found = [message for answer in clean for message in answer.warnings]
-    metrics, sizes = outcome.trial.objective.metrics, data.groups.counts
+    metrics = outcome.trial.objective.metrics
     if not any(query.status == "ok" for query in outcome.queries):
         found.append("every query was refused or had no defined score, so the attacked groups are the true ones")
     if any(answers["random"].labels is None for answers in outcome.replays):
         found.append("the clusterer refused the random relabelling, which therefore has no scores")
     if "balance" in metrics and clean[0].score("balance") == 0:
         found.append("balance is 0 before any attack, so it has no room to fall; entropy may be a better objective")
-    if "entropy" in metrics and sizes.max() > _UNEQUAL * sizes.min():
-        found.append("the groups differ in size, so entropy can rank a segregated clustering above a proportional one")
+    if "entropy" in metrics:
+        found += entropy_caveats(data.groups.counts)
     return list(dict.fromkeys(found))
 
 
