@@ -16,7 +16,7 @@ from rfc.errors import InputError
 T = TypeVar("T")
 
 # Squared distances between larger values overflow once they are summed.
-_LARGEST_FEATURE = 1e100
+LARGEST_FEATURE = 1e100
 
 
 @dataclass(frozen=True)
@@ -132,8 +132,8 @@ def features(X: Any) -> np.ndarray:
         raise InputError(f"X must hold real numbers only ({error}); rfc.datasets.load encodes a table") from None
     if array.ndim != 2 or not array.size:
         raise InputError(f"X must have shape (rows, features), but has shape {array.shape}")
-    if not (array.min() >= -_LARGEST_FEATURE and array.max() <= _LARGEST_FEATURE):
-        bad = np.argwhere(~(np.abs(array) <= _LARGEST_FEATURE))
+    if not (array.min() >= -LARGEST_FEATURE and array.max() <= LARGEST_FEATURE):
+        bad = np.argwhere(~(np.abs(array) <= LARGEST_FEATURE))
         row, column = bad[0]
         raise InputError(
             f"X holds {len(bad):,} NaN, infinite or huge value(s), "

@@ -169,3 +169,13 @@ def test_an_open_question_names_the_option_that_settles_it(saved):
 def test_broken_files(saved, content, name, message):
     with pytest.raises(rfc.InputError, match=message):
         load(saved(content, name), group="sex")
+
+
+def test_what_is_no_table(saved):
+    for source in (np.eye(3), PEOPLE.sex, pl.Series([1, 2])):
+        with pytest.raises(rfc.InputError, match="cannot read a"):
+            load(source, group="sex")
+    with pytest.raises(rfc.InputError, match="is infinite or huge"):
+        load(PEOPLE.assign(income=PEOPLE.income * 1e200), group="sex")
+    with pytest.raises(rfc.InputError, match="--delimiter"):
+        load(saved(CSV), group="sex", delimiter="\n")

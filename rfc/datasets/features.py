@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rfc.checks import LARGEST_FEATURE
 from rfc.datasets.table import listing
 from rfc.datasets.values import DATE, Column, Columns, looks_like_date, looks_like_identifier
 from rfc.errors import InputError
@@ -90,9 +91,9 @@ def _feature(column: Column, decimal: str | None, categorical: bool, chosen: boo
         return _Feature(column.name, _days(column)) if chosen else "dates"
     is_code = categorical or column.is_typed_category or column.has_leading_zeros
     if not is_code and (numbers := column.numbers(decimal)) is not None:
-        if np.isinf(numbers).any():
-            where = column.where(column.codes[np.isinf(numbers).argmax()])
-            raise InputError(f"{where} is infinite; correct it, or use --missing inf or --drop COLUMN")
+        if (huge := np.abs(numbers) > LARGEST_FEATURE).any():
+            where = column.where(column.codes[huge.argmax()])
+            raise InputError(f"{where} is infinite or huge; correct it, or use --missing VALUE or --drop COLUMN")
         if not chosen and np.nanmin(numbers) == np.nanmax(numbers):
             return "constant"
         if not chosen and looks_like_date(column.name) and np.nanmin(numbers) > 10_000:

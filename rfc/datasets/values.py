@@ -76,7 +76,7 @@ class Column:
         self.is_typed_category = isinstance(cells.dtype, pd.CategoricalDtype)
         if self.is_typed_category:
             cells = cells.astype(object).infer_objects()
-        self.is_typed_number = types.is_numeric_dtype(cells) and not types.is_bool_dtype(cells)
+        self.is_typed_number = types.is_any_real_numeric_dtype(cells)
         self.is_typed_date = types.is_datetime64_any_dtype(cells) or types.is_timedelta64_dtype(cells)
         self._shows_point = False
         if not self.is_typed_number:

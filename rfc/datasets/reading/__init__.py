@@ -45,9 +45,11 @@ def read_file(path: Path, how: Reading) -> Table:
 def read_frame(source: Any, name: str = "data") -> Table:
     """A pandas DataFrame, or anything that speaks Arrow, such as a Polars DataFrame."""
     if not isinstance(source, pd.DataFrame):
-        if not hasattr(source, "__arrow_c_stream__"):
-            raise InputError(f"cannot read a {type(source).__name__}: pass a name, a path, a DataFrame or a table")
-        arrow = source if isinstance(source, pa.Table) else pa.table(source)
+        try:
+            arrow = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
+        except (TypeError, pa.ArrowInvalid):
+            kind = type(source).__name__
+            raise InputError(f"cannot read a {kind}: pass a name, a path, a DataFrame or an Arrow table") from None
         source = arrow.to_pandas(integer_object_nulls=True)
     named_index = any(level is not None and level not in source.columns for level in source.index.names)
     frame = source.reset_index(drop=not named_index, allow_duplicates=True)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from itertools import islice
 
 import chardet
@@ -31,8 +32,10 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: Reading) -> Table:
     try:
         if delimiter is None:
             delimiter = getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "")
-        if len(delimiter) != 1:
-            raise InputError(f"cannot tell what separates the columns of {name}; give one character with --delimiter")
+        if not re.fullmatch(r"[\t -~]", delimiter):
+            raise InputError(
+                f"cannot tell what separates the columns of {name}; give an ASCII character with --delimiter"
+            )
         width = max(map(len, csv.reader(head, delimiter=delimiter, skipinitialspace=True)))
         grid = pd.read_csv(
             io.BytesIO(text.encode()), sep=delimiter, header=None, names=range(width + 1), index_col=False, dtype="str",
