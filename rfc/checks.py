@@ -105,9 +105,13 @@ def sensitive(values: Any, n_rows: int | None = None) -> Categories:
 def groups(values: Any, n_rows: int | None = None) -> Categories:
     """`sensitive`, with the two groups or more that fairness needs."""
     encoded = sensitive(values, n_rows)
-    if len(encoded.names) < 2:
-        raise InputError(f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two")
+    several_groups(encoded, InputError)
     return encoded
+
+
+def several_groups(encoded: Categories, error: type[InputError]) -> None:
+    if len(encoded.names) < 2:
+        raise error(f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two")
 
 
 def group_sizes(encoded: Categories, k: int) -> None:

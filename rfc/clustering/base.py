@@ -85,9 +85,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def check_groups(self, groups: Categories) -> None:
         """Raise `Refusal` if these groups cannot be clustered."""
-        if len(groups.names) < 2:
-            only = groups.names.tolist()[0]
-            raise Refusal(f"every row is in the single group {only!r}; fairness needs two")
+        checks.several_groups(groups, Refusal)
 
     def prepare(self, X: Any) -> "Prepared":
         """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
@@ -106,7 +104,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.check_groups(groups)
         need = self.memory(X, len(groups.names))
         require_memory(need, f"{self.name} on {X.shape[0]:,} rows", "use fewer rows, features or clusters")
-        result = _announce(self.prepare(X).solve(sensitive_features))
+        result = _announce(self.prepare(X).solve(groups.codes))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
         for name, value in result.attributes.items():

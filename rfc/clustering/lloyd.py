@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from rfc.clustering.geometry import squared_norms
+
 _MAX_ITER = 300
 _TOLERANCE = 1e-4  # stop once the centres move less than this share of a feature's mean variance
 
@@ -27,7 +29,7 @@ def refine(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _layout(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     columns = np.array(X.T, order="C")
-    return columns, np.einsum("ij,ij->i", X, X), _TOLERANCE * columns.var(axis=1).mean()
+    return columns, squared_norms(X), _TOLERANCE * columns.var(axis=1).mean()
 
 
 @numba.njit(cache=True, fastmath={"reassoc", "nsz", "nnan"})

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc import checks
 from rfc.errors import InputError
 
 
@@ -50,9 +51,8 @@ class Table:
 
     def find_all(self, wanted: Any) -> list[str]:
         """One name or several. A text that names no column may list several, with commas."""
-        items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         folded = {fold(name) for name in self.frame.columns}
-        texts = [str(item) for item in items if item is not None]
+        texts = [str(item) for item in checks.listed(wanted) if item is not None]
         parts = [part for text in texts for part in ([text] if fold(text) in folded else text.split(","))]
         return list(dict.fromkeys(map(self.find, parts)))
 

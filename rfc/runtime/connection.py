@@ -16,6 +16,7 @@ from ray._private.node import Node
 from ray.exceptions import AuthenticationError
 
 from rfc.errors import InputError
+from rfc.runtime.pool import resolve_address
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
             raise InputError(f"Ray is already running in this process, so it cannot also join {address}")
         yield
         return
-    address = address or os.environ.get("RAY_ADDRESS") or "local"
+    address = resolve_address(address)
     with ExitStack() as stack:
         if address == "local":
             stack.enter_context(_private())

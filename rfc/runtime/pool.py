@@ -53,11 +53,16 @@ class InProcessPool:
         return 0, ticket, attempt(job, self._host)
 
 
+def resolve_address(address: str | None) -> str:
+    """The cluster to join, or "local" to start a private one."""
+    return address or os.environ.get("RAY_ADDRESS") or "local"
+
+
 def local_workers(workers: int | None, address: str | None) -> int:
     """How many hosts `open_pool` would put on this machine; none if it joins a cluster."""
     if workers == 0:
         return 1
-    if (address or os.environ.get("RAY_ADDRESS") or "local") != "local":
+    if resolve_address(address) != "local":
         return 0
     return workers or joblib.cpu_count()
 

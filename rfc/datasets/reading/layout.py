@@ -88,10 +88,8 @@ def _is_header(top: pd.DataFrame, name: str) -> bool:
             unseen += 1
     if words:  # columns may be named by years, and a first row of data may have one bad cell
         return not recurs or words + unseen > figures + recurs
-    numbered = [cell for cell in first if cell]
-    counts_up = len(numbered) > 2 and numbered == list(
-        map(str, range(len(numbered)))
-    )  # pandas' names for unnamed columns
+    numbered = [cell for cell in first if cell]  # pandas names unnamed columns 0, 1, 2 and so on
+    counts_up = len(numbered) > 2 and numbered == list(map(str, range(len(numbered))))
     if counts_up or (figures and unseen and not recurs):
         raise InputError(
             f"line {top.index[0]} of {name} could be a header or data; say --header {top.index[0]} or --header none"
