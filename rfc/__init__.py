@@ -7,12 +7,13 @@ from rfc.errors import ClusteringWarning, InputError, Refusal
 
 if TYPE_CHECKING:
     from rfc import clustering, datasets, metrics, search
-    from rfc.poisoning import attack
+    from rfc.poisoning import Coalition, attack, smallest_coalition
     from rfc.results import Run, load_run
 
 __version__ = "0.1.0"
 __all__ = [
     "ClusteringWarning",
+    "Coalition",
     "InputError",
     "Refusal",
     "Run",
@@ -22,9 +23,16 @@ __all__ = [
     "load_run",
     "metrics",
     "search",
+    "smallest_coalition",
 ]
 
-_HOMES = {"attack": "rfc.poisoning", "Run": "rfc.results", "load_run": "rfc.results"}
+_HOMES = {
+    "attack": "rfc.poisoning",
+    "smallest_coalition": "rfc.poisoning",
+    "Coalition": "rfc.poisoning",
+    "Run": "rfc.results",
+    "load_run": "rfc.results",
+}
 
 
 def __getattr__(name: str) -> Any:

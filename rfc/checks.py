@@ -159,6 +159,12 @@ def share(value: Any, what: str) -> float:
     return float(value)
 
 
+def positive(value: Any, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{what} must be a number above 0, not {value!r}")
+    return float(value)
+
+
 def flag(value: Any, what: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{what} must be true or false, not {value!r}")

@@ -5,9 +5,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pandas as pd
 import psutil
@@ -16,10 +18,25 @@ import pytest
 import rfc
 from rfc.clustering import CLUSTERERS, make
 from rfc.runtime.connection import connect
+from rfc.search import SEARCHES
 from tests.samples import blobs
 from tests.victims import Scripted
 
 X, GROUPS, Y = blobs(n=400)
+NOTEBOOK = """
+import numpy as np
+
+class Mine:
+    def fit_predict(self, X, sensitive_features):
+        X.iloc[0, 0] = 1
+        return np.cumsum(sensitive_features) % 2 + (X.text == "a") * (X[0] > 0)
+
+def fairness(labels, groups):
+    return groups[labels == 0].mean()
+
+def flips(problem):
+    yield 1 - problem.groups[problem.attackers]
+"""
 
 
 def is_loopback(text):
@@ -29,7 +46,7 @@ def is_loopback(text):
 
 def test_results_do_not_depend_on_the_workers():
     models = [make(name, n_clusters=3) for name in CLUSTERERS]
-    options = {"search": ["racos", "ngopt", "random"], "objective": "balance+silhouette_diff", "budget": 8, "seeds": 2}
+    options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "seeds": 2}
     environment = dict(os.environ)
     runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 1, 2)]
     assert set(runs[0].trials.status) == {"done"}
@@ -125,3 +142,29 @@ class TestOnOneLocalRay:
         with pytest.raises(rfc.InputError, match="room for 2 worker"):
             self.attack(make("kmeans"), workers=3, out=tmp_path / "run")
         assert not (tmp_path / "run").exists()
+
+    def test_a_notebooks_clusterer_search_and_objective_travel(self):
+        notebook = {"__name__": "__main__"}
+        exec(NOTEBOOK, notebook)
+        options = {"objective": notebook["fairness"], "search": notebook["flips"], "replays": 1}
+        table = pd.DataFrame(X).assign(text="a")
+        runs = [
+            rfc.attack(notebook["Mine"](), table, sensitive_features=GROUPS, seeds=2, workers=n, **options)
+            for n in (0, 2)
+        ]
+        assert runs[1].trials.error.isna().all()
+        pd.testing.assert_frame_equal(*(run.results for run in runs))
+
+    def test_hangs_fail_their_own_trials_even_if_they_cannot_be_interrupted(self, monkeypatch):
+        def sleeps(X, groups, seed):
+            time.sleep(600)
+
+        def deaf(X, groups, seed):
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            time.sleep(600)
+
+        monkeypatch.setattr("rfc.poisoning.victims._GRACE", 5)
+        run = self.attack([sleeps, deaf, Scripted("works")], budget=1, time_limit=0.5, workers=1)
+        assert run.trials.status.tolist() == ["failed", "failed", "done"]
+        assert "time limit of 0.5 s" in run.trials.error[0]
+        assert "time limit, and its worker was ended" in run.trials.error[1]

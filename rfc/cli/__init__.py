@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import rfc
-from rfc.cli.attack import attack
+from rfc.cli.attack import attack, coalition
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
 from rfc.cli.score import score
@@ -17,6 +17,7 @@ from rfc.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(attack)
+app.command()(coalition)
 app.command()(cluster)
 app.command()(score)
 app.command()(datasets)

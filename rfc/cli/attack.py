@@ -1,70 +1,147 @@
-"""rfc attack"""
+"""rfc attack and rfc coalition"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import rfc
 from rfc.cli import options
 from rfc.cli.data import Loader, with_data
+from rfc.errors import InputError
+
+if TYPE_CHECKING:
+    from rfc.results import Run
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+_OBJECTIVE = 'A fairness metric, a sum such as "5*balance+entropy", or module:function.'
+Searches = Annotated[
+    str | None, _option("A,B", "Any of racos, ngopt, random, regions, or module:name. Default: regions.")
+]
+PoolShare = Annotated[float | None, _option("F", "Share of all rows that holds the liars and is never scored.")]
+Budget = Annotated[int, _option("N", "Queries (refits) per trial.")]
+Seeds = Annotated[int, _option("N", "Trials per setting, with seeds from 0.")]
+Replays = Annotated[int, _option("N", "Fresh victim seeds to score each attack on.")]
+Attackers = Annotated[Path | None, _option("FILE", "A table whose column row lists the only rows that may lie.")]
+AttackerGroup = Annotated[str | None, _option("NAME", "Only members of this group may lie.")]
+Choose = Annotated[bool, typer.Option("--choose-attackers", help="Let regions choose who in the pool lies.")]
+TimeLimit = Annotated[float, _option("SECONDS", "For one query of your own clusterer; 0 is no limit.")]
+Workers = Annotated[int | None, _option("N", "Ray actors; 0 runs without Ray. Default: one per CPU.")]
+Address = Annotated[str | None, _option("ADDR", "A Ray cluster to join. Default: a private local one.")]
+Out = Annotated[Path | None, _option("DIR", "A new folder for the Parquet files.")]
 
 
 @with_data
 def attack(
     load: Loader,
     k: options.Clusters = None,
-    clusterer: Annotated[str, typer.Option(metavar="A,B", help=f"Any of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
-    search: Annotated[str, typer.Option(metavar="A,B", help="Any of racos, ngopt, random.")] = "racos",
-    objective: Annotated[
-        str, typer.Option(metavar="A,B", help='A fairness metric, or a sum such as "5*balance+entropy".')
-    ] = "balance",
-    fraction: Annotated[str, typer.Option(metavar="F,G", help="Share of all rows that may lie.")] = "0.15",
-    pool: Annotated[
-        float | None,
-        typer.Option(metavar="F", help="Share of all rows that holds the liars and is never scored."),
+    clusterer: Annotated[str, _option("A,B", f"Any of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
+    search: Searches = None,
+    objective: Annotated[str, _option("A,B", _OBJECTIVE)] = "balance",
+    fraction: Annotated[
+        str | None, _option("F,G", "Share of all rows that may lie. Default: 0.15, or all of --attackers.")
     ] = None,
-    budget: Annotated[int, typer.Option(metavar="N", help="Queries (refits) per trial.")] = 50,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Trials per setting, with seeds from 0.")] = 5,
-    replays: Annotated[int, typer.Option(metavar="N", help="Fresh victim seeds to score each attack on.")] = 3,
-    batch_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Candidates proposed at once. Default: the search's own.")
-    ] = None,
+    pool: PoolShare = None,
+    budget: Budget = 50,
+    seeds: Seeds = 5,
+    replays: Replays = 3,
+    batch_size: Annotated[int | None, _option("N", "Candidates proposed at once. Default: the search's own.")] = None,
     param: options.Params = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Ray actors; 0 runs without Ray. Default: one per CPU.")
+    attackers: Attackers = None,
+    attacker_group: AttackerGroup = None,
+    choose_attackers: Choose = False,
+    perturbation: Annotated[
+        Path | None, _option("FILE", "Score the lies in this table (row, reported_group) instead of searching.")
     ] = None,
-    address: Annotated[
-        str | None, typer.Option(metavar="ADDR", help="A Ray cluster to join. Default: a private local one.")
-    ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the Parquet files.")] = None,
+    margin: Annotated[float, _option("F", "The harm that counts, as a share of the clean score.")] = 0.05,
+    time_limit: TimeLimit = 600,
+    workers: Workers = None,
+    address: Address = None,
+    out: Out = None,
 ) -> None:
     """Search for the lies that make a clustering least fair for everyone else."""
-    from rfc.cli import display
+    from rfc.cli import display, verdict
 
     dataset = load()
     models = options.make_models(options.split(clusterer), dataset, k, param)
     with display.progress(dataset) as report:
         run = rfc.attack(
-            models,
-            dataset.X,
-            sensitive_features=dataset.groups,
-            y=dataset.labels,
-            search=options.split(search),
-            objective=options.split(objective),
-            fraction=options.numbers(fraction, "--fraction"),
-            pool=pool,
-            budget=budget,
-            seeds=seeds,
-            replays=replays,
-            batch_size=batch_size,
-            workers=workers,
-            address=address,
-            out=out,
-            dataset=dataset,
+            models, dataset.X, sensitive_features=dataset.groups, y=dataset.labels,
+            search=None if search is None else options.split(search), objective=options.split(objective),
+            fraction=None if fraction is None else options.numbers(fraction, "--fraction"), pool=pool,
+            budget=budget, seeds=seeds, replays=replays, batch_size=batch_size,
+            attackers=attackers and _read_rows(attackers)["row"], attacker_group=attacker_group,
+            choose_attackers=choose_attackers, perturbation=perturbation and _read_rows(perturbation),
+            margin=margin, time_limit=time_limit or None, workers=workers, address=address, out=out, dataset=dataset,
             progress=report,
-        )
-    display.show_run(run)
+        )  # fmt: skip
+    verdict.show_run(run)
+    _finish(run, out)
+
+
+@with_data
+def coalition(
+    load: Loader,
+    floor: Annotated[float, _option("F", "The least acceptable score, or the most where lower is fairer.")] = 0.8,
+    max_fraction: Annotated[float, _option("F", "The largest share of liars to try.")] = 0.3,
+    k: options.Clusters = None,
+    clusterer: Annotated[str, _option("NAME", f"One of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
+    search: Searches = None,
+    objective: Annotated[str, _option("NAME", _OBJECTIVE)] = "balance",
+    pool: PoolShare = None,
+    budget: Budget = 50,
+    seeds: Seeds = 5,
+    replays: Replays = 3,
+    param: options.Params = None,
+    attackers: Attackers = None,
+    attacker_group: AttackerGroup = None,
+    choose_attackers: Choose = False,
+    time_limit: TimeLimit = 600,
+    workers: Workers = None,
+    address: Address = None,
+    out: Out = None,
+) -> None:
+    """Search for the fewest liars that push fairness below a floor."""
+    from rfc.cli import display, verdict
+
+    dataset = load()
+    models = options.make_models(options.split(clusterer), dataset, k, param)
+    with display.progress(dataset) as report:
+        found = rfc.smallest_coalition(
+            models, dataset.X, sensitive_features=dataset.groups, y=dataset.labels, floor=floor,
+            max_fraction=max_fraction, search=None if search is None else options.split(search),
+            objective=options.split(objective), pool=pool, budget=budget, seeds=seeds, replays=replays,
+            attackers=attackers and _read_rows(attackers)["row"], attacker_group=attacker_group,
+            choose_attackers=choose_attackers, time_limit=time_limit or None, workers=workers, address=address,
+            out=out, dataset=dataset, progress=report,
+        )  # fmt: skip
+    verdict.show_coalition(found)
+    _finish(found.run, out)
+
+
+def _read_rows(path: Path) -> Any:
+    """A table with a column `row` of positions in the input."""
+    import pandas as pd
+
+    from rfc.datasets.reading import Reading, read_file
+    from rfc.datasets.table import listing
+
+    if not path.is_file():
+        raise InputError(f"{path} is not a file")
+    frame = read_file(path, Reading(header=1)).frame
+    if "row" not in frame:
+        raise InputError(f"{path} needs a column named row, but has {listing(frame.columns)}")
+    rows = pd.to_numeric(frame["row"], errors="coerce")
+    if (bad := ~(rows % 1 == 0)).any():
+        raise InputError(f"{path} has {frame['row'][bad].iloc[0]!r} in its column row, which is no whole number")
+    return frame.assign(row=rows.astype("int64"))
+
+
+def _finish(run: "Run", out: Path | None) -> None:
     print(f"\nThe run is in {out}" if out else "\nThe run was not kept; --out DIR keeps it.")
     if (run.trials.status == "failed").any():
         raise typer.Exit(1)

@@ -1,7 +1,9 @@
 """The arguments that choose clusterers."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from rfc.clustering import Clusterer
     from rfc.datasets import Dataset
 
-CLUSTERER_NAMES = "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, kmeans"
+CLUSTERER_NAMES = "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, kmeans, or module:name"
 
 Clusters = Annotated[
     int | None,
@@ -37,10 +39,11 @@ def numbers(text: str, option: str) -> list[float]:
 def make_models(names: list[str], data: "Dataset", k: int | None, params: list[str] | None) -> list["Clusterer"]:
     """The data set's published settings, then -k, then --param for all clusterers, then --param for one."""
     from rfc import checks
-    from rfc.clustering import make
 
-    accepted = {name: list(make(name).get_params()) for name in names}
+    makers = {name: _maker(name) for name in names}
+    accepted = {name: maker.params for name, maker in makers.items()}
     settings = {name: data.settings(name) | ({} if k is None else {"n_clusters": k}) for name in names}
+    settings = {name: {key: v for key, v in settings[name].items() if key in accepted[name]} for name in names}
     for owner, param, value in sorted(map(_parse_param, params or []), key=lambda parsed: bool(parsed[0])):
         if owner and owner not in names:
             raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(names)}")
@@ -51,9 +54,29 @@ def make_models(names: list[str], data: "Dataset", k: int | None, params: list[s
         for name in owners:
             if param in accepted[name]:
                 settings[name][param] = value
-    if any("n_clusters" not in chosen for chosen in settings.values()):
+    if any(makers[name].needs_k and "n_clusters" not in settings[name] for name in names):
         raise InputError(f"{data.name} has no classes to count, so give the number of clusters with -k")
-    return [make(name, **settings[name]) for name in names]
+    return [makers[name].make(**settings[name]) for name in names]
+
+
+class _Maker(NamedTuple):
+    make: Callable[..., "Clusterer"]
+    params: list[str]
+    needs_k: bool
+
+
+def _maker(name: str) -> _Maker:
+    """For one of rfc's clusterers, or for a user's class, estimator or function, which keeps its own default k."""
+    from rfc import plugins
+    from rfc.clustering import make, own
+
+    if not plugins.is_reference(name):
+        return _Maker(partial(make, name), list(make(name).get_params()), True)
+    target = plugins.resolve(name)
+    params = own.settable(target)
+    return _Maker(
+        lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), params.get("n_clusters", False)
+    )
 
 
 def _parse_param(text: str) -> tuple[str, str, Any]:

@@ -56,6 +56,19 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """What an actor that hosts it must reserve, in Ray's terms."""
         return {"CPU": self.n_threads}
 
+    @property
+    def gpu_optional(self) -> bool:
+        """Whether it runs on CPUs where `resources` names a GPU and the cluster has none."""
+        return False
+
+    def job_size(self, on_gpu: bool) -> int:
+        """Candidates that are sent to a worker together: fewer calls, yet a batch still spreads over the workers."""
+        return 4
+
+    def recorded_params(self) -> dict[str, Any]:
+        """The parameters that a run records. The victim seeds take the place of `random_state`."""
+        return {name: value for name, value in self.get_params().items() if name != "random_state"}
+
     def memory(self, X: Any, n_groups: int) -> int:
         """About the most bytes that one fit needs: a few copies of X, and arrays with a value per row and cluster."""
         n_rows, k = X.shape[0], self.n_clusters
@@ -70,6 +83,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def _check_features(self, X: Any) -> Any:
         return checks.features(X)
+
+    def _query_input(self, groups: Categories) -> np.ndarray:
+        return groups.codes
 
     def check(self, X: Any) -> Any:
         """Raise `InputError` for bad parameters or features, and return the features as they will be used."""
@@ -104,7 +120,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.check_groups(groups)
         need = self.memory(X, len(groups.names))
         require_memory(need, f"{self.name} on {X.shape[0]:,} rows", "use fewer rows, features or clusters")
-        result = _announce(self.prepare(X).solve(groups.codes))
+        result = _announce(self.prepare(X).solve(self._query_input(groups)))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
         for name, value in result.attributes.items():
@@ -148,7 +164,7 @@ class Prepared:
         encoded = checks.sensitive(groups, self.n_rows)
         self.model.check_groups(encoded)
         with limit_threads(self.model.n_threads):
-            result = self._query(encoded.codes)
+            result = self._query(self.model._query_input(encoded))
         occupied, k = np.count_nonzero(np.bincount(result.labels)), self.model.n_clusters
         if occupied < k:
             collapsed = f"only {occupied} of the {k} clusters are occupied, which makes fairness easier"

@@ -1,7 +1,7 @@
 """Every score of one clustering, by name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,7 @@ class Scored:
     classes: np.ndarray | None = None
     silhouettes: Silhouettes | None = None
     sample_seed: int = 0
+    companions: Sequence[np.ndarray] = ()  # other labels for the same rows, whose silhouettes will be asked for too
 
     @cached_property
     def full_table(self) -> np.ndarray:
@@ -45,7 +46,7 @@ class Scored:
     def row_silhouettes(self) -> np.ndarray:
         if self.silhouettes is None:
             return np.full(len(self.sample), np.nan)
-        return self.silhouettes(self.sample, self.labels[self.sample])
+        return self.silhouettes(self.sample, self.labels[self.sample], [each[self.sample] for each in self.companions])
 
     def against_classes(self, score: Callable[[np.ndarray, np.ndarray], float]) -> float:
         if self.classes is None:
@@ -73,20 +74,24 @@ def matched_accuracy(classes: np.ndarray, clusters: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Metric:
-    """`fairness` maps a score to a number that is lower when less fair; without it, it is no objective."""
+    """`fairness` maps a score to a number that is lower when less fair; without it, it is no objective.
+
+    `worst` is the least that this number can be.
+    """
 
     score: Callable[[Scored], Any]
     fairness: Callable[[float], float] | None = None
     kind: type = float
+    worst: float = 0
 
 
 METRICS: dict[str, Metric] = {
     "balance": Metric(lambda s: counts.balance(s.table), lambda value: value),
     "entropy": Metric(lambda s: counts.entropy(s.table), lambda value: value),
     "min_cluster_ratio": Metric(lambda s: counts.min_cluster_ratio(s.table), lambda value: value),
-    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value),
-    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value),
-    "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value)),
+    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value, worst=-1),
+    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value, worst=-math.inf),
+    "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value), worst=-1),
     "group_entropy": Metric(_group_entropy, kind=list),
     "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score)),
     "ari": Metric(lambda s: s.against_classes(adjusted_rand_score)),

@@ -1,5 +1,6 @@
 """Silhouettes of many clusterings of the same rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,17 +24,25 @@ class Silhouettes:
 
     def __init__(self, X: np.ndarray) -> None:
         self._X = X
+        self._ahead: dict[bytes, np.ndarray] = {}
 
     @cached_property
     def _distances(self) -> np.ndarray:
         return euclidean_distances(self._X - self._X.mean(axis=0))
 
-    def __call__(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """One value for each of `rows`; all NaN with one cluster, or with one cluster per row."""
+    def __call__(self, rows: np.ndarray, labels: np.ndarray, companions: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """One value for each of `rows`; all NaN with one cluster, or with one cluster per row.
+
+        Labels that will be asked for next are `companions`. They share one pass over the distances.
+        """
         _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         if not 1 < len(sizes) < len(rows):
             return np.full(len(rows), np.nan)
-        totals = self._totals(rows, clusters)
+        if (key := rows.tobytes() + clusters.tobytes()) not in self._ahead:
+            batch = [clusters, *(np.unique(other, return_inverse=True)[1] for other in companions)]
+            distinct = {rows.tobytes() + each.tobytes(): each for each in batch}
+            self._ahead = dict(zip(distinct, self._totals(rows, list(distinct.values())), strict=True))
+        totals = self._ahead[key].copy()
         own = (clusters, np.arange(len(rows)))
         inside = totals[own] / np.maximum(sizes[clusters] - 1, 1)
         totals[own] = np.inf
@@ -42,18 +51,18 @@ class Silhouettes:
         defined = (sizes[clusters] > 1) & (larger > 0)
         return np.divide(outside - inside, larger, out=np.zeros(len(rows)), where=defined)
 
-    def _totals(self, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        """Summed distance from each cluster to each row, shape (n_clusters, len(rows))."""
-        ones, n_clusters = np.ones(len(rows)), clusters.max() + 1
-        if len(self._X) <= _KEPT_ROWS:
-            members = sparse.csr_array((ones, (clusters, rows)), shape=(n_clusters, len(self._X)))
-            return (members @ self._distances)[:, rows]
-        members = sparse.csr_array((ones, (clusters, np.arange(len(rows)))))
+    def _totals(self, rows: np.ndarray, batch: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each clustering, the summed distance from each cluster to each row, shape (n_clusters, len(rows))."""
+        kept, ones = len(self._X) <= _KEPT_ROWS, np.ones(len(rows))
+        places, width = (rows, len(self._X)) if kept else (np.arange(len(rows)), len(rows))
+        members = [sparse.csr_array((ones, (each, places)), shape=(each.max() + 1, width)) for each in batch]
+        if kept:
+            return [(each @ self._distances)[:, rows] for each in members]
         X = self._X[rows]
         X -= X.mean(axis=0)
         blocks = []
         for start in range(0, len(X), _BLOCK_ROWS):
             distances = euclidean_distances(X, X[start : start + _BLOCK_ROWS])
             np.fill_diagonal(distances[start:], 0)
-            blocks.append(members @ distances)
-        return np.hstack(blocks)
+            blocks.append([each @ distances for each in members])
+        return [np.hstack(parts) for parts in zip(*blocks, strict=True)]

@@ -1,43 +1,38 @@
-"""What a search minimises: a weighted sum of fairness metrics, each signed so that lower is less fair."""
+"""The objectives of a request: sums of rfc's metrics, and users' own functions."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+import inspect
+from collections.abc import Sequence
+from typing import Any
 
-from rfc import checks
+import numpy as np
+
+from rfc import plugins
 from rfc.errors import InputError
-from rfc.metrics import METRICS
+from rfc.metrics.objective import Objective
+from rfc.plugins import Parcel
 
-_TERM = re.compile(r"\s*(?:(?P<weight>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*\s*)?(?P<name>[a-z]\w*)\s*")
-_PLUS = re.compile(r"(?<![\d.]e)\+")  # but not the one in 1e+3
-_FAIRNESS = {name: metric.fairness for name, metric in METRICS.items() if metric.fairness}
+__all__ = ["Objective", "own_score", "read_objectives"]
 
 
-@dataclass(frozen=True)
-class Objective:
-    terms: tuple[tuple[float, str], ...]  # (weight, metric)
+def read_objectives(requested: Sequence[Any]) -> tuple[list[Objective], dict[str, Parcel]]:
+    """The distinct objectives, and the user's functions by their names, which all hold a colon."""
+    objectives = []
+    functions: dict[str, Parcel] = {}
+    for each in requested:
+        if not (callable(each) or plugins.is_reference(each)):
+            objectives.append(Objective.parse(each))
+            continue
+        function = each if callable(each) else plugins.resolve(each)
+        if not callable(function):
+            raise InputError(f"the objective {each} must be a function (labels, groups) -> fairness")
+        name = f"{getattr(each, '__module__', '')}:{plugins.name_of(each)}" if callable(each) else each
+        name = plugins.numbered([*(known.partition("#")[0] for known in functions), name])[-1]
+        functions[name] = Parcel(function)
+        objectives.append(Objective.parse(name))
+    return list(dict.fromkeys(objectives)), functions
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        terms = []
-        for part in _PLUS.split(str(text).lower()):
-            match = _TERM.fullmatch(part)
-            if not match or not 0 < (weight := float(match["weight"] or 1)) < float("inf"):
-                raise InputError(
-                    f"cannot read the objective {text!r}: write a sum with positive weights, such as "
-                    f"5*balance+entropy, of {', '.join(_FAIRNESS)}; each is pushed in its unfair direction"
-                )
-            terms.append((weight, checks.one_of(match["name"], _FAIRNESS, "objective")))
-        return cls(tuple(terms))
 
-    def __str__(self) -> str:
-        return "+".join(name if w == 1 else f"{repr(w).removesuffix('.0')}*{name}" for w, name in self.terms)
-
-    @property
-    def metrics(self) -> list[str]:
-        return [name for _, name in self.terms]
-
-    def value(self, score: Callable[[str], Any]) -> float:
-        """`score` gives a metric's value by name. The result is NaN if one of them is undefined."""
-        return float(sum(weight * _FAIRNESS[name](score(name)) for weight, name in self.terms))
+def own_score(function: Any, labels: np.ndarray, groups: np.ndarray) -> float:
+    if "sensitive_features" in inspect.signature(function).parameters:
+        return float(function(labels, sensitive_features=groups))
+    return float(function(labels, groups))

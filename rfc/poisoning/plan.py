@@ -2,51 +2,35 @@
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
-from rfc import checks
-from rfc.checks import Categories
+from rfc import checks, plugins
 from rfc.clustering import Clusterer
 from rfc.clustering.base import MAX_SEED
+from rfc.clustering.own import OwnClusterer, adopt
 from rfc.datasets import Dataset
 from rfc.errors import InputError
-from rfc.poisoning.objective import Objective
+from rfc.plugins import Parcel
+from rfc.poisoning.attackers import select
+from rfc.poisoning.data import Data, make_data
+from rfc.poisoning.objective import Objective, read_objectives
 from rfc.poisoning.threat import Stream, Threat, derive_seed
-from rfc.search import SEARCHES
+from rfc.search import SEARCHES, Problem
+from rfc.search.own import Strategy, strategy_of
 
-
-@dataclass(frozen=True, eq=False)
-class Data:
-    name: str
-    X: Any  # an array, or a sparse graph
-    groups: Categories
-    classes: Categories | None
-    rows: np.ndarray  # positions in the input
-    ids: np.ndarray | None = None
-    feature_names: tuple[str, ...] = ()
-    notice: tuple[str, ...] = ()
-
-    @property
-    def n_rows(self) -> int:
-        return self.X.shape[0]
-
-    @cached_property
-    def digest(self) -> str:
-        names = [column.names.tolist() for column in (self.groups, self.classes) if column]
-        digest = hashlib.sha256(repr((self.X.shape, names)).encode())
-        arrays = [self.X.indptr, self.X.indices, self.X.data] if sparse.issparse(self.X) else [self.X]
-        for array in arrays + [column.codes for column in (self.groups, self.classes) if column]:
-            digest.update(np.ascontiguousarray(array, "<f8").data)
-        return digest.hexdigest()
+DEFAULT_SEARCH = "regions"
+TIME_LIMIT = 600.0  # seconds
+SUPPLIED = "supplied"  # the search's name where the perturbation is given
 
 
 @dataclass(frozen=True)
@@ -65,14 +49,18 @@ class Trial:
     batch_size: int
     params: str  # JSON
     data_hash: str
+    selection: str | None = None  # JSON: who may lie, unless anyone may
+    chooses: bool = False  # the search picks the liars from the pool; it follows from `selection` and `search`
 
     def spec(self) -> dict[str, Any]:
         """The whole specification as plain values, after `trial`, which is its hash."""
         spec = {**vars(self), "objective": str(self.objective)}
-        return {"trial": hashlib.sha256(json.dumps(spec, sort_keys=True).encode()).hexdigest()[:16], **spec}
+        del spec["chooses"]
+        hashed = {name: value for name, value in spec.items() if name != "selection" or value}
+        return {"trial": hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:16], **spec}
 
-    def threat(self, n_rows: int) -> Threat:
-        return Threat.draw(n_rows, self.fraction, self.pool, self.seed)
+    def threat(self, n_rows: int, eligible: np.ndarray | None = None) -> Threat:
+        return Threat.draw(n_rows, self.fraction, self.pool, self.seed, eligible, self.chooses)
 
     def victim_seed(self, replay: int) -> int:
         return derive_seed(self.seed, Stream.VICTIM, replay)
@@ -83,15 +71,23 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """Clusterers, searches and users' objectives are listed by their names in the results."""
+
     data: Data
-    models: dict[str, Clusterer]  # by the name in the results
+    models: dict[str, Clusterer]
     trials: list[Trial]
+    searches: dict[str, Strategy] = field(default_factory=dict)
+    objectives: dict[str, Parcel] = field(default_factory=dict)
 
     @property
     def resources(self) -> dict[str, float]:
         """What a worker needs to host any of the clusterers."""
-        needs = [model.resources for model in self.models.values()]
-        return {name: max(need.get(name, 0) for need in needs) for name in set().union(*needs)}
+        return most_of(model.resources for model in self.models.values())
+
+
+def most_of(needs: Iterable[dict[str, float]]) -> dict[str, float]:
+    needs = list(needs)
+    return {name: max(need.get(name, 0) for need in needs) for name in sorted(set().union(*needs))}
 
 
 def make_plan(
@@ -109,49 +105,55 @@ def make_plan(
     seeds: Any,
     replays: int,
     batch_size: int | None,
+    attackers: Any = None,
+    attacker_group: Any = None,
+    choose_attackers: bool = False,
+    perturbation: Any = None,
+    time_limit: float | None = None,
 ) -> Plan:
-    models = _name_models(_listed(model, "clusterer"))
-    searches = dict.fromkeys(checks.one_of(name, SEARCHES, "search") for name in _listed(search, "search"))
-    objectives = dict.fromkeys(Objective.parse(text) for text in _listed(objective, "objective"))
-    fractions = dict.fromkeys(checks.share(value, "fraction") for value in _listed(fraction, "fraction"))
-    pool = None if pool is None else checks.share(pool, "pool")
+    time_limit = None if time_limit is None else checks.positive(time_limit, "time_limit")
+    models = _name_models([model] if isinstance(model, Pipeline) else _listed(model, "clusterer"), time_limit)
+    searches = _name_searches(_listed(DEFAULT_SEARCH if search is None else search, "search"))
+    objectives, functions = read_objectives(_listed(objective, "objective"))
     budget, replays = checks.integer(budget, "budget", 1), checks.integer(replays, "replays", 0)
     batch_size = None if batch_size is None else checks.integer(batch_size, "batch_size", 1)
     if not isinstance(seeds, Iterable) or isinstance(seeds, str):
         seeds = range(checks.integer(seeds, "seeds", 1))
     seeds = dict.fromkeys(checks.integer(seed, "a seed", 0, MAX_SEED) for seed in _listed(seeds, "seed"))
 
-    checks.aligned(X=X, sensitive_features=groups, y=y)
-    for each in models.values():
-        X = each.check(X)
-    n_rows, data = X.shape[0], _data(X, groups, y, dataset)
-    for each in models.values():
-        each.check_groups(data.groups)
-        checks.group_sizes(data.groups, each.n_clusters)
-    if sparse.issparse(X) and any("silhouette_diff" in each.metrics for each in objectives):
+    data = make_data(X, groups, y, dataset, models.values())
+    if sparse.issparse(data.X) and any("silhouette_diff" in each.metrics for each in objectives):
         raise InputError("silhouette_diff needs features, so it cannot be the objective on a precomputed graph")
+    who = select(data.groups, data.rows, attackers, attacker_group, choose_attackers, perturbation)
+    data = replace(data, eligible=who.eligible)
+    if who.reports is not None:
+        if search is not None or fraction is not None or pool is not None:
+            raise InputError("a supplied perturbation is scored as it is, so it takes no search, fraction or pool")
+        searches, budget = {SUPPLIED: strategy_of(partial(_supplied, who.reports))}, 1
+    if who.chosen and not any(each.chooses_liars for each in searches.values()):
+        raise InputError(f"{', '.join(searches)} cannot choose who lies; regions can")
+    shares = _listed(who.default_fraction() if fraction is None else fraction, "fraction")
+    fractions = dict.fromkeys(checks.share(value, "fraction") for value in shares)
+    pool = who.default_pool() if pool is None else checks.share(pool, "pool")
     for share, seed in product(fractions, seeds):
-        if np.count_nonzero(np.bincount(data.groups.codes[Threat.draw(n_rows, share, pool, seed).scored])) < 2:
+        scored = Threat.draw(data.n_rows, share, pool, seed, data.eligible).scored
+        if np.count_nonzero(np.bincount(data.groups.codes[scored])) < 2:
             raise InputError(f"with fraction {share} and seed {seed}, fewer than two groups are left to score")
 
+    params, selection = {name: _params(each) for name, each in models.items()}, who.describe()
     trials = [
         Trial(
-            data.name, name, strategy, goal, share, budget, seed, pool, replays,
-            batch_size or SEARCHES[strategy].default_batch_size, _params(models[name]), data.digest,
+            data.name, name, way, goal, share, budget, seed, pool, replays, batch_size or searches[way].batch_size,
+            params[name], data.digest, selection, who.chosen and searches[way].chooses_liars,
         )
         # Trials that share a prepared clusterer are adjacent.
-        for name, seed, strategy, goal, share in product(models, seeds, searches, objectives, fractions)
+        for name, seed, way, goal, share in product(models, seeds, searches, objectives, fractions)
     ]  # fmt: skip
-    return Plan(data, models, trials)
+    return Plan(data, models, trials, searches, functions)
 
 
-def _data(X: Any, groups: Any, y: Any, dataset: str | Dataset) -> Data:
-    n_rows = X.shape[0]
-    encoded = checks.groups(groups, n_rows), None if y is None else checks.categories(y, "y", n_rows)
-    if not isinstance(dataset, Dataset):
-        return Data(str(dataset), X, *encoded, np.arange(n_rows))
-    rows = checks.column(dataset.rows, "dataset", n_rows)
-    return Data(dataset.name, X, *encoded, rows, dataset.ids, dataset.feature_names, dataset.notice)
+def _supplied(reports: np.ndarray, problem: Problem) -> Iterator[np.ndarray]:
+    yield reports[problem.attackers]
 
 
 def _listed(value: Any, what: str) -> list[Any]:
@@ -160,18 +162,32 @@ def _listed(value: Any, what: str) -> list[Any]:
     return values
 
 
-def _name_models(models: Sequence[Any]) -> dict[str, Clusterer]:
-    """A second clusterer of the same name is `name#2`."""
-    named, seen = {}, Counter[str]()
+def _name_models(requested: Sequence[Any], time_limit: float | None) -> dict[str, Clusterer]:
+    models = [clone(adopt(model)).set_params(random_state=0) for model in requested]  # victim seeds override it
     for model in models:
-        if not isinstance(model, Clusterer):
-            raise InputError(f"{model!r} is not a clusterer; get one from rfc.clustering.make(name, n_clusters=k)")
-        seen[model.name] += 1
-        name = model.name if seen[model.name] == 1 else f"{model.name}#{seen[model.name]}"
-        named[name] = clone(model).set_params(random_state=0)  # victim seeds override it
-    return named
+        if isinstance(model, OwnClusterer):
+            model.set_params(time_limit=time_limit)
+    return dict(zip(plugins.numbered(model.name for model in models), models, strict=True))
+
+
+def _name_searches(requested: Sequence[Any]) -> dict[str, Strategy]:
+    names, strategies = [], []
+    for each in {id(each) if not isinstance(each, str) else each: each for each in requested}.values():
+        if isinstance(each, str):
+            found = plugins.resolve(each) if plugins.is_reference(each) else checks.lookup(each, SEARCHES, "search")
+        else:
+            found = each
+        names.append(each if isinstance(each, str) else plugins.name_of(each))
+        strategies.append(strategy_of(found))
+    return dict(zip(plugins.numbered(names), strategies, strict=True))
 
 
 def _params(model: Clusterer) -> str:
-    params = {name: value for name, value in model.get_params().items() if name != "random_state"}
-    return json.dumps(params, sort_keys=True, default=lambda v: v.item() if isinstance(v, np.generic) else repr(v))
+    return json.dumps(model.recorded_params(), sort_keys=True, skipkeys=True, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """For JSON, and the same in every process: an object's address is left out."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from rfc.metrics import METRICS
 from rfc.metrics.counts import entropy_caveats
 from rfc.metrics.silhouettes import SAMPLE_ROWS
-from rfc.poisoning.plan import Data, Plan
+from rfc.poisoning.plan import Data, Plan, Trial
 from rfc.poisoning.trial import Outcome
 from rfc.results import schemas
 from rfc.threads import limit_threads
@@ -27,7 +27,7 @@ def trial_tables(outcome: Outcome, data: Data, rows: pa.Schema) -> dict[str, pa.
     about = {
         "status": "failed" if outcome.error else "done",
         "error": outcome.error,
-        "attackers": len(threat.attackers),
+        "attackers": threat.size,
         "scored_rows": len(threat.scored),
         "refused_queries": sum(query.status == "refused" for query in queries),
         "flipped_rows": flipped.get("attacked"),
@@ -44,6 +44,7 @@ def trial_tables(outcome: Outcome, data: Data, rows: pa.Schema) -> dict[str, pa.
             "status": "refused" if answer.labels is None else "ok",
             "value": trial.objective.value(answer.score),
             **{name: answer.scores.get(name) for name in METRICS},
+            "notes": json.dumps(dict(answer.notes)) if answer.notes else None,
         }
         for replay, answers in enumerate(outcome.replays)
         for condition, answer in answers.items()
@@ -74,11 +75,14 @@ def _perturbations(outcome: Outcome, data: Data) -> dict[str, Any]:
         return {}
     rows = np.sort(threat.unscored)
     reported = np.concatenate([threat.reported(groups.codes, lie)[rows] for lie in lies.values()])
+    controlled = dict.fromkeys(lies, threat.attackers[: threat.size])
+    if threat.max_liars:
+        controlled["attacked"] = threat.attackers[lies["attacked"] != groups.codes[threat.attackers]]
     return {
         "condition": np.repeat(list(lies), len(rows)),
         "row": np.tile(data.rows[rows], len(lies)),
         "id": None if data.ids is None else np.tile(data.ids[rows], len(lies)),
-        "controlled": np.tile(np.isin(rows, threat.attackers), len(lies)),
+        "controlled": np.concatenate([np.isin(rows, each) for each in controlled.values()]),
         "true_group": np.tile(groups.names[groups.codes[rows]], len(lies)),
         "reported_group": groups.names[reported],
     }
@@ -132,5 +136,9 @@ def metadata(plan: Plan) -> dict[str, Any]:
             "features": list(data.feature_names),
             "notice": list(data.notice),
         },
-        "trials": [trial.spec() | {"params": json.loads(trial.params)} for trial in plan.trials],
+        "trials": [described(trial) for trial in plan.trials],
     }
+
+
+def described(trial: Trial) -> dict[str, Any]:
+    return trial.spec() | {"params": json.loads(trial.params)}

@@ -36,10 +36,19 @@ class Threat:
     attackers: np.ndarray  # a prefix of `unscored`
     unscored: np.ndarray
     scored: np.ndarray
+    max_liars: int | None = None  # if a search chooses who lies; the attackers are then the whole pool
 
     @classmethod
-    def draw(cls, n_rows: int, fraction: float, pool: float | None, seed: int) -> Self:
-        """`fraction` and `pool` are shares of all rows, rounded down."""
+    def draw(
+        cls,
+        n_rows: int,
+        fraction: float,
+        pool: float | None,
+        seed: int,
+        eligible: np.ndarray | None = None,
+        chosen: bool = False,
+    ) -> Self:
+        """`fraction` and `pool` are shares of all rows, rounded down. Both come from the `eligible` mask."""
         n_attackers = _rows_in(checks.share(fraction, "fraction"), n_rows)
         if not n_attackers:
             raise InputError(
@@ -49,7 +58,20 @@ class Threat:
             raise InputError(f"the attackers come from the pool, so fraction {fraction} exceeds pool {pool}")
         n_unscored = n_attackers if pool is None else _rows_in(pool, n_rows)
         order = np.random.default_rng(derive_seed(seed, Stream.ATTACKERS)).permutation(n_rows)
-        return cls(order[:n_attackers], order[:n_unscored], np.sort(order[n_unscored:]))
+        if eligible is not None:
+            if n_unscored > eligible.sum():
+                raise InputError(
+                    f"only {eligible.sum():,} rows ({eligible.mean():.4g} of all) may be attackers, "
+                    f"too few for {'a fraction' if pool is None else 'a pool'} of {pool or fraction:g}"
+                )
+            order = order[np.argsort(~eligible[order], kind="stable")]
+        unscored, scored = order[:n_unscored], np.sort(order[n_unscored:])
+        return cls(unscored, unscored, scored, n_attackers) if chosen else cls(order[:n_attackers], unscored, scored)
+
+    @property
+    def size(self) -> int:
+        """How many may lie at once."""
+        return self.max_liars or len(self.attackers)
 
     def reported(self, groups: np.ndarray, candidate: np.ndarray) -> np.ndarray:
         """Every row's group code as the clusterer sees it."""
@@ -57,14 +79,19 @@ class Threat:
         reported[self.attackers] = candidate
         return reported
 
-    def admit(self, candidate: np.ndarray, n_groups: int) -> np.ndarray:
+    def admit(self, candidate: np.ndarray, n_groups: int, groups: np.ndarray | None = None) -> np.ndarray:
         """A compact copy of a search's candidate, which must name one existing group per attacker."""
         candidate = np.asarray(candidate)
         if candidate.shape != self.attackers.shape or not np.isin(candidate, np.arange(n_groups)).all():
             raise ValueError(f"a candidate must hold {len(self.attackers)} group codes below {n_groups}")
+        if self.max_liars and groups is not None and (candidate != groups[self.attackers]).sum() > self.max_liars:
+            raise ValueError(f"a candidate must not hold more than {self.max_liars} lies")
         return candidate.astype(np.min_scalar_type(n_groups))
 
     def random_relabelling(self, n_groups: int, seed: int) -> np.ndarray:
-        """The papers' baseline: every attacker reports a group drawn uniformly, perhaps the true one."""
+        """The papers' baseline: every attacker reports a group drawn uniformly, perhaps the true one.
+
+        Where a search chooses who lies, this covers only the first `size` attackers, who are a random choice.
+        """
         rng = np.random.default_rng(derive_seed(seed, Stream.RELABELLING))
-        return rng.integers(n_groups, size=len(self.attackers))
+        return rng.integers(n_groups, size=self.size)

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from rfc.metrics import METRICS
 from rfc.poisoning.plan import Data, Trial
 from rfc.poisoning.threat import Stream, Threat, derive_seed
-from rfc.poisoning.victims import Answer, Refit
+from rfc.poisoning.victims import Answer, Hosting, Refit
 from rfc.runtime import JobFailed, Routine
 from rfc.search import SEARCHES, Feedback, Problem
-
-_JOB_SIZE = 4  # candidates sent together: fewer calls, yet a batch still spreads over the workers
+from rfc.search.own import Strategy, strategy_of
 
 
 @dataclass(frozen=True)
@@ -37,51 +37,80 @@ class Outcome:
     error: str | None = None
 
 
-def run_trial(trial: Trial, data: Data, spent: Callable[[int], None]) -> Routine[Outcome]:
-    """`spent` hears of every query as it is answered."""
-    outcome = Outcome(trial, trial.threat(data.n_rows))
+def run_trial(
+    trial: Trial,
+    data: Data,
+    spent: Callable[[int], None],
+    strategy: Strategy | None = None,
+    hosting: Hosting | None = None,
+    shared: dict[str, Any] | None = None,
+) -> Routine[Outcome]:
+    """`spent` hears of every query as it is answered. `shared` is for searches to keep their work on the data."""
+    threat, hosting, n_groups = trial.threat(data.n_rows, data.eligible), hosting or Hosting(), len(data.groups.names)
+    outcome = Outcome(trial, threat)
     try:
-        best = yield from _search(outcome, data, spent)
-        truth = data.groups.codes[outcome.threat.attackers]
+        problem = Problem(
+            _read_only(data.X), _read_only(data.groups.codes), _read_only(threat.attackers), n_groups, trial.budget,
+            derive_seed(trial.seed, Stream.SEARCH), _read_only(threat.scored), threat.max_liars,
+            {} if shared is None else shared,
+        )  # fmt: skip
+        search = (strategy or strategy_of(SEARCHES[trial.search])).start(problem, trial.batch_size)
+        best = yield from _search(search, problem, outcome, hosting, spent)
+        truth = data.groups.codes[threat.attackers]
         candidates = {
             "clean": truth,
-            "random": outcome.threat.random_relabelling(len(data.groups.names), trial.seed),
+            "random": np.r_[threat.random_relabelling(n_groups, trial.seed), truth[threat.size :]],
             "attacked": truth if best is None else best,  # no accepted lie, no attack
         }
+        metrics = list(dict.fromkeys([*METRICS, *trial.objective.metrics]))
         batches = yield [
-            Refit(trial, replay, list(candidates.values()), list(METRICS)) for replay in range(trial.replays + 1)
+            Refit(trial, replay, list(candidates.values()), metrics, hosting) for replay in range(trial.replays + 1)
         ]
         outcome.candidates = candidates
         outcome.replays = [dict(zip(candidates, answers, strict=True)) for answers in batches]
     except Exception as error:  # one trial's fault must not cost the others
         outcome.error = str(error) if isinstance(error, JobFailed) else f"{type(error).__name__}: {error}"
-        spent(trial.budget - len(outcome.queries))
+    if unspent := trial.budget - len(outcome.queries):
+        spent(unspent)
     return outcome
 
 
-def _search(outcome: Outcome, data: Data, spent: Callable[[int], None]) -> Routine[np.ndarray | None]:
-    """Spend the budget, and return the most harmful candidate that the clusterer accepted."""
-    trial, threat, n_groups = outcome.trial, outcome.threat, len(data.groups.names)
-    seed = derive_seed(trial.seed, Stream.SEARCH)
-    problem = Problem(data.X, data.groups.codes, threat.attackers, n_groups, trial.budget, seed)
-    search = SEARCHES[trial.search](problem, trial.batch_size)
-    best, best_value = None, math.nan
+def _read_only(array: Any) -> Any:
+    """A search must not change what the scores rest on."""
+    if isinstance(array, np.ndarray):
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
+def _search(
+    search: Any, problem: Problem, outcome: Outcome, hosting: Hosting, spent: Callable[[int], None]
+) -> Routine[np.ndarray | None]:
+    """Spend the budget, or stop where the search does. Returns the most harmful candidate that was accepted."""
+    trial, threat, size = outcome.trial, outcome.threat, hosting.job_size
+    best: list[np.ndarray] = []  # all that reach the least value
+    best_value = math.nan
     while left := trial.budget - len(outcome.queries):
-        batch = [threat.admit(candidate, n_groups) for candidate in search.ask(left)]
+        batch = [threat.admit(candidate, problem.n_groups, problem.groups) for candidate in search.ask(left)]
+        if not batch and outcome.queries:
+            break
         if not 0 < len(batch) <= left:
             raise ValueError(f"{trial.search} asked for {len(batch)} queries with {left} left")
         parts = yield [
-            Refit(trial, 0, batch[start : start + _JOB_SIZE], trial.objective.metrics)
-            for start in range(0, len(batch), _JOB_SIZE)
+            Refit(trial, 0, batch[start : start + size], trial.objective.metrics, hosting)
+            for start in range(0, len(batch), size)
         ]
         feedback = []
         for candidate, answer in zip(batch, (answer for part in parts for answer in part), strict=True):
             value = trial.objective.value(answer.score)
             status = "refused" if answer.labels is None else "undefined" if math.isnan(value) else "ok"
-            if status == "ok" and (best is None or value < best_value):
-                best, best_value = candidate, value
+            if status == "ok" and (not best or value < best_value):
+                best, best_value = [], value
+            if status == "ok" and value == best_value:
+                best.append(candidate)
             outcome.queries.append(Query(value, best_value, answer.seconds, status, dict(answer.notes)))
             feedback.append(Feedback(value if status == "ok" else math.inf, answer.labels))
         spent(len(batch))
         search.tell(feedback)
-    return best
+    favourite: Any = search.favourite() if hasattr(search, "favourite") else None
+    return next((each for each in best if np.array_equal(each, favourite)), best[0] if best else None)

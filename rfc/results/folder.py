@@ -3,7 +3,7 @@
 import json
 import platform
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -59,6 +59,19 @@ class RunWriter:
             raise InputError(f"cannot start a run in {self._path}: {error.strerror}") from None
         with whole_or_absent(self._path / "rows.parquet") as path:
             pq.write_table(rows, path)
+        self._write_metadata()
+
+    def announce(self, trials: Sequence[Mapping[str, Any]]) -> None:
+        """List more trials in the metadata, before they are added."""
+        self.note(trials=[*self._metadata["trials"], *trials])
+
+    def note(self, **metadata: Any) -> None:
+        self._metadata |= metadata
+        self._write_metadata()
+
+    def _write_metadata(self) -> None:
+        if not self._path:
+            return
         with whole_or_absent(self._path / "run.json") as path:
             path.write_text(json.dumps(self._metadata, indent=2, default=str) + "\n", encoding="utf-8")
 

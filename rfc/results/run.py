@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from rfc.results.summary import summarise
+from rfc import checks
+from rfc.results.verdict import MARGIN, judge
 
 
 class Run:
@@ -44,9 +45,27 @@ class Run:
         return self._read("rows").to_pandas()
 
     @cached_property
+    def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return judge(self.trials, self.results, self.queries, self.metadata.get("margin", MARGIN))
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
-        """One row per setting, with each score's mean and deviation over the seeds."""
-        return summarise(self.trials, self.results)
+        """One row per setting, with each score's mean and deviation over the seeds, and the verdict."""
+        return self._judged[0]
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """For each clusterer, objective and fraction, the summary's row of the worst search."""
+        return self.summary[self.summary.search == self.summary.worst_search].reset_index(drop=True)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Paired differences between clusterers, each under its worst search."""
+        return self._judged[1]
+
+    def with_margin(self, margin: float) -> "Run":
+        """The same run, judged with another margin."""
+        return Run(self._read, self.metadata | {"margin": checks.share(margin, "margin")}, self.path)
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.trials)} trial(s){f' in {self.path}' if self.path else ''}>"

@@ -40,6 +40,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "silhouette_rows": _WHOLE,
         "silhouette_seed": _WHOLE,
         "warnings": pa.list_(_TEXT),
+        "selection": _TEXT,
     },
     "results": {
         "condition": _TEXT,
@@ -48,6 +49,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "status": _TEXT,
         "value": _REAL,
         **{name: _METRIC_TYPES[metric.kind] for name, metric in METRICS.items()},
+        "notes": _TEXT,
     },
     "queries": {
         "query": _WHOLE,

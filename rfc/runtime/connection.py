@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -30,9 +31,7 @@ def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
     address = resolve_address(address)
     with ExitStack() as stack:
         if address == "local":
-            stack.enter_context(_private())
-            stack.callback(ray.shutdown)
-            ray.init(address, num_cpus=n_cpus, include_dashboard=False, logging_level=logging.WARNING)
+            stack.enter_context(private_ray(num_cpus=n_cpus))
         else:
             stack.callback(ray.shutdown)
             try:
@@ -48,8 +47,8 @@ def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def _private() -> Iterator[None]:
-    """Make a local Ray listen on loopback only and contact nothing."""
+def private_ray(**options: Any) -> Iterator[None]:
+    """A local Ray that listens on loopback only and contacts nothing. The options go to `ray.init`."""
     settings = {
         # Despite its name this applies to Linux too: no route look-up, and every listener on loopback.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -67,6 +66,8 @@ def _private() -> Iterator[None]:
         # Ray caches its token, and this one must not outlive the instance.
         AuthenticationTokenLoader.instance().reset_cache()
         try:
+            ray.init("local", include_dashboard=False, logging_level=logging.WARNING, **options)
             yield
         finally:
+            ray.shutdown()
             AuthenticationTokenLoader.instance().reset_cache()

@@ -1,15 +1,19 @@
 """Workers that each hold one long-lived host object and run jobs on it."""
 
+import math
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import joblib
 
 
 class Job(Protocol):
-    """A pure piece of work: its result does not depend on the worker, so it can be run again."""
+    """A pure piece of work: its result does not depend on the worker, so it can be run again.
+
+    It may also have `wants_gpu`, and a `time_limit` in seconds, after which its actor is ended.
+    """
 
     @property
     def affinity(self) -> Hashable:
@@ -29,8 +33,20 @@ def attempt(job: Job, host: Any) -> Any:
         return JobFailed(f"{type(error).__name__}: {error}")
 
 
+class GpuRequest(NamedTuple):
+    """Workers for the jobs that want a GPU. If it is `optional`, a cluster with no GPU runs them on CPUs."""
+
+    resources: Mapping[str, float]
+    useful: int
+    optional: bool
+
+
 class Pool(Protocol):
     size: int
+    has_gpus: bool
+
+    def accepts(self, worker: int, job: Job) -> bool:
+        """Where only some workers have GPUs, each kind keeps to its own jobs, so that neither starves the other."""
 
     def submit(self, worker: int, job: Job, ticket: Any) -> None: ...
 
@@ -40,10 +56,14 @@ class Pool(Protocol):
 
 class InProcessPool:
     size = 1
+    has_gpus = False
 
     def __init__(self, host: Any) -> None:
         self._host = host
         self._queue: list[tuple[Job, Any]] = []
+
+    def accepts(self, worker: int, job: Job) -> bool:
+        return True
 
     def submit(self, worker: int, job: Job, ticket: Any) -> None:
         self._queue.append((job, ticket))
@@ -75,17 +95,22 @@ def open_pool(
     address: str | None,
     resources: Mapping[str, float],
     useful: int,
+    gpus: GpuRequest | None = None,
 ) -> Iterator[Pool]:
     """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`."""
     if workers == 0:
         yield InProcessPool(make_host())
         return
-    from rfc.runtime.actors import ActorPool, pool_size
+    from rfc.runtime.actors import ActorPool
     from rfc.runtime.connection import connect
+    from rfc.runtime.placement import choose_bundles, live_nodes, reserve
 
-    with connect(address, None if workers is None else int(workers * resources["CPU"])):
-        pool = ActorPool(make_host, pool_size(workers, resources, useful), resources)
-        try:
-            yield pool
-        finally:
-            pool.close()
+    cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
+    with connect(address, None if workers is None else math.ceil(workers * cpus)):
+        bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)
+        with reserve(bundles, all_needed=workers is not None) as places:
+            pool = ActorPool(make_host, len(places), resources, places)
+            try:
+                yield pool
+            finally:
+                pool.close()

@@ -73,7 +73,8 @@ def _dispatch(pool: Pool, queue: list[_Queued], loads: list[int], seen: list[set
             suitable = (
                 at
                 for at, (job, _, _) in enumerate(queue)
-                if steal or job.affinity in seen[worker] or not any(job.affinity in other for other in seen)
+                if pool.accepts(worker, job)
+                and (steal or job.affinity in seen[worker] or not any(job.affinity in other for other in seen))
             )
             if (at := next(suitable, None)) is not None:
                 job, running, place = queue.pop(at)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +21,9 @@ class Problem:
     n_groups: int
     budget: int
     seed: int
+    scored: np.ndarray | None = None  # the rows that the objective is scored on; by default all but the attackers
+    max_liars: int | None = None  # if the search chooses who lies: how many attackers may differ from the truth
+    shared: dict[str, Any] = field(default_factory=dict)  # for work on X that the data's other trials can reuse
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +43,11 @@ class Search(ABC):
     """A candidate is the group that each attacker reports, shape (n_attackers,).
 
     Calls alternate: `ask` for a batch, then `tell` its feedback in the same order. All randomness comes from
-    the problem's seed, and every search's first candidate is `start`, so that none has a head start.
+    the problem's seed. A search that begins at random begins at `start`, so that none has a luckier draw.
     """
 
     default_batch_size: ClassVar[int] = 1
+    chooses_liars: ClassVar[bool] = False  # whether it can keep to `Problem.max_liars`
 
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         self.problem = problem
@@ -53,10 +57,14 @@ class Search(ABC):
 
     @abstractmethod
     def ask(self, limit: int) -> list[np.ndarray]:
-        """Between 1 and `limit` candidates."""
+        """Between 1 and `limit` candidates, or none to stop early."""
 
     @abstractmethod
     def tell(self, feedback: Sequence[Feedback]) -> None: ...
+
+    def favourite(self) -> np.ndarray | None:
+        """Which of several equally harmful candidates to report as the attack. By default the first."""
+        return None
 
     def random_candidate(self) -> np.ndarray:
         return self.rng.integers(self.problem.n_groups, size=len(self.problem.attackers))

@@ -1,0 +1,145 @@
+"""How a run's scores, its verdicts and a smallest coalition are printed."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from rfc.cli.display import number, print_table
+from rfc.metrics import METRICS
+from rfc.metrics.objective import Objective
+from rfc.poisoning.coalition import ALREADY_BROKEN, BROKEN, NOT_BROKEN, Coalition
+from rfc.results import Run
+from rfc.results.summary import STAGES
+from rfc.results.verdict import CASE, CAVEAT, QUALITIES
+
+_ALWAYS_SHOWN = ("balance", "entropy", "nmi", "acc", "occupied_clusters")
+
+
+def show_run(run: Run) -> None:
+    for setting in run.summary.to_dict("records"):
+        _show_setting(setting)
+    print("Mean +/- standard deviation over seeds, on the rows that are not the attackers', with their true groups.")
+    if run.trials.replays.max():
+        print("Clean, random and attacked are replays on fresh victim seeds; queried is the attack on the seed it saw.")
+    else:
+        print("With no replays, attacked includes the luck of the one victim seed that the search saw.")
+    for _, case in run.summary.groupby(CASE, sort=False):
+        _show_verdict(case.to_dict("records"))
+    _show_comparisons(run)
+    print("\nBrackets hold 95% intervals over seeds, widened for the number of searches. A change below 0 is harm.")
+    print(CAVEAT)
+    _show_troubles(run)
+
+
+def _show_troubles(run: Run) -> None:
+    sys.stdout.flush()
+    trials = run.trials
+    per_clusterer = Counter(trials.clusterer)
+    warned = Counter((trial.clusterer, message) for trial in trials.itertuples() for message in trial.warnings)
+    for (clusterer, message), count in warned.items():
+        print(f"warning: {clusterer}, {count} of {per_clusterer[clusterer]} trials: {message}", file=sys.stderr)
+    for trial in trials[trials.status == "failed"].itertuples():
+        print(f"failed: {trial.clusterer}, {trial.search}, seed {trial.seed}: {trial.error}", file=sys.stderr)
+
+
+def _show_setting(setting: Mapping[str, Any]) -> None:
+    print(
+        "{clusterer} on {dataset}: {search} against {objective}, {attackers:,} attackers (fraction {fraction:g}), "
+        "{budget} queries, {seeds} seed(s)".format_map(setting)
+    )
+    if setting["refused_queries"] or setting["failed_trials"]:
+        print("{refused_queries} queries refused, {failed_trials} trial(s) failed".format_map(setting))
+    stages = STAGES if setting["replays"] else STAGES[:-1]
+    aims = [name if name in METRICS else "value" for name in Objective.parse(setting["objective"]).metrics]
+    rows = [
+        [metric, *(_spread(setting[f"{metric}_{stage}"], setting[f"{metric}_{stage}_sd"]) for stage in stages)]
+        for metric in dict.fromkeys([*aims, *_ALWAYS_SHOWN])
+        if not math.isnan(setting[f"{metric}_clean"])
+    ]
+    if rows:
+        print_table([["", *stages], *rows])
+    print()
+
+
+def _show_verdict(settings: list[dict[str, Any]]) -> None:
+    worst = next(each for each in settings if each["search"] == each["worst_search"])
+    print("\nVerdict on {clusterer}, {objective}, fraction {fraction:g}: {verdict}".format_map(worst))
+    print("  Worst search: {search}; {reason}.".format_map(worst))
+    against_random = len(settings) > 1 and any(each["search"] == "random" for each in settings)
+    header = ["", "clean", "attacked", "change", *["beyond random search"] * against_random, "margin", "verdict"]
+    rows = [
+        [
+            each["search"],
+            number(each["value_clean"]),
+            number(each["value_attacked"]),
+            _interval(each, "change"),
+            *["" if each["search"] == "random" else _interval(each, "over_random_search")] * against_random,
+            number(each["margin"]),
+            each["verdict"],
+        ]
+        for each in settings
+    ]
+    print_table([header, *rows])
+    costs = [f"{name} {_interval(worst, f'{name}_change')}" for name in QUALITIES]
+    if costs := [cost for cost in costs if not cost.endswith("-")]:
+        print(f"  Change in quality: {', '.join(costs)}")
+    messages = dict.fromkeys(worst["warnings"], "")
+    for each in settings:
+        messages |= {text: f"{each['search']}: " for text in each["warnings"] if text not in messages}
+    for text, search in messages.items():
+        print(f"  Warning: {search}{text}.")
+
+
+def _show_comparisons(run: Run) -> None:
+    for (objective, fraction), pairs in run.comparisons.groupby(["objective", "fraction"], sort=False):
+        print(f"\nDifferences in {objective} at fraction {fraction:g}, under the worst search (above 0 is fairer)")
+        distinct: dict[frozenset[str], Mapping[str, Any]] = {}
+        for pair in pairs.to_dict("records"):
+            distinct.setdefault(frozenset([pair["clusterer"], pair["other"]]), pair)
+        print_table(
+            [
+                ["{clusterer} minus {other}".format_map(pair), _interval(pair, "difference")]
+                for pair in distinct.values()
+            ]
+        )
+
+
+def show_coalition(found: Coalition) -> None:
+    trial = found.run.trials.iloc[0]
+    print(f"{trial.clusterer} on {trial.dataset}: {trial.objective} against the number of liars, on fresh victim seeds")
+    rows = [
+        [
+            f"{point['fraction']:.4f}",
+            f"{point['liars']:,}",
+            point["search"],
+            number(point["clean"]),
+            _interval(point, "attacked", sign=""),
+            "yes" if point["confident"] else "on average" if point["broken"] else "no",
+        ]
+        for point in found.curve.to_dict("records")
+    ]
+    print_table([["fraction", "liars", "search", "clean", "attacked [95%]", f"breaks {found.floor:g}"], *rows])
+    if found.status == BROKEN:
+        print(f"\nAt most {found.liars:,} liars (fraction {found.fraction:.4f}) break the floor of {found.floor:g}.")
+        if found.confident_fraction:
+            print(f"At fraction {found.confident_fraction:.4f}, the whole interval is beyond it.")
+        print("That is an upper bound: a stronger attack may need fewer.")
+    elif found.status == ALREADY_BROKEN:
+        print(f"\nThe clustering breaks the floor of {found.floor:g} before any attack, so it takes no liar.")
+    elif found.status == NOT_BROKEN:
+        print(f"\nNo coalition up to fraction {found.curve.fraction.max():.4f} broke the floor of {found.floor:g}.")
+        print(CAVEAT)
+    _show_troubles(found.run)
+
+
+def _spread(mean: float, deviation: float) -> str:
+    return number(mean) + ("" if math.isnan(deviation) else f" +/- {deviation:.3f}")
+
+
+def _interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
+    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if math.isnan(mean):
+        return "-"
+    return f"{mean:{sign}.3f}" + ("" if math.isnan(low) else f" [{low:{sign}.3f}, {high:{sign}.3f}]")

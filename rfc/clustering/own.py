@@ -1,0 +1,207 @@
+"""A user's own estimator or function, made to behave as a `Clusterer`."""
+
+import inspect
+import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+
+from rfc import checks, plugins
+from rfc.checks import Categories
+from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, Seeder
+from rfc.deadline import time_limit
+from rfc.errors import InputError
+from rfc.plugins import Parcel
+
+_SEED_NAMES = ("random_state", "seed")
+_FORMS = "an estimator with fit_predict(X, sensitive_features=...), or a function (X, groups, seed) -> labels"
+
+
+def adopt(model: Any, label: str | None = None) -> Clusterer:
+    """One of rfc's clusterers as it is. Otherwise wrap an estimator, its class, a function, or `module:name` of one."""
+    if plugins.is_reference(model):
+        model, label = plugins.resolve(model), model
+    if inspect.isclass(model):
+        model = configure(model, {})
+    if isinstance(model, Clusterer):
+        return model
+    if hasattr(model, "fit_predict"):
+        usable = bool(_group_keywords(model))
+    else:
+        usable = callable(model) and _accepts(model, "X", "groups", "seed")
+    if not usable:
+        raise InputError(
+            f"{label or model!r} is not a clusterer; give {_FORMS}, or use rfc.clustering.make(name, n_clusters=k)"
+        )
+    return OwnClusterer(Parcel(model), label or plugins.name_of(model))
+
+
+def settable(target: Any) -> dict[str, bool]:
+    """The parameters of a class, an estimator or a function, and whether each must be given."""
+    if not inspect.isclass(target) and hasattr(target, "fit_predict"):
+        return dict.fromkeys(
+            target.get_params() if hasattr(target, "get_params") else getattr(target, "__dict__", ()), False
+        )
+    listed = list(inspect.signature(target).parameters.values()) if callable(target) else []
+    return {
+        each.name: each.default is each.empty
+        for each in listed[0 if inspect.isclass(target) else 3 :]
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    }
+
+
+def configure(target: Any, params: Mapping[str, Any]) -> Any:
+    """An instance of a class, a copy of an estimator, or a function, with these parameters."""
+    try:
+        if inspect.isclass(target):
+            return target(**params)
+        if not params:
+            return target
+        if not hasattr(target, "fit_predict"):
+            return partial(target, **params)
+        target = deepcopy(target)
+        if hasattr(target, "set_params"):
+            target.set_params(**params)
+        else:
+            vars(target).update(params)
+        return target
+    except Exception as error:
+        raise InputError(f"cannot make {plugins.name_of(target)}: {type(error).__name__}: {error}") from None
+
+
+class OwnClusterer(Clusterer):
+    """Every query gets a fresh copy of the estimator and of X as the user passed it, and the groups by name."""
+
+    def __init__(self, parcel: Parcel, label: str, time_limit: float | None = None, random_state: Any = None) -> None:
+        self.parcel = parcel
+        self.label = label
+        self.time_limit = time_limit
+        self.random_state = random_state
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+    @property
+    def n_clusters(self) -> int:  # type: ignore[override]
+        """1 if it does not say."""
+        model = self.parcel.content
+        model = model[-1] if isinstance(model, Pipeline) else model
+        k = model.keywords.get("n_clusters") if isinstance(model, partial) else getattr(model, "n_clusters", None)
+        return int(k) if isinstance(k, Integral) else 1
+
+    @property
+    def n_threads(self) -> int:  # type: ignore[override]
+        return max(int(self.resources["CPU"]), 1)
+
+    @property
+    def resources(self) -> dict[str, float]:
+        model = self.parcel.content
+        model = model[-1] if isinstance(model, Pipeline) else model.func if isinstance(model, partial) else model
+        wanted = getattr(model, "resources", {})
+        if not isinstance(wanted, Mapping):
+            raise InputError(f'the resources of {self.name} must be a mapping such as {{"GPU": 1}}, not {wanted!r}')
+        return {"CPU": 1, **{name: checks.positive(need, f"{name} in resources") for name, need in wanted.items()}}
+
+    def recorded_params(self) -> dict[str, Any]:
+        model = self.parcel.content
+        if hasattr(model, "get_params"):
+            params = model.get_params()
+        else:
+            params = model.keywords if isinstance(model, partial) else getattr(model, "__dict__", {})
+        return {name: value for name, value in params.items() if not _is_seed(name) and "_" not in (name[0], name[-1])}
+
+    def _check_params(self) -> None:
+        """They are the user's to check."""
+
+    def _check_features(self, X: Any) -> Any:
+        return X if hasattr(X, "shape") else np.asarray(X)
+
+    def _analyse(self, X: Any) -> Seeder:
+        return partial(self._seed, X)
+
+    def _query_input(self, groups: Categories) -> np.ndarray:
+        return groups.values
+
+    def _seed(self, X: Any, seed: int) -> Query:
+        model = self.parcel.content
+        if not hasattr(model, "fit_predict"):
+            return partial(self._answer, seed, lambda groups: model(deepcopy(X), groups, seed))
+        if hasattr(model, "prepare"):
+            with self._guarded(seed, "prepare"):
+                prepared: Prepared = _seeded(model, seed).prepare(deepcopy(X))
+            return partial(self._answer, seed, prepared.cluster)
+        return partial(self._answer, seed, lambda groups: _fit_predict(_seeded(model, seed), deepcopy(X), groups))
+
+    def _answer(self, seed: int, cluster: Callable[[np.ndarray], Any], groups: np.ndarray) -> Clustering:
+        n_rows = len(groups)
+        with self._guarded(seed, "a query"):
+            labels = cluster(groups)
+        found = checks.categories(labels, f"the labels that {self.name} returned", n_rows)
+        numbers = found.names.dtype.kind in "iu" and found.names[0] >= 0 and found.names[-1] < n_rows
+        return Clustering(found.values.astype(np.intp) if numbers else found.codes)
+
+    @contextmanager
+    def _guarded(self, seed: int, what: str) -> Iterator[None]:
+        """Code that draws from the global generators is seeded too, and leaves them as they were."""
+        states = random.getstate(), np.random.get_state()  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            with time_limit(self.time_limit, f"{what} of {self.name}"):
+                yield
+        except SystemExit as stop:
+            raise RuntimeError(f"{self.name} called exit({stop.code!r})") from None
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])  # noqa: NPY002
+
+
+def _is_seed(name: str) -> bool:
+    return name.rpartition("__")[2] in _SEED_NAMES
+
+
+def _seeded(model: Any, seed: int) -> Any:
+    model = deepcopy(model)
+    if hasattr(model, "get_params") and hasattr(model, "set_params"):
+        model.set_params(**{name: seed for name in model.get_params() if _is_seed(name)})
+    for part in [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]:
+        for name in _SEED_NAMES:
+            if name in getattr(part, "__dict__", ()):
+                setattr(part, name, seed)
+    return model
+
+
+def _accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def _group_keywords(model: Any) -> list[str]:
+    """The arguments of `fit_predict` that take the groups. A Pipeline has one for each step that wants them."""
+    if isinstance(model, Pipeline):
+        *steps, (last, final) = model.steps
+        wanting = [name for name, step in steps if hasattr(step, "fit") and _names_groups(step.fit)]
+        return [f"{name}__sensitive_features" for name in wanting] + [f"{last}__{k}" for k in _group_keywords(final)]
+    if not hasattr(model, "fit_predict") or not _accepts(model.fit_predict, "X", sensitive_features="groups"):
+        return []
+    return ["sensitive_features"]
+
+
+def _names_groups(method: Callable[..., Any]) -> bool:
+    return "sensitive_features" in inspect.signature(method).parameters
+
+
+def _fit_predict(model: Any, X: Any, groups: np.ndarray) -> Any:
+    with config_context(enable_metadata_routing=False):
+        return model.fit_predict(X, **dict.fromkeys(_group_keywords(model), groups))

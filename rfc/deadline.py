@@ -1,0 +1,44 @@
+"""A time limit on code that may hang."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_REPEAT = 0.5  # seconds, in case the code swallows the interruption
+
+
+class _Interruption(BaseException):
+    """Passes through `except Exception`."""
+
+
+def _interrupt(*_: Any) -> None:
+    raise _Interruption
+
+
+@contextmanager
+def time_limit(seconds: float | None, what: str) -> Iterator[None]:
+    """Raise `TimeoutError` if the block takes longer.
+
+    Only Python code in the main thread can be interrupted. Anything else raises once it returns.
+    """
+    if seconds is None:
+        yield
+        return
+    start, armed = time.monotonic(), threading.current_thread() is threading.main_thread()
+    if armed:
+        handler = signal.signal(signal.SIGALRM, _interrupt)
+        delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _REPEAT)
+    try:
+        try:
+            yield
+        finally:
+            if armed:
+                signal.setitimer(signal.ITIMER_REAL, delay and max(delay - time.monotonic() + start, 1e-3), interval)
+                signal.signal(signal.SIGALRM, handler)
+        if time.monotonic() - start > seconds:
+            raise _Interruption
+    except _Interruption:
+        raise TimeoutError(f"{what} timed out: it passed the time limit of {seconds:g} s") from None
