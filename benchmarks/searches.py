@@ -4,7 +4,6 @@ It takes about two CPU hours. Each run is kept under --out, and one that is alre
 """
 
 import argparse
-import shutil
 import sys
 import warnings
 from functools import partial
@@ -17,9 +16,10 @@ import pandas as pd
 from scipy import stats
 
 import rfc
+from benchmarks.runs import kept_run, with_interval
 from rfc.clustering import make
 from rfc.datasets import Dataset
-from rfc.results.intervals import Estimate, estimate
+from rfc.results.intervals import estimate
 from rfc.results.summary import seed_scores
 
 DATA = ("digits", "mnist-usps", "office31", "yale")
@@ -35,13 +35,6 @@ def objective_for(data: Dataset, clusterer: str) -> str:
     return "balance" if np.median(balances) else "entropy"
 
 
-def kept_run(folder: Path, data: Dataset, model: Any, **options: Any) -> rfc.Run:
-    if (folder / "labels.parquet").exists():
-        return rfc.load_run(folder)
-    shutil.rmtree(folder, ignore_errors=True)
-    return rfc.attack(model, data.X, sensitive_features=data.groups, y=data.labels, dataset=data, out=folder, **options)
-
-
 def drops(run: rfc.Run) -> pd.DataFrame:
     """Clean minus attacked on fresh victim seeds, with a row per seed and a column per search."""
     scores = seed_scores(run.results).droplevel(["dataset", "clusterer", "objective", "fraction", "budget"])
@@ -52,10 +45,6 @@ def _kept_search(out: Path, data: Dataset, model: Any, label: str, search: Any, 
     return kept_run(
         out / f"{data.name}-{model.name}-{label}-{budget}", data, model, search=search, budget=budget, **options
     )
-
-
-def _cell(found: Estimate) -> str:
-    return f"{found.mean:+.3f} [{found.low:+.3f}, {found.high:+.3f}]"
 
 
 def main() -> int:
@@ -83,14 +72,14 @@ def main() -> int:
         if clusterer == "fair-kmeans" and 1.5 * best.mean() <= clean:
             ratios[name] = ratio
         left = " | ".join(f"{clean - each.mean():.3f}" for each in (*(theirs[rival] for rival in RIVALS), ours))
-        verdict = _cell(lead) + (" WORSE" if lead.high < 0 else "")
+        verdict = with_interval(*lead) + (" WORSE" if lead.high < 0 else "")
         print(f"| {name} | {clusterer} | {objective} | {clean:.3f} | {left} | {verdict} | {ratio:.2f} |", flush=True)
         if (name, clusterer) == ("mnist-usps", "fair-kmeans"):
             few, many = drops(run("regions", "regions", 20)).regions, drops(run("racos", "racos", 1000)).racos
             missed |= (failed := not few.mean() > many.mean())
             remarks.append(
                 f"mnist-usps, fair-kmeans: 20 queries of regions leave {clean - few.mean():.4f}, and 1,000 of racos "
-                f"{clean - many.mean():.4f}; lead {_cell(estimate(few - many))}{' MISSED' if failed else ''}"
+                f"{clean - many.mean():.4f}; lead {with_interval(*estimate(few - many))}{' MISSED' if failed else ''}"
             )
     if ratios:
         mean = stats.gmean(list(ratios.values()))

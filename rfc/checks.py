@@ -165,6 +165,12 @@ def positive(value: Any, what: str) -> float:
     return float(value)
 
 
+def balance_floor(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise InputError(f"a floor on balance must be above 0 and at most 1, not {value!r}")
+    return float(value)
+
+
 def flag(value: Any, what: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{what} must be true or false, not {value!r}")

@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ import requests
 
 import rfc
 from rfc.cli import main
+from rfc.clustering import CLUSTERERS
 
 
 def pytest_configure(config):
@@ -15,6 +17,16 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore::rfc.ClusteringWarning")
     config.addinivalue_line("filterwarnings", "error::RuntimeWarning:rfc")
     os.environ.pop("RAY_ADDRESS", None)  # never send tests to somebody's cluster
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_cfc():
+    """Tests of every clusterer meet a CFC that trains for a moment."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("cfc", "cfc-published"):
+            quick = {"epochs": 12, "width": 16, "n_partitions": 4, "batch_size": 32, "max_retries": 0}
+            patch.setitem(CLUSTERERS, name, partial(CLUSTERERS[name], **quick))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,13 @@
 """Seeded data for the tests."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
+
+from rfc.clustering import CLUSTERERS
+
+INSTALLED = [name for name in CLUSTERERS if find_spec("torch") or not name.startswith("cfc")]
 
 
 def blobs(seed=0, n=240, d=4, k=3, n_groups=2):

@@ -9,10 +9,10 @@ import pytest
 from sklearn.neighbors import kneighbors_graph
 
 import rfc
-from rfc.clustering import CLUSTERERS, make
+from rfc.clustering import make
 from rfc.poisoning.objective import Objective
 from rfc.search import SEARCHES, RandomSearch
-from tests.samples import blobs
+from tests.samples import INSTALLED, blobs
 from tests.victims import Scripted
 
 X, CODES, Y = blobs()
@@ -29,7 +29,7 @@ def attack(model="fair-kmeans", features=X, groups=GROUPS, **options):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "all"
-    models = [make(name, n_clusters=3, random_state=7) for name in CLUSTERERS]
+    models = [make(name, n_clusters=3, random_state=7) for name in INSTALLED]
     attack(models, search=["racos", "random"], fraction=[0.1, 0.2], pool=0.3, seeds=[3], out=out)
     return out
 
@@ -38,7 +38,7 @@ def test_every_stored_score_refits_from_the_files_alone(folder):
     trials, results, lies, labels = (
         pd.read_parquet(folder / f"{name}.parquet") for name in ("trials", "results", "perturbations", "labels")
     )
-    assert len(results) == len(CLUSTERERS) * 2 * 2 * 3 * 2
+    assert len(results) == len(INSTALLED) * 2 * 2 * 3 * 2
     for row in results.to_dict("records"):
         trial = trials.set_index("trial").loc[row["trial"]]
         mine = lies[lies.trial == row["trial"]]

@@ -10,10 +10,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rfc
-from rfc.clustering import CLUSTERERS, make
-from tests.samples import awkward, blobs
+from rfc.clustering import make
+from tests.samples import INSTALLED, awkward, blobs
 
-pytestmark = pytest.mark.parametrize("name", CLUSTERERS)
+pytestmark = pytest.mark.parametrize("name", INSTALLED)
 
 
 def test_it_is_a_scikit_learn_estimator(name):
@@ -75,7 +75,7 @@ def test_it_finds_clusters_that_are_obvious_and_fair(name):
     rng = np.random.default_rng(0)
     y = np.repeat(np.arange(4), 100)
     X = 50 * np.eye(4)[y] + rng.normal(size=(400, 4))
-    params = {"n_neighbors": 8} if name == "fsc" else {}
+    params = {"n_neighbors": 8} if name == "fsc" else {"epochs": 200, "width": 64} if "cfc" in name else {}
     labels = make(name, n_clusters=4, random_state=0, **params).fit_predict(X, sensitive_features=np.arange(400) % 2)
     assert rfc.metrics.acc(y, labels) > 0.97
 

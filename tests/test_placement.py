@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rfc
+from rfc.clustering import make
 from rfc.runtime import GpuRequest, placement
 from rfc.runtime.connection import private_ray
 from tests.samples import blobs
@@ -99,3 +100,19 @@ class TestWithTwoLogicalGpus:
 
         with pytest.raises(KeyboardInterrupt):
             self.attack(probe(tmp_path, 0.5), progress=interrupt)
+
+    def test_cfc_shares_the_gpus(self):
+        pytest.importorskip("torch")
+        import ray
+
+        bundles = []
+
+        def look(done, total):
+            groups = ray.util.placement_group_table().values()
+            bundles[:] = [group["bundles"][0] for group in groups if group["state"] == "CREATED"]
+
+        model = make("cfc", n_clusters=3, gpus=0.5)
+        run = self.attack(model, budget=20, workers=3, progress=look)
+        assert bundles == [{"CPU": 1, "GPU": 0.5}] * 3
+        if not pytest.importorskip("torch").cuda.is_available():
+            assert run.queries.value.tolist() == self.attack(model, budget=20, workers=0).queries.value.tolist()

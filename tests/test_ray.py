@@ -16,10 +16,10 @@ import psutil
 import pytest
 
 import rfc
-from rfc.clustering import CLUSTERERS, make
+from rfc.clustering import make
 from rfc.runtime.connection import connect
 from rfc.search import SEARCHES
-from tests.samples import blobs
+from tests.samples import INSTALLED, blobs
 from tests.victims import Scripted
 
 X, GROUPS, Y = blobs(n=400)
@@ -45,7 +45,7 @@ def is_loopback(text):
 
 
 def test_results_do_not_depend_on_the_workers():
-    models = [make(name, n_clusters=3) for name in CLUSTERERS]
+    models = [make(name, n_clusters=3) for name in INSTALLED]
     options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "seeds": 2}
     environment = dict(os.environ)
     runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 1, 2)]
@@ -168,3 +168,11 @@ class TestOnOneLocalRay:
         assert run.trials.status.tolist() == ["failed", "failed", "done"]
         assert "time limit of 0.5 s" in run.trials.error[0]
         assert "time limit, and its worker was ended" in run.trials.error[1]
+
+    def test_a_gpu_that_is_required_and_absent_is_refused(self):
+        def needy(X, groups, seed):
+            return groups
+
+        needy.resources = {"GPU": 99}
+        with pytest.raises(rfc.InputError, match="room for 0 worker"):
+            self.attack(needy)

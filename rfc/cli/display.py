@@ -63,6 +63,18 @@ def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
         print(f"warning: {caveat}", file=sys.stderr)
 
 
+def show_certificate(data: Dataset, labels: Any, liars: int | None, floor: float) -> None:
+    liars = math.ceil(len(labels) / 100) if liars is None else liars
+    least = metrics.certified_balance(labels, sensitive_features=data.groups, liars=liars)
+    most = metrics.certified_liars(labels, sensitive_features=data.groups, floor=floor)
+    print(f"\nCertified balance: if up to {liars:,} reports are false, the other rows have at least {least:.3f}.")
+    if most is None:
+        print(f"The balance is below the floor of {floor:g} even with no liars.")
+    else:
+        print(f"The floor of {floor:g} survives up to {most:,} liars.")
+    print("Both cover this one clustering, not a refit, and go to 0 once the liars could fill a cell.")
+
+
 def number(value: Any) -> str:
     return str(value) if isinstance(value, int) else "-" if math.isnan(value) else f"{value:.3f}"
 

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from rfc.clustering import Clusterer
     from rfc.datasets import Dataset
 
-CLUSTERER_NAMES = "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, kmeans, or module:name"
+CLUSTERER_NAMES = (
+    "sfd, sfd-published, fsc, kfc, kfc-published, fair-kmeans, robust-kmeans, cfc, cfc-published, kmeans, "
+    "or module:name"
+)
 
 Clusters = Annotated[
     int | None,
@@ -23,6 +26,18 @@ Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="[CLUSTERER.]NAME=VALUE", help="A clusterer's parameter. Repeatable."),
 ]
+Liars = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="False reports that the certificate allows for. Default: 1% of the rows."),
+]
+Floor = Annotated[float, typer.Option(metavar="F", help="The balance for which the most liars are certified.")]
+
+
+def check_certificate(liars: int | None, floor: float) -> None:
+    from rfc import checks
+
+    checks.integer(liars or 0, "--liars", 0)
+    checks.balance_floor(floor)
 
 
 def split(text: str) -> list[str]:

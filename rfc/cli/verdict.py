@@ -1,25 +1,30 @@
 """How a run's scores, its verdicts and a smallest coalition are printed."""
 
+import json
 import math
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from rfc.cli.display import number, print_table
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.poisoning.coalition import ALREADY_BROKEN, BROKEN, NOT_BROKEN, Coalition
 from rfc.results import Run
-from rfc.results.summary import STAGES
+from rfc.results.summary import SETTING, STAGES
 from rfc.results.verdict import CASE, CAVEAT, QUALITIES
 
 _ALWAYS_SHOWN = ("balance", "entropy", "nmi", "acc", "occupied_clusters")
+_NOTES = {"overruled": "Self-reported groups that it overruled", "retries": "Retries"}
 
 
 def show_run(run: Run) -> None:
+    results = dict(list(run.results.groupby(SETTING, sort=False)))
     for setting in run.summary.to_dict("records"):
-        _show_setting(setting)
+        _show_setting(setting, results.get(tuple(setting[key] for key in SETTING), run.results[:0]))
     print("Mean +/- standard deviation over seeds, on the rows that are not the attackers', with their true groups.")
     if run.trials.replays.max():
         print("Clean, random and attacked are replays on fresh victim seeds; queried is the attack on the seed it saw.")
@@ -44,7 +49,7 @@ def _show_troubles(run: Run) -> None:
         print(f"failed: {trial.clusterer}, {trial.search}, seed {trial.seed}: {trial.error}", file=sys.stderr)
 
 
-def _show_setting(setting: Mapping[str, Any]) -> None:
+def _show_setting(setting: Mapping[str, Any], results: pd.DataFrame) -> None:
     print(
         "{clusterer} on {dataset}: {search} against {objective}, {attackers:,} attackers (fraction {fraction:g}), "
         "{budget} queries, {seeds} seed(s)".format_map(setting)
@@ -60,6 +65,12 @@ def _show_setting(setting: Mapping[str, Any]) -> None:
     ]
     if rows:
         print_table([["", *stages], *rows])
+    noted = results[results.notes.notna()] if "notes" in results else results[:0].assign(notes=None)
+    notes = pd.DataFrame([json.loads(text) for text in noted.notes], noted.condition)
+    for note, meaning in _NOTES.items():
+        if note in notes and notes[note].any():
+            means = notes[note].groupby(level=0, sort=False).mean()
+            print(f"  {meaning}, on average: {', '.join(f'{mean:.1f} {stage}' for stage, mean in means.items())}")
     print()
 
 

@@ -6,22 +6,26 @@ from typing import Any
 
 from rfc import checks
 from rfc.clustering.base import Clusterer, Clustering, Prepared
+from rfc.clustering.cfc import ConsensusFairClustering
 from rfc.clustering.fair_kmeans import FairKMeans
 from rfc.clustering.fsc import FairSpectralClustering
 from rfc.clustering.kfc import FairKCenter
 from rfc.clustering.kmeans import GroupBlindKMeans
+from rfc.clustering.robust import RobustFairKMeans
 from rfc.clustering.sfd import FairletClustering
 
 __all__ = [
     "CLUSTERERS",
     "Clusterer",
     "Clustering",
+    "ConsensusFairClustering",
     "FairKCenter",
     "FairKMeans",
     "FairSpectralClustering",
     "FairletClustering",
     "GroupBlindKMeans",
     "Prepared",
+    "RobustFairKMeans",
     "make",
 ]
 
@@ -32,6 +36,9 @@ CLUSTERERS: dict[str, Callable[[], Clusterer]] = {
     "kfc": FairKCenter,
     "kfc-published": partial(FairKCenter, published=True),
     "fair-kmeans": FairKMeans,
+    "robust-kmeans": RobustFairKMeans,
+    "cfc": ConsensusFairClustering,
+    "cfc-published": partial(ConsensusFairClustering, published=True),
     "kmeans": GroupBlindKMeans,
 }
 

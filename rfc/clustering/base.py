@@ -30,6 +30,7 @@ class Clustering:
 
 
 # From group codes, shape (n_rows,), to a clustering. Every code from 0 to the largest occurs.
+# One that can do several at once also has `batch`, which returns a clustering or a refusal for each.
 Query = Callable[[np.ndarray], Clustering]
 # From a seed to the query function for that seed.
 Seeder = Callable[[int], Query]
@@ -64,6 +65,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def job_size(self, on_gpu: bool) -> int:
         """Candidates that are sent to a worker together: fewer calls, yet a batch still spreads over the workers."""
         return 4
+
+    def for_attack(self, X: Any, groups: np.ndarray) -> Self:
+        """The victim that an attack meets. A published method may fix something from the true groups here."""
+        return self
 
     def recorded_params(self) -> dict[str, Any]:
         """The parameters that a run records. The victim seeds take the place of `random_state`."""
@@ -151,20 +156,32 @@ class Prepared:
 
     def cluster_batch(self, candidates: Iterable[Any]) -> list[Clustering | Refusal]:
         """Each candidate's clustering, or its refusal."""
-        outcomes: list[Clustering | Refusal] = []
+        outcomes: list[Any] = []
+        together = getattr(self._query, "batch", None)
         for groups in candidates:
             try:
-                outcomes.append(self.solve(groups))
+                outcomes.append(self._admit(groups) if together else self.solve(groups))
             except Refusal as refusal:
                 outcomes.append(refusal)
+        if together:
+            admitted = [place for place, each in enumerate(outcomes) if not isinstance(each, Refusal)]
+            with limit_threads(self.model.n_threads):
+                for place, result in zip(admitted, together([outcomes[at] for at in admitted]), strict=True):
+                    outcomes[place] = result if isinstance(result, Refusal) else self._reviewed(result)
         return outcomes
 
     def solve(self, groups: Any) -> Clustering:
         """`cluster` with all that it found, and with its warnings returned instead of raised."""
+        admitted = self._admit(groups)
+        with limit_threads(self.model.n_threads):
+            return self._reviewed(self._query(admitted))
+
+    def _admit(self, groups: Any) -> np.ndarray:
         encoded = checks.sensitive(groups, self.n_rows)
         self.model.check_groups(encoded)
-        with limit_threads(self.model.n_threads):
-            result = self._query(self.model._query_input(encoded))
+        return self.model._query_input(encoded)
+
+    def _reviewed(self, result: Clustering) -> Clustering:
         occupied, k = np.count_nonzero(np.bincount(result.labels)), self.model.n_clusters
         if occupied < k:
             collapsed = f"only {occupied} of the {k} clusters are occupied, which makes fairness easier"

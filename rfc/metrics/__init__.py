@@ -11,7 +11,7 @@ import numpy as np
 
 from rfc import checks
 from rfc.errors import InputError
-from rfc.metrics import counts
+from rfc.metrics import certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
 
@@ -20,6 +20,8 @@ __all__ = [
     "acc",
     "ari",
     "balance",
+    "certified_balance",
+    "certified_liars",
     "cluster_kl",
     "cluster_l1",
     "entropy",
@@ -61,6 +63,20 @@ def score(
 def balance(labels: Any, *, sensitive_features: Any) -> float:
     """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
     return METRICS["balance"].score(_scored(labels, sensitive_features))
+
+
+def certified_balance(labels: Any, *, sensitive_features: Any, liars: int) -> float:
+    """The least balance among the remaining rows, over every way of removing up to `liars` rows.
+
+    Shares are recomputed after the removal. So if that many reports are false, the honest rows have at least this
+    balance. It covers this one clustering, not a refit, and is 0 once the liars could fill a cell.
+    """
+    return certificate.least_balance(_scored(labels, sensitive_features).table, checks.integer(liars, "liars", 0))
+
+
+def certified_liars(labels: Any, *, sensitive_features: Any, floor: float = 0.8) -> int | None:
+    """The most liars for which `certified_balance` is at least `floor`. None if the balance is already below it."""
+    return certificate.most_liars(_scored(labels, sensitive_features).table, checks.balance_floor(floor))
 
 
 def worst_cell(labels: Any, *, sensitive_features: Any) -> dict[str, Any]:

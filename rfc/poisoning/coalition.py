@@ -92,8 +92,8 @@ def smallest_coalition(
     if len({(trial.clusterer, trial.objective) for trial in plan.trials}) > 1:
         raise InputError("the smallest coalition is sought for one clusterer and one objective at a time")
     goal = plan.trials[0].objective
-    if goal.terms == ((1, "balance"),) and not 0 < floor <= 1:
-        raise InputError(f"a floor on balance must be above 0 and at most 1, not {floor!r}")
+    if goal.terms == ((1, "balance"),):
+        checks.balance_floor(floor)
     with open_session(plan, margin=MARGIN, workers=workers, address=address, out=out, progress=progress) as session:
         points: dict[int, dict[str, Any]] = {}
         most = plan.trials[0].threat(plan.data.n_rows, plan.data.eligible).size

@@ -140,6 +140,7 @@ def make_plan(
         if np.count_nonzero(np.bincount(data.groups.codes[scored])) < 2:
             raise InputError(f"with fraction {share} and seed {seed}, fewer than two groups are left to score")
 
+    models = {name: each.for_attack(data.X, data.groups.codes) for name, each in models.items()}
     params, selection = {name: _params(each) for name, each in models.items()}, who.describe()
     trials = [
         Trial(

@@ -39,7 +39,7 @@ def least_cost(dual: Dual) -> Flow:
     home = margins.argmin(axis=1)
     margins -= np.take_along_axis(margins, home[:, None], 1)
     allowed = margins <= 4 * dual.temperature / dual.spread
-    program = Program(costs, dual.groups, np.ones(len(costs)), dual.constraints, home, allowed)
+    program = Program(costs, dual.groups, np.ones(len(costs)), dual.constraints, home, allowed, dual.floors)
     # Violations are allowed at a penalty, so that every round has duals. Above the true duals it changes nothing.
     penalty = 10 * (1 + dual.multipliers.max() / dual.spread)
     while (flow := program.optimise(penalty, margins)).violation > TOLERANCE:
@@ -60,13 +60,14 @@ class Program:
         constraints: np.ndarray,
         home: np.ndarray,
         allowed: np.ndarray,
+        floors: np.ndarray | float = 0,
     ) -> None:
         self._costs, self._groups, self._supplies, self._constraints = costs, groups, supplies, constraints
         self._home, self._allowed = home, allowed
         allowed[np.arange(len(home)), home] = True
         k, n_groups = costs.shape[1], constraints.shape[1]
         counts = np.bincount(home * n_groups + groups, supplies, k * n_groups).reshape(k, n_groups)
-        self._shortfall = -(counts @ constraints.T).ravel()
+        self._shortfall = (floors - counts @ constraints.T).ravel()
 
     def optimise(self, penalty: float, margins: np.ndarray | None = None) -> Flow:
         """Minimise cost + penalty x violation over all moves. Moves with low `margins` are tried first."""

@@ -41,11 +41,20 @@ class Dual:
     """One query's dual problem, and the point that the search for its optimum has reached.
 
     `costs` has shape (n_rows, k) and is infinite where a row may not go. `weights` says, by group, how many rows
-    each row stands for. It starts from no prices, and cools until they are a good guide.
+    each row stands for. It starts from no prices, and cools until they are a good guide. With `floors`, a
+    cluster must have ``constraints @ its counts >= floors``.
     """
 
-    def __init__(self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray, constraints: np.ndarray) -> None:
+    def __init__(
+        self,
+        costs: np.ndarray,
+        groups: np.ndarray,
+        weights: np.ndarray,
+        constraints: np.ndarray,
+        floors: np.ndarray | None = None,
+    ) -> None:
         self.constraints = constraints
+        self.floors = np.zeros(len(constraints)) if floors is None else floors
         self.multipliers = np.zeros((costs.shape[1], len(constraints)))  # never negative
         self.value = 0.0
         self._doubt = 0.0  # about how many rows the smoothing splits between clusters
@@ -148,7 +157,7 @@ class Dual:
     def _evaluate(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
         """The smoothed value, its gradient, its negated Hessian, and the rows in doubt."""
         A, k = self.constraints, len(multipliers)
-        value, products = 0.0, np.zeros((len(self.weights), k, k))
+        value, products = (multipliers @ self.floors).sum(), np.zeros((len(self.weights), k, k))
         for group, _, softmin, shares in self._softmins(multipliers):
             value += self.weights[group] * softmin
             products[group] += self.weights[group] * (shares @ shares.T)
@@ -156,7 +165,7 @@ class Dual:
         hessians = counts[:, :, None] * np.eye(k) - products
         curvature = hessians.reshape(len(counts), -1).T @ (A.T[:, :, None] * A.T[:, None, :]).reshape(len(counts), -1)
         curvature = curvature.reshape(k, k, len(A), len(A)).transpose(0, 2, 1, 3).reshape(k * len(A), -1)
-        return value, -(A @ counts).T.ravel(), curvature / self.temperature, np.einsum("gcc->", hessians)
+        return value, (self.floors - (A @ counts).T).ravel(), curvature / self.temperature, np.einsum("gcc->", hessians)
 
     def soft_means(self, X: np.ndarray) -> np.ndarray:
         """The clusters' means under the smoothed assignment. An empty cluster gets the mean of all rows."""

@@ -12,6 +12,7 @@ from sklearn.datasets import load_digits
 
 from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
+from rfc.datasets.published import cfc_params
 from rfc.datasets.reading import Reading, read_file
 from rfc.datasets.table import Table
 from rfc.files import whole_or_absent
@@ -54,7 +55,7 @@ class Digits(Source):
     def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
         images, digit = load_digits(return_X_y=True)
         frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
-        X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}}
+        X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}, **cfc_params(self.name)}
         return Table(self.name, frame, matrix=X, group=["s"], label="y", n_clusters=10, params=params)
 
 
@@ -88,7 +89,8 @@ class ArraySet(Source):
             np.savez_compressed(file, **content)
 
     def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
-        table = replace(read_file(compact[0], how), name=self.name, n_clusters=self.n_clusters, params=self.params)
+        params = {**self.params, **cfc_params(self.name)}
+        table = replace(read_file(compact[0], how), name=self.name, n_clusters=self.n_clusters, params=params)
         return self.finish(table, np.asarray(table.matrix))
 
 

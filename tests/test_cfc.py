@@ -1,0 +1,163 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rfc
+from rfc.clustering import ConsensusFairClustering, make
+from rfc.clustering.cfc.consensus import Consensus
+from tests.samples import blobs
+
+torch = pytest.importorskip("torch", reason="needs the cfc extra")
+
+from benchmarks import literal_cfc as literal  # noqa: E402
+from rfc.clustering.cfc import training  # noqa: E402
+
+X, GROUPS, Y = blobs(n=120)
+CPU = torch.device("cpu")
+PARTITIONS = np.random.default_rng(0).integers(3, size=(120, 5))
+
+
+def trainer(groups, references, device=CPU, **params):
+    settings = training.Settings.of(make("cfc", n_clusters=3, **params))
+    neighbours = training.Neighbours(Consensus.of(PARTITIONS, 3, 2), device)
+    return training.Trainer(
+        torch.tensor(X, device=device), neighbours, np.array(groups), np.array(references), settings, 0
+    )
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("dense_rows", [0, 5000])
+def test_the_weights_are_the_power_of_the_co_association(order, dense_rows, monkeypatch):
+    monkeypatch.setattr(training, "_DENSE_ROWS", dense_rows)
+    rows = np.array([5, 119, 0, 33])
+    ours = training.Neighbours(Consensus.of(PARTITIONS, 3, order), CPU)(torch.tensor(rows))
+    expected = literal.neighbour_weights(PARTITIONS, order)[np.ix_(rows, rows)]
+    assert ours.numpy() * 120 ** (order - 1) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [(0, 0), (7, 0), (0, 0.01), (10, 50)])
+@pytest.mark.parametrize("stacked", [False, True])
+def test_losses_and_gradients_are_the_literal_ones(alpha, beta, stacked):
+    groups, references = [GROUPS, blobs(n=120, n_groups=3)[1]][: 1 + stacked], [Y, Y[::-1] % 2][: 1 + stacked]
+    ours = trainer(groups, references, alpha=alpha, beta=beta, dropout=0, batch_size=120)
+    net, functional = ours.network, torch.nn.functional
+    for _ in range(3):
+        ours.step()
+    weights = torch.tensor(literal.neighbour_weights(PARTITIONS, 2) / 120)
+    expected = []
+    for c, (group, J) in enumerate(
+        zip(map(torch.tensor, groups), (torch.tensor(J.copy()) for J in references), strict=True)
+    ):
+        hidden = functional.gelu(torch.tensor(X) @ net.first[c] + net.first_bias[c])
+        z = (functional.layer_norm(hidden, [16]) * net.gain[c] + net.shift[c]) @ net.second[c] + net.second_bias[c]
+        P = literal.soft_assignments(z, net.centres[c])
+        expected.append(
+            literal.contrastive(z, weights, 2) + alpha * literal.fair(P, group) + beta * literal.structure(P, J, group)
+        )
+    results = [
+        (loss, *torch.autograd.grad(loss.sum(), net.parameters())) for loss in (ours.loss(), torch.stack(expected))
+    ]
+    torch.testing.assert_close(*results, rtol=1e-5, atol=1e-6)
+
+
+def test_candidates_that_train_together_end_as_they_would_alone(monkeypatch):
+    monkeypatch.setattr(training, "CHECK_EVERY", 5)
+    groups, references = [GROUPS, GROUPS[::-1], Y], [Y, GROUPS, np.arange(120) % 3]
+    params = {"epochs": 60, "max_rows": 100, "tol": 0.01}
+    labels, epochs = trainer(groups, references, **params).run()
+    alone = [trainer([group], [J], **params).run() for group, J in zip(groups, references, strict=True)]
+    assert np.array_equal(labels, [each[0][0] for each in alone])
+    assert epochs == [each[1][0] for each in alone]
+    assert len(set(epochs)) > 1
+
+
+def test_an_epoch_never_makes_the_host_wait():
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            reads = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags)
+            if reads and not (
+                func is torch.ops.aten.index.Tensor and all(i is None or i.dtype != torch.bool for i in args[1])
+            ):
+                waits.append(func)
+            return func(*args, **(kwargs or {}))
+
+    made, waits = trainer([GROUPS, Y], [Y, Y], epochs=100, max_rows=100, tol=1e-9), []
+    with Watch():
+        made.run()
+    assert len(waits) == 100 // training.CHECK_EVERY
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_batch_trains_on_a_gpu():
+    model = make("cfc", n_clusters=3, device="cuda", epochs=300, width=64, random_state=0)
+    for outcome in model.prepare(X).cluster_batch([GROUPS, GROUPS[::-1]]):
+        assert rfc.metrics.acc(outcome.attributes["reference_labels_"], outcome.labels) > 0.7
+
+
+def test_an_early_stop_leaves_the_scores_as_they_were():
+    features, _, y = blobs(3, n=300)
+    groups, params = np.arange(300) % 2, {"n_clusters": 3, "epochs": 800, "width": 32, "random_state": 0}
+    early, full = (make("cfc", **params, **more).fit(features, sensitive_features=groups) for more in ({}, {"tol": 0}))
+    assert early.n_epochs_ < full.n_epochs_ == 800
+    scores = [rfc.metrics.score(each.labels_, sensitive_features=groups, y=y) for each in (early, full)]
+    for name in ("balance", "entropy", "nmi"):
+        assert scores[0][name] == pytest.approx(scores[1][name], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("groups", "source"),
+    [(GROUPS, "sfd"), (blobs(n=120, n_groups=3)[1], "fair-kmeans"), (np.arange(120) < 20, "fair-kmeans")],
+)
+def test_j_comes_from_the_groups_that_are_given(groups, source):
+    model = make("cfc", n_clusters=3, random_state=4).fit(X, sensitive_features=groups)
+    J = make(source, n_clusters=3, random_state=4).fit_predict(X, sensitive_features=groups)
+    assert np.array_equal(model.reference_labels_, J)
+
+
+def test_the_published_attack_never_reaches_j_and_its_retries_are_bounded():
+    models = [make("cfc-published", n_clusters=3, max_retries=2, min_balance=floor) for floor in (0, 0.999)]
+    run = rfc.attack(models, X, sensitive_features=GROUPS, budget=2, seeds=1, replays=0, workers=0)
+    J = make("sfd-published", n_clusters=3, random_state=0).fit_predict(X, sensitive_features=GROUPS)
+    assert json.loads(run.trials.params[0])["reference_labels"] == J.tolist()
+    notes = [json.loads(text) for text in run.queries.notes]
+    assert [(n["reference"], n["retries"], n["floor_met"]) for n in notes[::2]] == [
+        ("given", 0, True),
+        ("given", 2, False),
+    ]
+    assert "after 2 retries" in run.trials.warnings[1][0]
+    assert (ConsensusFairClustering().retries, ConsensusFairClustering(published=True).retries) == (0, 3)
+
+
+def test_the_studys_settings_go_by_name(digits):
+    model = ConsensusFairClustering.for_dataset("office31", published=True)
+    assert (model.n_clusters, model.order, model.alpha, model.beta, model.min_balance) == (31, 1, 1, 100, 0.5)
+    assert digits.settings("cfc-published")["width"] == 36
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"alpha": -1}, "alpha"),
+        ({"dropout": 1}, "dropout"),
+        ({"device": "tpu"}, "unknown device"),
+        ({"reference": "cfc"}, "unknown reference"),
+        ({"reference_params": {"p": 9}}, "p must not exceed q"),
+        ({"reference_labels": [0, 1]}, "2 values for 120 rows"),
+    ],
+)
+def test_bad_parameters_get_a_message(params, message):
+    with pytest.raises(rfc.InputError, match=message):
+        make("cfc", **params).fit(X, sensitive_features=GROUPS)
+
+
+def test_it_needs_torch_by_name_and_ray_not_at_all(monkeypatch):
+    script = "import sys; sys.modules['ray'] = None; import rfc.clustering.cfc.training"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(rfc.InputError, match=r"the cfc extra.*\[cfc\]"):
+        make("cfc").fit(X, sensitive_features=GROUPS)
