@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from rfc.errors import ClusteringWarning, InputError, Refusal
 
 if TYPE_CHECKING:
-    from rfc import clustering, datasets, metrics, search
+    from rfc import clustering, datasets, metrics, reconstruction, search
     from rfc.poisoning import Coalition, attack, smallest_coalition
+    from rfc.reconstruction import reconstruct
     from rfc.results import Run, load_run
 
 __version__ = "0.1.0"
@@ -22,6 +23,8 @@ __all__ = [
     "datasets",
     "load_run",
     "metrics",
+    "reconstruct",
+    "reconstruction",
     "search",
     "smallest_coalition",
 ]
@@ -30,6 +33,7 @@ _HOMES = {
     "attack": "rfc.poisoning",
     "smallest_coalition": "rfc.poisoning",
     "Coalition": "rfc.poisoning",
+    "reconstruct": "rfc.reconstruction",
     "Run": "rfc.results",
     "load_run": "rfc.results",
 }

@@ -42,6 +42,26 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
+def some(value: Any, what: str) -> list[Any]:
+    """`listed`, where none is too few."""
+    if not (values := listed(value)):
+        raise InputError(f"give at least one {what}")
+    return values
+
+
+def seeds(value: Any) -> list[int]:
+    """A count, for seeds 0 and up, or the seeds themselves."""
+    if not isinstance(value, Iterable) or isinstance(value, str):
+        value = range(integer(value, "seeds", 1))
+    return list(dict.fromkeys(integer(seed, "a seed", 0, 2**32 - 1) for seed in some(value, "seed")))
+
+
+def workers(count: int | None, address: str | None) -> int | None:
+    if count is not None and integer(count, "workers", 0) == 0 and address is not None:
+        raise InputError("0 workers run without Ray, so they cannot join an address")
+    return count
+
+
 def aligned(**inputs: Any) -> None:
     """Rows are matched by position, so pandas objects of one length must have the same index."""
     indexed = [(name, value.index) for name, value in inputs.items() if isinstance(value, pd.Series | pd.DataFrame)]
@@ -79,6 +99,20 @@ def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
             raise InputError(f"{what} mixes text and numbers, such as {names[0]!r} and {names[-1]!r}")
         names = np.array(names.tolist())
     return Categories(codes, names)
+
+
+def binary(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
+    """A column of 0 and 1, as booleans."""
+    array = column(values, what, n_rows)
+    if array.dtype.kind in "biuf":
+        ones = array == 1
+        valid = ones | (array == 0)
+    else:
+        ones, valid = (pd.Series(array).isin(wanted).to_numpy() for wanted in ([1], [0, 1]))
+    if not valid.all():
+        row = valid.argmin()
+        raise InputError(f"{what} must be binary (0 or 1), but row {row} holds {array[row : row + 1].tolist()[0]!r}")
+    return ones
 
 
 def intersect(columns: Sequence[Any], n_rows: int | None = None) -> Categories:
@@ -156,6 +190,12 @@ def integer(value: Any, what: str, least: int, most: float = math.inf) -> int:
 def share(value: Any, what: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise InputError(f"{what} must be at least 0 and below 1 (0.15 means 15%), not {value!r}")
+    return float(value)
+
+
+def finite(value: Any, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{what} must be a number, not {value!r}")
     return float(value)
 
 

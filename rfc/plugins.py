@@ -1,14 +1,17 @@
 """Users' own clusterers, searches and objectives: finding them, naming them, and sending them to workers."""
 
+import json
 import os
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, Self
 
 import cloudpickle
+import numpy as np
 
 from rfc.errors import InputError
 
@@ -40,6 +43,17 @@ def numbered(names: Iterable[str]) -> list[str]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return distinct
+
+
+def as_json(params: Mapping[str, Any]) -> str:
+    """The same in every process: an object that JSON does not know is described without its address."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+    return json.dumps(params, sort_keys=True, skipkeys=True, default=plain)
 
 
 class Parcel:

@@ -15,6 +15,7 @@ from rfc.clustering import CLUSTERERS
 def pytest_configure(config):
     # Tests of warnings ask for them with pytest.warns.
     config.addinivalue_line("filterwarnings", "ignore::rfc.ClusteringWarning")
+    config.addinivalue_line("filterwarnings", "ignore::DeprecationWarning:fairlearn")
     config.addinivalue_line("filterwarnings", "error::RuntimeWarning:rfc")
     os.environ.pop("RAY_ADDRESS", None)  # never send tests to somebody's cluster
 

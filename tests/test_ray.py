@@ -176,3 +176,12 @@ class TestOnOneLocalRay:
         needy.resources = {"GPU": 99}
         with pytest.raises(rfc.InputError, match="room for 0 worker"):
             self.attack(needy)
+
+    def test_a_leakage_audit_does_not_depend_on_the_workers(self):
+        options = {"y": Y % 2, "seeds": 2, "classifier": "sklearn.naive_bayes:GaussianNB"}
+        runs = [
+            rfc.reconstruct("threshold-optimizer", X, sensitive_features=GROUPS, workers=n, **options) for n in (0, 2)
+        ]
+        assert runs[1].trials.error.isna().all()
+        for table in ("reconstruction", "exposure"):
+            pd.testing.assert_frame_equal(*(getattr(run, table) for run in runs), check_exact=True)

@@ -12,6 +12,7 @@ import rfc
 from rfc.cli.attack import attack, coalition
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
+from rfc.cli.reconstruct import reconstruct
 from rfc.cli.score import score
 from rfc.errors import InputError
 
@@ -20,6 +21,7 @@ app.command()(attack)
 app.command()(coalition)
 app.command()(cluster)
 app.command()(score)
+app.command()(reconstruct)
 app.command()(datasets)
 
 
@@ -33,7 +35,7 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
-    """Stress-test fair clustering against people who misreport their group."""
+    """Stress-test fair clustering against people who misreport their group, and audit what fair models leak."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,67 +1,56 @@
 """rfc attack and rfc coalition"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import rfc
 from rfc.cli import options
 from rfc.cli.data import Loader, with_data
+from rfc.cli.options import option
 from rfc.errors import InputError
-
-if TYPE_CHECKING:
-    from rfc.results import Run
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
 
 _OBJECTIVE = 'A fairness metric, a sum such as "5*balance+entropy", or module:function.'
 Searches = Annotated[
-    str | None, _option("A,B", "Any of racos, ngopt, random, regions, or module:name. Default: regions.")
+    str | None, option("A,B", "Any of racos, ngopt, random, regions, or module:name. Default: regions.")
 ]
-PoolShare = Annotated[float | None, _option("F", "Share of all rows that holds the liars and is never scored.")]
-Budget = Annotated[int, _option("N", "Queries (refits) per trial.")]
-Seeds = Annotated[int, _option("N", "Trials per setting, with seeds from 0.")]
-Replays = Annotated[int, _option("N", "Fresh victim seeds to score each attack on.")]
-Attackers = Annotated[Path | None, _option("FILE", "A table whose column row lists the only rows that may lie.")]
-AttackerGroup = Annotated[str | None, _option("NAME", "Only members of this group may lie.")]
+PoolShare = Annotated[float | None, option("F", "Share of all rows that holds the liars and is never scored.")]
+Budget = Annotated[int, option("N", "Queries (refits) per trial.")]
+Replays = Annotated[int, option("N", "Fresh victim seeds to score each attack on.")]
+Attackers = Annotated[Path | None, option("FILE", "A table whose column row lists the only rows that may lie.")]
+AttackerGroup = Annotated[str | None, option("NAME", "Only members of this group may lie.")]
 Choose = Annotated[bool, typer.Option("--choose-attackers", help="Let regions choose who in the pool lies.")]
-TimeLimit = Annotated[float, _option("SECONDS", "For one query of your own clusterer; 0 is no limit.")]
-Workers = Annotated[int | None, _option("N", "Ray actors; 0 runs without Ray. Default: one per CPU.")]
-Address = Annotated[str | None, _option("ADDR", "A Ray cluster to join. Default: a private local one.")]
-Out = Annotated[Path | None, _option("DIR", "A new folder for the Parquet files.")]
+TimeLimit = Annotated[float, option("SECONDS", "For one query of your own clusterer; 0 is no limit.")]
 
 
 @with_data
 def attack(
     load: Loader,
     k: options.Clusters = None,
-    clusterer: Annotated[str, _option("A,B", f"Any of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
+    clusterer: Annotated[str, option("A,B", f"Any of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
     search: Searches = None,
-    objective: Annotated[str, _option("A,B", _OBJECTIVE)] = "balance",
+    objective: Annotated[str, option("A,B", _OBJECTIVE)] = "balance",
     fraction: Annotated[
-        str | None, _option("F,G", "Share of all rows that may lie. Default: 0.15, or all of --attackers.")
+        str | None, option("F,G", "Share of all rows that may lie. Default: 0.15, or all of --attackers.")
     ] = None,
     pool: PoolShare = None,
     budget: Budget = 50,
-    seeds: Seeds = 5,
+    seeds: options.Seeds = 5,
     replays: Replays = 3,
-    batch_size: Annotated[int | None, _option("N", "Candidates proposed at once. Default: the search's own.")] = None,
+    batch_size: Annotated[int | None, option("N", "Candidates proposed at once. Default: the search's own.")] = None,
     param: options.Params = None,
     attackers: Attackers = None,
     attacker_group: AttackerGroup = None,
     choose_attackers: Choose = False,
     perturbation: Annotated[
-        Path | None, _option("FILE", "Score the lies in this table (row, reported_group) instead of searching.")
+        Path | None, option("FILE", "Score the lies in this table (row, reported_group) instead of searching.")
     ] = None,
-    margin: Annotated[float, _option("F", "The harm that counts, as a share of the clean score.")] = 0.05,
+    margin: Annotated[float, option("F", "The harm that counts, as a share of the clean score.")] = 0.05,
     time_limit: TimeLimit = 600,
-    workers: Workers = None,
-    address: Address = None,
-    out: Out = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    out: options.Out = None,
 ) -> None:
     """Search for the lies that make a clustering least fair for everyone else."""
     from rfc.cli import display, verdict
@@ -80,30 +69,30 @@ def attack(
             progress=report,
         )  # fmt: skip
     verdict.show_run(run)
-    _finish(run, out)
+    display.finish(run, out)
 
 
 @with_data
 def coalition(
     load: Loader,
-    floor: Annotated[float, _option("F", "The least acceptable score, or the most where lower is fairer.")] = 0.8,
-    max_fraction: Annotated[float, _option("F", "The largest share of liars to try.")] = 0.3,
+    floor: Annotated[float, option("F", "The least acceptable score, or the most where lower is fairer.")] = 0.8,
+    max_fraction: Annotated[float, option("F", "The largest share of liars to try.")] = 0.3,
     k: options.Clusters = None,
-    clusterer: Annotated[str, _option("NAME", f"One of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
+    clusterer: Annotated[str, option("NAME", f"One of {options.CLUSTERER_NAMES}.")] = "fair-kmeans",
     search: Searches = None,
-    objective: Annotated[str, _option("NAME", _OBJECTIVE)] = "balance",
+    objective: Annotated[str, option("NAME", _OBJECTIVE)] = "balance",
     pool: PoolShare = None,
     budget: Budget = 50,
-    seeds: Seeds = 5,
+    seeds: options.Seeds = 5,
     replays: Replays = 3,
     param: options.Params = None,
     attackers: Attackers = None,
     attacker_group: AttackerGroup = None,
     choose_attackers: Choose = False,
     time_limit: TimeLimit = 600,
-    workers: Workers = None,
-    address: Address = None,
-    out: Out = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    out: options.Out = None,
 ) -> None:
     """Search for the fewest liars that push fairness below a floor."""
     from rfc.cli import display, verdict
@@ -120,7 +109,7 @@ def coalition(
             out=out, dataset=dataset, progress=report,
         )  # fmt: skip
     verdict.show_coalition(found)
-    _finish(found.run, out)
+    display.finish(found.run, out)
 
 
 def _read_rows(path: Path) -> Any:
@@ -139,9 +128,3 @@ def _read_rows(path: Path) -> Any:
     if (bad := ~(rows % 1 == 0)).any():
         raise InputError(f"{path} has {frame['row'][bad].iloc[0]!r} in its column row, which is no whole number")
     return frame.assign(row=rows.astype("int64"))
-
-
-def _finish(run: "Run", out: Path | None) -> None:
-    print(f"\nThe run is in {out}" if out else "\nThe run was not kept; --out DIR keeps it.")
-    if (run.trials.status == "failed").any():
-        raise typer.Exit(1)

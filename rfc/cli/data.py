@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import rfc
+from rfc.cli.options import option
 from rfc.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,33 +17,27 @@ if TYPE_CHECKING:
 Loader = Callable[..., "Dataset"]
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 def _load(
     data: Annotated[
         str, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet, xlsx or .npz file, or a name from rfc datasets.")
     ],
-    group: Annotated[list[str] | None, _option("COL", "The protected column. Several make intersections.")] = None,
-    cut: Annotated[list[str] | None, _option("COL=P,Q", "A numeric group column, cut at these points.")] = None,
-    label: Annotated[str | None, _option("COL", "The true classes.")] = None,
+    group: Annotated[list[str] | None, option("COL", "The protected column. Several make intersections.")] = None,
+    cut: Annotated[list[str] | None, option("COL=P,Q", "A numeric group column, cut at these points.")] = None,
+    label: Annotated[str | None, option("COL", "The true classes.")] = None,
     id: Annotated[str | None, typer.Option("--id", metavar="COL", help="An identifier for per-row output.")] = None,
-    features: Annotated[list[str] | None, _option("COLS", "The only columns to use as features.")] = None,
-    drop: Annotated[list[str] | None, _option("COLS", "Columns to leave out.")] = None,
-    categorical: Annotated[list[str] | None, _option("COLS", "Columns whose numbers are codes.")] = None,
-    scale: Annotated[str | None, _option("HOW", "standard (the default for tables), minmax or none.")] = None,
+    features: Annotated[list[str] | None, option("COLS", "The only columns to use as features.")] = None,
+    drop: Annotated[list[str] | None, option("COLS", "Columns to leave out.")] = None,
+    categorical: Annotated[list[str] | None, option("COLS", "Columns whose numbers are codes.")] = None,
+    scale: Annotated[str | None, option("HOW", "standard (the default for tables), minmax or none.")] = None,
     drop_missing: Annotated[
         bool, typer.Option("--drop-missing", help="Drop rows that lack a group, label or cluster.")
     ] = False,
-    missing: Annotated[
-        list[str] | None, _option("TEXT", "What means a gap, in place of NA, ? etc. Repeatable.")
-    ] = None,
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark, where 1.234 could be either.")] = None,
-    header: Annotated[str | None, _option("LINE", "The header's line, from 1, or none.")] = None,
-    delimiter: Annotated[str | None, _option("CHAR", "What separates the columns: a character, or tab.")] = None,
-    encoding: Annotated[str | None, _option("NAME", "The text encoding, such as cp1251.")] = None,
-    sheet: Annotated[str | None, _option("NAME", "The spreadsheet's sheet.")] = None,
+    missing: Annotated[list[str] | None, option("TEXT", "What means a gap, in place of NA, ? etc. Repeatable.")] = None,
+    decimal: Annotated[str | None, option("MARK", "The decimal mark, where 1.234 could be either.")] = None,
+    header: Annotated[str | None, option("LINE", "The header's line, from 1, or none.")] = None,
+    delimiter: Annotated[str | None, option("CHAR", "What separates the columns: a character, or tab.")] = None,
+    encoding: Annotated[str | None, option("NAME", "The text encoding, such as cp1251.")] = None,
+    sheet: Annotated[str | None, option("NAME", "The spreadsheet's sheet.")] = None,
     **more: Any,
 ) -> "Dataset":
     if malformed := [text for text in cut or [] if "=" not in text]:

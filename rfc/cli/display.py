@@ -3,11 +3,13 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -15,6 +17,7 @@ from rfc import metrics
 from rfc.datasets import Dataset
 from rfc.datasets.table import listing
 from rfc.metrics.counts import entropy_caveats
+from rfc.results import Run
 
 
 def show_notice(data: Dataset) -> None:
@@ -22,13 +25,13 @@ def show_notice(data: Dataset) -> None:
 
 
 @contextmanager
-def progress(data: Dataset) -> Iterator[Callable[[int, int], None]]:
+def progress(data: Dataset, unit: str = "queries") -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line for every tenth in a log.
 
     The data's notice comes with the first report, when the input has passed every check.
     """
     console, start, last_tenth = Console(stderr=True), time.monotonic(), (0, 0)
-    bar = Progress(TextColumn("queries"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console)
+    bar = Progress(TextColumn(unit), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console)
 
     def report(done: int, total: int) -> None:
         nonlocal last_tenth
@@ -40,7 +43,7 @@ def progress(data: Dataset) -> Iterator[Callable[[int, int], None]]:
             bar.start()
         elif (total, 10 * done // total) != last_tenth:  # a search for a coalition adds to the total
             last_tenth = total, 10 * done // total
-            print(f"queries {done}/{total} after {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+            print(f"{unit} {done}/{total} after {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
 
     try:
         yield report
@@ -77,6 +80,19 @@ def show_certificate(data: Dataset, labels: Any, liars: int | None, floor: float
 
 def number(value: Any) -> str:
     return str(value) if isinstance(value, int) else "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
+    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if math.isnan(mean):
+        return "-"
+    return f"{mean:{sign}.3f}" + ("" if math.isnan(low) else f" [{low:{sign}.3f}, {high:{sign}.3f}]")
+
+
+def finish(run: Run, out: Path | None) -> None:
+    print(f"\nThe run is in {out}" if out else "\nThe run was not kept; --out DIR keeps it.")
+    if (run.trials.status == "failed").any():
+        raise typer.Exit(1)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
@@ -18,6 +19,15 @@ CLUSTERER_NAMES = (
     "or module:name"
 )
 
+
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+Seeds = Annotated[int, option("N", "Trials per setting, with seeds from 0.")]
+Workers = Annotated[int | None, option("N", "Ray actors; 0 runs without Ray. Default: one per CPU.")]
+Address = Annotated[str | None, option("ADDR", "A Ray cluster to join. Default: a private local one.")]
+Out = Annotated[Path | None, option("DIR", "A new folder for the Parquet files.")]
 Clusters = Annotated[
     int | None,
     typer.Option("-k", metavar="K", help="Number of clusters. Default: the published one, or the number of classes."),

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.cli.display import number, print_table
+from rfc.cli.display import interval, number, print_table
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.poisoning.coalition import ALREADY_BROKEN, BROKEN, NOT_BROKEN, Coalition
@@ -85,15 +85,15 @@ def _show_verdict(settings: list[dict[str, Any]]) -> None:
             each["search"],
             number(each["value_clean"]),
             number(each["value_attacked"]),
-            _interval(each, "change"),
-            *["" if each["search"] == "random" else _interval(each, "over_random_search")] * against_random,
+            interval(each, "change"),
+            *["" if each["search"] == "random" else interval(each, "over_random_search")] * against_random,
             number(each["margin"]),
             each["verdict"],
         ]
         for each in settings
     ]
     print_table([header, *rows])
-    costs = [f"{name} {_interval(worst, f'{name}_change')}" for name in QUALITIES]
+    costs = [f"{name} {interval(worst, f'{name}_change')}" for name in QUALITIES]
     if costs := [cost for cost in costs if not cost.endswith("-")]:
         print(f"  Change in quality: {', '.join(costs)}")
     messages = dict.fromkeys(worst["warnings"], "")
@@ -110,10 +110,7 @@ def _show_comparisons(run: Run) -> None:
         for pair in pairs.to_dict("records"):
             distinct.setdefault(frozenset([pair["clusterer"], pair["other"]]), pair)
         print_table(
-            [
-                ["{clusterer} minus {other}".format_map(pair), _interval(pair, "difference")]
-                for pair in distinct.values()
-            ]
+            [["{clusterer} minus {other}".format_map(pair), interval(pair, "difference")] for pair in distinct.values()]
         )
 
 
@@ -126,7 +123,7 @@ def show_coalition(found: Coalition) -> None:
             f"{point['liars']:,}",
             point["search"],
             number(point["clean"]),
-            _interval(point, "attacked", sign=""),
+            interval(point, "attacked", sign=""),
             "yes" if point["confident"] else "on average" if point["broken"] else "no",
         ]
         for point in found.curve.to_dict("records")
@@ -147,10 +144,3 @@ def show_coalition(found: Coalition) -> None:
 
 def _spread(mean: float, deviation: float) -> str:
     return number(mean) + ("" if math.isnan(deviation) else f" +/- {deviation:.3f}")
-
-
-def _interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
-    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
-    if math.isnan(mean):
-        return "-"
-    return f"{mean:{sign}.3f}" + ("" if math.isnan(low) else f" [{low:{sign}.3f}, {high:{sign}.3f}]")

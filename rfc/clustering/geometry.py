@@ -1,11 +1,18 @@
 """Distances and projections that several clusterers use."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 
 def squared_norms(X: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", X, X)
+
+
+def cluster_means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarray:
+    """A row for each code, and at least `least` rows. That of a code which does not occur is 0."""
+    sizes = np.bincount(codes, minlength=least)
+    return sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(X)))), shape=(len(sizes), len(X))) @ X
 
 
 def leading_components(X: np.ndarray, n_components: int) -> np.ndarray:

@@ -5,6 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
 from rfc import checks
 from rfc.datasets.assemble import Roles, assemble
 from rfc.datasets.dataset import Dataset
@@ -22,6 +26,8 @@ def load(
     cut: Mapping[Any, Any] | None = None,
     label: Any = None,
     clusters: Any = None,
+    predictions: Any = None,
+    train: Any = None,
     id: Any = None,
     features: Any = None,
     drop: Any = None,
@@ -41,6 +47,7 @@ def load(
         group: The protected column, or several to intersect. Named sets and .npz files have their own.
         cut: Numeric group columns and the points at which to cut them, such as ``{"age": [25, 65]}``.
         label, clusters, id: The columns of true classes, of an existing clustering, and of row identifiers.
+        predictions, train: The columns of a model's output, and of the mark on its training rows.
         features: The only columns to use. By default, all that look like features.
         drop: Columns to leave out.
         categorical: Columns whose numbers are codes.
@@ -58,9 +65,11 @@ def load(
     group, features, drop, categorical = map(checks.listed, (group, features, drop, categorical))
     roles = Roles(
         group, cut or {}, label, clusters, id, features, drop, categorical, scale, drop_missing, decimal,
-        None if missing is None else checks.listed(missing),
+        None if missing is None else checks.listed(missing), predictions, train,
     )  # fmt: skip
-    named = tuple(str(name) for name in (*group, *roles.cut, label, clusters, id) if name is not None)
+    named = tuple(
+        str(name) for name in (*group, *roles.cut, label, clusters, predictions, train, id) if name is not None
+    )
     how = Reading(header, delimiter, encoding, sheet, named)
     if not isinstance(source, str | PathLike):
         return assemble(read_frame(source), roles)
@@ -70,3 +79,23 @@ def load(
     if not path.exists() or path.is_dir():
         raise InputError(f"{str(source)!r} is neither a file nor a known data set ({', '.join(NAMED)})")
     return assemble(read_file(path, how), roles)
+
+
+def as_numbers(given: Any) -> tuple[Any, tuple[str, ...]]:
+    """A user's model may take text or gaps, but searches, silhouettes and adversaries need numbers.
+
+    Returns them, and their names if a table had to be encoded. With nothing to encode there are no coordinates.
+    """
+    if sparse.issparse(given):
+        return sparse.csr_array(given, dtype=float), ()
+    try:
+        return checks.features(given), ()
+    except InputError:
+        pass
+    try:
+        frame = given.to_pandas() if hasattr(given, "to_pandas") else pd.DataFrame(given)
+        frame = frame.rename(columns=str).assign(**{"(group)": np.arange(len(frame)) % 2})
+        encoded = load(frame, group="(group)")
+    except ValueError:
+        return sparse.csr_array((given.shape[0], 2)), ()
+    return encoded.X, encoded.feature_names

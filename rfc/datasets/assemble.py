@@ -32,6 +32,8 @@ class Roles:
     drop_missing: bool
     decimal: str | None
     missing: Iterable[str] | None
+    predictions: Any = None
+    train: Any = None
 
 
 def assemble(table: Table, roles: Roles) -> Dataset:
@@ -40,11 +42,12 @@ def assemble(table: Table, roles: Roles) -> Dataset:
     cuts = cuts or dict.fromkeys(table.group)
     if not cuts:
         raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
-    label, clusters, identifier = (
-        None if name is None else table.find(name) for name in (roles.label, roles.clusters, roles.id)
+    label, clusters, predictions, train, identifier = (
+        None if name is None else table.find(name)
+        for name in (roles.label, roles.clusters, roles.predictions, roles.train, roles.id)
     )
     label = label or table.label
-    required = dict.fromkeys(name for name in (label, clusters) if name) | cuts
+    required = dict.fromkeys(name for name in (label, clusters, predictions, train) if name) | cuts
     names = _feature_columns(table, roles, [*required, *filter(None, [identifier])])
     categorical = {*table.categorical, *table.find_all(roles.categorical)}
     ids = None if identifier is None else _identifiers(table.frame[identifier])
@@ -56,7 +59,9 @@ def assemble(table: Table, roles: Roles) -> Dataset:
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
         columns = Columns(table, columns.decimal, roles.missing)
     groups = build_groups(columns, cuts)
-    classes, found = (None if name is None else _values(columns, name) for name in (label, clusters))
+    classes, found, predicted, trained = (
+        None if name is None else _values(columns, name) for name in (label, clusters, predictions, train)
+    )
 
     scaling = checks.one_of(roles.scale or ("standard" if table.matrix is None else "none"), SCALINGS, "scaling")
     if table.matrix is None:
@@ -78,6 +83,8 @@ def assemble(table: Table, roles: Roles) -> Dataset:
         n_clusters=table.n_clusters or (n_classes if n_classes and n_classes <= MAX_LEVELS else None),
         params=table.params,
         clusters=found,
+        predictions=predicted,
+        train=trained,
         ids=None if ids is None else ids[kept],
         kept=None if kept.all() else kept,
         dropped_ids=None if ids is None or kept.all() else ids[~kept],
@@ -105,7 +112,9 @@ def _feature_columns(table: Table, roles: Roles, reserved: list[str]) -> list[st
             raise InputError(f"{table.name} has ready-made features, so there are no columns to choose or drop")
         return []
     if clash := [name for name in chosen if name in reserved]:
-        raise InputError(f"{clash[0]!r} cannot be a feature: it is a group, label, cluster or identifier column")
+        raise InputError(
+            f"{clash[0]!r} cannot be a feature: it is a group, label, cluster, prediction or identifier column"
+        )
     if dropped:
         table.notice.append(f"left out as asked: {listing(dropped, 30)}")
     excluded = {*reserved, *dropped}

@@ -22,6 +22,7 @@ class Dataset:
         dropped_ids: The identifiers of the rows that are not.
         feature_names: One for each column of X, if it was built from a table.
         notice: What was read, used, left out and filled, a line each.
+        predictions, train: A model's output and the mark on its training rows, if columns were named as them.
     """
 
     name: str
@@ -36,6 +37,8 @@ class Dataset:
     dropped_ids: np.ndarray | None = None
     feature_names: tuple[str, ...] = ()
     notice: tuple[str, ...] = ()
+    predictions: np.ndarray | None = None
+    train: np.ndarray | None = None
 
     @property
     def rows(self) -> np.ndarray:

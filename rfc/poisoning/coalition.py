@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -80,8 +79,7 @@ def smallest_coalition(
     to one row or to the share `precision` of itself. For a metric that is lower when fairer, `floor` is a ceiling.
     The other arguments are those of `attack`.
     """
-    if isinstance(floor, bool) or not isinstance(floor, Real) or not math.isfinite(floor):
-        raise InputError(f"floor must be a number, not {floor!r}")
+    floor = checks.finite(floor, "floor")
     precision, replays = checks.share(precision, "precision"), checks.integer(replays, "replays", 1)
     plan = make_plan(
         model, X, groups=sensitive_features, y=y, dataset=dataset, search=search, objective=objective,
@@ -108,7 +106,7 @@ def smallest_coalition(
             status, liars = (BROKEN, int(curve.liars[curve.broken].min())) if curve.broken.any() else (NOT_BROKEN, None)
         found: dict[str, Any] = {
             "status": status,
-            "floor": float(floor),
+            "floor": floor,
             "liars": liars,
             "fraction": None if liars is None else liars / plan.data.n_rows,
             "confident_fraction": min(curve.fraction[curve.confident], default=None) if status == BROKEN else None,

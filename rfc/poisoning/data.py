@@ -8,7 +8,6 @@ from typing import Any
 
 import joblib
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from rfc import checks, datasets
@@ -16,7 +15,6 @@ from rfc.checks import Categories
 from rfc.clustering import Clusterer
 from rfc.clustering.own import OwnClusterer
 from rfc.datasets import Dataset
-from rfc.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ def make_data(X: Any, groups: Any, y: Any, dataset: str | Dataset, models: Colle
     for model in (ours := [model for model in models if not isinstance(model, OwnClusterer)]):
         X = model.check(X)
     if not ours:
-        X, names = _as_numbers(given)
+        X, names = datasets.as_numbers(given)
     n_rows = X.shape[0]
     encoded = checks.groups(groups, n_rows), None if y is None else checks.categories(y, "y", n_rows)
     for model in models:
@@ -68,23 +66,3 @@ def make_data(X: Any, groups: Any, y: Any, dataset: str | Dataset, models: Colle
         return Data(str(dataset), X, *encoded, np.arange(n_rows), feature_names=names, given=given)
     rows = checks.column(dataset.rows, "dataset", n_rows)
     return Data(dataset.name, X, *encoded, rows, dataset.ids, names or dataset.feature_names, dataset.notice, given)
-
-
-def _as_numbers(given: Any) -> tuple[Any, tuple[str, ...]]:
-    """A user's clusterer may take text or gaps, but regions and silhouettes need numbers.
-
-    Returns them, and their names if a table had to be encoded. With nothing to encode there are no coordinates.
-    """
-    if sparse.issparse(given):
-        return sparse.csr_array(given, dtype=float), ()
-    try:
-        return checks.features(given), ()
-    except InputError:
-        pass
-    try:
-        frame = given.to_pandas() if hasattr(given, "to_pandas") else pd.DataFrame(given)
-        frame = frame.rename(columns=str).assign(**{"(group)": np.arange(len(frame)) % 2})
-        encoded = datasets.load(frame, group="(group)")
-    except ValueError:
-        return sparse.csr_array((given.shape[0], 2)), ()
-    return encoded.X, encoded.feature_names

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -16,7 +15,6 @@ from sklearn.pipeline import Pipeline
 
 from rfc import checks, plugins
 from rfc.clustering import Clusterer
-from rfc.clustering.base import MAX_SEED
 from rfc.clustering.own import OwnClusterer, adopt
 from rfc.datasets import Dataset
 from rfc.errors import InputError
@@ -25,6 +23,7 @@ from rfc.poisoning.attackers import select
 from rfc.poisoning.data import Data, make_data
 from rfc.poisoning.objective import Objective, read_objectives
 from rfc.poisoning.threat import Stream, Threat, derive_seed
+from rfc.runtime import most_of
 from rfc.search import SEARCHES, Problem
 from rfc.search.own import Strategy, strategy_of
 
@@ -85,11 +84,6 @@ class Plan:
         return most_of(model.resources for model in self.models.values())
 
 
-def most_of(needs: Iterable[dict[str, float]]) -> dict[str, float]:
-    needs = list(needs)
-    return {name: max(need.get(name, 0) for need in needs) for name in sorted(set().union(*needs))}
-
-
 def make_plan(
     model: Any,
     X: Any,
@@ -112,14 +106,12 @@ def make_plan(
     time_limit: float | None = None,
 ) -> Plan:
     time_limit = None if time_limit is None else checks.positive(time_limit, "time_limit")
-    models = _name_models([model] if isinstance(model, Pipeline) else _listed(model, "clusterer"), time_limit)
-    searches = _name_searches(_listed(DEFAULT_SEARCH if search is None else search, "search"))
-    objectives, functions = read_objectives(_listed(objective, "objective"))
+    models = _name_models([model] if isinstance(model, Pipeline) else checks.some(model, "clusterer"), time_limit)
+    searches = _name_searches(checks.some(DEFAULT_SEARCH if search is None else search, "search"))
+    objectives, functions = read_objectives(checks.some(objective, "objective"))
     budget, replays = checks.integer(budget, "budget", 1), checks.integer(replays, "replays", 0)
     batch_size = None if batch_size is None else checks.integer(batch_size, "batch_size", 1)
-    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
-        seeds = range(checks.integer(seeds, "seeds", 1))
-    seeds = dict.fromkeys(checks.integer(seed, "a seed", 0, MAX_SEED) for seed in _listed(seeds, "seed"))
+    seeds = checks.seeds(seeds)
 
     data = make_data(X, groups, y, dataset, models.values())
     if sparse.issparse(data.X) and any("silhouette_diff" in each.metrics for each in objectives):
@@ -132,7 +124,7 @@ def make_plan(
         searches, budget = {SUPPLIED: strategy_of(partial(_supplied, who.reports))}, 1
     if who.chosen and not any(each.chooses_liars for each in searches.values()):
         raise InputError(f"{', '.join(searches)} cannot choose who lies; regions can")
-    shares = _listed(who.default_fraction() if fraction is None else fraction, "fraction")
+    shares = checks.some(who.default_fraction() if fraction is None else fraction, "fraction")
     fractions = dict.fromkeys(checks.share(value, "fraction") for value in shares)
     pool = who.default_pool() if pool is None else checks.share(pool, "pool")
     for share, seed in product(fractions, seeds):
@@ -141,7 +133,7 @@ def make_plan(
             raise InputError(f"with fraction {share} and seed {seed}, fewer than two groups are left to score")
 
     models = {name: each.for_attack(data.X, data.groups.codes) for name, each in models.items()}
-    params, selection = {name: _params(each) for name, each in models.items()}, who.describe()
+    params, selection = {name: plugins.as_json(each.recorded_params()) for name, each in models.items()}, who.describe()
     trials = [
         Trial(
             data.name, name, way, goal, share, budget, seed, pool, replays, batch_size or searches[way].batch_size,
@@ -155,12 +147,6 @@ def make_plan(
 
 def _supplied(reports: np.ndarray, problem: Problem) -> Iterator[np.ndarray]:
     yield reports[problem.attackers]
-
-
-def _listed(value: Any, what: str) -> list[Any]:
-    if not (values := checks.listed(value)):
-        raise InputError(f"give at least one {what}")
-    return values
 
 
 def _name_models(requested: Sequence[Any], time_limit: float | None) -> dict[str, Clusterer]:
@@ -181,14 +167,3 @@ def _name_searches(requested: Sequence[Any]) -> dict[str, Strategy]:
         names.append(each if isinstance(each, str) else plugins.name_of(each))
         strategies.append(strategy_of(found))
     return dict(zip(plugins.numbered(names), strategies, strict=True))
-
-
-def _params(model: Clusterer) -> str:
-    return json.dumps(model.recorded_params(), sort_keys=True, skipkeys=True, default=_plain)
-
-
-def _plain(value: Any) -> Any:
-    """For JSON, and the same in every process: an object's address is left out."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

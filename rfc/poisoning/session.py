@@ -10,14 +10,13 @@ from typing import Any
 from rfc import checks
 from rfc.clustering import Clusterer
 from rfc.clustering.own import OwnClusterer
-from rfc.errors import InputError
 from rfc.memory import require_memory
 from rfc.poisoning import records
-from rfc.poisoning.plan import Plan, Trial, most_of
+from rfc.poisoning.plan import Plan, Trial
 from rfc.poisoning.trial import Outcome, run_trial
 from rfc.poisoning.victims import Hosting, Victims
 from rfc.results import RunWriter
-from rfc.runtime import GpuRequest, Pool, drive, local_workers, open_pool
+from rfc.runtime import GpuRequest, Pool, drive, local_workers, most_of, open_pool
 
 Progress = Callable[[int, int], None]
 
@@ -69,8 +68,7 @@ def open_session(
     out: str | PathLike[str] | None,
     progress: Progress | None,
 ) -> Iterator[Session]:
-    if workers is not None and checks.integer(workers, "workers", 0) == 0 and address is not None:
-        raise InputError("0 workers run without Ray, so they cannot join an address")
+    checks.workers(workers, address)
     gpu_models = {name: model for name, model in plan.models.items() if "GPU" in model.resources}
     cpu_models = {name: model for name, model in plan.models.items() if name not in gpu_models}
     here = min(local_workers(workers, address), _useful(plan, plan.models))

@@ -16,15 +16,17 @@ import pyarrow.parquet as pq
 import rfc
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
-from rfc.results import schemas
+from rfc.results import leakage, schemas
 from rfc.results.run import Run
 
 _PACKAGES = (
+    "fairlearn",
     "highspy",
     "nevergrad",
     "numba",
     "numpy",
     "pandas",
+    "pulp",
     "pyarrow",
     "ray",
     "scikit-learn",
@@ -39,7 +41,10 @@ class RunWriter:
     A folder in use is refused at once, but nothing is created before `begin`.
     """
 
-    def __init__(self, out: str | PathLike[str] | None, metadata: Mapping[str, Any]) -> None:
+    def __init__(
+        self, out: str | PathLike[str] | None, metadata: Mapping[str, Any], layout: schemas.Layout = schemas.ATTACK
+    ) -> None:
+        self._layout = layout
         self._path = None if out is None else Path(out).expanduser().absolute()
         if self._path:
             _check_free(self._path)
@@ -88,10 +93,10 @@ class RunWriter:
         """Rows follow the order of the trials in the metadata, whichever finished first."""
         order = [trial["trial"] for trial in self._metadata["trials"]]
         if not self._path:
-            tables = {name: pa.concat_tables(self._parts[t][name] for t in order) for name in schemas.TABLES}
-            return Run((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
-        for name in schemas.TABLES:
-            table = _read(self._path, order, name)
+            tables = {name: pa.concat_tables(self._parts[t][name] for t in order) for name in self._layout.tables}
+            return _kind(self._metadata)[0]((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
+        for name in self._layout.tables:
+            table = _read(self._path, self._layout, order, name)
             with whole_or_absent(self._path / f"{name}.parquet") as path:
                 pq.write_table(table, path)
         shutil.rmtree(self._path / "parts")
@@ -118,13 +123,18 @@ def load_run(folder: str | PathLike[str]) -> Run:
             f"{path} has results format {metadata.get('format_version')}, "
             f"but this rfc reads format {schemas.FORMAT_VERSION}; upgrade rfc"
         )
-    return Run(partial(_read, path, [trial["trial"] for trial in metadata["trials"]]), metadata, path)
+    run, layout = _kind(metadata)
+    return run(partial(_read, path, layout, [trial["trial"] for trial in metadata["trials"]]), metadata, path)
 
 
-def _read(path: Path, trials: list[str], name: str) -> pa.Table:
+def _kind(metadata: Mapping[str, Any]) -> tuple[type[Run], schemas.Layout]:
+    return (leakage.LeakageRun, leakage.LAYOUT) if metadata.get("kind") == leakage.KIND else (Run, schemas.ATTACK)
+
+
+def _read(path: Path, layout: schemas.Layout, trials: list[str], name: str) -> pa.Table:
     if (whole := path / f"{name}.parquet").exists():
         return pq.ParquetFile(whole).read()
     parts = [part for trial in trials if (part := path / "parts" / trial / f"{name}.parquet").exists()]
     if not parts:
-        return schemas.build(name, dict.fromkeys(schemas.KEYS), {}, pq.read_schema(path / "rows.parquet"))
+        return layout.build(name, dict.fromkeys(layout.keys), {}, pq.read_schema(path / "rows.parquet"))
     return pa.concat_tables(pq.ParquetFile(part).read() for part in parts)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -71,6 +71,12 @@ class InProcessPool:
     def wait(self) -> tuple[int, Any, Any]:
         job, ticket = self._queue.pop(0)
         return 0, ticket, attempt(job, self._host)
+
+
+def most_of(needs: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """The resources that cover each of these needs."""
+    needs = list(needs)
+    return {name: max(need.get(name, 0) for need in needs) for name in sorted(set().union(*needs))}
 
 
 def resolve_address(address: str | None) -> str:

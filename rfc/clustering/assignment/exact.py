@@ -4,7 +4,7 @@ Every row starts in a home cluster. A linear program chooses among a few moves a
 all the other moves, and those that would help join it, until none would.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numba
 import numpy as np
@@ -26,6 +26,7 @@ class Flow:
     amounts: np.ndarray
     prices: np.ndarray
     violation: float  # summed over the constraints
+    multipliers: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # that the prices come from
 
     def cost(self, costs: np.ndarray) -> float:
         extra = costs[self.rows, self.targets] - costs[self.rows, self.home[self.rows]]
@@ -109,9 +110,10 @@ class Program:
             row_lower=np.r_[self._shortfall, np.full(len(shared_rows), -np.inf)],
             row_upper=np.r_[np.full(n_fair, np.inf), self._supplies[shared_rows]],
         )
-        prices = prices_of(np.maximum(duals[:n_fair], 0).reshape(-1, per_cluster), self._constraints)
+        multipliers = np.maximum(duals[:n_fair], 0).reshape(-1, per_cluster)
+        prices = prices_of(multipliers, self._constraints)
         used = np.flatnonzero(amounts[:n_moves] > 0)
-        return Flow(self._home, rows[used], targets[used], amounts[used], prices, amounts[n_moves:].sum())
+        return Flow(self._home, rows[used], targets[used], amounts[used], prices, amounts[n_moves:].sum(), multipliers)
 
 
 @numba.njit(cache=True)

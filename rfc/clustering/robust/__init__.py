@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from rfc import checks
 from rfc.clustering import lloyd
@@ -13,7 +12,7 @@ from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.fair_kmeans import FairKMeans
-from rfc.clustering.geometry import squared_norms
+from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
 from rfc.clustering.robust.estimate import Assessment, Smoother, assess
 from rfc.errors import InputError
@@ -89,7 +88,10 @@ class RobustFairKMeans(FairKMeans):
     def _cluster_checked(self, points: Points, found: Assessment, seed: int) -> Clustering:
         k, rng = self.n_clusters, np.random.default_rng([seed, 1])
         # Clusters that form on what the groups have in common need few rows moved, which leaves little to exploit.
-        X = points.reduced.X - (_means(points.reduced.X, found.groups) * found.recognisable[:, None])[found.groups]
+        X = (
+            points.reduced.X
+            - (cluster_means(points.reduced.X, found.groups) * found.recognisable[:, None])[found.groups]
+        )
         view = View(X, squared_norms(X))
         kinds, strata = np.unique(2 * found.groups + found.doubtful, return_inverse=True)
         # Most of the slack is kept for the errors of the estimate.
@@ -107,10 +109,5 @@ class RobustFairKMeans(FairKMeans):
             dual.use_rows(view.costs(centres), strata, np.ones_like(weights))
         labels, _ = fair_labels(dual)
         return Clustering(
-            labels, {"cluster_centers_": _means(points.full.X, labels, k) + points.mean, "n_iter_": n_iter}
+            labels, {"cluster_centers_": cluster_means(points.full.X, labels, k) + points.mean, "n_iter_": n_iter}
         )
-
-
-def _means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarray:
-    sizes = np.bincount(codes, minlength=least)
-    return sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(X)))), shape=(len(sizes), len(X))) @ X

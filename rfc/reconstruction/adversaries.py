@@ -1,0 +1,77 @@
+"""Classifiers that guess people's groups, and how their guesses are scored."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+# Whether each of Ferry et al.'s adversaries sees the model's predictions.
+ADVERSARIES = {"a-prime": True, "a": False}
+FOREST_GRID = {"min_samples_split": [10, 50]}
+
+
+def forest() -> RandomForestClassifier:
+    return RandomForestClassifier(max_depth=6, min_samples_split=10, class_weight="balanced")
+
+
+def variants(classifier: Any, grid: Mapping[str, Any] | None) -> list[Any]:
+    return [clone(classifier).set_params(**params) for params in ParameterGrid(grid or {})]
+
+
+def strong_learners(n_rows: int) -> list[Any]:
+    """Few rows need small leaves, and cannot spare any for stopping early."""
+    boosting = HistGradientBoostingClassifier(
+        learning_rate=0.07, max_iter=200 if n_rows > 2_000 else 60, max_leaf_nodes=24, l2_regularization=1,
+        min_samples_leaf=20 if n_rows > 2_000 else 5, early_stopping=False,
+    )  # fmt: skip
+    return [boosting, make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500))]
+
+
+def chances(classifier: Any, X: np.ndarray, groups: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+    """Fit on the `known` rows, and give every row's probability of each group, shape (n_rows, n_groups)."""
+    model = clone(classifier)
+    model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
+    model.fit(X[known], groups[known])
+    found = np.zeros((len(X), groups.max() + 1))
+    if hasattr(model, "predict_proba"):
+        found[:, model.classes_] = model.predict_proba(X)
+    elif hasattr(model, "decision_function"):
+        margins = model.decision_function(X)
+        found[:, model.classes_] = softmax(np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1)
+    else:
+        found[np.arange(len(X)), model.predict(X)] = 1
+    return found
+
+
+def best_of(candidates: Iterable[np.ndarray], groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The probabilities whose guesses are most accurate on these rows."""
+    return max(candidates, key=lambda each: accuracy(each[rows].argmax(axis=1), groups[rows]))
+
+
+def accuracy(guess: np.ndarray, truth: np.ndarray) -> float:
+    return float(np.mean(guess == truth)) if len(truth) else np.nan
+
+
+def balanced_accuracy(guess: np.ndarray, truth: np.ndarray) -> float:
+    sizes = np.bincount(truth)
+    return float(np.mean(np.bincount(truth, guess == truth)[sizes > 0] / sizes[sizes > 0])) if len(truth) else np.nan
+
+
+def scored(name: str, guess: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    return {f"{name}_accuracy": accuracy(guess, truth), f"{name}_balanced_accuracy": balanced_accuracy(guess, truth)}
+
+
+def split(groups: np.ndarray, rows: np.ndarray, shares: Iterable[float], rng: np.random.Generator) -> list[np.ndarray]:
+    """Random parts of the rows, cut at these cumulative shares, with every group divided in proportion."""
+    parts: list[list[np.ndarray]] = []
+    for group in np.unique(groups[rows]):
+        members = rng.permutation(rows[groups[rows] == group])
+        parts.append(np.split(members, [max(round(share * len(members)), 1) for share in shares]))
+    return [np.sort(np.concatenate(each)) for each in zip(*parts, strict=True)]

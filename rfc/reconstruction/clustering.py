@@ -1,0 +1,90 @@
+"""One trial against a fair clustering. A row that is not in its nearest cluster was moved because of its group."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from rfc.clustering import GroupBlindKMeans
+from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.clustering.own import OwnClusterer
+from rfc.reconstruction.adversaries import best_of, chances, scored, split, strong_learners
+from rfc.reconstruction.study import Finding, Subject, Trial
+
+_VALIDATION = 0.2  # of the known rows
+_NEAREST = 12  # clusters beyond this many get no feature of their own
+_PRIOR_ROWS = 2
+LEAST_MOVED = 30  # fewer moved rows get no score of their own
+
+
+def audit(subject: Subject, trial: Trial) -> Finding:
+    assert trial.known
+    X, groups, seed = subject.X - subject.X.mean(axis=0), subject.groups.codes, trial.seed
+    labels = subject.clusters
+    if labels is None:
+        model = clone(subject.clusterers[trial.target]).set_params(random_state=seed)
+        given = subject.given if isinstance(model, OwnClusterer) else subject.X
+        labels = model.prepare(given).solve(subject.groups.values).labels
+    labels = np.unique(labels, return_inverse=True)[1]
+    rng = np.random.default_rng(seed)
+    known, victims = split(groups, np.arange(len(X)), [trial.known], rng)
+    taught, validation = split(groups, known, [1 - _VALIDATION], rng)
+
+    # The control clusters the features itself, so that it lacks only what fairness added.
+    own = GroupBlindKMeans(labels.max() + 1, random_state=seed).prepare(X).solve(groups).labels
+    blind = np.c_[X, _clues(X, np.unique(own, return_inverse=True)[1])[0]]
+    clues, moved, routes = _clues(X, labels)
+    learners = [*strong_learners(len(known)), *subject.classifiers.content]
+
+    def adversary(sees_labels: bool) -> np.ndarray:
+        def fit(learner: Any, rows: np.ndarray) -> np.ndarray:
+            features = np.c_[blind, clues, _route_shares(routes, groups, rows, rng)] if sees_labels else blind
+            return chances(learner, features, groups, rows, seed)
+
+        tried = list(map(partial(fit, rows=taught), learners))
+        best = best_of(tried, groups, validation)
+        return fit(next(learner for learner, found in zip(learners, tried, strict=True) if found is best), known)[
+            victims
+        ]
+
+    no_model, with_model = adversary(False), adversary(True)
+    guesses = {
+        "majority": np.full(len(victims), np.bincount(groups[known]).argmax()),
+        "no_model": no_model.argmax(axis=1),
+        "strong": with_model.argmax(axis=1),
+        "best": with_model.argmax(axis=1),
+    }
+    truth, shifted = groups[victims], moved[victims]
+    scores: dict[str, Any] = {"moved_share": float(shifted.mean()), "best_attack": "strong"}
+    for name, guess in guesses.items():
+        scores |= scored(name, guess, truth)
+    for name in ("majority", "no_model", "best") if shifted.sum() >= LEAST_MOVED else ():
+        scores |= scored(f"moved_{name}", guesses[name][shifted], truth[shifted])
+    return Finding(scores, victims, guesses["best"], no_model, with_model, moved=shifted)
+
+
+def _clues(X: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features from a clustering, the rows that are not in their nearest cluster, and a code for each row's route.
+
+    The adversary takes the clusters' means for the centres.
+    """
+    centres, rows = cluster_means(X, labels), np.arange(len(X))
+    distances = squared_norms(centres) - 2 * X @ centres.T
+    nearest, second = np.argsort(distances, axis=1, kind="stable")[:, :2].T
+    detours = distances - distances[rows, labels][:, None]
+    moved, largest = detours[rows, nearest] < 0, np.argsort(-np.bincount(labels), kind="stable")[:_NEAREST]
+    # A row that stayed tells something too, if others like it were moved to its second choice.
+    rival = np.where(moved, nearest, np.where(nearest == labels, second, nearest))
+    features = np.c_[moved, detours[rows, rival], detours[:, largest], labels[:, None] == largest]
+    return features, moved, np.unique((labels * len(centres) + rival) * 2 + moved, return_inverse=True)[1]
+
+
+def _route_shares(routes: np.ndarray, groups: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The groups' shares among the known rows that took the same route. A known row's own fold is left out."""
+    fold = np.full(len(routes), 5)
+    fold[known] = rng.integers(5, size=len(known))
+    counts = np.zeros((6, routes.max() + 1, groups.max() + 1))
+    np.add.at(counts, (fold[known], routes[known], groups[known]), 1)
+    others = counts.sum(axis=0) - counts + _PRIOR_ROWS * counts.sum(axis=(0, 1)) / len(known)
+    return (others / others.sum(axis=2, keepdims=True))[fold, routes]

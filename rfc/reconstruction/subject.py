@@ -1,0 +1,109 @@
+"""From what a user passes to the subject of an audit. The model's output is kept apart from the features here."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.stats import rankdata
+
+from rfc import checks
+from rfc.datasets import as_numbers
+from rfc.datasets.table import listing
+from rfc.errors import InputError
+
+_STAND_IN = 0.98  # the area under the ROC curve with which one feature gives the predictions away
+_SAMPLE_ROWS = 20_000
+_TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
+_NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}
+
+
+def features_without(X: Any, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+    """X as numbers, and their names. A table loses the columns that were also passed in another role."""
+    names: tuple[str, ...] = ()
+    if isinstance(X, pd.DataFrame):
+        columns = [
+            column
+            for each in others
+            if isinstance(each, pd.Series | pd.DataFrame)
+            for _, column in pd.DataFrame(each).items()
+        ]
+        X = X.drop(columns=[column.name for column in columns if column.name in X and X[column.name].equals(column)])
+        names = tuple(map(str, X.columns))
+    numbers, encoded = as_numbers(X if hasattr(X, "shape") else np.asarray(X))
+    if not numbers.size:
+        raise InputError("X has no usable feature for the adversaries")
+    return (numbers.toarray() if sparse.issparse(numbers) else numbers), encoded or names
+
+
+def predict(model: Any, X: Any, groups: Any, threshold: float | None) -> Any:
+    """A fitted model's predictions, or with a threshold its scores. It is asked once, with a seed if it takes one."""
+    method = (
+        "predict" if threshold is None else "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
+    )
+    try:
+        function = getattr(model, method)
+        accepted = inspect.signature(function).parameters
+        extra = {"sensitive_features": groups, "random_state": 0}
+        output = function(X, **{name: value for name, value in extra.items() if name in accepted})
+    except Exception as error:  # the user's code
+        raise InputError(f"{type(model).__name__}.{method} failed: {type(error).__name__}: {error}") from None
+    return np.asarray(output)[:, -1] if method == "predict_proba" else output
+
+
+def outcomes(values: Any, what: str, n_rows: int, positive: Any = None) -> np.ndarray:
+    """0 or 1. Of two other values, the `positive` one is by default the later in sorted order."""
+    found = checks.categories(values, what, n_rows)
+    if len(found.names) > 2:
+        advice = "; scores need a threshold" if what == "predictions" and found.names.dtype.kind == "f" else ""
+        raise InputError(
+            f"{what} must be binary, but has {len(found.names):,} values: {listing(found.names.tolist(), 4)}{advice}"
+        )
+    texts = [str(name) for name in found.names.tolist()]
+    if positive is not None and str(positive) in texts:
+        return (found.codes == texts.index(str(positive))).astype(int)
+    if set(found.names.tolist()) <= {0, 1}:
+        return found.values.astype(int)
+    if positive is not None:
+        raise InputError(f"{what} has no value {positive!r}, only {listing(texts)}")
+    if what == "predictions" and found.names.dtype.kind == "f" and (found.names % 1).any():
+        raise InputError(f"predictions must be binary, but holds {listing(texts)}; scores need a threshold")
+    return found.codes
+
+
+def thresholded(scores: Any, threshold: Any, n_rows: int) -> np.ndarray:
+    numbers = pd.to_numeric(pd.Series(checks.column(scores, "predictions", n_rows)), errors="coerce").to_numpy(float)
+    if np.isnan(numbers).any():
+        raise InputError(f"with a threshold, predictions must be numbers, but row {np.isnan(numbers).argmax()} is not")
+    return (numbers >= checks.finite(threshold, "threshold")).astype(int)
+
+
+def training_rows(values: Any, n_rows: int) -> np.ndarray:
+    found = checks.categories(values, "train", n_rows)
+    words = [str(name).strip().lower() for name in found.names.tolist()]
+    if unknown := [word for word in words if word not in _TRAINED | _NOT_TRAINED]:
+        raise InputError(f"train must mark every row with 1 or 0, true or false, or train or test, not {unknown[0]!r}")
+    return np.isin(words, list(_TRAINED))[found.codes]
+
+
+def stand_ins(X: np.ndarray, names: tuple[str, ...], output: np.ndarray, what: str) -> list[str]:
+    """Warnings for features that give a model's output away, or for a clustering any one of its clusters."""
+    rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
+    ranks, output = rankdata(X[rows], axis=0), output[rows]
+    values = np.unique(output)
+    if len(values) < 2:
+        return []
+    if len(values) == 2:
+        ones = output == values[1]
+        area = (ranks[ones].mean(axis=0) - (ones.sum() + 1) / 2) / (~ones).sum()
+        telling = np.maximum(area, 1 - area) >= _STAND_IN
+    else:  # a recoding of the clusters is constant within each of them
+        telling = (pd.DataFrame(ranks).groupby(output).std(ddof=0).max() == 0).to_numpy() & (np.ptp(ranks, axis=0) > 0)
+    if not telling.any():
+        return []
+    shown = listing([names[at] if names else f"column {at}" for at in np.flatnonzero(telling)])
+    return [
+        f"the feature(s) {shown} stand in for the {what}, so the model-free adversary in effect sees the model "
+        "and the gain is understated; leave them out"
+    ]
