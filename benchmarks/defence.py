@@ -86,7 +86,7 @@ def main() -> int:
         print(
             f"| {name} | {worst.balance_clean:.3f} / {worst.nmi_clean:.3f} | {worst.name} "
             f"| {worst.balance_attacked:.3f} / {worst.nmi_attacked:.3f} "
-            f"| {balance:.2f} / {nmi:.2f}{' MISSED' * failed} "
+            f"| {balance:.2f} / {nmi:.2f}{' MISSED' if failed else ''} "
             f"| {table.balance_attacked['adaptive']:.3f} "
             f"| {chosen.balance_clean[0]:.3f} to {chosen.balance_attacked.min():.3f} | {cost:.2f} |",
             flush=True,

@@ -27,7 +27,10 @@ def time_limit(seconds: float | None, what: str) -> Iterator[None]:
     if seconds is None:
         yield
         return
-    start, armed = time.monotonic(), threading.current_thread() is threading.main_thread()
+    start, armed = (
+        time.monotonic(),
+        hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread(),
+    )
     if armed:
         handler = signal.signal(signal.SIGALRM, _interrupt)
         delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _REPEAT)

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import rfc
 from rfc.clustering import make
 from rfc.reconstruction import METRICS, TARGETS, adversaries
+from rfc.reconstruction.subject import integer_codes
 from tests.samples import blobs
 
 
@@ -74,7 +75,7 @@ def test_the_scores_follow_from_the_stored_rows(tmp_path):
 
 
 def test_a_planted_leak_is_found_and_a_blind_model_is_cleared():
-    leaky, blind = (audit(predictions=each, seeds=4) for each in (TELLING, BLIND))
+    leaky, blind = (audit(each, seeds=4) for each in (TELLING, BLIND))
     assert leaky.summary.verdict[0] == "leaks"
     assert leaky.summary.gain[0] > 0.15
     assert leaky.exposure.exposure.mean() > 0.15
@@ -115,6 +116,15 @@ def test_the_tightest_metric_is_taken_for_the_hidden_one(metric, detected):
     # No false positives, and true positives in one group only.
     trial = audit(predictions=Y * (GROUPS == "m"), metric=metric).summary.iloc[0]
     assert (trial.detection_rate, trial.estimated_tolerance) == (detected, 0)
+
+
+def test_one_hot_columns_become_codes_again():
+    rng = np.random.default_rng(0)
+    original = np.c_[rng.integers(2, size=50), rng.integers(3, size=50), rng.integers(2, size=50), rng.normal(size=50)]
+    one_hot = np.c_[
+        original[:, 0], np.eye(3)[original[:, 1].astype(int)], np.eye(2)[original[:, 2].astype(int)], original[:, 3]
+    ]
+    assert np.array_equal(integer_codes(one_hot), original)
 
 
 def test_three_groups_and_no_labels():

@@ -80,6 +80,14 @@ def test_prepare_runs_once_for_each_victim_seed():
     assert json.loads(run.trials.params[0]) == {"n_clusters": 3}
 
 
+def test_a_subclass_that_changes_fit_is_audited_as_it_fits():
+    class Deaf(rfc.clustering.FairKCenter):
+        def fit_predict(self, X, y=None, *, sensitive_features):
+            return super().fit_predict(X, sensitive_features=GROUPS)
+
+    assert attack(Deaf(3)).summary.change[0] == 0 > attack().summary.change[0]
+
+
 def test_the_global_generator_is_seeded_and_put_back():
     def careless(X, groups, seed):
         return np.random.randint(3, size=len(X))  # noqa: NPY002

@@ -96,7 +96,8 @@ class TestWithTwoLogicalGpus:
 
     def test_an_interruption_releases_the_groups(self, tmp_path):
         def interrupt(done, total):
-            raise KeyboardInterrupt
+            if done:
+                raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
             self.attack(probe(tmp_path, 0.5), progress=interrupt)

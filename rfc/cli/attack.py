@@ -53,7 +53,7 @@ def attack(
     out: options.Out = None,
 ) -> None:
     """Search for the lies that make a clustering least fair for everyone else."""
-    from rfc.cli import display, verdict
+    from rfc.cli import display
 
     dataset = load()
     models = options.make_models(options.split(clusterer), dataset, k, param)
@@ -68,7 +68,7 @@ def attack(
             margin=margin, time_limit=time_limit or None, workers=workers, address=address, out=out, dataset=dataset,
             progress=report,
         )  # fmt: skip
-    verdict.show_run(run)
+    display.show_run(run)
     display.finish(run, out)
 
 

@@ -52,6 +52,12 @@ def progress(data: Dataset, unit: str = "queries") -> Iterator[Callable[[int, in
             bar.stop()
 
 
+def show_run(run: Run) -> None:
+    from rfc.cli import verdict  # which builds on this module
+
+    verdict.show_run(run)
+
+
 def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
     """Every score, and the cell that sets the balance."""
     scores = metrics.score(labels, sensitive_features=data.groups, X=data.X if with_features else None, y=data.labels)

@@ -30,7 +30,7 @@ def adopt(model: Any, label: str | None = None) -> Clusterer:
         model, label = plugins.resolve(model), model
     if inspect.isclass(model):
         model = configure(model, {})
-    if isinstance(model, Clusterer):
+    if isinstance(model, Clusterer) and _prepares(model):
         return model
     if hasattr(model, "fit_predict"):
         usable = bool(_group_keywords(model))
@@ -134,7 +134,7 @@ class OwnClusterer(Clusterer):
         model = self.parcel.content
         if not hasattr(model, "fit_predict"):
             return partial(self._answer, seed, lambda groups: model(deepcopy(X), groups, seed))
-        if hasattr(model, "prepare"):
+        if _prepares(model):
             with self._guarded(seed, "prepare"):
                 prepared: Prepared = _seeded(model, seed).prepare(deepcopy(X))
             return partial(self._answer, seed, prepared.cluster)
@@ -162,6 +162,14 @@ class OwnClusterer(Clusterer):
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])  # noqa: NPY002
+
+
+def _prepares(model: Any) -> bool:
+    """A subclass that changes how one of rfc's clusterers fits would be bypassed by the `prepare` that it inherits."""
+    kind = type(model)
+    if issubclass(kind, Clusterer) and kind.prepare is Clusterer.prepare:
+        return kind.fit is Clusterer.fit and kind.fit_predict is Clusterer.fit_predict
+    return hasattr(model, "prepare")
 
 
 def _is_seed(name: str) -> bool:

@@ -80,6 +80,8 @@ def open_session(
     if workers != 0:  # refuse what cannot be sent before Ray starts
         pickle.dumps([plan.objectives, *(each for each in plan.models.values() if isinstance(each, OwnClusterer))])
     writer = RunWriter(out, records.metadata(plan) | {"trials": [], "margin": checks.share(margin, "margin")})
+    if progress:  # before Ray starts, which takes a while
+        progress(0, sum(trial.budget for trial in plan.trials))
     gpus = None
     if gpu_models:
         needs = most_of(model.resources for model in gpu_models.values())

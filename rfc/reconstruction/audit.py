@@ -55,6 +55,7 @@ def reconstruct(
 
     Args:
         target: The name of a Fairlearn method to train, or your fitted model, which is only asked to predict X.
+            An array here is taken for `predictions`, and a clusterer for `clusterer`.
         X: The features that an adversary would have.
         y: The true labels, which are binary. Your own model's statistical parity can do without.
         predictions: Your model's predictions, or its scores with `threshold`, from which on a score is positive.
@@ -88,12 +89,12 @@ def reconstruct(
     if "GPU" in needs:
         gpus = GpuRequest(needs, len(trials), all(model.gpu_optional for model in models if "GPU" in model.resources))
     report = progress or (lambda done, total: None)
+    report(0, len(trials))
     with open_pool(
         partial(_same, subject), workers=workers, address=address, resources={"CPU": 1} if gpus else needs,
         useful=0 if gpus else len(trials), gpus=gpus,
     ) as pool:  # fmt: skip
         writer.begin(rows)
-        report(0, len(trials))
         for done, (trial, found) in enumerate(drive(pool, map(_routine, trials)), 1):
             writer.add(trial.spec()["trial"], _tables(subject, trial, found, rows.schema))
             report(done, len(trials))

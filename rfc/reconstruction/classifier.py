@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 
 from rfc.reconstruction import constraints
 from rfc.reconstruction.adversaries import (
@@ -21,6 +22,7 @@ from rfc.reconstruction.adversaries import (
 )
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.study import Finding, Subject, Trial
+from rfc.reconstruction.subject import integer_codes
 from rfc.reconstruction.targets import TARGETS
 
 _POWERS, _FEW_POWERS = range(100), (1, 8, 32)  # more than two groups need a solver for each
@@ -73,18 +75,21 @@ def audit(subject: Subject, trial: Trial) -> Finding:
     stated = constraints.exact(trial.tolerance or 0)
     victims, known, halves = _parts(subject, np.random.default_rng(seed))
     validation = np.concatenate(halves)
-    predictions = subject.predictions
+    predictions, coded = subject.predictions, integer_codes(subject.X)
     if predictions is None:
         assert labels is not None
-        predict = TARGETS[trial.target](
-            subject.X[victims], labels[victims], groups[victims], metric, float(stated), seed
-        )
-        predictions = np.asarray(predict(subject.X, groups), int)  # once, because it may be random
+        predict = TARGETS[trial.target](coded[victims], labels[victims], groups[victims], metric, float(stated), seed)
+        predictions = np.asarray(predict(coded, groups), int)  # once, because it may be random
 
-    blind = subject.X if labels is None else np.c_[subject.X, labels]
-    sighted = np.c_[blind, predictions]
+    def view(X: np.ndarray, sees_model: bool) -> np.ndarray:
+        return np.column_stack([X, *([] if labels is None else [labels]), *([predictions] if sees_model else [])])
+
+    blind, sighted = view(subject.X, False), view(subject.X, True)
     fit = partial(chances, groups=groups, known=known, seed=seed)
-    own = [fit(each, sighted if ADVERSARIES[trial.adversary] else blind) for each in subject.classifiers.content]
+    own = [
+        fit(each, view(coded if isinstance(each, RandomForestClassifier) else subject.X, ADVERSARIES[trial.adversary]))
+        for each in subject.classifiers.content
+    ]
     baseline = max(own, key=lambda each: balanced_accuracy(each[validation].argmax(axis=1), groups[validation]))
     # Both controls choose among the same learners, the user's too, so that only the predictions tell them apart.
     learners = [*strong_learners(len(known)), subject.classifiers.content[0]]

@@ -30,8 +30,10 @@ def make_plan(
     kinds = {"a target": target, "predictions": predictions, "a clusterer": clusterer, "clusters": clusters}
     if len(stated := [name for name, value in kinds.items() if value is not None]) != 1:
         raise InputError(f"audit one of {', '.join(kinds)}{', not ' + ' and '.join(stated) if stated else ''}")
-    if hasattr(target, "fit_predict") and not is_classifier(target):
+    if hasattr(target, "fit_predict") and not hasattr(target, "classes_"):
         target, clusterer = None, target
+    elif hasattr(target, "shape"):
+        target, predictions = None, target
     fitted = hasattr(target, "predict")
     if (threshold is not None or train is not None) and not (fitted or predictions is not None):
         raise InputError("threshold and train describe your own model, so they need it or its predictions")

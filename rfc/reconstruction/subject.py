@@ -37,6 +37,19 @@ def features_without(X: Any, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]
     return (numbers.toarray() if sparse.issparse(numbers) else numbers), encoded or names
 
 
+def integer_codes(X: np.ndarray) -> np.ndarray:
+    """X with each run of one-hot columns as one column of codes, so that a shallow tree meets each attribute once."""
+    binary, columns, start = ((X == 0) | (X == 1)).all(axis=0), [], 0
+    while start < X.shape[1]:
+        stop, ones = start, np.zeros(len(X))
+        while stop < X.shape[1] and binary[stop] and ones.max() <= 1 and ones.min() < 1:
+            stop, ones = stop + 1, ones + X[:, stop]
+        one_hot = stop > start + 1 and (ones == 1).all()
+        columns.append(X[:, start:stop].argmax(axis=1) if one_hot else X[:, start])
+        start = stop if one_hot else start + 1
+    return np.column_stack(columns)
+
+
 def predict(model: Any, X: Any, groups: Any, threshold: float | None) -> Any:
     """A fitted model's predictions, or with a threshold its scores. It is asked once, with a seed if it takes one."""
     method = (

@@ -46,7 +46,7 @@ class Pool(Protocol):
     has_gpus: bool
 
     def accepts(self, worker: int, job: Job) -> bool:
-        """Where only some workers have GPUs, each kind keeps to its own jobs, so that neither starves the other."""
+        """Where only some workers have GPUs, each kind keeps to its own jobs."""
 
     def submit(self, worker: int, job: Job, ticket: Any) -> None: ...
 

@@ -31,7 +31,8 @@ class RobustFairKMeans(FairKMeans):
     Every cluster holds at least `min_size` times the mean size. Where the features pick out fewer than two groups,
     this is exactly `FairKMeans`.
 
-    Fitted attributes: those of `FairKMeans`, and `overruled_` (a mask of the rows), `n_overruled_` and `defended_`.
+    Fitted attributes: `labels_`, `cluster_centers_`, `n_iter_`, `overruled_` (a mask of the rows), `n_overruled_`, and
+    `defended_`, which is false where it is `FairKMeans`.
     """
 
     def __init__(

@@ -56,7 +56,7 @@ def correct_general(
         if most is not None:
             program.problem += size <= checks.integer(most, "a group's greatest size", 0)
     for constraint in constraints(program.member) if constraints else ():
-        if not isinstance(constraint, pulp.LpConstraint):
+        if getattr(constraint, "sense", None) is None:
             raise InputError(f"constraints must return PuLP constraints, such as member(0, g) == 1, not {constraint!r}")
         program.problem += constraint
     if request.tolerance < request.least_tolerance():
