@@ -20,6 +20,11 @@ def pytest_configure(config):
     os.environ.pop("RAY_ADDRESS", None)  # never send tests to somebody's cluster
 
 
+def pytest_collection_modifyitems(items):
+    # The slowest file starts first, so that the other process does not wait for it at the end.
+    items.sort(key=lambda item: item.path.name != "test_ray.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def quick_cfc():
     """Tests of every clusterer meet a CFC that trains for a moment."""

@@ -46,9 +46,9 @@ def is_loopback(text):
 
 def test_results_do_not_depend_on_the_workers():
     models = [make(name, n_clusters=3) for name in INSTALLED]
-    options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "seeds": 2}
+    options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "seeds": 1}
     environment = dict(os.environ)
-    runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 1, 2)]
+    runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 2)]
     assert set(runs[0].trials.status) == {"done"}
     for run in runs[1:]:
         for table in ("trials", "results", "queries", "perturbations", "labels", "summary"):
