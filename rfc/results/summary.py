@@ -1,5 +1,7 @@
 """Scores over seeds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -21,14 +23,15 @@ def summarise(trials: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
         attackers=("attackers", "max"),
         flipped_rows=("flipped_rows", "mean"),
     )
-    over_seeds = seed_scores(results).groupby(SETTING, sort=False)
+    scores = seed_scores(results)
     with np.errstate(invalid="ignore"):
-        means, deviations = over_seeds.agg(_mean), over_seeds.std().add_suffix("_sd")
+        deviations = scores.groupby(SETTING, sort=False).std().add_suffix("_sd")
+    means = _means(scores, SETTING, list(scores))
     ordered = [f"{score}_{stage}{suffix}" for score in SCORES for stage in STAGES for suffix in ("", "_sd")]
     return summary.join(pd.concat([means, deviations], axis=1)[ordered]).copy().reset_index()
 
 
-def seed_scores(results: pd.DataFrame) -> pd.DataFrame:
+def seed_scores(results: pd.DataFrame, scores: Sequence[str] = SCORES) -> pd.DataFrame:
     """One row per setting and seed, with the columns `SCORE_STAGE`.
 
     A trial counts as its mean over the fresh victim seeds, because the best of many queries also harvests the
@@ -40,13 +43,17 @@ def seed_scores(results: pd.DataFrame) -> pd.DataFrame:
     chosen["queried"] = (results.replay == 0) & (results.condition == "attacked")
     chosen["unqueried"] = (results.replay == 0) & (results.condition == "clean")
     parts = [
-        results[rows].groupby([*SETTING, "seed"], sort=False)[SCORES].agg(_mean).astype(float).add_suffix(f"_{stage}")
-        for stage, rows in chosen.items()
+        _means(results[rows], [*SETTING, "seed"], scores).add_suffix(f"_{stage}") for stage, rows in chosen.items()
     ]
     return pd.concat(parts, axis=1)
 
 
-def _mean(values: pd.Series) -> float:
+def _means(table: pd.DataFrame, keys: list[str], scores: Sequence[str]) -> pd.DataFrame:
     """pandas' grouped mean compensates its sum, which can turn an infinite score into NaN."""
-    defined = values.dropna().to_numpy(float)
-    return float(defined.mean()) if defined.size else np.nan
+    groups, values = table.groupby(keys, sort=False), table[list(scores)].to_numpy(float, na_value=np.nan)
+    places, defined = groups.ngroup().to_numpy(), ~np.isnan(values)
+    sums, counts = np.zeros((2, groups.ngroups, len(scores)))
+    with np.errstate(invalid="ignore"):
+        np.add.at(sums, places, np.where(defined, values, 0))
+        np.add.at(counts, places, defined)
+        return pd.DataFrame(sums / counts, groups.size().index, list(scores))
