@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from rfc.errors import ClusteringWarning, InputError, Refusal
 
 if TYPE_CHECKING:
-    from rfc import clustering, datasets, metrics, reconstruction, search
+    from rfc import clustering, datasets, metrics, reconstruction, search, study
     from rfc.poisoning import Coalition, attack, smallest_coalition
     from rfc.reconstruction import reconstruct
     from rfc.results import Run, load_run
+    from rfc.study import run_job
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,8 +26,10 @@ __all__ = [
     "metrics",
     "reconstruct",
     "reconstruction",
+    "run_job",
     "search",
     "smallest_coalition",
+    "study",
 ]
 
 _HOMES = {
@@ -36,6 +39,7 @@ _HOMES = {
     "reconstruct": "rfc.reconstruction",
     "Run": "rfc.results",
     "load_run": "rfc.results",
+    "run_job": "rfc.study",
 }
 
 

@@ -1,9 +1,14 @@
-"""Writing files so that none is ever half there."""
+"""Writing files so that none is ever half there, and naming them without credentials."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+
+# The command line's arguments, which a run records.
+COMMAND: ContextVar[Sequence[str] | None] = ContextVar("command", default=None)
 
 
 @contextmanager
@@ -17,3 +22,14 @@ def whole_or_absent(path: Path) -> Iterator[Path]:
     finally:
         if unfinished.is_file():
             unfinished.unlink()
+
+
+def without_secrets(text: str) -> str:
+    """Text that may hold a file-system address, less the user, password and signatures in it."""
+    if "://" not in text:
+        return text
+    return re.sub(
+        r"(?i)(?<=[?&])(\w*(?:sig|token|secret|key|password)\w*)=[^&]*",
+        r"\1=...",
+        re.sub(r"://[^?]*:[^?]*@", "://", text),
+    )

@@ -93,7 +93,7 @@ def test_the_folder_has_the_documented_format(folder):
     for table in tables:
         assert pq.read_schema(folder / f"{table}.parquet").names[:8] == KEYS
     run = rfc.load_run(folder)
-    assert run.metadata["format_version"] == 1
+    assert run.metadata["format_version"] == 2
     assert [trial["trial"] for trial in run.metadata["trials"]] == run.trials.trial.tolist()
     assert run.trials.trial.is_unique
     assert np.array_equal(run.rows.group, GROUPS)

@@ -13,8 +13,10 @@ from rfc.cli.attack import attack, coalition
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
 from rfc.cli.reconstruct import reconstruct
+from rfc.cli.run import run
 from rfc.cli.score import score
 from rfc.errors import InputError
+from rfc.files import COMMAND, without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(attack)
@@ -22,6 +24,7 @@ app.command()(coalition)
 app.command()(cluster)
 app.command()(score)
 app.command()(reconstruct)
+app.command()(run)
 app.command()(datasets)
 
 
@@ -39,9 +42,12 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit status: 0 done, 1 some trials failed, 2 bad input."""
+    """Exit status: 0 done, 1 some trials failed, 2 bad input or no room to save, 130 stopped with Ctrl-C."""
+    token = COMMAND.set([without_secrets(each) for each in (sys.argv[1:] if arguments is None else arguments)])
     try:
         app(arguments, prog_name="rfc")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        COMMAND.reset(token)

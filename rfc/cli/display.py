@@ -16,19 +16,20 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rfc import metrics
 from rfc.datasets import Dataset
 from rfc.datasets.table import listing
+from rfc.files import without_secrets
 from rfc.metrics.counts import entropy_caveats
 from rfc.results import Run
 
 
-def show_notice(data: Dataset) -> None:
-    print("\n  ".join(data.notice), file=sys.stderr, flush=True)
+def show_notice(data: Dataset | str) -> None:
+    print(data if isinstance(data, str) else "\n  ".join(data.notice), file=sys.stderr, flush=True)
 
 
 @contextmanager
-def progress(data: Dataset, unit: str = "queries") -> Iterator[Callable[[int, int], None]]:
+def progress(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line for every tenth in a log.
 
-    The data's notice comes with the first report, when the input has passed every check.
+    The data's notice, or that text, comes with the first report, when the input has passed every check.
     """
     console, start, last_tenth = Console(stderr=True), time.monotonic(), (0, 0)
     bar = Progress(TextColumn(unit), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console)
@@ -95,9 +96,9 @@ def interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
     return f"{mean:{sign}.3f}" + ("" if math.isnan(low) else f" [{low:{sign}.3f}, {high:{sign}.3f}]")
 
 
-def finish(run: Run, out: Path | None) -> None:
-    print(f"\nThe run is in {out}" if out else "\nThe run was not kept; --out DIR keeps it.")
-    if (run.trials.status == "failed").any():
+def finish(run: Run, out: Path | str | None) -> None:
+    print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
+    if any((part.trials.status == "failed").any() for part in (run.attacks, run.leakage) if part):
         raise typer.Exit(1)
 
 

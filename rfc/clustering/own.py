@@ -43,6 +43,11 @@ def adopt(model: Any, label: str | None = None) -> Clusterer:
     return OwnClusterer(Parcel(model), label or plugins.name_of(model))
 
 
+def source_of(model: Any) -> Any:
+    """The object that a clusterer was adopted from."""
+    return model.parcel.content if isinstance(model, OwnClusterer) else model
+
+
 def settable(target: Any) -> dict[str, bool]:
     """The parameters of a class, an estimator or a function, and whether each must be given."""
     if not inspect.isclass(target) and hasattr(target, "fit_predict"):

@@ -26,6 +26,11 @@ class Silhouettes:
         self._X = X
         self._ahead: dict[bytes, np.ndarray] = {}
 
+    @staticmethod
+    def memory(n_rows: int) -> int:
+        """The bytes that it comes to keep."""
+        return 8 * n_rows**2 if n_rows <= _KEPT_ROWS else 0
+
     @cached_property
     def _distances(self) -> np.ndarray:
         return euclidean_distances(self._X - self._X.mean(axis=0))

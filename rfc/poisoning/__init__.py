@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any
 
+from rfc import checks
 from rfc.datasets import Dataset
+from rfc.execution import run_all
 from rfc.poisoning.coalition import Coalition, smallest_coalition
 from rfc.poisoning.plan import TIME_LIMIT, make_plan
-from rfc.poisoning.session import open_session
+from rfc.poisoning.session import Attacks
 from rfc.results import Run
 from rfc.results.verdict import MARGIN
 
@@ -70,7 +72,7 @@ def attack(
         time_limit: Seconds that one query of your own clusterer may take. None is no limit.
         workers: Ray actors. None uses all of Ray's CPUs, and 0 runs in this process without Ray.
         address: A Ray cluster to join. By default a private local one is started.
-        out: A new or empty folder to keep the run in.
+        out: A folder or a PyArrow address to keep the run in. The same call resumes it, and more seeds extend it.
         dataset: The data's name in the results, or the `Dataset` that X came from, whose notice, row
             positions and identifiers the results then keep.
         progress: Called with the queries answered so far and their total.
@@ -83,7 +85,5 @@ def attack(
         attackers=attackers, attacker_group=attacker_group, choose_attackers=choose_attackers,
         perturbation=perturbation, time_limit=time_limit,
     )  # fmt: skip
-    with open_session(plan, margin=margin, workers=workers, address=address, out=out, progress=progress) as session:
-        for _ in session.run(plan.trials):
-            pass
-        return session.writer.finish()
+    metadata = {"margin": checks.share(margin, "margin")}
+    return run_all([Attacks(plan)], metadata, workers=workers, address=address, out=out, progress=progress)

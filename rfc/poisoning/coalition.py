@@ -17,7 +17,6 @@ from rfc.metrics import METRICS
 from rfc.poisoning.objective import Objective
 from rfc.poisoning.plan import TIME_LIMIT, Plan, make_plan
 from rfc.poisoning.session import Session, open_session
-from rfc.poisoning.trial import Outcome
 from rfc.results import Run
 from rfc.results.intervals import estimate
 from rfc.results.verdict import MARGIN
@@ -92,7 +91,10 @@ def smallest_coalition(
     goal = plan.trials[0].objective
     if goal.terms == ((1, "balance"),):
         checks.balance_floor(floor)
-    with open_session(plan, margin=MARGIN, workers=workers, address=address, out=out, progress=progress) as session:
+    aim = {"floor": floor, "precision": precision}
+    with open_session(
+        plan, margin=MARGIN, workers=workers, address=address, out=out, progress=progress, aim=aim
+    ) as session:
         points: dict[int, dict[str, Any]] = {}
         most = plan.trials[0].threat(plan.data.n_rows, plan.data.eligible).size
         for sizes in _sizes(points, most, precision):
@@ -142,12 +144,17 @@ def _sizes(points: dict[int, dict[str, Any]], most: int, precision: float) -> It
 def _measure(session: Session, plan: Plan, sizes: Sequence[int], sign: int, floor: float) -> dict[int, dict[str, Any]]:
     fractions = {size / plan.data.n_rows: size for size in sizes}
     scores: dict[int, dict[str, dict[int, tuple[float, float]]]] = {size: defaultdict(dict) for size in sizes}
-    for outcome in session.run([replace(trial, fraction=share) for share in fractions for trial in plan.trials]):
-        trial = outcome.trial
-        scores[fractions[trial.fraction]][trial.search][trial.seed] = (
-            _fresh(outcome, "clean"),
-            _fresh(outcome, "attacked"),
+    trials = [replace(trial, fraction=share) for share in fractions for trial in plan.trials]
+    for _ in session.run(trials):
+        pass
+    names = [trial.spec()["trial"] for trial in trials]
+    fresh = session.writer.saved(names, "results").to_pandas().query("replay > 0")
+    for name, trial in zip(names, trials, strict=True):
+        clean, attacked = (
+            estimate(fresh.value[(fresh.trial == name) & (fresh.condition == each)]).mean
+            for each in ("clean", "attacked")
         )
+        scores[fractions[trial.fraction]][trial.search][trial.seed] = clean, attacked
     points = {}
     for fraction, size in fractions.items():
         tried = {
@@ -164,7 +171,3 @@ def _measure(session: Session, plan: Plan, sizes: Sequence[int], sign: int, floo
             "confident": broken and attacked.high < sign * floor, "clean_broken": clean < sign * floor,
         }  # fmt: skip
     return points
-
-
-def _fresh(outcome: Outcome, condition: str) -> float:
-    return estimate([outcome.trial.objective.value(answers[condition].score) for answers in outcome.replays[1:]]).mean

@@ -1,11 +1,9 @@
 """From a request to checked trials. Every bad input is found here, before any work starts."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 import numpy as np
@@ -15,14 +13,16 @@ from sklearn.pipeline import Pipeline
 
 from rfc import checks, plugins
 from rfc.clustering import Clusterer
-from rfc.clustering.own import OwnClusterer, adopt
+from rfc.clustering.own import OwnClusterer, adopt, source_of
 from rfc.datasets import Dataset
 from rfc.errors import InputError
+from rfc.execution import trial_id
+from rfc.fingerprint import fingerprint
 from rfc.plugins import Parcel
 from rfc.poisoning.attackers import select
 from rfc.poisoning.data import Data, make_data
 from rfc.poisoning.objective import Objective, read_objectives
-from rfc.poisoning.threat import Stream, Threat, derive_seed
+from rfc.poisoning.threat import Stream, Threat, derive_seed, no_attacker
 from rfc.runtime import most_of
 from rfc.search import SEARCHES, Problem
 from rfc.search.own import Strategy, strategy_of
@@ -30,6 +30,7 @@ from rfc.search.own import Strategy, strategy_of
 DEFAULT_SEARCH = "regions"
 TIME_LIMIT = 600.0  # seconds
 SUPPLIED = "supplied"  # the search's name where the perturbation is given
+NO_SEARCH = "none"  # and where nobody lies
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,13 @@ class Trial:
     data_hash: str
     selection: str | None = None  # JSON: who may lie, unless anyone may
     chooses: bool = False  # the search picks the liars from the pool; it follows from `selection` and `search`
+    code: str | None = None  # the hash of the plug-ins' source
 
     def spec(self) -> dict[str, Any]:
         """The whole specification as plain values, after `trial`, which is its hash."""
         spec = {**vars(self), "objective": str(self.objective)}
         del spec["chooses"]
-        hashed = {name: value for name, value in spec.items() if name != "selection" or value}
-        return {"trial": hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:16], **spec}
+        return {"trial": trial_id(spec), **spec}
 
     def threat(self, n_rows: int, eligible: np.ndarray | None = None) -> Threat:
         return Threat.draw(n_rows, self.fraction, self.pool, self.seed, eligible, self.chooses)
@@ -104,9 +105,13 @@ def make_plan(
     choose_attackers: bool = False,
     perturbation: Any = None,
     time_limit: float | None = None,
+    names: Sequence[str] | None = None,
+    allow_zero: bool = False,
 ) -> Plan:
+    """`names` are the clusterers' in the results. With `allow_zero`, a fraction of 0 is a trial without a search."""
     time_limit = None if time_limit is None else checks.positive(time_limit, "time_limit")
     models = _name_models([model] if isinstance(model, Pipeline) else checks.some(model, "clusterer"), time_limit)
+    models = dict(zip(names or models, models.values(), strict=True))
     searches = _name_searches(checks.some(DEFAULT_SEARCH if search is None else search, "search"))
     objectives, functions = read_objectives(checks.some(objective, "objective"))
     budget, replays = checks.integer(budget, "budget", 1), checks.integer(replays, "replays", 0)
@@ -127,6 +132,8 @@ def make_plan(
     shares = checks.some(who.default_fraction() if fraction is None else fraction, "fraction")
     fractions = dict.fromkeys(checks.share(value, "fraction") for value in shares)
     pool = who.default_pool() if pool is None else checks.share(pool, "pool")
+    if 0 in fractions and not allow_zero:
+        raise no_attacker(0.0, data.n_rows)
     for share, seed in product(fractions, seeds):
         scored = Threat.draw(data.n_rows, share, pool, seed, data.eligible).scored
         if np.count_nonzero(np.bincount(data.groups.codes[scored])) < 2:
@@ -134,15 +141,26 @@ def make_plan(
 
     models = {name: each.for_attack(data.X, data.groups.codes) for name, each in models.items()}
     params, selection = {name: plugins.as_json(each.recorded_params()) for name, each in models.items()}, who.describe()
-    trials = [
-        Trial(
-            data.name, name, way, goal, share, budget, seed, pool, replays, batch_size or searches[way].batch_size,
-            params[name], data.digest, selection, who.chosen and searches[way].chooses_liars,
+    code = {
+        (name, way, goal): fingerprint(
+            source_of(models[name]),
+            searches.get(way),
+            [functions[metric].content for metric in goal.metrics if metric in functions],
         )
-        # Trials that share a prepared clusterer are adjacent.
-        for name, seed, way, goal, share in product(models, seeds, searches, objectives, fractions)
-    ]  # fmt: skip
-    return Plan(data, models, trials, searches, functions)
+        for name, way, goal in product(models, [*searches, NO_SEARCH], objectives)
+    }
+
+    def trial(name: str, seed: int, way: str, goal: Objective, share: float) -> Trial:
+        strategy = searches[way]
+        search = (way, budget, batch_size or strategy.batch_size, who.chosen and strategy.chooses_liars)
+        way, queries, batch, chooses = search if share else (NO_SEARCH, 0, 1, False)
+        return Trial(
+            data.name, name, way, goal, share, queries, seed, pool, replays, batch, params[name], data.digest,
+            selection, chooses, code[name, way, goal],
+        )  # fmt: skip
+
+    trials = dict.fromkeys(starmap(trial, product(models, seeds, searches, objectives, fractions)))
+    return Plan(data, models, list(trials), searches, functions)
 
 
 def _supplied(reports: np.ndarray, problem: Problem) -> Iterator[np.ndarray]:

@@ -8,10 +8,11 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from rfc.execution.work import described
 from rfc.metrics import METRICS
 from rfc.metrics.counts import entropy_caveats
 from rfc.metrics.silhouettes import SAMPLE_ROWS
-from rfc.poisoning.plan import Data, Plan, Trial
+from rfc.poisoning.plan import Data, Plan
 from rfc.poisoning.trial import Outcome
 from rfc.results import schemas
 from rfc.threads import limit_threads
@@ -95,6 +96,8 @@ def _warnings(outcome: Outcome, data: Data) -> list[str]:
     clean = [answers["clean"] for answers in outcome.replays]
     found = [message for answer in clean for message in answer.warnings]
     metrics = outcome.trial.objective.metrics
+    if not outcome.trial.budget:
+        return list(dict.fromkeys(found))
     if not any(query.status == "ok" for query in outcome.queries):
         found.append("every query was refused or had no defined score, so the attacked groups are the true ones")
     if any(answers["random"].labels is None for answers in outcome.replays):
@@ -112,33 +115,25 @@ def rows_table(data: Data) -> pa.Table:
         X = data.X if sparse.issparse(data.X) else data.X - data.X.mean(axis=0)
         left, strengths, _ = randomized_svd(X, 2, random_state=0)
     projection = np.pad(left * strengths, ((0, 0), (0, 2 - len(strengths))))
-    return pa.table(
-        {
-            "row": data.rows,
-            **({} if data.ids is None else {"id": data.ids}),
-            "group": data.groups.values,
-            "label": data.classes.values if data.classes else pa.nulls(data.n_rows, pa.int64()),
-            "x": projection[:, 0],
-            "y": projection[:, 1],
-        }
-    )
+    classes = data.classes.values if data.classes else pa.nulls(data.n_rows, pa.int64())
+    return pa.table(people(data) | {"label": classes, "x": projection[:, 0], "y": projection[:, 1]})
+
+
+def people(data: Data) -> dict[str, Any]:
+    return {"row": data.rows, **({} if data.ids is None else {"id": data.ids}), "group": data.groups.values}
 
 
 def metadata(plan: Plan) -> dict[str, Any]:
-    data = plan.data
+    return {"data": about(plan.data), "trials": [described(trial) for trial in plan.trials]}
+
+
+def about(data: Data) -> dict[str, Any]:
     return {
-        "data": {
-            "name": data.name,
-            "hash": data.digest,
-            "shape": list(data.X.shape),
-            "groups": data.groups.names.tolist(),
-            "group_sizes": data.groups.counts.tolist(),
-            "features": list(data.feature_names),
-            "notice": list(data.notice),
-        },
-        "trials": [described(trial) for trial in plan.trials],
+        "name": data.name,
+        "hash": data.digest,
+        "shape": list(data.X.shape),
+        "groups": data.groups.names.tolist(),
+        "group_sizes": data.groups.counts.tolist(),
+        "features": list(data.feature_names),
+        "notice": list(data.notice),
     }
-
-
-def described(trial: Trial) -> dict[str, Any]:
-    return trial.spec() | {"params": json.loads(trial.params)}

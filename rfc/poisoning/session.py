@@ -1,61 +1,90 @@
-"""A plan being carried out: its workers, its run folder and its progress."""
+"""A plan as work for a runner."""
 
-import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
+
+import pyarrow as pa
 
 from rfc import checks
 from rfc.clustering import Clusterer
 from rfc.clustering.own import OwnClusterer
-from rfc.memory import require_memory
+from rfc.execution import Context, Ended, Progress, Runner, open_runner
+from rfc.plugins import Parcel
 from rfc.poisoning import records
-from rfc.poisoning.plan import Plan, Trial
+from rfc.poisoning.plan import Data, Plan, Trial
 from rfc.poisoning.trial import Outcome, run_trial
 from rfc.poisoning.victims import Hosting, Victims
 from rfc.results import RunWriter
-from rfc.runtime import GpuRequest, Pool, drive, local_workers, most_of, open_pool
+from rfc.runtime import Cache, Pool, Routine
 
-Progress = Callable[[int, int], None]
+
+class Attacks:
+    """See `rfc.execution.Work`."""
+
+    kind = "attack"
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.trials = plan.trials
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        return records.rows_table(self._plan.data)
+
+    @cached_property
+    def _people(self) -> pa.Schema:
+        return pa.table(records.people(self._plan.data)).schema
+
+    def about(self) -> dict[str, Any]:
+        return records.about(self._plan.data)
+
+    def model(self, trial: Trial) -> Clusterer:
+        return self._plan.models[trial.clusterer]
+
+    def cost(self, trial: Trial) -> int:
+        return trial.budget or 1
+
+    def width(self, trial: Trial) -> int:
+        return max(trial.batch_size, trial.replays + 1)
+
+    def memory(self, processes: int) -> float:
+        return 3 * 8 * self._plan.data.X.size + processes * Victims.memory(self._plan.data, self._plan.models)
+
+    def own_code(self) -> list[Any]:
+        return [self._plan.objectives, *(each for each in self._plan.models.values() if isinstance(each, OwnClusterer))]
+
+    def host(self) -> Callable[[Cache], Victims]:
+        return partial(_victims, self._plan.data, Parcel(self._plan.models), self._plan.objectives)
+
+    def run(self, trial: Trial, context: Context) -> Routine[Ended]:
+        plan, hosting = self._plan, Hosting.of(self.model(trial), context.has_gpus)
+        outcome = yield from run_trial(
+            trial, plan.data, context.spent, plan.searches.get(trial.search), hosting, context.shared, context.journal
+        )
+        return Ended(outcome, records.trial_tables(outcome, plan.data, self._people))
+
+
+def _victims(data: Data, models: Parcel, objectives: Mapping[str, Parcel], cache: Cache) -> Victims:
+    return Victims(data, models.content, objectives, cache)
 
 
 class Session:
-    def __init__(self, plan: Plan, pool: Pool, writer: RunWriter, progress: Progress | None) -> None:
+    """For a caller that chooses its next trials from the results so far."""
+
+    def __init__(
+        self, plan: Plan, pool: Pool, writer: RunWriter, progress: Progress | None, runner: Runner | None = None
+    ) -> None:
         self.writer = writer
-        self._plan, self._pool, self._progress = plan, pool, progress
-        self._done = self._total = 0
-        self._shared: dict[str, Any] = {}
-        self._rows = records.rows_table(plan.data)
-        self._hostings = {name: Hosting.of(model, pool.has_gpus) for name, model in plan.models.items()}
-        writer.begin(self._rows)
+        self._runner = runner or Runner([Attacks(plan)], pool, writer, progress)
 
     def run(self, trials: Sequence[Trial]) -> Iterator[Outcome]:
-        """Run and save trials of the plan's clusterers and searches. They are yielded as they end."""
-        plan = self._plan
+        """Run and save trials of the plan's clusterers and searches, unless the folder has them already."""
         self.writer.announce([records.described(trial) for trial in trials])
-        self._total += sum(trial.budget for trial in trials)
-        self._spent(0)
-        routines = (
-            run_trial(
-                trial,
-                plan.data,
-                self._spent,
-                plan.searches[trial.search],
-                self._hostings[trial.clusterer],
-                self._shared,
-            )
-            for trial in trials
-        )
-        for outcome in drive(self._pool, routines):
-            self.writer.add(outcome.trial.spec()["trial"], records.trial_tables(outcome, plan.data, self._rows.schema))
-            yield outcome
-
-    def _spent(self, queries: int) -> None:
-        self._done += queries
-        if self._progress:
-            self._progress(self._done, self._total)
+        for ended in self._runner.run([(0, trial) for trial in trials]):
+            yield ended.outcome
 
 
 @contextmanager
@@ -67,36 +96,10 @@ def open_session(
     address: str | None,
     out: str | PathLike[str] | None,
     progress: Progress | None,
+    aim: Mapping[str, Any] | None = None,
 ) -> Iterator[Session]:
-    checks.workers(workers, address)
-    gpu_models = {name: model for name, model in plan.models.items() if "GPU" in model.resources}
-    cpu_models = {name: model for name, model in plan.models.items() if name not in gpu_models}
-    here = min(local_workers(workers, address), _useful(plan, plan.models))
-    require_memory(
-        3 * 8 * plan.data.X.size + here * Victims.memory(plan.data, plan.models),
-        f"this attack, in {here} process(es) on this machine,",
-        "use fewer workers, clusterers, rows, features or clusters",
-    )
-    if workers != 0:  # refuse what cannot be sent before Ray starts
-        pickle.dumps([plan.objectives, *(each for each in plan.models.values() if isinstance(each, OwnClusterer))])
-    writer = RunWriter(out, records.metadata(plan) | {"trials": [], "margin": checks.share(margin, "margin")})
-    if progress:  # before Ray starts, which takes a while
-        progress(0, sum(trial.budget for trial in plan.trials))
-    gpus = None
-    if gpu_models:
-        needs = most_of(model.resources for model in gpu_models.values())
-        gpus = GpuRequest(needs, _useful(plan, gpu_models), all(model.gpu_optional for model in gpu_models.values()))
-    with open_pool(
-        partial(Victims, plan.data, plan.models, plan.objectives),
-        workers=workers,
-        address=address,
-        resources=most_of([{"CPU": 1}, *(model.resources for model in cpu_models.values())]),
-        useful=_useful(plan, cpu_models),
-        gpus=gpus,
-    ) as pool:
-        yield Session(plan, pool, writer, progress)
-
-
-def _useful(plan: Plan, models: dict[str, Clusterer]) -> int:
-    """The most jobs for these clusterers that can wait at once."""
-    return sum(max(trial.batch_size, trial.replays + 1) for trial in plan.trials if trial.clusterer in models)
+    """A folder is resumed only by the same plan with the same `aim`, which is whatever else decides the trials."""
+    request = [{**records.described(trial), **(aim or {})} for trial in plan.trials]
+    metadata = {"trials": [], "request": request, "margin": checks.share(margin, "margin")}
+    with open_runner([Attacks(plan)], metadata, workers=workers, address=address, out=out, progress=progress) as runner:
+        yield Session(plan, runner.pool, runner.writer, progress, runner)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -21,12 +22,25 @@ class Stream(IntEnum):
     SILHOUETTES = 5
 
 
+@lru_cache(4096)
 def derive_seed(seed: int, stream: Stream, index: int = 0) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=(stream, index)).generate_state(1)[0] >> 1)
 
 
 def _rows_in(share: float, n_rows: int) -> int:
     return math.floor(share * n_rows + 1e-6)  # 0.29 x 100 falls just short of 29
+
+
+def _are_codes(values: np.ndarray, n_groups: int) -> bool:
+    if values.dtype.kind in "iu" and values.size:  # as nearly always, and far quicker
+        return bool(values.min() >= 0 and values.max() < n_groups)
+    return bool(np.isin(values, np.arange(n_groups)).all())
+
+
+def no_attacker(fraction: float, n_rows: int) -> InputError:
+    return InputError(
+        f"a fraction of {fraction} gives no attacker among {n_rows:,} rows; it must be at least 1/{n_rows}"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +64,8 @@ class Threat:
     ) -> Self:
         """`fraction` and `pool` are shares of all rows, rounded down. Both come from the `eligible` mask."""
         n_attackers = _rows_in(checks.share(fraction, "fraction"), n_rows)
-        if not n_attackers:
-            raise InputError(
-                f"a fraction of {fraction} gives no attacker among {n_rows:,} rows; it must be at least 1/{n_rows}"
-            )
+        if fraction and not n_attackers:
+            raise no_attacker(fraction, n_rows)
         if pool is not None and checks.share(pool, "pool") < fraction:
             raise InputError(f"the attackers come from the pool, so fraction {fraction} exceeds pool {pool}")
         n_unscored = n_attackers if pool is None else _rows_in(pool, n_rows)
@@ -82,7 +94,7 @@ class Threat:
     def admit(self, candidate: np.ndarray, n_groups: int, groups: np.ndarray | None = None) -> np.ndarray:
         """A compact copy of a search's candidate, which must name one existing group per attacker."""
         candidate = np.asarray(candidate)
-        if candidate.shape != self.attackers.shape or not np.isin(candidate, np.arange(n_groups)).all():
+        if candidate.shape != self.attackers.shape or not _are_codes(candidate, n_groups):
             raise ValueError(f"a candidate must hold {len(self.attackers)} group codes below {n_groups}")
         if self.max_liars and groups is not None and (candidate != groups[self.attackers]).sum() > self.max_liars:
             raise ValueError(f"a candidate must not hold more than {self.max_liars} lies")

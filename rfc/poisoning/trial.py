@@ -1,16 +1,19 @@
 """One trial: search within the budget, then replay the clean, random and attacked groups."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
+from rfc.execution import Journal
 from rfc.metrics import METRICS
 from rfc.poisoning.plan import Data, Trial
 from rfc.poisoning.threat import Stream, Threat, derive_seed
-from rfc.poisoning.victims import Answer, Hosting, Refit
+from rfc.poisoning.victims import Answer, Hosting, Refit, refit_key
 from rfc.runtime import JobFailed, Routine
 from rfc.search import SEARCHES, Feedback, Problem
 from rfc.search.own import Strategy, strategy_of
@@ -44,18 +47,21 @@ def run_trial(
     strategy: Strategy | None = None,
     hosting: Hosting | None = None,
     shared: dict[str, Any] | None = None,
+    journal: Journal | None = None,
 ) -> Routine[Outcome]:
     """`spent` hears of every query as it is answered. `shared` is for searches to keep their work on the data."""
     threat, hosting, n_groups = trial.threat(data.n_rows, data.eligible), hosting or Hosting(), len(data.groups.names)
-    outcome = Outcome(trial, threat)
+    outcome, ask = Outcome(trial, threat), partial(_ask, trial, hosting, journal.earlier if journal else {})
     try:
-        problem = Problem(
-            _read_only(data.X), _read_only(data.groups.codes), _read_only(threat.attackers), n_groups, trial.budget,
-            derive_seed(trial.seed, Stream.SEARCH), _read_only(threat.scored), threat.max_liars,
-            {} if shared is None else shared,
-        )  # fmt: skip
-        search = (strategy or strategy_of(SEARCHES[trial.search])).start(problem, trial.batch_size)
-        best = yield from _search(search, problem, outcome, hosting, spent)
+        best = None
+        if trial.budget:
+            problem = Problem(
+                _read_only(data.X), _read_only(data.groups.codes), _read_only(threat.attackers), n_groups, trial.budget,
+                derive_seed(trial.seed, Stream.SEARCH), _read_only(threat.scored), threat.max_liars,
+                {} if shared is None else shared,
+            )  # fmt: skip
+            search = (strategy or strategy_of(SEARCHES[trial.search])).start(problem, trial.batch_size)
+            best = yield from _search(search, problem, outcome, ask, spent)
         truth = data.groups.codes[threat.attackers]
         candidates = {
             "clean": truth,
@@ -63,16 +69,42 @@ def run_trial(
             "attacked": truth if best is None else best,  # no accepted lie, no attack
         }
         metrics = list(dict.fromkeys([*METRICS, *trial.objective.metrics]))
-        batches = yield [
-            Refit(trial, replay, list(candidates.values()), metrics, hosting) for replay in range(trial.replays + 1)
-        ]
+        distinct = list(candidates.values()) if trial.budget else [truth]
+        batches = yield from ask(range(trial.replays + 1), distinct, metrics)
         outcome.candidates = candidates
-        outcome.replays = [dict(zip(candidates, answers, strict=True)) for answers in batches]
+        outcome.replays = [dict(zip(candidates, cycle(answers))) for answers in batches]
     except Exception as error:  # one trial's fault must not cost the others
         outcome.error = str(error) if isinstance(error, JobFailed) else f"{type(error).__name__}: {error}"
-    if unspent := trial.budget - len(outcome.queries):
+    if unspent := (trial.budget or 1) - len(outcome.queries):
         spent(unspent)
     return outcome
+
+
+def _ask(
+    trial: Trial,
+    hosting: Hosting,
+    earlier: dict[str, Any],
+    replays: Sequence[int],
+    candidates: list[np.ndarray],
+    metrics: list[str],
+) -> Routine[list[list[Answer]]]:
+    """Every candidate's answer on each replay. Workers are asked only for what an `earlier` sitting did not save."""
+    answers: list[list[Any]] = [[None] * len(candidates) for _ in replays]
+    jobs, places = [], []
+    for replay, found in zip(replays, answers, strict=True):
+        for at, candidate in enumerate(candidates if earlier else ()):
+            if record := earlier.get(refit_key(replay, candidate, metrics)):
+                found[at] = Answer.from_record(record)
+        missing = [at for at, answer in enumerate(found) if answer is None]
+        for start in range(0, len(missing), hosting.job_size):
+            part = missing[start : start + hosting.job_size]
+            jobs.append(Refit(trial, replay, [candidates[at] for at in part], metrics, hosting))
+            places.append((found, part))
+    results = (yield jobs) if jobs else []
+    for (found, part), result in zip(places, results, strict=True):
+        for at, answer in zip(part, result, strict=True):
+            found[at] = answer
+    return answers
 
 
 def _read_only(array: Any) -> Any:
@@ -84,10 +116,10 @@ def _read_only(array: Any) -> Any:
 
 
 def _search(
-    search: Any, problem: Problem, outcome: Outcome, hosting: Hosting, spent: Callable[[int], None]
+    search: Any, problem: Problem, outcome: Outcome, ask: Callable[..., Any], spent: Callable[[int], None]
 ) -> Routine[np.ndarray | None]:
     """Spend the budget, or stop where the search does. Returns the most harmful candidate that was accepted."""
-    trial, threat, size = outcome.trial, outcome.threat, hosting.job_size
+    trial, threat = outcome.trial, outcome.threat
     best: list[np.ndarray] = []  # all that reach the least value
     best_value = math.nan
     while left := trial.budget - len(outcome.queries):
@@ -96,12 +128,9 @@ def _search(
             break
         if not 0 < len(batch) <= left:
             raise ValueError(f"{trial.search} asked for {len(batch)} queries with {left} left")
-        parts = yield [
-            Refit(trial, 0, batch[start : start + size], trial.objective.metrics, hosting)
-            for start in range(0, len(batch), size)
-        ]
+        (answers,) = yield from ask([0], batch, trial.objective.metrics)
         feedback = []
-        for candidate, answer in zip(batch, (answer for part in parts for answer in part), strict=True):
+        for candidate, answer in zip(batch, answers, strict=True):
             value = trial.objective.value(answer.score)
             status = "refused" if answer.labels is None else "undefined" if math.isnan(value) else "ok"
             if status == "ok" and (not best or value < best_value):

@@ -1,10 +1,12 @@
 """The workers' side of a trial: prepared clusterers, and the job that refits and scores them."""
 
+import hashlib
+import json
 import math
 import time
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,11 +16,13 @@ from sklearn.base import clone
 from rfc.clustering import Clusterer, Prepared
 from rfc.clustering.own import OwnClusterer
 from rfc.errors import Refusal
+from rfc.execution import Journal
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.plugins import Parcel
 from rfc.poisoning.objective import own_score
 from rfc.poisoning.plan import Data, Trial
+from rfc.runtime import Cache
 from rfc.threads import limit_threads
 
 _KEPT_VICTIMS = 8
@@ -39,6 +43,21 @@ class Answer:
     def score(self, metric: str) -> Any:
         return self.scores.get(metric, math.nan)
 
+    def as_record(self, key: str) -> dict[str, Any]:
+        found = json.dumps([dict(self.scores), dict(self.notes), self.warnings], default=lambda each: each.tolist())
+        labels = None if self.labels is None else self.labels.astype(np.int32)
+        return {"key": key, "labels": labels, "seconds": self.seconds, "found": found}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        scores, notes, warnings = json.loads(record["found"])
+        labels = None if record["labels"] is None else _compact(np.array(record["labels"]))
+        return cls(labels, record["seconds"], scores, notes, tuple(warnings))
+
+
+def _compact(labels: np.ndarray) -> np.ndarray:
+    return labels.astype(np.min_scalar_type(labels.max()))
+
 
 class Hosting(NamedTuple):
     """How a clusterer's candidates are sent to the workers."""
@@ -57,12 +76,14 @@ class Victims:
     """Lives in a worker. What it keeps only saves time."""
 
     def __init__(
-        self, data: Data, models: Mapping[str, Clusterer], objectives: Mapping[str, Parcel] | None = None
+        self,
+        data: Data,
+        models: Mapping[str, Clusterer],
+        objectives: Mapping[str, Parcel] | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self._data, self._models, self._objectives = data, models, objectives or {}
-        self._silhouettes = None if sparse.issparse(data.X) else Silhouettes(data.X)
-        self._first: dict[str, tuple[int, Prepared]] = {}
-        self._prepared = lru_cache(_KEPT_VICTIMS)(self._prepare)
+        self._cache = cache or Cache()
         self._threat = lru_cache(_KEPT_VICTIMS)(lambda trial: trial.threat(data.n_rows, data.eligible))
 
     @staticmethod
@@ -72,17 +93,29 @@ class Victims:
         kept = _KEPT_VICTIMS * data.n_rows * max(model.n_clusters for model in models.values())
         return fit + 8 * (len(models) * data.X.size + kept) + _PROCESS_BYTES
 
-    def _prepare(self, clusterer: str, seed: int) -> Prepared:
-        if clusterer not in self._first:
-            model = clone(self._models[clusterer]).set_params(random_state=seed)
-            X = self._data.given if isinstance(model, OwnClusterer) else self._data.X
-            self._first[clusterer] = seed, model.prepare(X)
-        first_seed, first = self._first[clusterer]
-        return first if seed == first_seed else first.reseed(seed)
+    def _prepared(self, trial: Trial, seed: int) -> Prepared:
+        """Other plans of the run find it under the same key, and another seed reuses the work that ignores seeds."""
+        model = self._models[trial.clusterer]
+        own = isinstance(model, OwnClusterer)
+        victim = trial.data_hash, trial.clusterer, trial.params, model.time_limit if own else None  # type: ignore[attr-defined]
+
+        def prepare() -> Prepared:
+            if alike := next((value for key, value in self._cache.items() if key[0] == victim), None):
+                return alike.reseed(seed)
+            return clone(model).set_params(random_state=seed).prepare(self._data.given if own else self._data.X)
+
+        return self._cache.get((victim, seed), prepare)
+
+    def _silhouettes(self, job: "Refit") -> Silhouettes | None:
+        X = self._data.X
+        if sparse.issparse(X) or not any("silhouette" in name for name in job.metrics):
+            return None
+        return self._cache.get((job.trial.data_hash, None), partial(Silhouettes, X), Silhouettes.memory(len(X)))
 
     def answer(self, job: "Refit") -> list[Answer]:
         trial, groups, classes = job.trial, self._data.groups, self._data.classes
-        threat, prepared = self._threat(trial), self._prepared(trial.clusterer, trial.victim_seed(job.replay))
+        threat, prepared = self._threat(trial), self._prepared(trial, trial.victim_seed(job.replay))
+        silhouettes = self._silhouettes(job)
         reports = (threat.reported(groups.codes, candidate) for candidate in job.candidates)
         if isinstance(prepared.model, OwnClusterer):
             reports = (groups.names[codes] for codes in reports)
@@ -96,12 +129,11 @@ class Victims:
                 continue
             scored = Scored(
                 outcome.labels, groups.codes, threat.scored, classes.codes if classes else None,
-                self._silhouettes, trial.silhouette_seed(), companions,
+                silhouettes, trial.silhouette_seed(), companions,
             )  # fmt: skip
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}
-            labels = outcome.labels.astype(np.min_scalar_type(outcome.labels.max()))
-            answers.append(Answer(labels, seconds, scores, outcome.notes, outcome.warnings))
+            answers.append(Answer(_compact(outcome.labels), seconds, scores, outcome.notes, outcome.warnings))
         return answers
 
     def _score(self, name: str, scored: Scored) -> Any:
@@ -133,7 +165,26 @@ class Refit:
 
     @property
     def affinity(self) -> Hashable:
-        return self.trial.clusterer, self.trial.seed, self.replay
+        return self.trial.dataset, self.trial.clusterer, self.trial.seed, self.replay
+
+    @property
+    def family(self) -> Hashable:
+        return self.trial.dataset, self.trial.clusterer, len(self.candidates), len(self.metrics)
+
+    @property
+    def refits(self) -> int:
+        return len(self.candidates)
 
     def run(self, host: Victims) -> list[Answer]:
         return host.answer(self)
+
+    def record(self, answers: list[Answer], journal: Journal) -> None:
+        def entry() -> list[dict[str, Any]]:
+            keys = (refit_key(self.replay, candidate, self.metrics) for candidate in self.candidates)
+            return list(map(Answer.as_record, answers, keys))
+
+        journal.add(entry, sum(answer.seconds for answer in answers))
+
+
+def refit_key(replay: int, candidate: np.ndarray, metrics: list[str]) -> str:
+    return hashlib.sha256(repr((replay, metrics)).encode() + candidate.astype("<i4").tobytes()).hexdigest()[:24]

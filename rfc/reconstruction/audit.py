@@ -1,25 +1,23 @@
 """A leakage audit: its trials on the workers, and their tables."""
 
-import json
-import pickle
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from rfc import checks
+from rfc.clustering import Clusterer
 from rfc.datasets import Dataset
-from rfc.memory import require_memory
+from rfc.execution import Context, Ended, run_all
 from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
 from rfc.reconstruction.plan import make_plan
 from rfc.reconstruction.study import Finding, Subject, Trial
-from rfc.results import LeakageRun, RunWriter, leakage
-from rfc.runtime import GpuRequest, JobFailed, Routine, drive, local_workers, most_of, open_pool
+from rfc.results import LeakageRun, leakage
+from rfc.runtime import Cache, JobFailed, Routine
 from rfc.threads import limit_threads
 
 
@@ -74,36 +72,64 @@ def reconstruct(
         positive=positive, clusterer=clusterer, clusters=clusters, known=known, metric=metric, tolerance=tolerance,
         adversary=adversary, classifier=classifier, grid=grid, seeds=seeds, dataset=dataset,
     )  # fmt: skip
-    here = min(local_workers(checks.workers(workers, address), address), len(trials))
-    require_memory(
-        here * (64 * subject.X.size + 5e8), f"this audit, in {here} process(es),", "use fewer workers or features"
-    )
-    if workers != 0:  # refuse what cannot be sent before Ray starts
-        pickle.dumps([subject.classifiers, subject.clusterers])
-    writer = RunWriter(out, _metadata(subject, trials), leakage.LAYOUT)
-    rows = pa.table(
-        {"row": subject.rows, **({} if subject.ids is None else {"id": subject.ids}), "group": subject.groups.values}
-    )
-    models = subject.clusterers.values()
-    needs, gpus = most_of([{"CPU": 1}, *(model.resources for model in models)]), None
-    if "GPU" in needs:
-        gpus = GpuRequest(needs, len(trials), all(model.gpu_optional for model in models if "GPU" in model.resources))
-    report = progress or (lambda done, total: None)
-    report(0, len(trials))
-    with open_pool(
-        partial(_same, subject), workers=workers, address=address, resources={"CPU": 1} if gpus else needs,
-        useful=0 if gpus else len(trials), gpus=gpus,
-    ) as pool:  # fmt: skip
-        writer.begin(rows)
-        for done, (trial, found) in enumerate(drive(pool, map(_routine, trials)), 1):
-            writer.add(trial.spec()["trial"], _tables(subject, trial, found, rows.schema))
-            report(done, len(trials))
-        run = writer.finish()
+    run = run_all([Audits(subject, trials)], {}, workers=workers, address=address, out=out, progress=progress)
     assert isinstance(run, LeakageRun)
     return run
 
 
-def _same(subject: Subject) -> Subject:
+class Audits:
+    """See `rfc.execution.Work`."""
+
+    kind = leakage.KIND
+
+    def __init__(self, subject: Subject, trials: list[Trial]) -> None:
+        self._subject = subject
+        self.trials = trials
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        subject = self._subject
+        ids = {} if subject.ids is None else {"id": subject.ids}
+        return pa.table({"row": subject.rows, **ids, "group": subject.groups.values})
+
+    def about(self) -> dict[str, Any]:
+        subject = self._subject
+        return {
+            "name": subject.name,
+            "hash": subject.digest,
+            "shape": list(subject.X.shape),
+            "groups": subject.groups.names.tolist(),
+            "group_sizes": subject.groups.counts.tolist(),
+        }
+
+    def model(self, trial: Trial) -> Clusterer | None:
+        return self._subject.clusterers.get(trial.target)
+
+    def cost(self, trial: Trial) -> int:
+        return 1
+
+    def width(self, trial: Trial) -> int:
+        return 1
+
+    def memory(self, processes: int) -> float:
+        return processes * (64 * self._subject.X.size + 5e8)
+
+    def own_code(self) -> list[Any]:
+        return [self._subject.classifiers, self._subject.clusterers]
+
+    def host(self) -> Callable[[Cache], Subject]:
+        return partial(_same, self._subject)
+
+    def run(self, trial: Trial, context: Context) -> Routine[Ended]:
+        try:
+            (found,) = yield [_Job(trial)]
+        except JobFailed as error:
+            found = error
+        context.spent(1)
+        return Ended(found, _tables(self._subject, trial, found, self.rows.schema))
+
+
+def _same(subject: Subject, cache: Cache) -> Subject:
     return subject
 
 
@@ -118,14 +144,6 @@ class _Job:
     def run(self, host: Subject) -> Finding:
         with limit_threads():
             return (against_classifier if self.trial.metric else against_clustering).audit(host, self.trial)
-
-
-def _routine(trial: Trial) -> Routine[tuple[Trial, Finding | JobFailed]]:
-    try:
-        (found,) = yield [_Job(trial)]
-    except JobFailed as error:
-        return trial, error
-    return trial, found
 
 
 def _tables(subject: Subject, trial: Trial, found: Finding | JobFailed, schema: pa.Schema) -> dict[str, pa.Table]:
@@ -160,19 +178,4 @@ def _tables(subject: Subject, trial: Trial, found: Finding | JobFailed, schema: 
     return {
         name: leakage.LAYOUT.build(name, spec, columns, schema)
         for name, columns in [("reconstruction", scores), ("exposure", exposure)]
-    }
-
-
-def _metadata(subject: Subject, trials: list[Trial]) -> dict[str, Any]:
-    groups = subject.groups
-    return {
-        "kind": leakage.KIND,
-        "data": {
-            "name": subject.name,
-            "hash": subject.digest,
-            "shape": list(subject.X.shape),
-            "groups": groups.names.tolist(),
-            "group_sizes": groups.counts.tolist(),
-        },
-        "trials": [trial.spec() | {"params": json.loads(trial.params)} for trial in trials],
     }

@@ -1,5 +1,6 @@
 """From a request to the subject and the trials of a leakage audit. Bad input is found here, before any work."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -9,9 +10,10 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from rfc import checks, plugins
-from rfc.clustering.own import OwnClusterer, adopt, configure
+from rfc.clustering.own import OwnClusterer, adopt, configure, source_of
 from rfc.datasets import Dataset
 from rfc.errors import InputError
+from rfc.fingerprint import fingerprint
 from rfc.plugins import Parcel
 from rfc.reconstruction import adversaries, constraints
 from rfc.reconstruction import subject as inputs
@@ -25,8 +27,9 @@ _LEAST_ROWS = 12  # of a group, among the rows that are split
 def make_plan(
     target: Any, X: Any, *, groups: Any, y: Any, predictions: Any, threshold: float | None, train: Any, positive: Any,
     clusterer: Any, clusters: Any, known: float, metric: Any, tolerance: Any, adversary: Any, classifier: Any,
-    grid: Any, seeds: Any, dataset: str | Dataset,
+    grid: Any, seeds: Any, dataset: str | Dataset, labels: Sequence[str] | None = None,
 ) -> tuple[Subject, list[Trial]]:  # fmt: skip
+    """`labels` are the clusterers' names in the results."""
     kinds = {"a target": target, "predictions": predictions, "a clusterer": clusterer, "clusters": clusters}
     if len(stated := [name for name, value in kinds.items() if value is not None]) != 1:
         raise InputError(f"audit one of {', '.join(kinds)}{', not ' + ' and '.join(stated) if stated else ''}")
@@ -49,25 +52,22 @@ def make_plan(
         )
         names = dataset.feature_names
     own = _classifiers(classifier, grid)
+    adversary_code = own[:1] if classifier is not None else []
 
     if clusterer is not None or clusters is not None:
-        subject, params = _with_clustering(replace(subject, classifiers=Parcel(own)), X, clusterer, clusters, names)
+        subject = replace(subject, classifiers=Parcel(own))
+        subject, params = _with_clustering(subject, X, clusterer, clusters, names, labels)
         known = checks.share(checks.positive(known, "known"), "known")
         _check_sizes(subject, np.ones(n_rows, bool), max(_LEAST_ROWS, 5 / min(known, 1 - known)))
-        return subject, [
-            Trial(
-                subject.name,
-                name,
-                None,
-                None,
-                None,
-                seed,
-                known,
-                plugins.as_json(each | _described(own)),
-                subject.digest,
-            )
-            for (name, each), seed in product(params.items(), seeds)
-        ]
+        trials = []
+        for name, each in params.items():
+            code = fingerprint(source_of(subject.clusterers.get(name)), adversary_code)
+            described = plugins.as_json(each | _described(own))
+            trials += [
+                Trial(subject.name, name, None, None, None, seed, known, described, subject.digest, code)
+                for seed in seeds
+            ]
+        return subject, trials
 
     own = own or adversaries.variants(adversaries.forest(), grid or adversaries.FOREST_GRID)
     subject = replace(
@@ -91,10 +91,10 @@ def make_plan(
     _check_sizes(subject, np.ones(n_rows, bool) if subject.train is None else ~subject.train, _LEAST_ROWS)
     tolerances = [float(constraints.exact(each)) for each in checks.some(tolerance, "tolerance")]
     sights = [checks.one_of(name, adversaries.ADVERSARIES, "adversary") for name in checks.some(adversary, "adversary")]
-    described = plugins.as_json(_described(own))
+    described, code = plugins.as_json(_described(own)), fingerprint(adversary_code)
     settings = dict.fromkeys(product(targets, metrics, tolerances, sights, seeds))
     return subject, [
-        Trial(subject.name, name, rule, eps, sight, seed, None, described, subject.digest)
+        Trial(subject.name, name, rule, eps, sight, seed, None, described, subject.digest, code)
         for name, rule, eps, sight, seed in settings
     ]
 
@@ -134,7 +134,7 @@ def _with_predictions(
 
 
 def _with_clustering(
-    subject: Subject, X: Any, clusterer: Any, clusters: Any, names: tuple[str, ...]
+    subject: Subject, X: Any, clusterer: Any, clusters: Any, names: tuple[str, ...], labels: Sequence[str] | None
 ) -> tuple[Subject, dict[str, dict[str, Any]]]:
     """The subject, and each target's parameters by its name."""
     if clusters is not None:
@@ -157,7 +157,7 @@ def _with_clustering(
             model.check(subject.X)
             checks.integer(model.n_clusters, "n_clusters", 2)
         model.check_groups(subject.groups)
-    named = dict(zip(plugins.numbered(model.name for model in models), models, strict=True))
+    named = dict(zip(labels or plugins.numbered(model.name for model in models), models, strict=True))
     return replace(subject, clusterers=named, given=given), {
         name: model.recorded_params() for name, model in named.items()
     }

@@ -1,7 +1,5 @@
 """What a leakage audit works on, and what each of its trials is."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +10,7 @@ import numpy as np
 
 from rfc.checks import Categories
 from rfc.clustering import Clusterer
+from rfc.execution import trial_id
 from rfc.plugins import Parcel
 
 
@@ -51,9 +50,10 @@ class Trial:
     known: float | None
     params: str  # JSON
     data_hash: str
+    code: str | None = None  # the hash of the plug-ins' source
 
     def spec(self) -> dict[str, Any]:
-        return {"trial": hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:16], **vars(self)}
+        return {"trial": trial_id(vars(self)), **vars(self)}
 
 
 class Finding(NamedTuple):

@@ -2,9 +2,10 @@
 
 import json
 import platform
-import shutil
-from collections.abc import Mapping, Sequence
-from functools import partial
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,12 @@ import pyarrow.parquet as pq
 
 import rfc
 from rfc.errors import InputError
-from rfc.files import whole_or_absent
-from rfc.results import leakage, schemas
-from rfc.results.run import Run
+from rfc.files import COMMAND
+from rfc.results import leakage, lock, schemas
+from rfc.results.parts import DONE, FAILED, PARTS, Tables, conform, pack, read_parquet, unpack
+from rfc.results.resume import obstacle
+from rfc.results.run import MIXED, Run
+from rfc.results.store import Store
 
 _PACKAGES = (
     "fairlearn",
@@ -33,108 +37,225 @@ _PACKAGES = (
     "scipy",
     "zoopt",
 )
+_PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
+_NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
+_ANSWERS = ".answers.arrows"
 
 
 class RunWriter:
-    """Collects finished trials in the folder `out`, or in memory without one.
+    """Collects finished trials in the folder `out`, or in memory without one. It continues the same run if it is there.
 
-    A folder in use is refused at once, but nothing is created before `begin`.
+    A folder that holds anything else, or has another writer, is refused at once. Nothing is created before `begin`.
+    `done` holds the trials that need not run. `finish` or `close` lets the next writer in.
     """
 
     def __init__(
         self, out: str | PathLike[str] | None, metadata: Mapping[str, Any], layout: schemas.Layout = schemas.ATTACK
     ) -> None:
-        self._layout = layout
-        self._path = None if out is None else Path(out).expanduser().absolute()
-        if self._path:
-            _check_free(self._path)
+        self.done: set[str] = set()
+        self._layouts = _layouts(metadata) if "kind" in metadata else [layout]
+        self._store = None if out is None else Store(out)
         versions = {"python": platform.python_version(), "rfc": rfc.__version__}
         versions |= {package: version(package) for package in _PACKAGES}
         self._metadata = {"format_version": schemas.FORMAT_VERSION, **metadata, "versions": versions}
+        if command := COMMAND.get():
+            self._metadata["command"] = list(command)
         self._parts: dict[str, Mapping[str, pa.Table]] = {}
+        self._answers: dict[str, list[str]] = defaultdict(list)
         self._rows: pa.Table = None
+        self._lock: lock.DiskLock | lock.Lease | None = None
+        if self._store:
+            _check_usable(self._store)
+            if _held(self._store) is not None:
+                self._take(self._store)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self._metadata
+
+    @property
+    def kept(self) -> bool:
+        return self._store is not None
+
+    def _take(self, store: Store) -> None:
+        """Lock the folder, and learn what it holds."""
+        self._lock = lock.acquire(store)
+        try:
+            if (held := _held(store)) is None:
+                return
+            if found := obstacle(held, self._metadata):
+                raise _refusal(store, found)
+        except BaseException:
+            self.close()
+            raise
+        self._metadata["usage"] = held.get("usage", [])
+        if "request" in held:
+            self._metadata["trials"] = held["trials"]
+        self.done = {trial for trial, status in Tables(store).statuses(_PER_TRIAL).items() if status == DONE}
+        for name in store.names(PARTS):
+            if name.endswith(_ANSWERS):
+                self._answers[name.partition(".")[0]].append(f"{PARTS}/{name}")
 
     def begin(self, rows: pa.Table) -> None:
         self._rows = rows
-        if not self._path:
+        if not (store := self._store):
             return
-        try:
-            (self._path / "parts").mkdir(parents=True)  # only one writer can make it
-        except OSError as error:
-            raise InputError(f"cannot start a run in {self._path}: {error.strerror}") from None
-        with whole_or_absent(self._path / "rows.parquet") as path:
-            pq.write_table(rows, path)
-        self._write_metadata()
+        store.make()
+        if not self._lock:
+            self._take(store)
+        if stored := store.exists("rows.parquet"):
+            people = [name for name in rows.column_names if name not in ("x", "y")]  # those depend on the CPU
+            held = read_parquet(store, "rows")
+            if held.column_names != rows.column_names or not held.select(people).equals(rows.select(people)):
+                raise _refusal(store, "results from different data: its rows or their identifiers differ")
+        store.sweep()
+        store.sweep(PARTS)
+        self._write_metadata()  # first, because it marks the folder as a run's
+        if not stored:
+            with store.writing("rows.parquet") as file:
+                pq.write_table(rows, file)
+        store.make(PARTS)
 
     def announce(self, trials: Sequence[Mapping[str, Any]]) -> None:
         """List more trials in the metadata, before they are added."""
-        self.note(trials=[*self._metadata["trials"], *trials])
+        known = {trial["trial"] for trial in self._metadata["trials"]}
+        if new := [trial for trial in trials if trial["trial"] not in known]:
+            self.note(trials=[*self._metadata["trials"], *new])
 
     def note(self, **metadata: Any) -> None:
         self._metadata |= metadata
         self._write_metadata()
 
     def _write_metadata(self) -> None:
-        if not self._path:
-            return
-        with whole_or_absent(self._path / "run.json") as path:
-            path.write_text(json.dumps(self._metadata, indent=2, default=str) + "\n", encoding="utf-8")
+        self._write("run.json", (json.dumps(self._metadata, indent=2, default=str) + "\n").encode())
+
+    def _write(self, name: str, content: Any) -> None:
+        if self._store and self._lock:
+            self._lock.check()
+            self._store.write(name, content)
 
     def add(self, trial: str, tables: Mapping[str, pa.Table]) -> None:
-        if not self._path:
+        (status,) = (tables[name]["status"][0].as_py() for name in _PER_TRIAL if name in tables)
+        if not self._store:
             self._parts[trial] = tables
-            return
-        with whole_or_absent(self._path / "parts" / trial) as folder:
-            folder.mkdir()
-            for name, table in tables.items():
-                pq.write_table(table, folder / f"{name}.parquet")
+        else:
+            self._write(f"{PARTS}/{trial}.{status}.arrows", pack(tables))
+        if status != FAILED:
+            self.done.add(trial)
+            for name in self._answers.pop(trial, []) if self._store else []:
+                self._store.remove(name)  # type: ignore[union-attr]
+
+    def keep_answers(self, trial: str, answers: pa.Table) -> None:
+        """Save some of an unfinished trial's work. It is dropped when the trial is done."""
+        name = f"{PARTS}/{trial}.{secrets.token_hex(6)}{_ANSWERS}"
+        self._write(name, pack({"answers": answers}))
+        self._answers[trial].append(name)
+
+    def kept_answers(self, trial: str) -> list[pa.Table]:
+        store = self._store
+        return [unpack(store.read(name))["answers"] for name in self._answers.get(trial, [])] if store else []
+
+    def saved(self, trials: Sequence[str], name: str) -> pa.Table:
+        """These trials' rows of one table."""
+        if not self._store:
+            return pa.concat_tables(self._parts[trial][name] for trial in trials)
+        tables, schema = Tables(self._store), _schemas(self._layouts, self._rows.schema)[name]
+        found = [conform(table, schema) for trial in trials for table in tables.of_trial(trial, [name]).values()]
+        return pa.concat_tables(found or [schema.empty_table()])
 
     def finish(self) -> Run:
         """Rows follow the order of the trials in the metadata, whichever finished first."""
         order = [trial["trial"] for trial in self._metadata["trials"]]
-        if not self._path:
-            tables = {name: pa.concat_tables(self._parts[t][name] for t in order) for name in self._layout.tables}
-            return _kind(self._metadata)[0]((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
-        for name in self._layout.tables:
-            table = _read(self._path, self._layout, order, name)
-            with whole_or_absent(self._path / f"{name}.parquet") as path:
-                pq.write_table(table, path)
-        shutil.rmtree(self._path / "parts")
-        return load_run(self._path)
+        shapes = _schemas(self._layouts, self._rows.schema)
+        if not self._store:
+            tables = {
+                name: pa.concat_tables(conform(part[name], schema) for t in order if name in (part := self._parts[t]))
+                for name, schema in shapes.items()
+            }
+            return _make_run((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
+        assert self._lock
+        self._lock.check()
+        Tables(self._store).compact(order, shapes)
+        self.close()
+        return _open(self._store, json.loads(json.dumps(self._metadata, default=str)))
+
+    def close(self) -> None:
+        held, self._lock = self._lock, None
+        if held:
+            with suppress(OSError, InputError):  # an error that is on its way says more
+                held.release()
 
 
-def _check_free(path: Path) -> None:
-    existing = next(folder for folder in (path, *path.parents) if folder.exists())
-    if not existing.is_dir():
-        raise InputError(f"cannot keep the run in {path}: {existing} is a file")
-    if existing == path and any(path.iterdir()):
-        raise InputError(f"{path} already exists and is never overwritten; choose another output folder")
+def _refusal(store: Store, held: str) -> InputError:
+    return InputError(f"{store} holds {held}, and is never overwritten; choose another output folder")
+
+
+def _check_usable(store: Store) -> None:
+    if isinstance(path := store.location, Path):
+        existing = next(folder for folder in (path, *path.parents) if folder.exists())
+        if not existing.is_dir():
+            raise InputError(f"cannot keep the run in {path}: {existing} is a file")
+
+
+def _held(store: Store) -> dict[str, Any] | None:
+    """The metadata of the run in the folder, or None if it is empty."""
+    with store.saving():
+        names = store.names()
+    if names and "run.json" not in names:
+        raise _refusal(store, "other files")
+    return _read_metadata(store) if names else None
+
+
+def _read_metadata(store: Store) -> dict[str, Any]:
+    try:
+        return dict(json.loads(store.read("run.json")))
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{store} is not a run folder: {error}") from None
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder. One that was interrupted gives the trials that had finished."""
-    path = Path(folder).expanduser().absolute()
-    try:
-        metadata = json.loads((path / "run.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not a run folder: {error}") from None
-    if metadata.get("format_version") != schemas.FORMAT_VERSION:
+    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
+    store = Store(folder)
+    metadata = _read_metadata(store)
+    if metadata.get("format_version") not in range(1, schemas.FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has results format {metadata.get('format_version')}, "
-            f"but this rfc reads format {schemas.FORMAT_VERSION}; upgrade rfc"
+            f"{store} has results format {metadata.get('format_version')}, "
+            f"but this rfc reads formats up to {schemas.FORMAT_VERSION}; upgrade rfc"
         )
-    run, layout = _kind(metadata)
-    return run(partial(_read, path, layout, [trial["trial"] for trial in metadata["trials"]]), metadata, path)
+    return _open(store, metadata)
 
 
-def _kind(metadata: Mapping[str, Any]) -> tuple[type[Run], schemas.Layout]:
-    return (leakage.LeakageRun, leakage.LAYOUT) if metadata.get("kind") == leakage.KIND else (Run, schemas.ATTACK)
+def _open(store: Store, metadata: dict[str, Any]) -> Run:
+    tables, order = Tables(store), [trial["trial"] for trial in metadata["trials"]]
+
+    def read(name: str) -> pa.Table:
+        rows = read_parquet(store, "rows") if store.exists("rows.parquet") else _NO_ROWS.empty_table()
+        if name != "rows":
+            shapes = _schemas(_layouts(metadata), rows.schema)
+            if name not in shapes:
+                raise InputError(f"the run in {store} has no table {name}")
+            return tables.read(name, order, shapes[name])
+        if "dataset" in rows.column_names:
+            return rows
+        return rows.append_column("dataset", pa.repeat(metadata["data"]["name"], len(rows)))
+
+    return _make_run(read, metadata, store)
 
 
-def _read(path: Path, layout: schemas.Layout, trials: list[str], name: str) -> pa.Table:
-    if (whole := path / f"{name}.parquet").exists():
-        return pq.ParquetFile(whole).read()
-    parts = [part for trial in trials if (part := path / "parts" / trial / f"{name}.parquet").exists()]
-    if not parts:
-        return layout.build(name, dict.fromkeys(layout.keys), {}, pq.read_schema(path / "rows.parquet"))
-    return pa.concat_tables(pq.ParquetFile(part).read() for part in parts)
+def _make_run(read: Callable[[str], pa.Table], metadata: dict[str, Any], store: Store | None) -> Run:
+    kind = leakage.LeakageRun if metadata.get("kind") == leakage.KIND else Run
+    datasets = {"datasets": [metadata["data"]]} if "data" in metadata else {}
+    return kind(read, datasets | metadata, store and store.location, store)
+
+
+def _layouts(metadata: Mapping[str, Any]) -> list[schemas.Layout]:
+    kinds = {leakage.KIND: [leakage.LAYOUT], MIXED: [schemas.ATTACK, leakage.LAYOUT]}
+    return kinds.get(metadata.get("kind", ""), [schemas.ATTACK])
+
+
+def _schemas(layouts: Sequence[schemas.Layout], rows: pa.Schema) -> dict[str, pa.Schema]:
+    return {
+        name: layout.build(name, dict.fromkeys(layout.keys), {}, rows).schema
+        for layout in layouts
+        for name in layout.tables
+    }

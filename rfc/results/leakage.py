@@ -54,6 +54,7 @@ LAYOUT = Layout(
             "status": TEXT,
             "error": TEXT,
             "warnings": pa.list_(TEXT),
+            "code": TEXT,
         },
         "exposure": {
             "row": WHOLE,
@@ -74,6 +75,14 @@ LAYOUT = Layout(
 
 class LeakageRun(Run):
     """A run of `rfc.reconstruct`. It has `reconstruction` and `exposure` in place of an attack's tables."""
+
+    @property
+    def attacks(self) -> None:
+        return None
+
+    @property
+    def leakage(self) -> "LeakageRun":
+        return self
 
     @cached_property
     def reconstruction(self) -> pd.DataFrame:

@@ -3,22 +3,59 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
 from rfc import checks
+from rfc.errors import InputError
+from rfc.results.store import Store
 from rfc.results.verdict import MARGIN, judge
+
+if TYPE_CHECKING:
+    from rfc.results.leakage import LeakageRun
+
+MIXED = "mixed"  # the kind of a run that has both attacks and leakage audits
 
 
 class Run:
     """Each table is read when first used. `metadata` is run.json, and `path` the folder, if there is one."""
 
-    def __init__(self, read: Callable[[str], pa.Table], metadata: dict[str, Any], path: Path | None) -> None:
+    def __init__(
+        self,
+        read: Callable[[str], pa.Table],
+        metadata: dict[str, Any],
+        path: Path | str | None,
+        store: Store | None = None,
+    ) -> None:
         self._read = read
+        self._store = store or (None if path is None else Store(path))
         self.metadata = metadata
         self.path = path
+
+    @property
+    def attacks(self) -> "Run | None":
+        """The run's attacks, if it has any."""
+        return self._part(Run, "attack", "search") if self.metadata.get("kind") == MIXED else self
+
+    @property
+    def leakage(self) -> "LeakageRun | None":
+        """The run's leakage audits, if it has any."""
+        from rfc.results.leakage import KIND, LeakageRun  # which builds on this module
+
+        return self._part(LeakageRun, KIND, "target") if self.metadata.get("kind") == MIXED else None
+
+    def _part(self, view: Any, kind: str, key: str) -> Any:
+        trials = [trial for trial in self.metadata["trials"] if key in trial]
+        return view(self._read, self.metadata | {"kind": kind, "trials": trials}, self.path, self._store)
+
+    def save(self, name: str, content: bytes) -> str:
+        """Write one more file into the run's folder, whole or not at all, and say where it is."""
+        if not self._store:
+            raise InputError(f"this run has no folder to hold {name}")
+        self._store.write(name, content)
+        return self._store.where(name)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -65,7 +102,7 @@ class Run:
 
     def with_margin(self, margin: float) -> "Run":
         """The same run, judged with another margin."""
-        return Run(self._read, self.metadata | {"margin": checks.share(margin, "margin")}, self.path)
+        return Run(self._read, self.metadata | {"margin": checks.share(margin, "margin")}, self.path, self._store)
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.trials)} trial(s){f' in {self.path}' if self.path else ''}>"

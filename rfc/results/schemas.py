@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rfc.metrics import METRICS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 GROUP, ID = "group", "id"  # the types that these columns have in the data
@@ -41,6 +41,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "silhouette_seed": WHOLE,
         "warnings": pa.list_(TEXT),
         "selection": TEXT,
+        "code": TEXT,
     },
     "results": {
         "condition": TEXT,

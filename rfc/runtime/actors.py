@@ -2,47 +2,78 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from itertools import count
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from rfc.runtime.placement import choose_bundles, live_nodes
-from rfc.runtime.pool import Job, JobFailed, attempt
+from rfc.runtime.backlog import Backlog, Task
+from rfc.runtime.placement import Bundle, choose_bundles, live_nodes
+from rfc.runtime.pool import Job, JobFailed, Usage, attempt, count_usage
 
-_MAX_DEATHS = 3  # for one job
+PATIENCE = 120.0  # seconds that jobs wait when no worker is left for them
+_MAX_DEATHS = 3  # for one job, and for one worker's start
+_GATHERING = 5.0  # seconds that the first worker waits for those that started with it
+_ROUND = 1.0  # seconds between looks at the cluster
+# A call costs the driver more than all else in a query, so quick jobs share one.
+_CALL_SECONDS, _CALL_JOBS = 0.5, 8
+_LARGE_POOL = 8  # from here on, more routines run, so that there are jobs to share calls
 
 
 class Worker:
     def __init__(self, make_host: Callable[[], Any]) -> None:
         self._host = make_host()
 
-    def ready(self) -> None:
-        """Returns once the host is made."""
+    def ready(self) -> str:
+        """The node's id, once the host is made."""
+        return ray.get_runtime_context().get_node_id()
 
     def run(self, job: Job) -> Any:
         return attempt(job, self._host)
+
+    def run_all(self, jobs: list[Job]) -> list[tuple[Any, float, float]]:
+        """Each job's result, seconds and CPU seconds."""
+        results = []
+        for job in jobs:
+            start, cpu = time.perf_counter(), time.process_time()
+            results.append((self.run(job), time.perf_counter() - start, time.process_time() - cpu))
+        return results
 
 
 def pool_size(workers: int | None, resources: Mapping[str, float], useful: int) -> int:
     return len(choose_bundles(live_nodes(), workers, resources, useful, None))
 
 
-@dataclass
-class _Call:
-    worker: int
-    job: Job
-    ticket: Any
-    deaths: int = 0
+@dataclass(eq=False)
+class _Slot:
+    """A place for one actor. It gets jobs only while that actor is up."""
+
+    number: int
+    group: Any
+    bundle: Bundle
+    actor: Any = None
+    node: str | None = None  # known once it is up
+    failed_starts: int = 0
+    calls: deque[list[Task]] = field(default_factory=deque)  # in the order that it runs them
+    deadline: float = math.inf
+
+    @property
+    def gpu(self) -> bool:
+        return "GPU" in self.bundle
 
 
 class ActorPool:
-    """An actor that dies is replaced, and its jobs are sent again. One that passes a job's time limit is ended.
+    """An actor that dies is replaced, and its jobs go to any worker. One that passes a job's time limit is ended.
 
     With `places`, each actor lives in one of those placement groups and takes its bundle instead of `resources`.
+    `wanted` is asked, with the number of workers that are up, for all the bundles that the pool should have by now.
     """
 
     def __init__(
@@ -51,96 +82,207 @@ class ActorPool:
         size: int,
         resources: Mapping[str, float],
         places: Sequence[tuple[Any, Mapping[str, float]]] = (),
+        wanted: Callable[[int], Sequence[Bundle]] | None = None,
+        patience: float | None = None,
     ) -> None:
-        self.size = size
-        self._places = list(places) or [(None, resources)] * size
-        self._on_gpu = ["GPU" in bundle for _, bundle in self._places]
-        self.has_gpus = any(self._on_gpu)
-        self._mixed = self.has_gpus and not all(self._on_gpu)
+        self.usage: Usage = defaultdict(Counter)
         self._make_host = ray.put(make_host)  # the data enters the object store once
         self._class = ray.remote(Worker)
-        self._calls: dict[Any, _Call] = {}
-        self._queues: list[list[Any]] = [[] for _ in range(size)]  # each actor's calls, in the order that it runs them
-        self._starting: dict[Any, int] = {}
-        self._deadlines: dict[int, float] = {}
-        self._actors = [self._start(worker) for worker in range(size)]
+        self._wanted, self._patience = wanted, PATIENCE if patience is None else patience
+        self._slots: list[_Slot] = []
+        self._own_groups: list[Any] = []
+        self._up: Counter[bool] = Counter()  # by whether they have GPUs, as are the next two
+        self._backlogs = {False: Backlog(), True: Backlog()}
+        self._served = dict.fromkeys(self._backlogs, time.monotonic())
+        self._hungry: dict[int, _Slot] = {}
+        self._events: SimpleQueue[tuple[_Slot, Any, list[Task] | None, Future[Any]]] = SimpleQueue()
+        self._ended: deque[tuple[int, Any, Any]] = deque()
+        self._seconds: dict[Hashable, float] = {}  # of a job, by its family
+        self._order, self._gpu_jobs, self._cause = count(), 0, "none found a place in the cluster"
+        self._next_round, self._opens = 0.0, math.inf if places or size else 0.0
+        for group, bundle in places or [(None, resources)] * size:
+            self._add(group, bundle)
+        self._grow()
+
+    @property
+    def size(self) -> int:
+        return len(self._slots)
+
+    @property
+    def has_gpus(self) -> bool:
+        return any(slot.gpu for slot in self._slots)
+
+    def window(self, gpu: bool) -> int:
+        workers = self._up[gpu] or self._up.total() or self.size or 1
+        return workers * (3 if workers < _LARGE_POOL else 2 * _CALL_JOBS)
 
     def accepts(self, worker: int, job: Job) -> bool:
-        return not self._mixed or self._on_gpu[worker] == getattr(job, "wants_gpu", False)
+        return getattr(job, "wants_gpu", False) in self._kinds(self._slots[worker])
 
-    def submit(self, worker: int, job: Job, ticket: Any) -> None:
-        self._send(_Call(worker, job, ticket))
+    def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
+        gpu = getattr(job, "wants_gpu", False)
+        self._gpu_jobs += gpu
+        self._backlogs[gpu].add(Task(job, ticket, next(self._order)))
+        if worker is not None:
+            self._backlogs[gpu].settle(worker, job.affinity)
 
     def wait(self) -> tuple[int, Any, Any]:
         while True:
-            late, deadline = min(self._deadlines.items(), key=lambda item: item[1], default=(0, math.inf))
-            patience = None if deadline == math.inf else max(deadline - time.monotonic(), 0)
-            done, _ = ray.wait([*self._starting, *self._calls], timeout=patience)
-            if not done:
-                lost = self._replace(late, give_up=True)
-                assert lost
-                return (
-                    late,
-                    lost.ticket,
-                    JobFailed("a query timed out: it passed the time limit, and its worker was ended"),
-                )
-            (ready,) = done
-            if ready in self._starting:
-                self._start_clock(self._starting.pop(ready))
-                continue
+            if time.monotonic() >= self._next_round and self._events.empty():
+                self._look_around()
+            if self._ended:
+                return self._ended.popleft()
+            if self._events.empty() or len(self._hungry) * 8 > self.size:
+                self._dispatch()
             try:
-                result = ray.get(ready)
-            except RayError as error:
-                if lost := self._replace(self._calls[ready].worker):
-                    cause = " ".join(str(error).split())
-                    return lost.worker, lost.ticket, JobFailed(f"its worker died {lost.deaths} times: {cause}")
-            else:
-                call = self._calls.pop(ready)
-                self._queues[call.worker].remove(ready)
-                self._start_clock(call.worker)
-                return call.worker, call.ticket, result
+                self._handle(*self._events.get(timeout=max(self._next_round - time.monotonic(), 0)))
+            except Empty:
+                continue
 
     def close(self) -> None:
-        for actor in self._actors:
-            ray.kill(actor)
+        for slot in self._slots:
+            if slot.actor is not None:
+                ray.kill(slot.actor)
+        for group in self._own_groups:
+            remove_placement_group(group)
 
-    def _start(self, worker: int) -> Any:
-        group, bundle = self._places[worker]
-        actor = self._class.options(
-            num_cpus=bundle["CPU"],
-            num_gpus=bundle.get("GPU", 0),
-            resources={name: need for name, need in bundle.items() if name not in ("CPU", "GPU")},
-            scheduling_strategy=group and PlacementGroupSchedulingStrategy(group),
+    def _grow(self) -> None:
+        wanted = self._wanted(self._up.total()) if self._wanted else []
+        for gpu in (True, False):
+            bundles = [bundle for bundle in wanted if ("GPU" in bundle) == gpu]
+            for bundle in bundles[sum(slot.gpu == gpu for slot in self._slots) :]:
+                self._own_groups.append(placement_group([dict(bundle)]))
+                self._add(self._own_groups[-1], bundle)
+
+    def _add(self, group: Any, bundle: Bundle) -> None:
+        self._slots.append(_Slot(self.size, group, bundle))
+        self._start(self._slots[-1])
+
+    def _start(self, slot: _Slot) -> None:
+        slot.actor = self._class.options(
+            num_cpus=slot.bundle["CPU"],
+            num_gpus=slot.bundle.get("GPU", 0),
+            resources={name: need for name, need in slot.bundle.items() if name not in ("CPU", "GPU")},
+            scheduling_strategy=slot.group and PlacementGroupSchedulingStrategy(slot.group),
         ).remote(self._make_host)
-        self._starting[actor.ready.remote()] = worker  # type: ignore[attr-defined]
-        return actor
+        self._watch(slot, None, slot.actor.ready.remote())
 
-    def _send(self, call: _Call) -> None:
-        ref = self._actors[call.worker].run.remote(call.job)
-        self._calls[ref] = call
-        self._queues[call.worker].append(ref)
-        if len(self._queues[call.worker]) == 1:
-            self._start_clock(call.worker)
+    def _watch(self, slot: _Slot, tasks: list[Task] | None, ref: Any) -> None:
+        """`ray.wait` would cost time in proportion to the pool's size, for every result."""
+        actor = slot.actor
+        ref.future().add_done_callback(lambda future: self._events.put((slot, actor, tasks, future)))
 
-    def _start_clock(self, worker: int) -> None:
-        """A job's time runs from when its actor is up and has finished the job before."""
-        self._deadlines.pop(worker, None)
-        queue = self._queues[worker]
-        if queue and worker not in self._starting.values():
-            limit = getattr(self._calls[queue[0]].job, "time_limit", None)
-            if limit is not None:
-                self._deadlines[worker] = time.monotonic() + limit
+    def _kinds(self, slot: _Slot) -> tuple[bool, ...]:
+        """A GPU worker takes CPU jobs too, when nobody else can or it has none of its own to wait for."""
+        if not slot.gpu:
+            return (False,)
+        return (True, False) if not self._gpu_jobs or not self._up[False] else (True,)
 
-    def _replace(self, worker: int, give_up: bool = False) -> _Call | None:
-        """Start the worker again and resend its jobs. Returns the oldest instead if it is not to be tried again."""
-        ray.kill(self._actors[worker])
-        self._starting = {ref: other for ref, other in self._starting.items() if other != worker}
-        self._deadlines.pop(worker, None)
-        self._actors[worker] = self._start(worker)
-        calls = [self._calls.pop(ref) for ref in self._queues[worker]]
-        self._queues[worker] = []
-        calls[0].deaths += 1  # an actor runs its jobs in order, so the others had not begun
-        lost = calls.pop(0) if give_up or calls[0].deaths >= _MAX_DEATHS else None
-        for call in calls:
-            self._send(call)
-        return lost
+    def _dispatch(self) -> None:
+        if time.monotonic() < self._opens:
+            return
+        for load, steal in [(0, False), (0, True), (1, False)]:
+            for slot in [slot for slot in self._hungry.values() if len(slot.calls) == load]:
+                if not any(self._backlogs.values()):
+                    return
+                # A second call saves the wait for the driver, which matters only after a quick one.
+                if not (load and sum(map(self._estimate, slot.calls[0])) > 2 * _CALL_SECONDS):
+                    self._feed(slot, steal)
+
+    def _feed(self, slot: _Slot, steal: bool) -> None:
+        heads = [(self._backlogs[kind].peek(slot.number, steal), self._backlogs[kind]) for kind in self._kinds(slot)]
+        offers = [(task, backlog) for task, backlog in heads if task]
+        if not offers:
+            return
+        first, backlog = min(offers, key=lambda offer: offer[0].order)
+        share = min(1 + len(backlog) // self._up.total(), _CALL_JOBS)
+        backlog.take(slot.number, first)
+        tasks, seconds = [first], self._estimate(first)
+        while len(tasks) < share and not first.suspect and (task := backlog.peek(slot.number, False)):
+            if task.suspect or (seconds := seconds + self._estimate(task)) > _CALL_SECONDS:
+                break
+            backlog.take(slot.number, task)
+            tasks.append(task)
+        slot.calls.append(tasks)
+        if len(slot.calls) == 1:
+            self._start_clock(slot)
+        else:
+            del self._hungry[slot.number]
+        self._watch(slot, tasks, slot.actor.run_all.remote([task.job for task in tasks]))
+
+    def _estimate(self, task: Task) -> float:
+        return self._seconds.get(getattr(task.job, "family", None), math.inf)
+
+    def _start_clock(self, slot: _Slot) -> None:
+        """A call's time runs from when its actor has finished the call before."""
+        limits = [getattr(task.job, "time_limit", None) for task in (slot.calls[0] if slot.calls else ())]
+        slot.deadline = time.monotonic() + (max(filter(None, limits), default=math.inf))
+
+    def _handle(self, slot: _Slot, actor: Any, tasks: list[Task] | None, future: Future[Any]) -> None:
+        if actor is not slot.actor:
+            return  # it has been replaced, and its jobs sent again
+        if error := future.exception():
+            self._replace(slot, " ".join(str(error).split()))
+        elif tasks is None:
+            slot.node, slot.failed_starts = future.result(), 0
+            self._up[slot.gpu] += 1
+            self._hungry[slot.number] = slot
+            self._opens = min(self._opens, time.monotonic() + _GATHERING * (self._up.total() < self.size))
+        else:
+            assert slot.node
+            slot.calls.remove(tasks)
+            self._start_clock(slot)
+            self._hungry[slot.number] = slot
+            for task, (result, seconds, cpu_seconds) in zip(tasks, future.result(), strict=True):
+                if (family := getattr(task.job, "family", None)) is not None:
+                    self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
+                count_usage(self.usage[slot.node], task.job, cpu_seconds)
+                self._end(slot.number, task, result)
+
+    def _end(self, worker: int, task: Task, result: Any) -> None:
+        self._gpu_jobs -= getattr(task.job, "wants_gpu", False)
+        self._ended.append((worker, task.ticket, result))
+
+    def _replace(self, slot: _Slot, cause: str | None) -> None:
+        """Start the worker again, and put its jobs back. Without a `cause`, it ran out of time."""
+        ray.kill(slot.actor)
+        if slot.node is None:
+            slot.failed_starts += 1
+            self._cause = f"the workers cannot start: {cause}"
+        else:
+            self._up[slot.gpu] -= 1
+            self._cause = "their nodes were lost, and no other has room"
+        tasks = [task for call in slot.calls for task in call]
+        running = slot.calls[0] if slot.calls else []  # an actor runs its calls in order, so the others had not begun
+        for task in running:
+            task.suspect = True
+            task.deaths += len(running) == 1
+        if len(running) == 1 and (cause is None or running[0].deaths >= _MAX_DEATHS):
+            late = "a query timed out: it passed the time limit, and its worker was ended"
+            message = late if cause is None else f"its worker died {_MAX_DEATHS} times: {cause}"
+            self._end(slot.number, tasks.pop(0), JobFailed(message))
+        for backlog in self._backlogs.values():
+            backlog.forget(slot.number)
+        for task in reversed(tasks):
+            self._backlogs[getattr(task.job, "wants_gpu", False)].add(task, first=True)
+        self._hungry.pop(slot.number, None)
+        slot.actor, slot.node, slot.calls, slot.deadline = None, None, deque(), math.inf
+        if slot.failed_starts < _MAX_DEATHS:
+            self._start(slot)  # in its old group, which Ray moves to another node if one has room
+
+    def _look_around(self) -> None:
+        """End the workers that are late, use new nodes, and give up on jobs that nobody can take."""
+        now = time.monotonic()
+        self._next_round = now + _ROUND
+        for slot in self._slots:
+            if slot.deadline < now:
+                self._replace(slot, None)
+        self._grow()
+        for gpu, backlog in self._backlogs.items():
+            able = [slot for slot in self._slots if slot.gpu or not gpu]
+            if any(slot.node for slot in able):
+                self._served[gpu] = now
+            elif now - self._served[gpu] > self._patience or (able and all(slot.actor is None for slot in able)):
+                for task in backlog.drain():
+                    self._end(0, task, JobFailed(f"no worker {'with a GPU ' * gpu}is left: {self._cause}"))
+                    self._next_round = now  # the trials still to come need not wait

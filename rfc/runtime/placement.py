@@ -10,12 +10,13 @@ import ray
 from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
 
 from rfc.errors import InputError
-from rfc.runtime.pool import GpuRequest
+from rfc.runtime.pool import GpuRequest, most_of
 
 Bundle = Mapping[str, float]
 
 PATIENCE = 30.0  # seconds that a busy cluster gets to make room
 _STRAGGLERS = 2.0  # once one worker has its place
+_FIRST_DEMAND = 16  # workers of each kind that an autoscaler is asked for at the start
 
 
 def live_nodes() -> list[dict[str, float]]:
@@ -37,8 +38,7 @@ def choose_bundles(
     if gpus and gpus.resources["GPU"] > 1 and gpus.resources["GPU"] % 1:
         raise InputError(f"a worker can have a share of one GPU or whole GPUs, but not {gpus.resources['GPU']}")
     if gpus and gpus.optional and not any(node.get("GPU") for node in nodes):
-        names = sorted({*resources, *gpus.resources} - {"GPU"})
-        resources = {name: max(resources.get(name, 0), gpus.resources.get(name, 0)) for name in names}
+        resources = {name: need for name, need in most_of([resources, gpus.resources]).items() if name != "GPU"}
         useful, gpus = useful + gpus.useful, None
     if not gpus:
         if (fit := sum(room(node, resources) for node in nodes)) < (workers or 1):  # the rest would wait for ever
@@ -46,7 +46,7 @@ def choose_bundles(
         return [resources] * min(workers or fit, useful)
 
     # A GPU worker can take the other clusterers' jobs too, in case none is left for them.
-    hybrid = {name: max(resources.get(name, 0), gpus.resources.get(name, 0)) for name in {*resources, *gpus.resources}}
+    hybrid = most_of([resources, gpus.resources])
     if not (fit := sum(room(node, hybrid) for node in nodes)):
         raise _no_room(0, hybrid, workers or 1, nodes)
     if workers and workers > fit and not useful:
@@ -59,6 +59,24 @@ def choose_bundles(
         unplaced -= here
         left.append({name: amount - here * hybrid.get(name, 0) for name, amount in node.items()})
     return [hybrid] * count + [resources] * min(sum(room(node, resources) for node in left), slots - count, useful)
+
+
+def fitting(resources: Bundle, useful: int, gpus: GpuRequest | None, up: int) -> list[Bundle]:
+    """The bundles for the nodes that are alive now."""
+    try:
+        return choose_bundles(live_nodes(), None, resources, useful, gpus)
+    except InputError:
+        return []
+
+
+def demanded(workers: int | None, resources: Bundle, useful: int, gpus: GpuRequest | None, up: int) -> list[Bundle]:
+    """Bundles whether they fit or not, since an autoscaler adds nodes for pending ones: twice those that are `up`."""
+    most = workers or max(2 * up, _FIRST_DEMAND)
+    on_gpus = [most_of([resources, gpus.resources])] * min(gpus.useful, most) if gpus else []
+    if workers and useful:  # both kinds share that number
+        on_gpus = on_gpus[: max(workers // 2, workers - useful, 1)]
+        most -= len(on_gpus)
+    return [*on_gpus, *[resources] * min(useful, most)]
 
 
 def _no_room(fit: int, bundle: Bundle, wanted: int, nodes: Sequence[Bundle]) -> InputError:

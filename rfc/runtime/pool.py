@@ -2,17 +2,26 @@
 
 import math
 import os
+import time
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import joblib
+
+_AUTOSCALER_PATIENCE = 900.0  # seconds for a new node to start and pull its image
+
+# For each node, its `jobs`, `refits` and `cpu_seconds`.
+Usage = dict[str, Counter[str]]
 
 
 class Job(Protocol):
     """A pure piece of work: its result does not depend on the worker, so it can be run again.
 
-    It may also have `wants_gpu`, and a `time_limit` in seconds, after which its actor is ended.
+    It may also have `wants_gpu`, a `time_limit` in seconds, after which its actor is ended, a `family` of jobs that
+    take about as long, and a count of `refits`.
     """
 
     @property
@@ -33,6 +42,12 @@ def attempt(job: Job, host: Any) -> Any:
         return JobFailed(f"{type(error).__name__}: {error}")
 
 
+def count_usage(usage: Any, job: Job, cpu_seconds: float) -> None:
+    usage["jobs"] += 1
+    usage["refits"] += getattr(job, "refits", 0)
+    usage["cpu_seconds"] += cpu_seconds
+
+
 class GpuRequest(NamedTuple):
     """Workers for the jobs that want a GPU. If it is `optional`, a cluster with no GPU runs them on CPUs."""
 
@@ -42,13 +57,22 @@ class GpuRequest(NamedTuple):
 
 
 class Pool(Protocol):
-    size: int
-    has_gpus: bool
+    usage: Usage
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def has_gpus(self) -> bool: ...
+
+    def window(self, gpu: bool) -> int:
+        """How many routines of that kind keep the workers busy."""
 
     def accepts(self, worker: int, job: Job) -> bool:
         """Where only some workers have GPUs, each kind keeps to its own jobs."""
 
-    def submit(self, worker: int, job: Job, ticket: Any) -> None: ...
+    def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
+        """The pool chooses the worker, and prefers the one that is named."""
 
     def wait(self) -> tuple[int, Any, Any]:
         """Block until a job ends. Returns its worker, its ticket, and its result or `JobFailed`."""
@@ -59,18 +83,24 @@ class InProcessPool:
     has_gpus = False
 
     def __init__(self, host: Any) -> None:
+        self.usage: Usage = defaultdict(Counter)
         self._host = host
-        self._queue: list[tuple[Job, Any]] = []
+        self._queue: deque[tuple[Job, Any]] = deque()
+
+    def window(self, gpu: bool) -> int:
+        return 1
 
     def accepts(self, worker: int, job: Job) -> bool:
         return True
 
-    def submit(self, worker: int, job: Job, ticket: Any) -> None:
+    def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         self._queue.append((job, ticket))
 
     def wait(self) -> tuple[int, Any, Any]:
-        job, ticket = self._queue.pop(0)
-        return 0, ticket, attempt(job, self._host)
+        (job, ticket), start = self._queue.popleft(), time.process_time()
+        result = attempt(job, self._host)
+        count_usage(self.usage["driver"], job, time.process_time() - start)
+        return 0, ticket, result
 
 
 def most_of(needs: Iterable[Mapping[str, float]]) -> dict[str, float]:
@@ -102,21 +132,30 @@ def open_pool(
     resources: Mapping[str, float],
     useful: int,
     gpus: GpuRequest | None = None,
+    autoscale: bool = False,
 ) -> Iterator[Pool]:
-    """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`."""
+    """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
+
+    With None, the pool grows with the cluster. With `autoscale` it asks for more than fits, up to `workers`.
+    """
     if workers == 0:
         yield InProcessPool(make_host())
         return
     from rfc.runtime.actors import ActorPool
     from rfc.runtime.connection import connect
-    from rfc.runtime.placement import choose_bundles, live_nodes, reserve
+    from rfc.runtime.placement import choose_bundles, demanded, fitting, live_nodes, reserve
 
     cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
     with connect(address, None if workers is None else math.ceil(workers * cpus)):
-        bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)
-        with reserve(bundles, all_needed=workers is not None) as places:
-            pool = ActorPool(make_host, len(places), resources, places)
-            try:
+        if autoscale:
+            demand = partial(demanded, workers, resources, useful, gpus)
+            with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE)) as pool:
                 yield pool
-            finally:
-                pool.close()
+            return
+        bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)
+        growth = partial(fitting, resources, useful, gpus) if workers is None else None
+        with (
+            reserve(bundles, all_needed=workers is not None) as places,
+            closing(ActorPool(make_host, len(places), resources, places, growth)) as pool,
+        ):
+            yield pool

@@ -1,8 +1,7 @@
 """Keeps a pool busy with many routines at once."""
 
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from rfc.runtime.pool import Job, JobFailed, Pool
@@ -12,47 +11,64 @@ T = TypeVar("T")
 # Yields batches of jobs, and is sent each batch's results in the same order. A failure is thrown into it.
 Routine = Generator[Sequence[Job], list[Any], T]
 
-_DEPTH = 2  # jobs sent to a worker at once, so that it does not wait for the driver
+
+@dataclass(eq=False)
+class _Lane(Generic[T]):
+    gpu: bool
+    waiting: Iterator[Routine[T]] | None
+    running: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class _Running(Generic[T]):
     routine: Routine[T]
+    lane: _Lane[T]
     results: list[Any] = field(default_factory=list)
     missing: int = 0
 
 
-# A job, the routine that waits for it, and its place in the batch.
-_Queued = tuple[Job, _Running[Any], int]
+def drive(
+    pool: Pool,
+    routines: Iterable[Routine[T]],
+    gpu_routines: Iterable[Routine[T]] = (),
+    heard: Callable[[Any, Any], None] | None = None,
+) -> Iterator[T]:
+    """Run the routines, a bounded number at a time, and yield their return values as they end.
 
-
-def drive(pool: Pool, routines: Iterable[Routine[T]]) -> Iterator[T]:
-    """Run the routines, a bounded number at a time, and yield their return values as they end."""
-    waiting = (_Running(routine) for routine in routines)
-    resumable = list(islice(waiting, (_DEPTH + 1) * pool.size))
-    queue: list[_Queued] = []
-    loads = [0] * pool.size
-    seen: list[set[Hashable]] = [set() for _ in loads]
+    Those that want GPUs have a bound of their own, so that neither kind keeps the other waiting. `heard` is told each
+    job and its result at once, before the rest of its batch has ended.
+    """
+    lanes = [_Lane(False, iter(routines)), _Lane(True, iter(gpu_routines))]
     while True:
-        while resumable:
-            running = resumable.pop(0)
-            try:
-                jobs = _resume(running)
-            except StopIteration as stop:
-                yield stop.value
-                resumable.extend(islice(waiting, 1))
-            else:
-                running.results, running.missing = [None] * len(jobs), len(jobs)
-                queue.extend((job, running, place) for place, job in enumerate(jobs))
-        _dispatch(pool, queue, loads, seen)
-        if not any(loads):
+        for lane in lanes:
+            while lane.waiting and lane.running < pool.window(lane.gpu):
+                if (routine := next(lane.waiting, None)) is None:
+                    lane.waiting = None
+                else:
+                    lane.running += 1
+                    yield from _advance(pool, _Running(routine, lane))
+        if not any(lane.running for lane in lanes):
             return
-        worker, (running, place), result = pool.wait()
-        loads[worker] -= 1
+        _, (running, place, job), result = pool.wait()
+        if heard and not isinstance(result, JobFailed):
+            heard(job, result)
         running.results[place] = result
         running.missing -= 1
         if not running.missing:
-            resumable.append(running)
+            yield from _advance(pool, running)
+
+
+def _advance(pool: Pool, running: _Running[T]) -> Iterator[T]:
+    """Submit the routine's next batch, or yield its return value."""
+    try:
+        jobs = _resume(running)
+    except StopIteration as stop:
+        running.lane.running -= 1
+        yield stop.value
+    else:
+        running.results, running.missing = [None] * len(jobs), len(jobs)
+        for place, job in enumerate(jobs):
+            pool.submit(None, job, (running, place, job))
 
 
 def _resume(running: _Running[Any]) -> Sequence[Job]:
@@ -60,24 +76,3 @@ def _resume(running: _Running[Any]) -> Sequence[Job]:
         if isinstance(result, JobFailed):
             return running.routine.throw(result)
     return running.routine.send(running.results) if running.results else next(running.routine)
-
-
-def _dispatch(pool: Pool, queue: list[_Queued], loads: list[int], seen: list[set[Hashable]]) -> None:
-    """A worker takes jobs that it is prepared for, or that nobody is. Only an idle one takes another's."""
-    for load, steal in [*((load, False) for load in range(_DEPTH)), (0, True)]:
-        for worker in range(pool.size):
-            if not queue:
-                return
-            if loads[worker] != load:
-                continue
-            suitable = (
-                at
-                for at, (job, _, _) in enumerate(queue)
-                if pool.accepts(worker, job)
-                and (steal or job.affinity in seen[worker] or not any(job.affinity in other for other in seen))
-            )
-            if (at := next(suitable, None)) is not None:
-                job, running, place = queue.pop(at)
-                seen[worker].add(job.affinity)
-                loads[worker] += 1
-                pool.submit(worker, job, (running, place))

@@ -141,6 +141,10 @@ def _resolve(name: str) -> Source | None:
     return source
 
 
+def is_named(name: str) -> bool:
+    return _resolve(name) is not None
+
+
 def read_named(name: str, how: Reading, own_group: bool) -> Table | None:
     """The named set, fetched and cached first if need be. None if there is no such name."""
     if (source := _resolve(name)) is None:

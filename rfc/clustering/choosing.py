@@ -1,0 +1,52 @@
+"""Clusterers by name, with a data set's published settings and the user's parameters."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from rfc import checks, plugins
+from rfc.clustering import Clusterer, make, own
+from rfc.datasets import Dataset
+from rfc.errors import InputError
+
+Setting = tuple[str, str, Any]  # a clusterer, or "" for all that have the parameter; the parameter; its value
+
+
+class Maker(NamedTuple):
+    make: Callable[..., Clusterer]
+    params: list[str]
+    needs_k: bool
+
+
+def maker(name: str) -> Maker:
+    """For one of rfc's clusterers, or for a user's class, estimator or function, which keeps its own default k."""
+    if not plugins.is_reference(name):
+        return Maker(partial(make, name), list(make(name).get_params()), True)
+    target = plugins.resolve(name)
+    params = own.settable(target)
+    return Maker(
+        lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), params.get("n_clusters", False)
+    )
+
+
+def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[str, Any]]:
+    """Each clusterer's parameters. One that is set for it alone overrides one that is set for all."""
+    accepted = {name: maker(name).params for name in names}
+    chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for owner, param, value in sorted(settings, key=lambda setting: bool(setting[0])):
+        owners = [owner] if owner else names
+        checks.one_of(param, sorted({known for name in owners for known in accepted[name]}), "parameter")
+        for name in owners:
+            if param in accepted[name]:
+                chosen[name][param] = value
+    return chosen
+
+
+def build(name: str, data: Dataset, k: int | None, params: dict[str, Any], k_option: str) -> Clusterer:
+    """The data set's published settings, then k, then the parameters. `k_option` is how the user would give k."""
+    chosen = maker(name)
+    defaults = data.settings(name) | ({} if k is None else {"n_clusters": k})
+    params = {key: value for key, value in defaults.items() if key in chosen.params} | params
+    if chosen.needs_k and "n_clusters" not in params:
+        raise InputError(f"{data.name} has no classes to count, so give the number of clusters with {k_option}")
+    return chosen.make(**params)

@@ -1,0 +1,7 @@
+"""Carrying out trials of any kind on one pool of workers, into one run folder that can be resumed."""
+
+from rfc.execution.journal import Journal
+from rfc.execution.runner import Progress, Runner, open_runner, run_all
+from rfc.execution.work import Context, Ended, Work, trial_id
+
+__all__ = ["Context", "Ended", "Journal", "Progress", "Runner", "Work", "open_runner", "run_all", "trial_id"]

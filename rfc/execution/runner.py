@@ -1,0 +1,230 @@
+"""A run being carried out: its workers, its folder and its progress."""
+
+import os
+import pickle
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from rfc import checks
+from rfc.errors import InputError, StorageError
+from rfc.execution.hosts import Hosts, Routed
+from rfc.execution.journal import Journal
+from rfc.execution.work import Context, Ended, Work, described
+from rfc.memory import require_memory
+from rfc.results import Run, RunWriter
+from rfc.results.parts import conform
+from rfc.results.run import MIXED
+from rfc.results.store import Store
+from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
+from rfc.runtime.cache import DEFAULT_BYTES
+
+Progress = Callable[[int, int], None]
+Planned = tuple[int, Any]  # a work's number, and one of its trials
+
+
+class Runner:
+    def __init__(self, works: Sequence[Work], pool: Pool, writer: RunWriter, progress: Progress | None) -> None:
+        self.writer, self.pool = writer, pool
+        self._works, self._progress = works, progress
+        self._done = self._total = 0
+        self._shared: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._journals: set[Journal] = set()
+        self._started = time.monotonic(), time.process_time()
+        self._earlier = list(writer.metadata.get("usage", []))
+        writer.begin(_all_rows(works))
+
+    def run(self, trials: Sequence[Planned]) -> Iterator[Ended]:
+        """Run and save those that the folder lacks. They are yielded as they end."""
+        works, left = self._works, _left(trials, self.writer)
+        self._total += _cost(works, trials)
+        self._spent(_cost(works, trials) - _cost(works, left))
+        on_gpu = [_wants_gpu(works[work], trial) for work, trial in left]
+        lanes = [
+            map(self._routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
+            for wanted in (False, True)
+        ]
+        try:
+            for trial, ended in drive(self.pool, lanes[0], lanes[1], _heard):
+                self.writer.add(trial, ended.tables)
+                yield ended
+        except StorageError as error:
+            raise StorageError(f"{error}. What was saved still opens, and the same command resumes") from None
+        except BaseException:
+            with suppress(InputError):
+                for journal in list(self._journals):
+                    journal.save()
+                self._note_usage()
+            raise
+        self._note_usage()
+
+    def _routine(self, planned: Planned) -> Routine[tuple[str, Ended]]:
+        number, trial = planned
+        work, name = self._works[number], trial.spec()["trial"]
+        journal = Journal(self.writer, name) if self.writer.kept else None
+        gpu = self.pool.has_gpus and _wants_gpu(work, trial)
+        routine = work.run(trial, Context(self._spent, gpu, journal, self._shared[trial.data_hash]))
+        if journal:
+            self._journals.add(journal)
+        try:
+            jobs = next(routine)
+            while True:
+                try:
+                    results = yield [Routed(number, job, gpu, journal) for job in jobs]
+                except JobFailed as error:
+                    jobs = routine.throw(error)
+                else:
+                    jobs = routine.send(results)
+        except StopIteration as stop:
+            self._journals.discard(journal)
+            return name, stop.value
+
+    def _spent(self, steps: int) -> None:
+        self._done += steps
+        if self._progress:
+            self._progress(self._done, self._total)
+
+    def _note_usage(self) -> None:
+        if self.pool.usage:
+            nodes = {node: dict(usage) for node, usage in self.pool.usage.items()}
+            seconds, cpu = time.monotonic() - self._started[0], time.process_time() - self._started[1]
+            own = cpu - nodes.get("driver", {}).get("cpu_seconds", 0)
+            self.writer.note(usage=[*self._earlier, {"seconds": seconds, "driver_cpu_seconds": own, "nodes": nodes}])
+
+
+def _heard(routed: Any, result: Any) -> None:
+    if routed.journal and hasattr(routed.job, "record"):
+        routed.job.record(result, routed.journal)
+
+
+def _wants_gpu(work: Work, trial: Any) -> bool:
+    model = work.model(trial)
+    return model is not None and "GPU" in model.resources
+
+
+def _cost(works: Sequence[Work], trials: Sequence[Planned]) -> int:
+    return sum(works[work].cost(trial) for work, trial in trials)
+
+
+def _left(trials: Sequence[Planned], writer: RunWriter) -> list[Planned]:
+    """The trials to run, those that share a prepared clusterer next to each other."""
+    together: dict[Any, dict[int, list[Planned]]] = defaultdict(lambda: defaultdict(list))
+    for work, trial in trials:
+        if not writer.done or trial.spec()["trial"] not in writer.done:
+            together[trial.data_hash, getattr(trial, "clusterer", None)][trial.seed].append((work, trial))
+    return [each for by_seed in together.values() for alike in by_seed.values() for each in alike]
+
+
+def _all_rows(works: Sequence[Work]) -> pa.Table:
+    """Each data set's rows once. A column whose type differs between them becomes text."""
+    tables: dict[str, pa.Table] = {}
+    for work in sorted(works, key=lambda work: work.kind):  # an attack's rows have more columns
+        if (name := work.about()["name"]) not in tables:
+            tables[name] = work.rows.append_column("dataset", pa.repeat(name, len(work.rows)))
+    kinds: dict[str, set[Any]] = defaultdict(set)
+    for table in tables.values():
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            kinds[name] |= {column.type} if column.null_count < len(column) else set()
+    schema = pa.schema({name: pa.string() if len(of) > 1 else next(iter(of), pa.int64()) for name, of in kinds.items()})
+    return pa.concat_tables(conform(table, schema) for table in tables.values())
+
+
+def _describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
+    datasets: dict[str, dict[str, Any]] = {}
+    for about in (work.about() for work in sorted(works, key=lambda work: work.kind)):
+        datasets.setdefault(about["name"], about)
+    kinds, listed = {work.kind for work in works}, list(datasets.values())
+    return {
+        "kind": kinds.pop() if len(kinds) == 1 else MIXED,
+        "data": listed[0],
+        "datasets": listed,
+        "trials": [described(trial) for _, trial in trials],
+    }
+
+
+def _check_lasting(out: str | PathLike[str] | None) -> None:
+    """A Ray job's working folder is a temporary copy, which never returns to the submitter."""
+    if out is None or "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ or not (store := Store(out)).local:
+        return
+    relative = "://" not in str(out) and not Path(out).expanduser().is_absolute()
+    if relative or "runtime_resources" in Path(store.root).resolve().parts:
+        raise InputError(
+            f"inside a Ray job, {out} would vanish with Ray's temporary folder; "
+            "give --out an absolute path on the head node, or an address such as s3://bucket/run"
+        )
+
+
+def _needs(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
+    """The arguments of `open_pool` that say which workers these trials can use."""
+    models: dict[bool, dict[int, Any]] = {False: {}, True: {}}
+    useful = {False: 0, True: 0}
+    for number, trial in trials:
+        gpu = _wants_gpu(works[number], trial)
+        useful[gpu] += works[number].width(trial)
+        if (model := works[number].model(trial)) is not None:
+            models[gpu][id(model)] = model
+    cpu, on_gpu = (most_of([{"CPU": 1}, *(model.resources for model in models[gpu].values())]) for gpu in (False, True))
+    optional = all(model.gpu_optional for model in models[True].values())
+    gpus = GpuRequest(on_gpu, useful[True], optional) if useful[True] else None
+    return {"resources": cpu, "useful": useful[False], "gpus": gpus}
+
+
+def planned(works: Sequence[Work]) -> list[Planned]:
+    return [(number, trial) for number, work in enumerate(works) for trial in work.trials]
+
+
+@contextmanager
+def open_runner(
+    works: Sequence[Work],
+    metadata: Mapping[str, Any],
+    *,
+    workers: int | None,
+    address: str | None,
+    out: str | PathLike[str] | None,
+    progress: Progress | None,
+    autoscale: bool = False,
+    cache_bytes: float = DEFAULT_BYTES,
+) -> Iterator[Runner]:
+    """Check what can be checked, and start the workers that the works' unfinished trials can use.
+
+    Unless `metadata` has its own `trials`, those of the works are listed at once.
+    """
+    if checks.workers(workers, address) == 0 and autoscale:
+        raise InputError("0 workers run without Ray, so there is no autoscaler to ask")
+    _check_lasting(out)
+    trials = planned(works)
+    here = min(local_workers(workers, address), sum(works[work].width(trial) for work, trial in trials))
+    require_memory(
+        max(work.memory(here) for work in works),
+        f"this run, in {here} process(es) on this machine,",
+        "use fewer workers, clusterers, rows, features or clusters",
+    )
+    if workers != 0:  # refuse what cannot be sent before Ray starts
+        pickle.dumps([work.own_code() for work in works])
+    with closing(RunWriter(out, _describe(works, trials) | dict(metadata))) as writer:
+        left = trials if "trials" in metadata else _left(trials, writer)
+        if progress:  # before Ray starts, which takes a while
+            progress(_cost(works, trials) - _cost(works, left), _cost(works, trials))
+        with open_pool(
+            partial(Hosts, [work.host() for work in works], cache_bytes),
+            workers=workers if left else 0,
+            address=address,
+            autoscale=autoscale,
+            **_needs(works, left),
+        ) as pool:
+            yield Runner(works, pool, writer, progress)
+
+
+def run_all(works: Sequence[Work], metadata: Mapping[str, Any], **options: Any) -> Run:
+    """Every trial of the works. The options are those of `open_runner`."""
+    with open_runner(works, metadata, **options) as runner:
+        for _ in runner.run(planned(works)):
+            pass
+        return runner.writer.finish()

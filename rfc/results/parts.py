@@ -1,0 +1,135 @@
+"""A folder's tables, from the finished files and from the parts that were added since."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache, lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rfc.results.store import Store
+
+PARTS = "parts"
+DONE, FAILED = "done", "failed"
+_ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
+_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+def pack(tables: Mapping[str, pa.Table]) -> pa.Buffer:
+    """Arrow streams, one after another. One file for a trial is whole or absent, also in an object store."""
+    sink = pa.BufferOutputStream()
+    for name, table in tables.items():
+        with pa.ipc.new_stream(sink, table.schema.with_metadata({"table": name}), options=_OPTIONS) as stream:
+            stream.write_table(table)
+    return sink.getvalue()
+
+
+def unpack(content: bytes) -> dict[str, pa.Table]:
+    source, tables = pa.BufferReader(content), {}
+    while source.tell() < len(content):
+        table = pa.ipc.open_stream(source, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+        tables[table.schema.metadata[b"table"].decode()] = table.replace_schema_metadata()
+    return tables
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Data sets of one run may differ in the types of their groups, and in having identifiers."""
+    if table.schema == schema:
+        return table
+    columns = [table[name] if name in table.column_names else pa.nulls(len(table)) for name in schema.names]
+    return pa.table([column.cast(kind) for column, kind in zip(columns, schema.types, strict=True)], schema=schema)
+
+
+class Tables:
+    """The trials that the folder held when this was made. A trial's part overrides its rows in the finished files."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._parts: dict[str, str] = {}
+        for name in store.names(PARTS):
+            trial, _, ending = name.partition(".")
+            # A part of format 1 is a folder, with no ending. A retry that succeeded overrides the failure.
+            if ending in ("", f"{DONE}.arrows") or (ending == f"{FAILED}.arrows" and trial not in self._parts):
+                self._parts[trial] = name
+        self._finished: Callable[[str], _Finished] = cache(lambda name: _Finished(store, name))
+
+    def statuses(self, names: Iterable[str]) -> dict[str, str]:
+        """Each saved trial's status. `names` are the tables with a row for each trial."""
+        found = {}
+        for name in names:
+            if self._store.exists(f"{name}.parquet"):
+                with self._store.open(f"{name}.parquet") as file:
+                    columns = pq.ParquetFile(file).read(["trial", "status"]).to_pydict()
+                found |= dict(zip(columns["trial"], columns["status"], strict=True))
+        return found | {trial: name.split(".")[1] for trial, name in self._parts.items()}
+
+    def of_trial(self, trial: str, names: Sequence[str]) -> dict[str, pa.Table]:
+        if part := self._parts.get(trial):
+            with suppress(FileNotFoundError):  # or it has been compacted meanwhile
+                if part == trial:
+                    return {name: read_parquet(self._store, f"{PARTS}/{part}/{name}") for name in names}
+                tables = unpack(self._store.read(f"{PARTS}/{part}"))
+                return {name: tables[name] for name in names if name in tables}
+        found = {name: self._finished(name).rows(trial) for name in names}
+        return {name: pa.concat_tables(pieces) for name, pieces in found.items() if pieces}
+
+    def read(self, name: str, order: Sequence[str], schema: pa.Schema) -> pa.Table:
+        if not self._parts and self._store.exists(f"{name}.parquet"):
+            return read_parquet(self._store, name)
+        pieces = [conform(table, schema) for trial in order for table in self.of_trial(trial, [name]).values()]
+        return pa.concat_tables(pieces) if pieces else schema.empty_table()
+
+    def compact(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> None:
+        """Rewrite every table, a row group at a time. The parts go last, so stopping anywhere loses nothing."""
+        if self._parts or not all(self._store.exists(f"{name}.parquet") for name in schemas):
+            with ExitStack() as stack:
+                writers = {}
+                for name, schema in schemas.items():
+                    file = stack.enter_context(self._store.writing(f"{name}.parquet"))
+                    writers[name] = stack.enter_context(pq.ParquetWriter(file, schema))
+                for name, table in self._row_groups(order, schemas):
+                    writers[name].write_table(table)
+        # A failure that outlived its retry's part would override the finished files.
+        for name in self._store.names(PARTS):
+            if name.endswith(f".{FAILED}.arrows"):
+                self._store.remove(f"{PARTS}/{name}")
+        self._store.remove_folder(PARTS)
+
+    def _row_groups(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> Iterator[tuple[str, pa.Table]]:
+        waiting: dict[str, list[pa.Table]] = defaultdict(list)
+        sizes: dict[str, int] = defaultdict(int)
+        for trial in order:
+            for name, table in self.of_trial(trial, list(schemas)).items():
+                waiting[name].append(conform(table, schemas[name]))
+                sizes[name] += 100 * len(table) + table[-1].nbytes  # the last column may hold lists
+                if sizes[name] > _ROW_GROUP_BYTES or len(waiting[name]) >= _ROW_GROUP_TRIALS:
+                    del sizes[name]
+                    yield name, pa.concat_tables(waiting.pop(name))
+        for name, tables in waiting.items():
+            yield name, pa.concat_tables(tables)
+
+
+def read_parquet(store: Store, name: str) -> pa.Table:
+    with store.open(f"{name}.parquet") as file:
+        return pq.ParquetFile(file).read()
+
+
+class _Finished:
+    """A finished table, read trial by trial."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._places: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+        if not store.exists(f"{name}.parquet"):
+            return
+        file = pq.ParquetFile(store.open(f"{name}.parquet"))
+        self._group = lru_cache(2)(file.read_row_group)
+        for group in range(file.num_row_groups):
+            runs = pc.run_end_encode(file.read_row_group(group, ["trial"])["trial"].combine_chunks())
+            ends = runs.run_ends.to_pylist()
+            for trial, start, end in zip(runs.values.to_pylist(), [0, *ends], ends, strict=False):
+                self._places[trial].append((group, start, end))
+
+    def rows(self, trial: str) -> list[pa.Table]:
+        return [self._group(group)[start:end] for group, start, end in self._places.get(trial, ())]

@@ -1,0 +1,119 @@
+"""The files of one run folder, on a disk or in an object store."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pyarrow import fs
+
+from rfc.errors import InputError, StorageError
+from rfc.files import without_secrets
+
+_UNFINISHED = ".partial"
+
+
+class Store:
+    """Names are relative to the folder. `location` is a `Path`, or an address without its credentials."""
+
+    def __init__(self, out: str | PathLike[str]) -> None:
+        self.location: Path | str
+        if isinstance(out, str) and "://" in out:
+            self.location = without_secrets(out)
+            try:
+                self._fs, root = fs.FileSystem.from_uri(out)
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot use {self.location}: {str(error).replace(out, 'it')}") from None
+        else:
+            self._fs, root = fs.LocalFileSystem(), Path(out).expanduser().absolute().as_posix()
+        self.root = root.rstrip("/") or "/"
+        self.local = isinstance(self._fs, fs.LocalFileSystem)
+        if self.local:
+            self.location = Path(self.root)
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    def where(self, name: str) -> str:
+        address, mark, options = str(self.location).partition("?") if not self.local else (self.root, "", "")
+        return f"{address.rstrip('/')}/{name}{mark}{options}"
+
+    def exists(self, name: str = "") -> bool:
+        return self._fs.get_file_info(self._path(name)).type != fs.FileType.NotFound
+
+    def names(self, folder: str = "") -> list[str]:
+        """What the folder holds, hidden files aside."""
+        return [name for name in self._listing(folder) if not name.startswith(".")]
+
+    def open(self, name: str) -> Any:
+        return self._fs.open_input_file(self._path(name))
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
+
+    def make(self, folder: str = "") -> None:
+        if self._fs.type_name not in ("s3", "gcs", "abfs"):  # those have no folders
+            with self.saving():
+                self._fs.create_dir(self._path(folder))
+
+    def write(self, name: str, content: Any) -> None:
+        if self._fs.type_name in ("s3", "gcs", "abfs"):  # an object appears whole, when its upload ends
+            with self.saving(), self._fs.open_output_stream(self._path(name), compression=None) as file:
+                file.write(content)
+        else:
+            with self.writing(name) as file:
+                file.write(content)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Any]:
+        """A file that takes its real name only when complete."""
+        folder, _, last = self._path(name).rpartition("/")
+        unfinished = f"{folder}/.{last}.{secrets.token_hex(4)}{_UNFINISHED}"
+        with self.saving():
+            try:
+                with self._create(unfinished) as file:
+                    yield file
+                    if self.local:
+                        file.flush()
+                        os.fsync(file.fileno())
+                self._fs.move(unfinished, self._path(name))
+            except BaseException:
+                with suppress(OSError):
+                    self._fs.delete_file(unfinished)
+                raise
+
+    def remove(self, name: str) -> None:
+        with self.saving(), suppress(FileNotFoundError):
+            self._fs.delete_file(self._path(name))
+
+    def remove_folder(self, name: str) -> None:
+        with self.saving(), suppress(FileNotFoundError):
+            self._fs.delete_dir(self._path(name))
+
+    def sweep(self, folder: str = "") -> None:
+        """Remove what a killed writer had not finished."""
+        for name in self._listing(folder):
+            if name.startswith(".") and name.endswith(_UNFINISHED):
+                self.remove(f"{folder}/{name}".lstrip("/"))
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else " ".join(str(error).split())
+            raise StorageError(f"cannot write to {self}: {cause}") from None
+
+    def _create(self, path: str) -> Any:
+        return open(path, "wb") if self.local else self._fs.open_output_stream(path, compression=None)
+
+    def _listing(self, folder: str) -> list[str]:
+        found = self._fs.get_file_info(fs.FileSelector(self._path(folder), allow_not_found=True))
+        return [each.base_name for each in found]
+
+    def _path(self, name: str) -> str:
+        return f"{self.root}/{name}" if name else self.root

@@ -1,0 +1,39 @@
+"""The data sets of a job."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rfc import datasets
+from rfc.datasets import Dataset
+from rfc.datasets.named import is_named
+from rfc.study.jobfile import Data
+
+_PER_ROW = ("X", "groups", "labels", "clusters", "ids", "predictions", "train")
+
+
+def load_data(name: str, entry: Data, folder: Path, most_rows: int | None) -> Dataset | None:
+    """Under the name that the job gives it, or None if it is optional and absent. Paths start from `folder`."""
+    source: Any = entry.source or name
+    if is_named(source):
+        present = all(each["status"].startswith("present") for each in datasets.catalogue() if each["name"] == source)
+    else:
+        source = folder / Path(source).expanduser()
+        present = source.exists()
+    if entry.optional and not present:
+        return None
+    data = datasets.load(source, **entry.model_dump(exclude={"source", "rows", "optional"}))
+    rows = min(filter(None, [entry.rows, most_rows, len(data.X)]))
+    return replace(sample(data, rows) if rows < len(data.X) else data, name=name)
+
+
+def sample(data: Dataset, n_rows: int) -> Dataset:
+    """Always the same rows, which keep their positions in the input."""
+    chosen = np.sort(np.random.default_rng(0).permutation(len(data.X))[:n_rows])
+    kept = np.zeros(len(data.X) if data.kept is None else len(data.kept), bool)
+    kept[data.rows[chosen]] = True
+    columns = {name: column[chosen] for name in _PER_ROW if (column := getattr(data, name)) is not None}
+    notice = (*data.notice, f"Only a seeded sample of {n_rows:,} of those rows is used.")
+    return replace(data, **columns, kept=kept, dropped_ids=None, notice=notice)
