@@ -1,0 +1,42 @@
+"""rfc report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rfc.cli import options
+from rfc.cli.options import option
+from rfc.errors import InputError
+
+
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="DIR...", help="A run folder, or several to compare.")],
+    out: Annotated[
+        Path | None, option("FILE", "The page. Default: report.html in DIR, or comparison.html in the first DIR.")
+    ] = None,
+    aggregate_only: Annotated[
+        bool, typer.Option("--aggregate-only", help="Leave out everything about individuals.")
+    ] = False,
+    only: Annotated[
+        list[str] | None, option("SETTING=VALUE", "Show only these trials, such as dataset=digits. Repeatable.")
+    ] = None,
+    export: Annotated[Path | None, option("FOLDER", "Also write each table and figure as a file.")] = None,
+    format: Annotated[str | None, option("A,B", "For --export: any of csv, md, tex, png, pdf. Default: all.")] = None,
+) -> None:
+    """Write a run's report as one HTML page that works offline, or compare several runs."""
+    from rfc.report import FORMATS, build
+
+    if format is not None and export is None:
+        raise InputError("--format says what --export writes, so it needs --export FOLDER")
+    chosen: dict[str, list[str]] = {}
+    for text in only or []:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--only takes a setting and its value, such as dataset=digits, not {text!r}")
+        chosen.setdefault(key.strip(), []).append(value)
+    document = build(*runs, aggregate_only=aggregate_only, only=chosen)
+    if export is not None:
+        files = document.export(export, FORMATS if format is None else options.split(format))
+        print(f"{len(files)} tables and figures are in {export}")
+    print(f"The report is in {document.save(out)}")

@@ -1,0 +1,119 @@
+"""Attacks' scores over seeds, as the tables and figures need them."""
+
+import math
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rfc.metrics import METRICS
+from rfc.metrics.objective import Objective
+from rfc.report import wording
+from rfc.report.blocks import Row
+from rfc.report.evidence import Evidence
+from rfc.results import Run
+from rfc.results.intervals import estimate
+from rfc.results.summary import SCORES, seed_scores
+from rfc.results.verdict import INCONCLUSIVE, NO_EFFECT, VULNERABLE
+
+SETTING = ["run", "dataset", "clusterer", "objective", "fraction", "search", "budget"]
+SUBJECT = SETTING[:4]  # what one sentence of the verdict is about
+CASE = [key for key in SETTING if key != "search"]
+_GRAVITY = {VULNERABLE: 0, INCONCLUSIVE: 1, NO_EFFECT: 2}
+
+
+@cache
+def aim(objective: str) -> tuple[str, str]:
+    """The score that shows an objective's fairness, and its name for readers."""
+    name, *others = Objective.parse(objective).metrics
+    if name == "silhouette_diff" and not others:  # its signs would cancel in a mean
+        return "value", "-|silhouette_diff|"
+    return (name, name) if name in METRICS and not others else ("value", objective)
+
+
+class Attacks(Evidence):
+    @cached_property
+    def varying(self) -> set[str]:
+        """Fraction 0 has a search and a budget of its own, which need no mention."""
+        attacked = self.planned[self.planned.fraction > 0]
+        return {
+            key for key in SETTING if (attacked if key in ("search", "budget") else self.planned)[key].nunique() > 1
+        }
+
+    @cached_property
+    def seeds(self) -> pd.DataFrame:
+        """A row per setting and seed with a result."""
+        return self.gather({name: _seeds(run) for name, run in self.started.items()})
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        """The summary's row of each worst search, the gravest verdict and the greatest relative harm first."""
+        cases = self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)]
+        harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf)
+        return cases.iloc[np.lexsort((harm, cases.verdict.map(_GRAVITY)))]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per setting and score. `group_entropy` has one for each group."""
+        names = [column.removesuffix("_clean") for column in self.seeds if column.endswith("_clean")]
+        columns = {name: self.seeds[name].to_numpy(float) for name in self.seeds.columns.drop([*SETTING, "seed"])}
+        places = self.seeds.groupby(SETTING, sort=False).indices
+        rows = []
+        for setting in self.summary[SETTING].to_dict("records"):
+            at = places.get(tuple(setting.values()), np.array([], int))
+            groups = self.groups(setting)
+            for name in names:
+                score, _, place = name.partition(" ")
+                if not place or int(place) < len(groups):
+                    stages = (columns[f"{name}_{stage}"][at] for stage in ("clean", "random", "attacked", "queried"))
+                    about = {"score": score, "group": str(groups[int(place)]) if place else None}
+                    rows.append(setting | about | _estimates(*stages))
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def aims(self) -> pd.DataFrame:
+        """For each setting, the row of `scores` that its objective aims at. `worst` marks the deciding searches."""
+        aimed = self.scores[self.scores.score == self.scores.objective.map(lambda objective: aim(objective)[0])]
+        return aimed.assign(worst=(self.summary.search == self.summary.worst_search).to_numpy())
+
+    def groups(self, row: Row) -> list[Any]:
+        described = datasets(self.runs[row["run"]])
+        return next(each["groups"] for each in described if each["name"] == row["dataset"])
+
+    def by_harm(self, keys: list[str]) -> list[tuple[Any, ...]]:
+        """The attacked values of `keys`. Every subject's gravest comes before any subject's second."""
+        cases = self.cases.drop_duplicates(keys)
+        turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount().to_numpy()
+        return list(cases[keys].iloc[np.argsort(turn, kind="stable")].itertuples(index=False, name=None))
+
+
+def datasets(run: Run) -> list[dict[str, Any]]:
+    return run.metadata.get("datasets") or [run.metadata["data"]]
+
+
+def _seeds(run: Run) -> pd.DataFrame:
+    entropies = pd.DataFrame([[] if each is None else list(each) for each in run.results.group_entropy], dtype=float)
+    entropies = entropies.add_prefix("group_entropy ")
+    return seed_scores(run.results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
+
+
+def _estimates(clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray) -> dict[str, Any]:
+    before, blind, after = estimate(clean), estimate(random), estimate(attacked)
+    ratio = [math.nan] * 3
+    if before.mean and math.isfinite(before.mean):
+        with np.errstate(invalid="ignore"):
+            change = estimate(attacked - clean)
+        ratio = [after.mean / before.mean, *sorted(1 + end / before.mean for end in change[1:])]
+    elif before.mean == 0:
+        ratio[0] = after.mean * math.inf
+    return {
+        "seeds": int(np.count_nonzero(~np.isnan(attacked))),
+        **before.columns("clean"),
+        **blind.columns("random"),
+        "random_percent": wording.percent_change(before.mean, blind.mean),
+        **after.columns("attacked"),
+        "attacked_percent": wording.percent_change(before.mean, after.mean),
+        **estimate(queried).columns("queried"),
+        **dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True)),
+    }

@@ -1,0 +1,117 @@
+"""What a report is made of. All text here is plain, and each output format escapes it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Row = Mapping[str, Any]
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
+_MARKERS = "os^Dv"
+GREY, BLACK = "#8a9099", "#22262b"
+
+
+class Note(NamedTuple):
+    text: str
+    title: str = ""
+    verdict: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The gravest come first, because a long list is folded and cut. `rest` says where to find what is cut."""
+
+    items: Sequence[Note]
+    headline: str = ""
+    caption: str = ""
+    rest: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    items: Mapping[str, str]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    caption: str
+    text: str
+    folded: bool = False
+
+
+class Column(NamedTuple):
+    header: str
+    cell: Callable[[Row], str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`data` holds the unrounded numbers, and `columns` turn one of its rows into what people read."""
+
+    name: str
+    title: str
+    caption: str
+    data: pd.DataFrame
+    columns: Sequence[Column]
+    folded: bool = False
+
+    def cells(self, most: int | None = None) -> list[list[str]]:
+        return [[column.cell(row) for column in self.columns] for row in self.data[:most].to_dict("records")]
+
+
+class Style(NamedTuple):
+    """A series' look, in matplotlib's terms."""
+
+    color: str
+    marker: str = ""
+    linestyle: str = "-"
+
+
+class Panel(NamedTuple):
+    title: str
+    draw: Callable[["Axes"], None]
+    height: float = 2.7  # inches
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+    legend: Sequence[tuple[str, Style]] = ()
+    paired: bool = False  # each two panels belong side by side
+
+    @property
+    def across(self) -> int:
+        """The panels in a row."""
+        return 2 if self.paired or len(self.panels) == 4 else min(len(self.panels), 3)
+
+    @property
+    def width(self) -> float:
+        """Of one panel, in inches."""
+        return 3.7 if self.across == 3 else 5.0
+
+
+Block = Notes | Facts | Code | Table | Chart
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+
+def styles(names: Iterable[str], linestyle: str = "-") -> dict[str, Style]:
+    """Colours that colour-blind readers tell apart. With the markers, 40 series differ."""
+    return {
+        name: Style(_COLOURS[at % len(_COLOURS)], _MARKERS[at % len(_MARKERS)], linestyle)
+        for at, name in enumerate(dict.fromkeys(names))
+    }

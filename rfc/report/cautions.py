@@ -1,0 +1,84 @@
+"""What makes a report's figures incomplete or easy to misread."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from rfc.datasets.table import listing
+from rfc.report import privacy, wording
+from rfc.report.attacks import SETTING, Attacks
+from rfc.report.blocks import Note, Row
+from rfc.report.evidence import Evidence
+
+_LONGEST_ERROR = 400
+
+
+def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
+    """Trials that are missing, failed or warned. `keys` name a setting, and the third of them its model."""
+    trials = evidence.trials
+    for name, planned in evidence.planned.groupby("run", sort=False):
+        if (ended := int((trials.run == name).sum())) < len(planned):
+            yield Note(
+                f"Only {ended:,} of the {len(planned):,} {kind} trials in {name} have ended. The figures cover those, "
+                "and may change.",
+                "Unfinished",
+            )
+    failed = trials[trials.status == "failed"]
+    errors = (
+        (row, "the message is left out, as it may quote the data" if evidence.aggregate_only else _cut(row["error"]))
+        for row in failed[[*keys, "error"]].to_dict("records")
+    )
+    for text, where, times in _alike(evidence, keys, errors):
+        yield Note(
+            wording.sentence(text) if evidence.aggregate_only else text,
+            f"{wording.count(times, 'trial')} failed",
+            detail=where,
+        )
+    warned = trials[[*keys, "warnings"]].explode("warnings").dropna(subset="warnings")
+    tidy = privacy.warning if evidence.aggregate_only else str
+    for text, where, times in _alike(
+        evidence, keys, ((row, tidy(row["warnings"])) for row in warned.to_dict("records"))
+    ):
+        yield Note(wording.sentence(text), detail=f"{where} In {wording.count(times, 'trial')}.")
+
+
+def of_attacks(attacks: Attacks) -> Iterator[Note]:
+    yield from of_trials(attacks, SETTING, "attack")
+    if not len(attacks.trials):
+        return
+    columns = [*SETTING, "warnings", "replays", "queries", "refused_queries", "undefined_queries", "change"]
+    settings = attacks.summary[[*columns, "value_clean", "value_attacked"]].to_dict("records")
+    for text, where, _ in _alike(attacks, SETTING, ((row, text) for row in settings for text in _of_setting(row))):
+        yield Note(wording.sentence(text), detail=where)
+
+
+def _of_setting(row: Row) -> Iterator[str]:
+    yield from row["warnings"]
+    if lost := row["refused_queries"] + row["undefined_queries"]:
+        yield f"the clusterer refused {lost:,} of {row['queries']:,} queries, or they had no score"
+    if np.isinf([row["value_clean"], row["value_attacked"]]).any():
+        yield "the objective is infinite in some trials, and so is its mean, which the figures cannot draw"
+    if row["fraction"] and not row["replays"]:
+        yield wording.NOT_FRESH.removesuffix(".")
+
+
+def _alike(evidence: Evidence, keys: list[str], messages: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str, int]]:
+    """One of the messages that differ only in their numbers, where they arose, and how many there are."""
+    kinds: dict[str, list[tuple[Row, str]]] = defaultdict(list)
+    for row, text in messages:
+        kinds[re.sub(r"[-+]?\d[\d.,]*", "0", text)].append((row, text))
+    for (row, text), *rest in kinds.values():
+        first = evidence.label(row, keys, keys[2:3])
+        more = {tuple(str(other[key]) for key in keys): other for other, _ in [(row, text), *rest]}
+        where = f"{first}."
+        if len(more) > 1:
+            models = pd.unique(pd.Series([other[keys[2]] for other in list(more.values())[1:]]))
+            where += f" Likewise in {wording.count(len(more) - 1, 'more setting')}, of {listing(list(models), 6)}."
+        yield text, where, 1 + len(rest)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}... (the table of trials has the rest)"

@@ -1,0 +1,188 @@
+"""The figures of attacks that show no individual."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rfc.report import plots
+from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim
+from rfc.report.blocks import BLACK, GREY, Chart, Panel, Row, Style, styles
+from rfc.report.evidence import left_out, split
+from rfc.report.findings import coalitions
+from rfc.report.plots import Curve, Mark
+from rfc.results.intervals import estimate
+from rfc.results.verdict import QUALITIES
+
+_CLEAN, _RANDOM, _FLOOR = Style(BLACK, "", ":"), Style(GREY, "", "--"), Style("#b3261e", "", "-.")
+_SEARCH = ["run", "search", "budget"]
+_MODEL = ["run", "clusterer", "budget"]
+_LIARS = "liars (% of all rows)"
+_MOST_PANELS, _MOST_LINES, _MOST_POINTS = 18, 12, 60
+
+
+def _possible(score: str) -> plots.Range:
+    return plots.ANY if score == "value" else (0, 1) if score in ("balance", "cluster_l1") else (0, math.inf)
+
+
+def _chosen(attacks: Attacks, table: pd.DataFrame, keys: list[str], most: int) -> tuple[list[Any], str]:
+    """The most harmed groups of `table` in their own order, and a sentence on the rest."""
+    ranked = attacks.by_harm(keys)
+    kept = table[pd.MultiIndex.from_frame(table[keys]).isin(ranked[:most])]
+    return split(kept, keys), left_out(most, len(ranked))
+
+
+def _band(style: Style, rows: pd.DataFrame, name: str) -> Curve:
+    return Curve(style, 100 * rows.fraction, rows[name], rows[f"{name}_low"], rows[f"{name}_high"])
+
+
+def _sweep(rows: pd.DataFrame, origin: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([origin, rows]).sort_values("fraction").drop_duplicates("fraction")
+
+
+def fairness(attacks: Attacks) -> Chart:
+    keys = SUBJECT[1:]
+    chosen, omitted = _chosen(attacks, attacks.aims, keys, _MOST_PANELS)
+    name = partial(attacks.label, keys=_SEARCH, always=["search"])
+    looks = styles(name(row) for _, rows in chosen for row, _ in split(rows[rows.fraction > 0], _SEARCH))
+    floors = {run: found["floor"] for run, found in coalitions(attacks).items()}
+    panels = []
+    for subject, rows in chosen:
+        score, label = aim(subject["objective"])
+        controls, lines = [], []
+        for _, own in split(rows, ["run"]):
+            # With no liar, every condition is the clean one.
+            origin = own.nsmallest(1, "fraction").assign(fraction=0.0)
+            for end in ("", "_low", "_high"):
+                origin[f"attacked{end}"] = origin[f"random{end}"] = origin[f"clean{end}"]
+            every = _sweep(own, origin)
+            controls += [Curve(_CLEAN, 100 * every.fraction, every.clean), _band(_RANDOM, every, "random")]
+            for search, points in split(own[own.fraction > 0], _SEARCH):
+                lines.append(_band(looks[name(search)], _sweep(points, origin), "attacked"))
+        levels = [(_FLOOR, floors[run]) for run in rows.run.unique() if run in floors]
+        draw = partial(
+            plots.curves, lines=controls + lines, x=_LIARS, y=label, possible=_possible(score), levels=levels
+        )
+        panels.append(Panel(attacks.label(subject, keys, ["clusterer"]), draw))
+    legend = [("no lies", _CLEAN), ("random lies", _RANDOM)]
+    legend += [(f"attack: {label}", style) for label, style in looks.items()] + [("floor", _FLOOR)] * bool(floors)
+    caption = "Means over seeds, with 95% intervals. Lines only join the shares that were tried."
+    return Chart("fairness", "Fairness against the share of liars", caption + omitted, panels, legend)
+
+
+def ratio(attacks: Attacks) -> Chart:
+    """Lines for a sweep of a few clusterers, and otherwise a row for each case."""
+    keys = ["dataset", "objective"]
+    cases = attacks.aims[attacks.aims.worst & (attacks.aims.fraction > 0)]
+    name = partial(attacks.label, keys=_MODEL, always=["clusterer"])
+    looks = styles(name(row) for row, _ in split(cases, _MODEL))
+    caption = (
+        "The attacked score over the clean one, under the worst search; 1 is no change. The 95% interval is that of "
+        "the paired change, as a share of the mean clean score."
+    )
+    if lost := int((~np.isfinite(cases.ratio)).sum()):
+        caption += f" {lost:,} ratio(s) are undefined, as 0 over 0 is, or infinite, and have no point."
+    panels, legend = [], []
+    if cases.groupby([*keys, *_MODEL]).size().max() > 1 and len(looks) <= _MOST_LINES:
+        chosen, omitted = _chosen(attacks, cases, keys, _MOST_PANELS)
+        for field, rows in chosen:
+            score, label = aim(field["objective"])
+            lines = [_band(looks[name(row)], own.sort_values("fraction"), "ratio") for row, own in split(rows, _MODEL)]
+            possible = plots.ANY if score == "value" else (0, math.inf)
+            y = f"attacked / clean {label}"
+            draw = partial(plots.curves, lines=lines, x=_LIARS, y=y, possible=possible, levels=[(_CLEAN, 1)])
+            panels.append(Panel(attacks.label(field, keys, ["dataset"]), draw))
+        legend = [("no change", _CLEAN), *looks.items()]
+    else:
+        chosen, omitted = _chosen(attacks, cases, CASE, 8 * plots.MOST_DOTS)
+        for field, rows in split(pd.concat(rows for _, rows in chosen), keys):
+            score, label = aim(field["objective"])
+            least = -math.inf if score == "value" else 0
+            marks = [
+                Mark(
+                    attacks.label(row, ["run", "clusterer", "fraction", "budget"], ["clusterer"]),
+                    looks[name(row)],
+                    row["ratio"],
+                    max(row["ratio_low"], least),
+                    row["ratio_high"],
+                )
+                for row in rows.to_dict("records")
+            ]
+            panels += plots.dots(attacks.label(field, keys, ["dataset"]), marks, f"attacked / clean {label}", 1)
+    return Chart("ratio", "The attacked-to-clean ratio", caption + omitted, panels, legend)
+
+
+def queries(attacks: Attacks) -> Chart:
+    keys = ["dataset", "clusterer", "objective", "fraction"]
+    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == "done"], keys, 9)
+    name = partial(attacks.label, keys=_SEARCH, always=["search"])
+    looks = styles(name(row) for _, rows in chosen for row, _ in split(rows, _SEARCH))
+    unqueried = {
+        tuple(row.values()): rows.value_unqueried
+        for row, rows in split(attacks.seeds[[*keys, "value_unqueried"]], keys)
+    }
+    panels = []
+    for case, rows in chosen:
+        lines = [
+            _progress(looks[name(search)], attacks.runs[search["run"]].queries, trials.trial)
+            for search, trials in split(rows, _SEARCH)
+        ]
+        clean, label = estimate(unqueried[tuple(case.values())]).mean, f"best value of {case['objective']}"
+        possible = (0, math.inf) if case["objective"] in ("balance", "entropy", "min_cluster_ratio") else plots.ANY
+        draw = partial(plots.curves, lines=lines, x="queries", y=label, possible=possible, levels=[(_CLEAN, clean)])
+        panels.append(Panel(attacks.label(case, keys, ["clusterer"]), draw))
+    caption = (
+        "The least fair value so far on the victim seed that the search queried: the mean over seeds, with its 95% "
+        "interval. Lower is a stronger attack. A line starts once every seed has a score."
+    )
+    return Chart(
+        "queries", "Best value against queries", caption + omitted, panels, [("no lies", _CLEAN), *looks.items()]
+    )
+
+
+def _progress(style: Style, queries: pd.DataFrame, trials: pd.Series) -> Curve:
+    asked = queries.loc[queries.trial.isin(trials), ["trial", "query", "best"]]
+    best = asked.pivot(index="query", columns="trial", values="best").dropna(axis=1, how="all").ffill().dropna()
+    best = best.iloc[np.unique(np.linspace(0, len(best) - 1, min(len(best), _MOST_POINTS)).round().astype(int))]
+    means, lows, highs = np.reshape([estimate(values) for values in best.to_numpy()], (-1, 3)).T
+    return Curve(style, best.index.to_numpy() + 1, means, lows, highs)
+
+
+def tradeoff(attacks: Attacks) -> Chart:
+    keys = ["dataset", "objective"]
+    summary = attacks.summary[attacks.summary.search == attacks.summary.worst_search]
+    fields = split(summary, keys)
+    shown = [(field, list(_at_most_liars(rows))) for field, rows in fields[:_MOST_PANELS]]
+    name = partial(attacks.label, keys=_MODEL, always=["clusterer"])
+    looks = styles((name(row) for _, rows in shown for row in rows), "")
+    crowded, panels = len(looks) > 2 * _MOST_LINES, []
+    for field, rows in shown:
+        score, label = aim(field["objective"])
+        quality = next((each for each in QUALITIES if any(pd.notna(row[f"{each}_clean"]) for row in rows)), "quality")
+        lines = [
+            Curve(
+                Style("#0072b2", "o") if crowded else looks[name(row)],
+                *([row.get(f"{each}_{stage}") for stage in ("clean", "attacked")] for each in (quality, score)),
+            )
+            for row in rows
+        ]
+        draw = partial(plots.moves, lines=lines, x=f"{quality} (higher is better)", y=label)
+        panels.append(
+            Panel(attacks.label({**field, "fraction": rows[0]["fraction"]}, [*keys, "fraction"], ["dataset"]), draw)
+        )
+    caption = (
+        "A hollow point is a clusterer without lies, and the filled one the same under its worst search, at the "
+        "largest share of liars. Both are means over seeds."
+    )
+    caption += f" The {len(looks):,} clusterers are too many to name here; the tables of scores do." * crowded
+    caption += left_out(_MOST_PANELS, len(fields), "first")
+    return Chart("tradeoff", "Fairness against quality", caption, panels, [] if crowded else list(looks.items()))
+
+
+def _at_most_liars(settings: pd.DataFrame) -> Iterator[Row]:
+    """The settings at the largest of the fractions that the most clusterers met."""
+    met = settings.drop_duplicates([*SETTING[:3], "fraction"]).fraction.value_counts().sort_index(ascending=False)
+    yield from settings[settings.fraction == met.idxmax()].to_dict("records")

@@ -1,0 +1,255 @@
+"""A report: its sections in order, and the files that it can become."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rfc import checks, plugins
+from rfc.datasets.table import listing
+from rfc.errors import InputError
+from rfc.files import whole_or_absent
+from rfc.report import cautions, charts, findings, leakage, page, people, provenance, tables, wording
+from rfc.report.attacks import Attacks, datasets
+from rfc.report.blocks import Block, Chart, Note, Notes, Section, Table
+from rfc.report.evidence import Evidence
+from rfc.report.formats import FIGURE_FORMATS, TABLE_FORMATS
+from rfc.results import LeakageRun, Run, load_run
+
+FORMATS = (*TABLE_FORMATS, *FIGURE_FORMATS)
+_FILTERS = ("dataset", "clusterer", "objective", "fraction", "budget", "target", "metric", "tolerance", "adversary")
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """What `build` returns. Nothing is worked out or drawn before it is asked for."""
+
+    runs: Mapping[str, Run]
+    only: Mapping[str, Sequence[Any]]
+    aggregate_only: bool
+
+    @cached_property
+    def _attacks(self) -> Attacks | None:
+        return self._evidence(Attacks, {name: _part(run, False) for name, run in self.runs.items()})
+
+    @cached_property
+    def _audits(self) -> Evidence | None:
+        return self._evidence(Evidence, {name: _part(run, True) for name, run in self.runs.items()})
+
+    def _evidence(self, kind: type[Evidence], parts: Mapping[str, Run | None]) -> Any:
+        runs = {name: run for name, run in parts.items() if run is not None and run.metadata["trials"]}
+        evidence = kind(runs, self.only, self.aggregate_only)
+        return evidence if runs and len(evidence.planned) else None
+
+    def _verdicts(self) -> list[Block]:
+        found: list[Block] = [findings.verdict(self._attacks)] if self._attacks else []
+        found += [leakage.verdict(self._audits)] if self._audits else []
+        return found or [Notes([], "No trial has started, so there is no verdict yet.")]
+
+    def _warnings(self) -> Notes:
+        notes = [
+            Note(f"{name} is the quick form of its job. It checks that the job runs, and its figures mean little.")
+            for name, run in self.runs.items()
+            if (run.metadata.get("job") or {}).get("quick")
+        ]
+        notes += cautions.of_attacks(self._attacks) if self._attacks else []
+        notes += leakage.warnings(self._audits) if self._audits else []
+        return Notes(notes, caption="" if notes else "None.", rest="the run's table of trials")
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        attacks, audits = self._attacks, self._audits
+        threats: list[Block] = [findings.threat_model(attacks)] if attacks else []
+        threats += [leakage.threat_model(audits)] if audits else []
+        sections = [
+            Section("Verdict", self._verdicts()),
+            Section("Threat model", threats),
+            Section("Warnings", [self._warnings()]),
+        ]
+        if attacks and len(attacks.trials):
+            sections += _attack_sections(attacks)
+        if audits and len(audits.trials):
+            sections += [Section("Leakage", [leakage.gains(audits), *leakage.charts(audits), leakage.guessers(audits)])]
+        about: list[Block] = [provenance.about(name, run, self.aggregate_only) for name, run in self.runs.items()]
+        about += [provenance.parameters(*pair) for pair in [(attacks, "clusterer"), (audits, "target")] if pair[0]]
+        again = [
+            code for name, run in self.runs.items() for code in provenance.commands(name, run, self.aggregate_only)
+        ]
+        sections += [Section("What was run", about), Section("Reproduce", again)]
+        filled = [Section(title, list(filter(_has_content, blocks))) for title, blocks in sections]
+        return [section for section in filled if section.blocks]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table's unrounded numbers, by the name of its exported file."""
+        return {table.name: table.data for table in self._blocks(Table)}
+
+    @property
+    def figure_names(self) -> list[str]:
+        return [chart.name for chart in self._blocks(Chart)]
+
+    def figure(self, name: str) -> Any:
+        """One of `figure_names` as a matplotlib figure."""
+        from rfc.report import drawing
+
+        return drawing.figure(checks.lookup(name, {chart.name: chart for chart in self._blocks(Chart)}, "figure"))
+
+    def _blocks(self, kind: type) -> list[Any]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, kind)]
+
+    @cached_property
+    def html(self) -> str:
+        """The whole page."""
+        data = dict.fromkeys(each["name"] for run in self.runs.values() for each in datasets(run))
+        ended = sum(len(evidence.trials) for evidence in (self._attacks, self._audits) if evidence)
+        scope = [f"{wording.count(ended, 'trial')} on {listing(list(self.only.get('dataset', data)))}."]
+        scope += [f"Only {key} {listing(values)}." for key, values in self.only.items()]
+        return page.render(
+            "page.html",
+            title=listing(list(self.runs)),
+            scope=" ".join(scope),
+            sections=self.sections,
+            aggregate_only=self.aggregate_only,
+            personal="people" in self.figure_names,
+        )
+
+    def save(self, path: str | PathLike[str] | None = None) -> str:
+        """Write the page, and return where. By default that is the first run's folder."""
+        if path is None:
+            first = next(iter(self.runs.values()))
+            if first.path is None:
+                raise InputError("the run was not kept in a folder, so say where the report should go")
+            path = first.path / ("report.html" if len(self.runs) == 1 else "comparison.html")
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"a report's file must end in .html, unlike {path}")
+        return str(_write(Path(path).expanduser(), self.html.encode(errors="replace")))
+
+    def export(self, folder: str | PathLike[str], formats: str | Iterable[str] = FORMATS) -> list[Path]:
+        """Write each table and figure in those of `formats` that suit it, and return the files."""
+        kinds = [checks.one_of(kind, FORMATS, "format") for kind in checks.some(formats, "format")]
+        folder = Path(folder).expanduser()
+        if self.aggregate_only and folder.is_dir() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty; an aggregate-only export needs a new folder, so that all is safe")
+        return [_write(folder / name, content) for name, content in self._files(kinds)]
+
+    def _files(self, kinds: list[str]) -> Iterator[tuple[str, bytes]]:
+        for kind in kinds:
+            if kind in TABLE_FORMATS:
+                for table in self._blocks(Table):
+                    yield f"{table.name}.{kind}", TABLE_FORMATS[kind](table).encode(errors="replace")
+            else:
+                from rfc.report import drawing
+
+                for chart in self._blocks(Chart):
+                    yield f"{chart.name}.{kind}", drawing.image(chart, kind)
+
+    def _repr_html_(self) -> str:
+        frame = 'title="rfc report" sandbox style="width: 100%; height: 80vh; border: 0"'
+        return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
+
+
+def build(*runs: Any, aggregate_only: bool = False, only: Mapping[str, Any] | None = None) -> Report:
+    """The report of one run, or the comparison of several.
+
+    Args:
+        runs: Runs, coalitions or run folders, finished or not.
+        aggregate_only: Leave out everything about individuals.
+        only: The settings to show, such as {"dataset": "digits", "fraction": [0.05, 0.15]}.
+    """
+    loaded = [_as_run(each) for each in checks.some([run for each in runs for run in _listed(each)], "run")]
+    named = dict(zip(_names(loaded), loaded, strict=True))
+    chosen = {key: _matching(loaded, key, wanted) for key, wanted in (only or {}).items()}
+    report = Report(named, chosen, checks.flag(aggregate_only, "aggregate_only"))
+    if chosen and not (report._attacks or report._audits):
+        raise InputError(f"no trial matches on all of {', '.join(chosen)}")
+    return report
+
+
+def glance(run: Run) -> str:
+    """What a notebook shows of a run: the verdict, the warnings and the chief table, with no figure."""
+    report = build(run)
+    attacks, audits = report._attacks, report._audits
+    blocks = report._verdicts()
+    if attacks and len(attacks.trials):
+        blocks += [tables.coalition(attacks), *[table for table in tables.scores(attacks) if not table.folded][:1]]
+    if audits and len(audits.trials):
+        blocks += [leakage.gains(audits)]
+    return page.render("glance.html", blocks=list(filter(_has_content, blocks)), warnings=report._warnings())
+
+
+def _attack_sections(attacks: Attacks) -> Iterator[Section]:
+    attacked = bool(len(attacks.cases))
+    numbers: list[Block] = [tables.coalition(attacks), *tables.scores(attacks)]
+    yield Section("Scores", numbers)
+    if attacked:
+        compared = [tables.verdicts(attacks), tables.comparisons(attacks), tables.run_differences(attacks)]
+        yield Section("Comparisons", compared)
+    if not len(attacks.seeds):
+        return
+    drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []
+    yield Section("Figures", [chart(attacks) for chart in (*drawn, charts.tradeoff)])
+    found, omitted = people.examples(attacks)
+    close: list[Block] = [*people.shares(found, omitted, attacks.aggregate_only)]
+    yield Section("Inside the clusters", close if attacks.aggregate_only else [*close, people.picture(found, omitted)])
+
+
+def _has_content(block: Block) -> bool:
+    return bool(len(block.data) if isinstance(block, Table) else block.panels if isinstance(block, Chart) else True)
+
+
+def _part(run: Run, audits: bool) -> Run | None:
+    return run if isinstance(run, LeakageRun) == audits else None
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _as_run(given: Any) -> Run:
+    if isinstance(given, str | PathLike):
+        return load_run(given)
+    if not isinstance(run := getattr(given, "run", given), Run):
+        raise InputError(f"a report needs runs or their folders, not {type(given).__name__}")
+    return run
+
+
+def _names(runs: Sequence[Run]) -> list[str]:
+    """The folders' names, with as many of their parents as it takes to tell them apart."""
+    paths = [provenance.without_credentials(str(run.path or "unsaved")).partition("?")[0] for run in runs]
+    for depth in range(1, max(len(Path(path).parts) for path in paths) + 1):
+        names = ["/".join(Path(path).parts[-depth:]) for path in paths]
+        if len(set(names)) == len(set(paths)):
+            break
+    return plugins.numbered(names)
+
+
+def _matching(runs: Sequence[Run], key: str, wanted: Any) -> list[Any]:
+    """The trials' own values, which may be given as text."""
+    checks.one_of(key, _FILTERS, "setting")
+    parts = [part for run in runs for audits in (False, True) if (part := _part(run, audits)) is not None]
+    present = dict.fromkeys(trial.get(key) for part in parts for trial in part.metadata["trials"])
+    known = {_spelling(value): value for value in present if value is not None}
+    if missing := [each for each in checks.some(wanted, key) if _spelling(each) not in known]:
+        raise InputError(f"no trial has the {key} {missing[0]!r}; they have {listing(list(known.values())) or 'none'}")
+    return [known[_spelling(each)] for each in checks.some(wanted, key)]
+
+
+def _spelling(value: Any) -> Any:
+    try:
+        return round(float(value), 9)
+    except (TypeError, ValueError):
+        return str(value)
+
+
+def _write(path: Path, content: bytes) -> Path:
+    try:
+        with whole_or_absent(path) as unfinished:
+            unfinished.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return path

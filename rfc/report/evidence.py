@@ -1,0 +1,97 @@
+"""The trials of one kind from every run in a report, and the names of their settings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from rfc.report import privacy, wording
+from rfc.report.blocks import Column, Row
+from rfc.results import Run
+
+_PHRASES = {
+    "run": "run {}",
+    "objective": "against {}",
+    "fraction": "{} liars",
+    "budget": "{} queries",
+    "tolerance": "tolerance {}",
+    "adversary": "adversary {}",
+}
+_HEADERS = {"dataset": "data", "fraction": "liars", "budget": "queries"}
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`runs` holds only attacks or only audits, by name. `only` lists the values that each named column may have."""
+
+    runs: Mapping[str, Run]
+    only: Mapping[str, Sequence[Any]]
+    aggregate_only: bool
+
+    def gather(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """Each run's table in one, with the further column `run`."""
+        parts = [table.copy().assign(run=name) for name, table in tables.items()]
+        table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+        for key, values in self.only.items():
+            table = table[table[key].isin(values)] if key in table else table[:0]
+        if self.aggregate_only:
+            for key in {"clusterer", "other", "rival", "target"} & set(table):
+                table[key] = table[key].map({each: privacy.name(each) for each in table[key].dropna().unique()})
+        return table.reset_index(drop=True)
+
+    @cached_property
+    def planned(self) -> pd.DataFrame:
+        return self.gather({name: pd.DataFrame(run.metadata["trials"]) for name, run in self.runs.items()})
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return self.gather({name: run.trials for name, run in self.runs.items()})
+
+    @cached_property
+    def started(self) -> dict[str, Run]:
+        return {name: self.runs[name] for name in self.trials.run.unique()}
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.gather({name: run.summary for name, run in self.started.items()})
+
+    @cached_property
+    def varying(self) -> set[str]:
+        return {key for key in self.planned.columns.drop("params") if self.planned[key].nunique() > 1}
+
+    def label(self, row: Row, keys: Iterable[str], always: Sequence[str] = ()) -> str:
+        """The values of those `keys` that tell this report's settings apart."""
+        told = [key for key in keys if (key in self.varying or key in always) and not pd.isna(row[key])]
+        return ", ".join(_PHRASES.get(key, "{}").format(shown(key, row[key])) for key in told)
+
+    def key_columns(self, keys: Iterable[str], always: Sequence[str] = ()) -> list[Column]:
+        return [key_column(key) for key in keys if key in self.varying or key in always]
+
+
+def key_column(key: str, header: str = "") -> Column:
+    numeric = key in ("fraction", "budget", "tolerance", "seeds")
+    return Column(header or _HEADERS.get(key, key), lambda row: shown(key, row[key]), numeric)
+
+
+def estimate_column(header: str, name: str, sign: str = "") -> Column:
+    return Column(header, lambda row: wording.interval(row, name, sign))
+
+
+def shown(key: str, value: Any) -> str:
+    if pd.isna(value):
+        return "-"
+    return wording.share(value) if key == "fraction" else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def split(table: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Row, pd.DataFrame]]:
+    """The groups in order of appearance, each after its keys."""
+    groups = table.groupby(list(keys), sort=False, dropna=False)
+    return [(dict(zip(keys, values, strict=True)), rows) for values, rows in groups]
+
+
+def left_out(shown: int, total: int, which: str = "most harmed") -> str:
+    if shown >= total:
+        return ""
+    return f" Only the {shown} {which} of {total:,} are drawn; rfc report --only chooses others."

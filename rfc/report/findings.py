@@ -1,0 +1,141 @@
+"""An attack's verdict and threat model in plain words."""
+
+import json
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from rfc.datasets.table import listing
+from rfc.report import wording
+from rfc.report.attacks import SUBJECT, Attacks, aim
+from rfc.report.blocks import Facts, Note, Notes, Row
+from rfc.report.evidence import shown, split
+from rfc.results.verdict import CAVEAT, INCONCLUSIVE, MARGIN, NO_EFFECT, VULNERABLE
+
+_ONE = {
+    VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair for everyone else.",
+    NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair for everyone else.",
+    INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that lies make {clusterer} noticeably less fair.",
+}
+
+
+def verdict(attacks: Attacks) -> Notes:
+    if not len(attacks.trials):
+        return Notes([], "No attack has finished, so there is no verdict yet.")
+    cases = attacks.cases
+    if not len(cases):
+        return Notes([], "Nobody lies in the finished trials, so there are clean scores but no verdict.")
+    sought = {name: wording.coalition(found) for name, found in coalitions(attacks).items()}
+    notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in split(cases, SUBJECT)]
+    if not (attacks.trials.status == "done").any():
+        headline = "Every trial failed, so there is no verdict."
+    elif len(notes) == 1 and any(sought.values()):
+        headline = next(lines[0] for lines in sought.values() if lines)
+        notes = [notes[0]._replace(text=notes[0].text.removeprefix(f"{headline} "))]
+    elif len(notes) == 1:
+        headline = _ONE[cases.verdict.iloc[0]].format_map(cases.iloc[0])
+    else:
+        found = [note.verdict for note in notes]
+        headline = f"Lies make the clustering less fair in {found.count(VULNERABLE) or 'none'} of {len(notes):,} cases."
+        headline += others(found, {NO_EFFECT: "No effect was found in {}.", INCONCLUSIVE: "In {}, it is not settled."})
+    return Notes(notes, headline, CAVEAT, "the table of verdicts")
+
+
+def others(verdicts: list[str], phrases: dict[str, str]) -> str:
+    return "".join(f" {text.format(verdicts.count(each))}" for each, text in phrases.items() if each in verdicts)
+
+
+def coalitions(attacks: Attacks) -> dict[str, Row]:
+    return {name: run.metadata["coalition"] for name, run in attacks.started.items() if "coalition" in run.metadata}
+
+
+def _finding(attacks: Attacks, cases: pd.DataFrame, conclusion: list[str]) -> Note:
+    """`cases` starts with the gravest."""
+    worst = cases.iloc[0]
+    text = [line for line in conclusion if line != CAVEAT]
+    harmed = cases.fraction[cases.verdict == VULNERABLE]
+    if cases.fraction.nunique() > 1 and len(harmed):
+        text.append(
+            f"It is vulnerable at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars that were "
+            f"tried, the least being {wording.share(harmed.min())}."
+        )
+    title = "{clusterer} on {dataset}".format_map(worst)
+    more = attacks.label(worst, ["objective", "run"])
+    return Note(
+        " ".join([*text, _effect(worst)]),
+        f"{title}, {more}" if more else title,
+        worst.verdict,
+        wording.DECIDED.format_map(worst),
+    )
+
+
+def _effect(case: Row) -> str:
+    score, name = aim(case["objective"])
+    clean, random, attacked = (float(case[f"{score}_{stage}"]) for stage in ("clean", "random", "attacked"))
+    if math.isnan(clean) or math.isnan(attacked):
+        return f"No trial has a score for {name} both before and after the attack."
+    before, after = wording.number(clean), wording.number(attacked)
+    change = wording.percent_change(clean, attacked)
+    effect = (
+        f"stays at {after}"
+        if before == after
+        else f"{'falls' if attacked < clean else 'rises'} from {before} to {after}"
+    )
+    effect += f" ({wording.percent(change)})" if math.isfinite(change) and before != after else ""
+    text = (
+        f"When {wording.count(case['attackers'], 'row')} ({wording.share(case['fraction'])}) may lie, "
+        f"{name} among the others {effect}."
+    )
+    return text + ("" if math.isnan(random) else f" Random lies give {wording.number(random)}.")
+
+
+def threat_model(attacks: Attacks) -> Facts:
+    planned = attacks.planned
+    lying = planned[planned.fraction > 0]
+    seeds, replays = planned.groupby("run").seed.nunique(), planned.replays
+    facts = {"Who lies": "Nobody: every trial has fraction 0."}
+    if len(lying):
+        selections = lying.get("selection", pd.Series(None, lying.index, object)).fillna("{}")
+        who = [_who(json.loads(text), values("fraction", rows.fraction)) for text, rows in lying.groupby(selections)]
+        facts = {
+            "Who lies": " ".join(who) + " They may report any group, and change nothing else.",
+            "What they know": "The features, everyone's group and the clusters after each query, which is one refit. "
+            "They see nothing inside the clusterer.",
+            "What they try": f"To worsen {values('objective', lying.objective)}, with "
+            f"{values('budget', lying.budget)} queries a trial. Search: {values('search', lying.search, 'and')}.",
+        }
+    scored = f"Fairness and quality {wording.SCORED}."
+    if planned.pool.notna().any():
+        pools = values("fraction", planned.pool.dropna())
+        scored += f" A pool of {pools} of the rows holds the attackers and is never scored."
+    repeats = f"{counted(seeds, 'seed')}, each drawing its attackers anew."
+    if replays.max():
+        repeats += f" Each lie is replayed on {counted(replays, 'victim seed')} (the clusterer's own randomness) "
+        repeats += "that the search never saw."
+    margins = values("fraction", [float(run.metadata.get("margin", MARGIN)) for run in attacks.runs.values()])
+    harm = f"A loss beyond the margin, which is {margins} of the clean score."
+    return Facts(facts | {"What is scored": scored, "What counts": harm, "Repeats": repeats}, "Lying about one's group")
+
+
+def _who(selection: Row, shares: str) -> str:
+    if "perturbation" in selection:
+        return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
+    among = ["the rows that were listed"] * ("rows" in selection)
+    among += [f"the group {selection['group']}"] if "group" in selection else []
+    how = "chosen by the search (regions only) from a pool" if "chosen" in selection else "drawn at random"
+    return f"{shares} of all rows, {how}{' among ' + ' in '.join(among) if among else ''}."
+
+
+def counted(amounts: pd.Series, noun: str) -> str:
+    return f"{values(noun, amounts)} {noun}{'s' * bool(amounts.max() != 1)}"
+
+
+def values(key: str, column: Iterable[object], last: str = "or") -> str:
+    """A column's distinct values as a phrase. Many numbers become their range."""
+    distinct = pd.Series(column).dropna().drop_duplicates()
+    numeric = pd.api.types.is_numeric_dtype(distinct)
+    *first, final = [shown(key, value) for value in (distinct.sort_values() if numeric else distinct)]
+    if numeric and len(first) > 3:
+        return f"{first[0]} to {final}"
+    return listing([*first, final]) if not first or len(first) > 11 else f"{listing(first)} {last} {final}"

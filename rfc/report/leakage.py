@@ -1,0 +1,216 @@
+"""What a report says about leakage audits."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from rfc.report import cautions, plots, wording
+from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
+from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
+from rfc.report.findings import counted, others, values
+from rfc.results import leakage
+from rfc.results.leakage import INCONCLUSIVE, LEAKS, NO_LEAKAGE
+
+SETTING = ["run", *leakage.SETTING]
+_MODEL = [key for key in SETTING if key != "tolerance"]
+_GRAVITY = {LEAKS: 0, INCONCLUSIVE: 1, NO_LEAKAGE: 2}
+_ONE = {
+    LEAKS: "{target} leaks: seeing its output helps an adversary to guess who is in which group.",
+    NO_LEAKAGE: "No leakage was found: seeing the output of {target} did not help these adversaries to guess groups.",
+    INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that {target} gives groups away.",
+}
+_GUESSERS = {
+    "majority": "the majority guess",
+    "no_model": "best adversary without the model",
+    "baseline": "adversary before correction",
+    "corrected": "corrected",
+    "estimated": "corrected, estimated constraint",
+    "unseen_baseline": "unseen rows, before correction",
+    "unseen_corrected": "unseen rows, corrected",
+    "strong": "strong adversary with the model",
+    "strong_corrected": "strong adversary, corrected",
+    "best": "best attack with the model",
+    "moved_majority": "moved rows: the majority guess",
+    "moved_no_model": "moved rows: without the model",
+    "moved_best": "moved rows: with the model",
+}
+_CONTROLS = {"majority": Style(GREY, "", ":"), "no_model": Style(BLACK, "", "--")}
+_LOOKS = _CONTROLS | styles(["baseline", "corrected", "estimated", "unseen_corrected", "strong"])
+_MOST_PANELS = 24
+
+
+def _ranked(audits: Evidence) -> pd.DataFrame:
+    summary = audits.summary.copy()
+    return summary.assign(gravity=summary.verdict.map(_GRAVITY), loss=-summary.gain).sort_values(["gravity", "loss"])
+
+
+def verdict(audits: Evidence) -> Notes:
+    if not len(audits.trials):
+        return Notes([], "No leakage audit has finished, so there is no verdict yet.")
+    ranked = _ranked(audits)
+    notes = [_finding(audits, rows) for _, rows in split(ranked, SETTING[:3])]
+    found = [note.verdict for note in notes]
+    if not ranked.seeds.any():
+        headline = "Every leakage audit failed, so there is no verdict."
+    elif len(notes) == 1:
+        headline = _ONE[found[0]].format_map(ranked.iloc[0])
+    else:
+        headline = f"The model gives groups away in {found.count(LEAKS) or 'none'} of {len(notes):,} cases."
+        headline += others(
+            found, {NO_LEAKAGE: "No leakage was found in {}.", INCONCLUSIVE: "In {}, it is not settled."}
+        )
+    caption = "A gain is a lower bound on leakage: a stronger adversary may exist."
+    return Notes(notes, headline, caption, "the table of gains")
+
+
+def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
+    worst = settings.iloc[0]
+    title = ", ".join(filter(None, ["{target} on {dataset}".format_map(worst), audits.label(worst, ["run"])]))
+    if not worst.seeds:
+        return Note("No trial has a result.", title, worst.verdict)
+    gain = f"{100 * worst.gain:+z.1f} points"
+    if worst.seeds > 1:
+        gain += f" (95% interval {100 * worst.gain_low:+z.1f} to {100 * worst.gain_high:+z.1f})"
+    text = (
+        f"With the model's output, an adversary guesses {worst.best_accuracy:.1%} of the groups, and without it "
+        f"{worst.no_model_accuracy:.1%}. The gain is {gain}."
+    )
+    if not math.isnan(worst.moved_gain):
+        text += (
+            f" On the {worst.moved_share:.1%} of the rows that fairness moved, it guesses "
+            f"{worst.moved_best_accuracy:.1%} against {worst.moved_no_model_accuracy:.1%}."
+        )
+    detail = []
+    if len(settings) > 1:
+        leaking = (settings.verdict == LEAKS).sum()
+        detail += [
+            f"It leaks in {leaking} of {len(settings)} settings; the gravest is {audits.label(worst, SETTING[3:])}."
+        ]
+    if not math.isnan(worst.corrected_accuracy):
+        detail += [
+            f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "
+            f"{worst.corrected_accuracy:.1%}."
+        ]
+    if worst.seeds < 3:
+        detail += [f"Only {worst.seeds} seed(s) have a result, and a verdict needs 3."]
+    return Note(text, title, worst.verdict, " ".join(detail))
+
+
+def threat_model(audits: Evidence) -> Facts:
+    planned = audits.planned
+    classifiers, clusterings = planned[planned.metric.notna()], planned[planned.metric.isna()]
+    facts = {"Who attacks": "Someone who wants each person's group, and knows their features."}
+    if len(classifiers):
+        facts["Against a classifier"] = (
+            "They see the true labels and the predictions, know the groups of other rows, and know or estimate the "
+            f"constraint: {values('metric', classifiers.metric)}, with tolerance "
+            f"{values('tolerance', classifiers.tolerance)}. They correct their guesses until the model is fair on them."
+        )
+    if len(clusterings):
+        facts["Against a clustering"] = (
+            f"They see the clusters and {values('fraction', clusterings.known)} of the groups, and learn from the rows "
+            "that are not in their nearest cluster."
+        )
+    facts["What is scored"] = "The gain in accuracy over the best adversary that never sees the model."
+    facts["Repeats"] = f"{counted(planned.groupby('run').seed.nunique(), 'seed')}, each splitting the rows anew."
+    return Facts(facts, "Guessing people's groups")
+
+
+def warnings(audits: Evidence) -> Iterator[Note]:
+    yield from cautions.of_trials(audits, SETTING, "leakage")
+    if uncorrected := audits.trials.correction_status.isin(["infeasible", "unknown"]).sum():
+        yield Note(wording.sentence(wording.UNCORRECTED.format(uncorrected)))
+
+
+def _ends(*names: str) -> list[str]:
+    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+
+def _keys(audits: Evidence) -> list[Column]:
+    return audits.key_columns(SETTING, ["target", *["metric", "tolerance"] * bool(audits.summary.metric.notna().any())])
+
+
+def gains(audits: Evidence) -> Table:
+    summary = audits.summary
+    shown = {
+        "no_model_accuracy": "without the model",
+        "best_accuracy": "with it",
+        "gain": "gain",
+        "moved_gain": "gain on moved rows",
+        "correction_gain": "gain from correction",
+    }
+    columns = [*_keys(audits), key_column("verdict")]
+    for name, header in shown.items():
+        if summary[name].notna().any():
+            columns.append(estimate_column(header, name, "+" * name.endswith("gain")))
+    more = ["balanced_gain", "effective_tolerance", "unfairness", "moved_share"]
+    data = summary[[*SETTING, "verdict", "seeds", "failed_trials", *_ends(*shown, *more), "detection_rate"]]
+    caption = " ".join(wording.GAIN.split())
+    return Table("gains", "Accuracy of guessing the groups", caption, data, [*columns, key_column("seeds")])
+
+
+def guessers(audits: Evidence) -> Table:
+    scores = _ends("accuracy", "balanced_accuracy")
+    rows = [
+        {key: row[key] for key in SETTING} | {"guesser": name} | {score: row[f"{name}_{score}"] for score in scores}
+        for row in audits.summary.to_dict("records")
+        for name in _GUESSERS
+        if not math.isnan(row[f"{name}_accuracy"])
+    ]
+    columns = [
+        *_keys(audits),
+        Column("guess", lambda row: _GUESSERS[row["guesser"]], numeric=False),
+        estimate_column("accuracy", "accuracy"),
+        estimate_column("balanced accuracy", "balanced_accuracy"),
+    ]
+    caption = "Means over seeds, with 95% intervals. Unseen rows are those that the model never trained on."
+    return Table("guessers", "Every adversary and control", caption, pd.DataFrame(rows), columns, folded=len(rows) > 13)
+
+
+def charts(audits: Evidence) -> Iterator[Chart]:
+    """Curves for the models that met several tolerances, and a row for each guess for the others."""
+    ranked = _ranked(audits)
+    models = split(ranked[ranked.seeds > 0], _MODEL)
+    caption = (
+        "The share of the groups guessed right: means over seeds, with 95% intervals. Only what lies beyond the best "
+        "adversary without the model, the dashed line, is leaked by it."
+    )
+    for name, title, swept in [
+        ("accuracy", "Accuracy against tolerance", True),
+        ("guesses", "Accuracy of the attacks and their controls", False),
+    ]:
+        kind = [rows.sort_index() for _, rows in models if (len(rows) > 1) == swept]
+        shown = sorted(kind[:_MOST_PANELS], key=lambda rows: rows.index[0])
+        panels = [panel for rows in shown for panel in (_curves if swept else _dots)(audits, rows)]
+        legend = [(_GUESSERS[guesser], style) for guesser, style in _LOOKS.items()] if swept else []
+        yield Chart(name, title, caption + left_out(len(shown), len(kind), "gravest"), panels, legend)
+
+
+def _title(audits: Evidence, row: Row, keys: list[str]) -> str:
+    return audits.label(row, keys, ["target", "metric", "tolerance"])
+
+
+def _curves(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
+    rows = rows.sort_values("tolerance")
+    lines = [
+        plots.Curve(style, rows.tolerance, *(rows[column] for column in _ends(f"{name}_accuracy")))
+        for name, style in _LOOKS.items()
+    ]
+    draw = partial(plots.curves, lines=lines, x="tolerance", y="accuracy", possible=(0, 1))
+    return [Panel(_title(audits, rows.iloc[0], _MODEL), draw)]
+
+
+def _dots(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
+    row = rows.iloc[0]
+    marks = [
+        plots.Mark(
+            text,
+            Style(_CONTROLS.get(name.removeprefix("moved_"), _LOOKS["baseline"]).color, "o"),
+            *row[_ends(f"{name}_accuracy")].astype(float).clip(0, 1),
+        )
+        for name, text in _GUESSERS.items()
+        if not math.isnan(row[f"{name}_accuracy"])
+    ]
+    return plots.dots(_title(audits, row, SETTING), marks, "accuracy", row.no_model_accuracy)

@@ -1,0 +1,33 @@
+"""Sections as HTML. The template escapes all text, and figures are embedded images, which can run nothing."""
+
+from base64 import b64encode
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from rfc.report.blocks import Chart, Panel
+
+
+def _image(panel: Panel, chart: Chart) -> dict[str, Any]:
+    from rfc.report import drawing
+
+    source = "data:image/svg+xml;base64," + b64encode(drawing.svg(panel, chart.width).encode()).decode()
+    return {"src": source, "width": round(96 * chart.width), "height": round(96 * panel.height)}
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("rfc.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"image": _image, "kind": lambda block: type(block).__name__}
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)

@@ -1,0 +1,154 @@
+"""The kinds of panel. Each draws on axes that it is given, and skips what is undefined or infinite."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rfc.report import wording
+from rfc.report.blocks import BLACK, GREY, Panel, Style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Range = tuple[float, float]
+ANY: Range = (-math.inf, math.inf)
+MOST_DOTS = 12
+_MOST_MARKERS = 15
+_STEPS = [1, 2, 5, 10]
+_LONGEST_LABEL = 48
+_LEAST_SPAN = 0.1
+
+
+class Curve(NamedTuple):
+    style: Style
+    x: Any
+    y: Any
+    low: Any = None
+    high: Any = None
+
+
+class Mark(NamedTuple):
+    label: str
+    style: Style
+    mean: float
+    low: float
+    high: float
+
+
+def _finite(values: Any) -> np.ndarray:
+    values = np.asarray(values, float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _short(text: str) -> str:
+    half = _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+
+
+def _say_if_empty(ax: "Axes", values: Sequence[Any]) -> None:
+    if not any(np.isfinite(np.asarray(each, float)).any() for each in values):
+        ax.text(0.5, 0.5, "no finite score", transform=ax.transAxes, ha="center", color=GREY)
+
+
+def _keep_in_proportion(limits: Range, possible: Range = ANY) -> Range:
+    """An axis that spanned only the data would make the least change look large."""
+    low, high = limits
+    if high - low >= _LEAST_SPAN:
+        return limits
+    low = max(min((low + high - _LEAST_SPAN) / 2, possible[1] - 0.95 * _LEAST_SPAN), possible[0] - 0.05 * _LEAST_SPAN)
+    return low, low + _LEAST_SPAN
+
+
+def curves(
+    ax: "Axes",
+    lines: Sequence[Curve],
+    x: str,
+    y: str,
+    possible: Range = ANY,
+    levels: Sequence[tuple[Style, float]] = (),
+) -> None:
+    """Intervals are cut to the `possible` scores. `levels` are horizontal lines."""
+    for style, level in levels:
+        if math.isfinite(level):
+            ax.axhline(level, **style._asdict(), linewidth=1.1)
+    for line in lines:
+        means = _finite(line.y)
+        ax.plot(line.x, means, **line.style._asdict(), markevery=math.ceil(len(means) / _MOST_MARKERS) or 1)
+        if line.low is not None:
+            low, high = (_finite(end).clip(*possible) for end in (line.low, line.high))
+            if len(means) > 2:
+                ax.fill_between(line.x, low, high, color=line.style.color, alpha=0.13, linewidth=0)
+            else:
+                ax.vlines(line.x, low, high, color=line.style.color, alpha=0.5, linewidth=1.2)
+    _say_if_empty(ax, [line.y for line in lines])
+    ax.locator_params(nbins=6, steps=_STEPS)
+    ax.locator_params(axis="x", integer=True)  # unless that leaves too few ticks
+    ax.set(xlabel=x, ylabel=_short(y), ylim=_keep_in_proportion(ax.get_ylim(), possible))
+
+
+def dots(title: str, marks: Sequence[Mark], x: str, level: float) -> list[Panel]:
+    """A row for each mark, under its label, and a vertical line at `level`. Many take several panels of one scale."""
+    ends = _finite([level, *(end for mark in marks for end in mark[2:])])
+    n_panels = math.ceil(len(marks) / MOST_DOTS)
+    size = math.ceil(len(marks) / n_panels)
+    return [
+        Panel(
+            title + (f" ({at + 1} of {n_panels})" if n_panels > 1 else ""),
+            partial(_dots, marks=marks[at * size : (at + 1) * size], x=x, level=level, ends=ends[~np.isnan(ends)]),
+            0.75 + 0.33 * size,
+        )
+        for at in range(n_panels)
+    ]
+
+
+def _dots(ax: "Axes", marks: Sequence[Mark], x: str, level: float, ends: np.ndarray) -> None:
+    ax.update_datalim([(end, 0) for end in ends])
+    if math.isfinite(level):
+        ax.axvline(level, color=GREY, linestyle="--", linewidth=1.1)
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
+    for at, mark in enumerate(marks):
+        value = wording.UNDEFINED if math.isnan(mark.mean) else wording.number(mark.mean)
+        text = f"{_short(mark.label)}: {value}"
+        ax.text(0.01, at - 0.26, text, transform=ax.get_yaxis_transform(), size=8, bbox=backing, in_layout=False)
+        ax.plot(_finite([mark.low, mark.high]), [at, at], color=mark.style.color, alpha=0.6)
+        ax.plot(_finite([mark.mean]), [at], mark.style.marker or "o", color=mark.style.color, markersize=5)
+    ax.locator_params(axis="x", nbins=6, steps=_STEPS)
+    ax.set(xlabel=_short(x), yticks=[], ylim=(len(marks) - 0.6, -0.75))
+    ax.spines.left.set_visible(False)
+
+
+def moves(ax: "Axes", lines: Sequence[Curve], x: str, y: str) -> None:
+    """Each line goes from a hollow point to a filled one."""
+    for line in lines:
+        across, up, (colour, marker, _) = _finite(line.x), _finite(line.y), line.style
+        ax.plot(across, up, color=colour, linewidth=1, alpha=0.6, marker=marker, markevery=[0], mfc="white", ms=7)
+        ax.plot(across[1:], up[1:], marker, color=colour, markersize=6)
+    _say_if_empty(ax, [np.add(_finite(line.x), _finite(line.y)) for line in lines])
+    ax.locator_params(nbins=6, steps=_STEPS)
+    ax.set(xlabel=x, ylabel=_short(y), xlim=_keep_in_proportion(ax.get_xlim()), ylim=_keep_in_proportion(ax.get_ylim()))
+
+
+def shares(ax: "Axes", counts: np.ndarray, overall: np.ndarray, colours: Sequence[str]) -> None:
+    """`counts` has a row for each cluster and a column for each group. An empty cluster leaves a gap."""
+    parts = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
+    tops, places = parts.cumsum(axis=1), np.arange(1, len(counts) + 1)
+    edges = (places[:, None] + [-0.42, 0.42, np.nan]).ravel()  # one shape for all of a group's bars is quick to draw
+    for top, part, colour in zip(tops.T, parts.T, colours, strict=True):
+        ax.fill_between(edges, np.repeat(top - part, 3), np.repeat(top, 3), color=colour, linewidth=0)
+    for level in 100 * overall.cumsum()[:-1]:
+        ax.axhline(level, color=BLACK, linestyle="--", linewidth=1)
+    ax.grid(False)
+    ax.set(xlabel="cluster", ylabel="share of the cluster (%)", ylim=(0, 100))
+    ax.set_xticks(places[:: math.ceil(len(places) / 12)].tolist())
+
+
+def people(ax: "Axes", everyone: np.ndarray, marked: Sequence[tuple[Style, np.ndarray]]) -> None:
+    """Points have the shape (n, 2). They are drawn as pixels, so the file holds no coordinates."""
+    ax.plot(*everyone.T, ".", color="#cfd3d9", markersize=3, markeredgewidth=0, rasterized=True)
+    size = 3.2 if len(everyone) > 1000 else 4.5
+    for style, points in marked:
+        ax.plot(*points.T, style.marker, color=style.color, markersize=size, mew=0, alpha=0.8, rasterized=True)
+    ax.set(xlabel="first principal component", ylabel="second principal component", xticks=[], yticks=[])

@@ -1,0 +1,39 @@
+"""Keeping individuals out of the text of an aggregate-only report."""
+
+import json
+import re
+import zlib
+from typing import Any
+
+LEAST_CELL = 10  # a count of rows below this could point at someone
+_WORD = re.compile(r"[\w.:+-]{0,40}")
+
+
+def is_setting(value: Any) -> bool:
+    """A number or one word. Anything longer may hold a value for each row, as cfc-published's J does."""
+    return value is None or isinstance(value, int | float) or (isinstance(value, str) and bool(_WORD.fullmatch(value)))
+
+
+def parameter(value: Any, aggregate_only: bool) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    if is_setting(value) or (len(text) <= 80 and not aggregate_only):
+        return text
+    return f"({len(value):,} values, left out)" if isinstance(value, list) else "(left out)"
+
+
+def name(text: str) -> str:
+    """A job writes the parameters that it varies into a clusterer's name. A checksum keeps the names distinct."""
+    return re.sub(r"[\[{].*[\]}]", lambda match: f"<list {zlib.crc32(match[0].encode()):08x}>", text, flags=re.DOTALL)
+
+
+def warning(text: str) -> str:
+    """A one-hot feature is named after a cell's value, which may be someone's name."""
+    return re.sub(r"^the feature\(s\) .* stand in", "some feature(s) stand in", text, flags=re.DOTALL)
+
+
+def argument(previous: str, text: str) -> str:
+    """One argument of a command, without the value of a --param that is no plain setting."""
+    if previous != "--param" and not text.startswith("--param="):
+        return text
+    value = text.removeprefix("--param=").partition("=")[2]
+    return text if is_setting(value) else text.removesuffix(value) + "LEFT_OUT"
