@@ -11,6 +11,10 @@ import rfc
 from rfc.cli import main
 from rfc.clustering import CLUSTERERS
 
+# These start first, so that no process is left with a long file at the end. The first compiles the Numba kernels for
+# all, while the second, beside it, needs none.
+SLOW_FILES = ["test_ray", "test_cluster"]
+
 
 def pytest_configure(config):
     # Tests of warnings ask for them with pytest.warns.
@@ -18,11 +22,14 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore::DeprecationWarning:fairlearn")
     config.addinivalue_line("filterwarnings", "error::RuntimeWarning:rfc")
     os.environ.pop("RAY_ADDRESS", None)  # never send tests to somebody's cluster
+    # For the processes that tests start. Ray's workers would give way to the other test process, and idle BLAS and
+    # OpenMP threads would spin on its core.
+    os.environ.update(RAY_worker_niceness="0", OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
 
 
 def pytest_collection_modifyitems(items):
-    # The slowest file starts first, so that the other process does not wait for it at the end.
-    items.sort(key=lambda item: item.path.name != "test_ray.py")
+    places = {name: place for place, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,6 +6,7 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
+from threadpoolctl import threadpool_limits
 
 import rfc
 from rfc.clustering import make
@@ -14,6 +15,7 @@ from rfc.clustering.fsc.graph import _nearest_by_blocks, neighbour_graph
 from tests.samples import awkward, blobs
 
 
+@threadpool_limits.wrap(limits=1)  # on a busy machine, threads that wait for each other make this many times slower
 def assert_matches_textbook(model, groups, angle=1e-3):
     """The same objective always, and the same subspace where that is unique. Returns whether it is."""
     k, embedding = model.n_clusters, model.embedding_
