@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rfc.errors import ClusteringWarning, InputError, Refusal
 
 if TYPE_CHECKING:
-    from rfc import clustering, datasets, metrics, reconstruction, search, study
+    from rfc import clustering, datasets, metrics, reconstruction, report, search, study
     from rfc.poisoning import Coalition, attack, smallest_coalition
     from rfc.reconstruction import reconstruct
     from rfc.results import Run, load_run
@@ -26,6 +26,7 @@ __all__ = [
     "metrics",
     "reconstruct",
     "reconstruction",
+    "report",
     "run_job",
     "search",
     "smallest_coalition",

@@ -13,6 +13,7 @@ from rfc.cli.attack import attack, coalition
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
 from rfc.cli.reconstruct import reconstruct
+from rfc.cli.report import report
 from rfc.cli.run import run
 from rfc.cli.score import score
 from rfc.errors import InputError
@@ -25,6 +26,7 @@ app.command()(cluster)
 app.command()(score)
 app.command()(reconstruct)
 app.command()(run)
+app.command()(report)
 app.command()(datasets)
 
 

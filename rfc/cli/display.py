@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,9 @@ from rfc.datasets import Dataset
 from rfc.datasets.table import listing
 from rfc.files import without_secrets
 from rfc.metrics.counts import entropy_caveats
+from rfc.report import build
+from rfc.report.wording import interval as interval
+from rfc.report.wording import number
 from rfc.results import Run
 
 
@@ -85,19 +88,13 @@ def show_certificate(data: Dataset, labels: Any, liars: int | None, floor: float
     print("Both cover this one clustering, not a refit, and go to 0 once the liars could fill a cell.")
 
 
-def number(value: Any) -> str:
-    return str(value) if isinstance(value, int) else "-" if math.isnan(value) else f"{value:.3f}"
-
-
-def interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
-    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
-    if math.isnan(mean):
-        return "-"
-    return f"{mean:{sign}.3f}" + ("" if math.isnan(low) else f" [{low:{sign}.3f}, {high:{sign}.3f}]")
-
-
 def finish(run: Run, out: Path | str | None) -> None:
     print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
+    if out:
+        try:
+            print(f"The report is in {build(run).save()}")
+        except Exception as error:  # the results are saved, and matter more
+            print(f"warning: the report was not written, and rfc report tries again: {error!r}", file=sys.stderr)
     if any((part.trials.status == "failed").any() for part in (run.attacks, run.leakage) if part):
         raise typer.Exit(1)
 

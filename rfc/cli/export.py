@@ -8,6 +8,7 @@ import pandas as pd
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
+from rfc.report.formats import as_text
 
 
 def check_target(out: Path) -> None:
@@ -31,16 +32,8 @@ def write_clusters(out: Path, data: Dataset, labels: np.ndarray) -> None:
     try:
         with whole_or_absent(out) as path:
             if out.suffix.lower() == ".csv":
-                frame.apply(_as_text).to_csv(path, index=False, lineterminator="\r\n")
+                frame.apply(as_text).to_csv(path, index=False, lineterminator="\r\n")
             else:
                 frame.to_parquet(path, index=False)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error}") from None
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    """A spreadsheet would run a cell that starts with =, +, - or @. A leading apostrophe keeps it text."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("str")
-    return text.mask(text.str.match(r"\s*[=+\-@]") & ~text.str.fullmatch(r"-[\d.]+"), "'" + text)

@@ -85,16 +85,17 @@ def reconstruct(
 
 
 def _show(run: "LeakageRun") -> None:
+    from rfc.report import wording
+
     for setting in run.summary.to_dict("records"):
         if setting["seeds"]:
             _show_setting(setting, run.trials.known.max())
-    print("Brackets hold 95% intervals over seeds, which split the same rows anew. The gain is that of the attack")
-    print("that did best on validation rows. It is a lower bound on leakage: a stronger one may exist.", flush=True)
+    print(wording.GAIN, flush=True)
     trials = run.trials
     for message in dict.fromkeys(message for messages in trials.warnings for message in messages):
         print(f"warning: {message}", file=sys.stderr)
     if (uncorrected := trials.correction_status.isin(["infeasible", "unknown"])).any():
-        print(f"warning: {uncorrected.sum()} trial(s) found no correction, and kept the guess", file=sys.stderr)
+        print(f"warning: {wording.UNCORRECTED.format(uncorrected.sum())}", file=sys.stderr)
     for trial in trials[trials.status == "failed"].itertuples():
         print(f"failed: {trial.target}, seed {trial.seed}: {trial.error}", file=sys.stderr)
 

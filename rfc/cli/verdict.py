@@ -9,10 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.cli.display import interval, number, print_table
+from rfc.cli.display import print_table
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
-from rfc.poisoning.coalition import ALREADY_BROKEN, BROKEN, NOT_BROKEN, Coalition
+from rfc.poisoning.coalition import Coalition
+from rfc.report import wording
+from rfc.report.wording import interval, number
 from rfc.results import Run
 from rfc.results.summary import SETTING, STAGES
 from rfc.results.verdict import CASE, CAVEAT, QUALITIES
@@ -25,15 +27,12 @@ def show_run(run: Run) -> None:
     results = dict(list(run.results.groupby(SETTING, sort=False)))
     for setting in run.summary.to_dict("records"):
         _show_setting(setting, results.get(tuple(setting[key] for key in SETTING), run.results[:0]))
-    print("Mean +/- standard deviation over seeds, on the rows that are not the attackers', with their true groups.")
-    if run.trials.replays.max():
-        print("Clean, random and attacked are replays on fresh victim seeds; queried is the attack on the seed it saw.")
-    else:
-        print("With no replays, attacked includes the luck of the one victim seed that the search saw.")
+    print(f"Mean +/- standard deviation over seeds, {wording.SCORED}.")
+    print(wording.FRESH if run.trials.replays.max() else wording.NOT_FRESH)
     for _, case in run.summary.groupby(CASE, sort=False):
         _show_verdict(case.to_dict("records"))
     _show_comparisons(run)
-    print("\nBrackets hold 95% intervals over seeds, widened for the number of searches. A change below 0 is harm.")
+    print(f"\n{wording.BRACKETS}")
     print(CAVEAT)
     _show_troubles(run)
 
@@ -77,7 +76,7 @@ def _show_setting(setting: Mapping[str, Any], results: pd.DataFrame) -> None:
 def _show_verdict(settings: list[dict[str, Any]]) -> None:
     worst = next(each for each in settings if each["search"] == each["worst_search"])
     print("\nVerdict on {clusterer}, {objective}, fraction {fraction:g}: {verdict}".format_map(worst))
-    print("  Worst search: {search}; {reason}.".format_map(worst))
+    print(f"  {wording.DECIDED.format_map(worst)}")
     against_random = len(settings) > 1 and any(each["search"] == "random" for each in settings)
     header = ["", "clean", "attacked", "change", *["beyond random search"] * against_random, "margin", "verdict"]
     rows = [
@@ -124,21 +123,13 @@ def show_coalition(found: Coalition) -> None:
             point["search"],
             number(point["clean"]),
             interval(point, "attacked", sign=""),
-            "yes" if point["confident"] else "on average" if point["broken"] else "no",
+            wording.breaks(point),
         ]
         for point in found.curve.to_dict("records")
     ]
     print_table([["fraction", "liars", "search", "clean", "attacked [95%]", f"breaks {found.floor:g}"], *rows])
-    if found.status == BROKEN:
-        print(f"\nAt most {found.liars:,} liars (fraction {found.fraction:.4f}) break the floor of {found.floor:g}.")
-        if found.confident_fraction:
-            print(f"At fraction {found.confident_fraction:.4f}, the whole interval is beyond it.")
-        print("That is an upper bound: a stronger attack may need fewer.")
-    elif found.status == ALREADY_BROKEN:
-        print(f"\nThe clustering breaks the floor of {found.floor:g} before any attack, so it takes no liar.")
-    elif found.status == NOT_BROKEN:
-        print(f"\nNo coalition up to fraction {found.curve.fraction.max():.4f} broke the floor of {found.floor:g}.")
-        print(CAVEAT)
+    if conclusion := wording.coalition(found.run.metadata["coalition"]):
+        print("", *conclusion, sep="\n")
     _show_troubles(found.run)
 
 

@@ -46,6 +46,9 @@ class Coalition:
     curve: pd.DataFrame
     run: Run
 
+    def _repr_html_(self) -> str:
+        return self.run._repr_html_()  # its metadata holds all of the above
+
 
 def smallest_coalition(
     model: Any,

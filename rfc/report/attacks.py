@@ -78,7 +78,7 @@ class Attacks(Evidence):
         return aimed.assign(worst=(self.summary.search == self.summary.worst_search).to_numpy())
 
     def groups(self, row: Row) -> list[Any]:
-        described = datasets(self.runs[row["run"]])
+        described = self.runs[row["run"]].metadata["datasets"]
         return next(each["groups"] for each in described if each["name"] == row["dataset"])
 
     def by_harm(self, keys: list[str]) -> list[tuple[Any, ...]]:
@@ -86,10 +86,6 @@ class Attacks(Evidence):
         cases = self.cases.drop_duplicates(keys)
         turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount().to_numpy()
         return list(cases[keys].iloc[np.argsort(turn, kind="stable")].itertuples(index=False, name=None))
-
-
-def datasets(run: Run) -> list[dict[str, Any]]:
-    return run.metadata.get("datasets") or [run.metadata["data"]]
 
 
 def _seeds(run: Run) -> pd.DataFrame:

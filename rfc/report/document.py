@@ -15,11 +15,11 @@ from rfc.datasets.table import listing
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
 from rfc.report import cautions, charts, findings, leakage, page, people, provenance, tables, wording
-from rfc.report.attacks import Attacks, datasets
+from rfc.report.attacks import Attacks
 from rfc.report.blocks import Block, Chart, Note, Notes, Section, Table
 from rfc.report.evidence import Evidence
 from rfc.report.formats import FIGURE_FORMATS, TABLE_FORMATS
-from rfc.results import LeakageRun, Run, load_run
+from rfc.results import Run, load_run
 
 FORMATS = (*TABLE_FORMATS, *FIGURE_FORMATS)
 _FILTERS = ("dataset", "clusterer", "objective", "fraction", "budget", "target", "metric", "tolerance", "adversary")
@@ -35,11 +35,11 @@ class Report:
 
     @cached_property
     def _attacks(self) -> Attacks | None:
-        return self._evidence(Attacks, {name: _part(run, False) for name, run in self.runs.items()})
+        return self._evidence(Attacks, {name: run.attacks for name, run in self.runs.items()})
 
     @cached_property
     def _audits(self) -> Evidence | None:
-        return self._evidence(Evidence, {name: _part(run, True) for name, run in self.runs.items()})
+        return self._evidence(Evidence, {name: run.leakage for name, run in self.runs.items()})
 
     def _evidence(self, kind: type[Evidence], parts: Mapping[str, Run | None]) -> Any:
         runs = {name: run for name, run in parts.items() if run is not None and run.metadata["trials"]}
@@ -76,7 +76,9 @@ class Report:
         if audits and len(audits.trials):
             sections += [Section("Leakage", [leakage.gains(audits), *leakage.charts(audits), leakage.guessers(audits)])]
         about: list[Block] = [provenance.about(name, run, self.aggregate_only) for name, run in self.runs.items()]
-        about += [provenance.parameters(*pair) for pair in [(attacks, "clusterer"), (audits, "target")] if pair[0]]
+        about += [
+            provenance.parameters(kind, key) for kind, key in [(attacks, "clusterer"), (audits, "target")] if kind
+        ]
         again = [
             code for name, run in self.runs.items() for code in provenance.commands(name, run, self.aggregate_only)
         ]
@@ -105,7 +107,7 @@ class Report:
     @cached_property
     def html(self) -> str:
         """The whole page."""
-        data = dict.fromkeys(each["name"] for run in self.runs.values() for each in datasets(run))
+        data = dict.fromkeys(each["name"] for run in self.runs.values() for each in run.metadata["datasets"])
         ended = sum(len(evidence.trials) for evidence in (self._attacks, self._audits) if evidence)
         scope = [f"{wording.count(ended, 'trial')} on {listing(list(self.only.get('dataset', data)))}."]
         scope += [f"Only {key} {listing(values)}." for key, values in self.only.items()]
@@ -124,10 +126,13 @@ class Report:
             first = next(iter(self.runs.values()))
             if first.path is None:
                 raise InputError("the run was not kept in a folder, so say where the report should go")
-            path = first.path / ("report.html" if len(self.runs) == 1 else "comparison.html")
+            return first.save("report.html" if len(self.runs) == 1 else "comparison.html", self._bytes())
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"a report's file must end in .html, unlike {path}")
-        return str(_write(Path(path).expanduser(), self.html.encode(errors="replace")))
+        return str(_write(Path(path).expanduser(), self._bytes()))
+
+    def _bytes(self) -> bytes:
+        return self.html.encode(errors="replace")  # a file's name need not be Unicode
 
     def export(self, folder: str | PathLike[str], formats: str | Iterable[str] = FORMATS) -> list[Path]:
         """Write each table and figure in those of `formats` that suit it, and return the files."""
@@ -202,10 +207,6 @@ def _has_content(block: Block) -> bool:
     return bool(len(block.data) if isinstance(block, Table) else block.panels if isinstance(block, Chart) else True)
 
 
-def _part(run: Run, audits: bool) -> Run | None:
-    return run if isinstance(run, LeakageRun) == audits else None
-
-
 def _listed(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [given]
 
@@ -220,7 +221,7 @@ def _as_run(given: Any) -> Run:
 
 def _names(runs: Sequence[Run]) -> list[str]:
     """The folders' names, with as many of their parents as it takes to tell them apart."""
-    paths = [provenance.without_credentials(str(run.path or "unsaved")).partition("?")[0] for run in runs]
+    paths = [str(run.path or "unsaved").partition("?")[0] for run in runs]
     for depth in range(1, max(len(Path(path).parts) for path in paths) + 1):
         names = ["/".join(Path(path).parts[-depth:]) for path in paths]
         if len(set(names)) == len(set(paths)):
@@ -231,8 +232,7 @@ def _names(runs: Sequence[Run]) -> list[str]:
 def _matching(runs: Sequence[Run], key: str, wanted: Any) -> list[Any]:
     """The trials' own values, which may be given as text."""
     checks.one_of(key, _FILTERS, "setting")
-    parts = [part for run in runs for audits in (False, True) if (part := _part(run, audits)) is not None]
-    present = dict.fromkeys(trial.get(key) for part in parts for trial in part.metadata["trials"])
+    present = dict.fromkeys(trial.get(key) for run in runs for trial in run.metadata["trials"])
     known = {_spelling(value): value for value in present if value is not None}
     if missing := [each for each in checks.some(wanted, key) if _spelling(each) not in known]:
         raise InputError(f"no trial has the {key} {missing[0]!r}; they have {listing(list(known.values())) or 'none'}")

@@ -44,9 +44,9 @@ def examples(attacks: Attacks) -> tuple[list[Example], str]:
 
 def _example(attacks: Attacks, setting: Row) -> Example:
     run = attacks.runs[setting["run"]]
-    labels, lies = (_of_trial(run, name, setting["trial"]) for name in ("labels", "perturbations"))
+    labels, lies = (run.read(name, [setting["trial"]]) for name in ("labels", "perturbations"))
     lies = lies[lies.condition == "attacked"].set_index("row").reported_group
-    rows = run.rows[run.rows.dataset == setting["dataset"]] if "dataset" in run.rows else run.rows
+    rows = run.rows[run.rows.dataset == setting["dataset"]]
     before, after = matched(*labels.set_index("condition").labels[["clean", "attacked"]])
     group = rows.group.astype(str)
     rows = rows[["x", "y"]].assign(
@@ -57,11 +57,6 @@ def _example(attacks: Attacks, setting: Row) -> Example:
         after=after,
     )
     return Example(setting, f"{attacks.label(setting, SETTING, ['clusterer'])}, seed {setting['seed']}", rows)
-
-
-def _of_trial(run, name, trial):  # type: ignore[no-untyped-def]
-    table = getattr(run, name)
-    return table[table.trial == trial]
 
 
 def matched(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """What was run, and the command that runs it again."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,18 +10,12 @@ import pandas as pd
 
 from rfc.datasets import NAMED
 from rfc.datasets.table import listing
-from rfc.report import privacy
-from rfc.report.attacks import datasets
+from rfc.report import privacy, wording
 from rfc.report.blocks import Code, Facts, Table
 from rfc.report.evidence import Evidence, key_column
 from rfc.results import Run
 
-_CREDENTIALS = re.compile(r"(?<=://)[^?\s]*@")
 _LONGEST_JOB = 20_000
-
-
-def without_credentials(address: str) -> str:
-    return _CREDENTIALS.sub("", address)
 
 
 def about(name: str, run: Run, aggregate_only: bool) -> Facts:
@@ -31,7 +24,7 @@ def about(name: str, run: Run, aggregate_only: bool) -> Facts:
     facts = {}
     if (job := metadata.get("job")) and job["description"] and not aggregate_only:
         facts["Job"] = job["description"]
-    for data in datasets(run):
+    for data in run.metadata["datasets"]:
         groups = [f"{group} ({size:,})" for group, size in zip(data["groups"], data["group_sizes"], strict=True)]
         notice = [] if aggregate_only else [line for line in data.get("notice", [])[1:] if "groups from" not in line]
         origin = next((line.partition(":")[0] for line in data.get("notice", []) if "groups from" in line), "groups")
@@ -44,7 +37,9 @@ def about(name: str, run: Run, aggregate_only: bool) -> Facts:
             ]
         )
     if usage := metadata.get("usage"):
-        facts["Time"] = f"{sum(sitting['seconds'] for sitting in usage):,.0f} s, in {len(usage)} sitting(s)"
+        facts["Time"] = (
+            f"{sum(sitting['seconds'] for sitting in usage):,.0f} s in {wording.count(len(usage), 'sitting')}"
+        )
     facts["Versions"] = ", ".join(f"{package} {version}" for package, version in metadata["versions"].items())
     return Facts(facts, name)
 
@@ -85,12 +80,11 @@ def commands(name: str, run: Run, aggregate_only: bool) -> Iterator[Code]:
         remarks.append("The run recorded no command, so this one is rebuilt from its trials.")
         if any(argument in _BLANKS for argument in arguments):
             remarks.append("Fill in the words in capitals, and the options that the data was read with.")
-    shown = [without_credentials(argument) for argument in arguments]
     if aggregate_only:
-        hidden = [privacy.argument(*pair) for pair in pairwise(["", *shown])]
-        remarks += ["LEFT_OUT stands for a value that could describe individuals."] * (hidden != shown)
-        shown = hidden
-    yield Code(" ".join([f"This command reproduces {name}.", *remarks]), shlex.join(["rfc", *shown]))
+        hidden = [privacy.argument(*pair) for pair in pairwise(["", *arguments])]
+        remarks += ["LEFT_OUT stands for a value that could describe individuals."] * (hidden != arguments)
+        arguments = hidden
+    yield Code(" ".join([f"This command reproduces {name}.", *remarks]), shlex.join(["rfc", *arguments]))
 
 
 _BLANKS = ("DATA", "COLUMN", "FILE")
@@ -98,7 +92,7 @@ _BLANKS = ("DATA", "COLUMN", "FILE")
 
 def _rebuilt(run: Run) -> list[str]:
     """For a run from Python, or from a version that kept no command."""
-    trials, (data, *_) = pd.DataFrame(run.metadata["trials"]), datasets(run)
+    trials, (data, *_) = pd.DataFrame(run.metadata["trials"]), run.metadata["datasets"]
     source = [data["name"]] if data["name"] in NAMED else ["DATA", "--group", "COLUMN"]
     if not len(trials):
         return ["attack", *source]

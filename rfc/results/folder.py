@@ -228,13 +228,13 @@ def load_run(folder: str | PathLike[str]) -> Run:
 def _open(store: Store, metadata: dict[str, Any]) -> Run:
     tables, order = Tables(store), [trial["trial"] for trial in metadata["trials"]]
 
-    def read(name: str) -> pa.Table:
+    def read(name: str, trials: Sequence[str] | None = None) -> pa.Table:
         rows = read_parquet(store, "rows") if store.exists("rows.parquet") else _NO_ROWS.empty_table()
         if name != "rows":
             shapes = _schemas(_layouts(metadata), rows.schema)
             if name not in shapes:
                 raise InputError(f"the run in {store} has no table {name}")
-            return tables.read(name, order, shapes[name])
+            return tables.read(name, order, shapes[name]) if trials is None else tables.some(name, trials, shapes[name])
         if "dataset" in rows.column_names:
             return rows
         return rows.append_column("dataset", pa.repeat(metadata["data"]["name"], len(rows)))

@@ -78,7 +78,10 @@ class Tables:
     def read(self, name: str, order: Sequence[str], schema: pa.Schema) -> pa.Table:
         if not self._parts and self._store.exists(f"{name}.parquet"):
             return read_parquet(self._store, name)
-        pieces = [conform(table, schema) for trial in order for table in self.of_trial(trial, [name]).values()]
+        return self.some(name, order, schema)
+
+    def some(self, name: str, trials: Sequence[str], schema: pa.Schema) -> pa.Table:
+        pieces = [conform(table, schema) for trial in trials for table in self.of_trial(trial, [name]).values()]
         return pa.concat_tables(pieces) if pieces else schema.empty_table()
 
     def compact(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> None:

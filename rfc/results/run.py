@@ -1,12 +1,13 @@
 """A run's tables as pandas DataFrames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rfc import checks
 from rfc.errors import InputError
@@ -24,7 +25,7 @@ class Run:
 
     def __init__(
         self,
-        read: Callable[[str], pa.Table],
+        read: Callable[..., pa.Table],
         metadata: dict[str, Any],
         path: Path | str | None,
         store: Store | None = None,
@@ -34,12 +35,12 @@ class Run:
         self.metadata = metadata
         self.path = path
 
-    @property
+    @cached_property
     def attacks(self) -> "Run | None":
         """The run's attacks, if it has any."""
         return self._part(Run, "attack", "search") if self.metadata.get("kind") == MIXED else self
 
-    @property
+    @cached_property
     def leakage(self) -> "LeakageRun | None":
         """The run's leakage audits, if it has any."""
         from rfc.results.leakage import KIND, LeakageRun  # which builds on this module
@@ -56,6 +57,13 @@ class Run:
             raise InputError(f"this run has no folder to hold {name}")
         self._store.write(name, content)
         return self._store.where(name)
+
+    def read(self, name: str, trials: Sequence[str]) -> pd.DataFrame:
+        """These trials' rows of one table, without loading the others from the folder."""
+        if self._store:
+            return self._read(name, trials).to_pandas()
+        table = self._read(name)
+        return table.filter(pc.is_in(table["trial"], pa.array(trials, pa.string()))).to_pandas()
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -103,6 +111,11 @@ class Run:
     def with_margin(self, margin: float) -> "Run":
         """The same run, judged with another margin."""
         return Run(self._read, self.metadata | {"margin": checks.share(margin, "margin")}, self.path, self._store)
+
+    def _repr_html_(self) -> str:
+        from rfc.report import glance  # which builds on this module, and only a notebook asks for
+
+        return glance(self)
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.trials)} trial(s){f' in {self.path}' if self.path else ''}>"
