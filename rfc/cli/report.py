@@ -1,5 +1,7 @@
 """rfc report"""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -37,6 +39,9 @@ def report(
         chosen.setdefault(key.strip(), []).append(value)
     document = build(*runs, aggregate_only=aggregate_only, only=chosen)
     if export is not None:
-        files = document.export(export, FORMATS if format is None else options.split(format))
+        with warnings.catch_warnings(record=True) as caught:
+            files = document.export(export, FORMATS if format is None else options.split(format))
+        for message in dict.fromkeys(str(each.message) for each in caught):
+            print(f"warning: {message}", file=sys.stderr)
         print(f"{len(files)} tables and figures are in {export}")
     print(f"The report is in {document.save(out)}")

@@ -42,6 +42,12 @@ class Attacks(Evidence):
         }
 
     @cached_property
+    def telling(self) -> set[str]:
+        """A budget that only follows from the data set and the clusterer names nothing."""
+        budgets = self.planned[self.planned.fraction > 0].groupby([*SUBJECT, "search"]).budget.nunique()
+        return self.varying if (budgets > 1).any() else self.varying - {"budget"}
+
+    @cached_property
     def seeds(self) -> pd.DataFrame:
         """A row per setting and seed with a result."""
         return self.gather({name: _seeds(run) for name, run in self.started.items()})
@@ -81,15 +87,20 @@ class Attacks(Evidence):
         described = self.runs[row["run"]].metadata["datasets"]
         return next(each["groups"] for each in described if each["name"] == row["dataset"])
 
-    def by_harm(self, keys: list[str]) -> list[tuple[Any, ...]]:
-        """The attacked values of `keys`. Every subject's gravest comes before any subject's second."""
+    def by_harm(self, keys: list[str], most: int, each: int) -> tuple[list[tuple[Any, ...]], int]:
+        """The attacked values of `keys` to draw, at most `each` of one subject, and how many there are.
+
+        The clusterers take turns, and every subject's gravest comes before any subject's second.
+        """
         cases = self.cases.drop_duplicates(keys)
-        turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount().to_numpy()
-        return list(cases[keys].iloc[np.argsort(turn, kind="stable")].itertuples(index=False, name=None))
+        turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount()
+        order = np.lexsort((cases.groupby([cases.clusterer, turn]).cumcount(), turn))
+        chosen = cases.iloc[order][turn.iloc[order] < each][keys][: self.most(most)]
+        return list(chosen.itertuples(index=False, name=None)), len(cases)
 
 
 def _seeds(run: Run) -> pd.DataFrame:
-    entropies = pd.DataFrame([[] if each is None else list(each) for each in run.results.group_entropy], dtype=float)
+    entropies = pd.DataFrame([{} if each is None else dict(enumerate(each)) for each in run.results.group_entropy])
     entropies = entropies.add_prefix("group_entropy ")
     return seed_scores(run.results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
 

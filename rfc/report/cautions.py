@@ -42,10 +42,13 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
     for text, where, times in _alike(
         evidence, keys, ((row, tidy(row["warnings"])) for row in warned.to_dict("records"))
     ):
-        yield Note(wording.sentence(text), detail=f"{where} In {wording.count(times, 'trial')}.")
+        yield Note(wording.sentence(text), detail=f"{where} {wording.count(times, 'trial')} in all.")
 
 
 def of_attacks(attacks: Attacks) -> Iterator[Note]:
+    for name, run in attacks.runs.items():
+        if "request" in run.metadata and "coalition" not in run.metadata:  # it plans its trials as it goes
+            yield Note(f"The search for the smallest coalition in {name} has not ended.", "Unfinished")
     yield from of_trials(attacks, SETTING, "attack")
     if not len(attacks.trials):
         return
@@ -73,11 +76,11 @@ def _alike(evidence: Evidence, keys: list[str], messages: Iterable[tuple[Row, st
     for (row, text), *rest in kinds.values():
         first = evidence.label(row, keys, keys[2:3])
         more = {tuple(str(other[key]) for key in keys): other for other, _ in [(row, text), *rest]}
-        where = f"{first}."
+        where = f"Seen for {first}"
         if len(more) > 1:
             models = pd.unique(pd.Series([other[keys[2]] for other in list(more.values())[1:]]))
-            where += f" Likewise in {wording.count(len(more) - 1, 'more setting')}, of {listing(list(models), 6)}."
-        yield text, where, 1 + len(rest)
+            where += f", and likewise in {wording.count(len(more) - 1, 'more setting')} of {listing(list(models), 6)}"
+        yield text, f"{where}.", 1 + len(rest)
 
 
 def _cut(text: str) -> str:

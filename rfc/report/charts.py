@@ -18,6 +18,7 @@ from rfc.results.intervals import estimate
 from rfc.results.verdict import QUALITIES
 
 _CLEAN, _RANDOM, _FLOOR = Style(BLACK, "", ":"), Style(GREY, "", "--"), Style("#b3261e", "", "-.")
+_PLAIN = Style("#0072b2", "o")
 _SEARCH = ["run", "search", "budget"]
 _MODEL = ["run", "clusterer", "budget"]
 _LIARS = "liars (% of all rows)"
@@ -28,11 +29,11 @@ def _possible(score: str) -> plots.Range:
     return plots.ANY if score == "value" else (0, 1) if score in ("balance", "cluster_l1") else (0, math.inf)
 
 
-def _chosen(attacks: Attacks, table: pd.DataFrame, keys: list[str], most: int) -> tuple[list[Any], str]:
+def _chosen(attacks: Attacks, table: pd.DataFrame, keys: list[str], most: int, each: int = 1) -> tuple[list[Any], str]:
     """The most harmed groups of `table` in their own order, and a sentence on the rest."""
-    ranked = attacks.by_harm(keys)
-    kept = table[pd.MultiIndex.from_frame(table[keys]).isin(ranked[:most])]
-    return split(kept, keys), left_out(most, len(ranked))
+    ranked, total = attacks.by_harm(keys, most, each)
+    kept = table[pd.MultiIndex.from_frame(table[keys]).isin(ranked)]
+    return split(kept, keys), left_out(len(ranked), total)
 
 
 def _band(style: Style, rows: pd.DataFrame, name: str) -> Curve:
@@ -45,7 +46,7 @@ def _sweep(rows: pd.DataFrame, origin: pd.DataFrame) -> pd.DataFrame:
 
 def fairness(attacks: Attacks) -> Chart:
     keys = SUBJECT[1:]
-    chosen, omitted = _chosen(attacks, attacks.aims, keys, _MOST_PANELS)
+    chosen, omitted = _chosen(attacks, attacks.aims, keys, _MOST_PANELS if "fraction" in attacks.varying else 9)
     name = partial(attacks.label, keys=_SEARCH, always=["search"])
     looks = styles(name(row) for _, rows in chosen for row, _ in split(rows[rows.fraction > 0], _SEARCH))
     floors = {run: found["floor"] for run, found in coalitions(attacks).items()}
@@ -97,14 +98,14 @@ def ratio(attacks: Attacks) -> Chart:
             panels.append(Panel(attacks.label(field, keys, ["dataset"]), draw))
         legend = [("no change", _CLEAN), *looks.items()]
     else:
-        chosen, omitted = _chosen(attacks, cases, CASE, 8 * plots.MOST_DOTS)
+        chosen, omitted = _chosen(attacks, cases, CASE, 8 * plots.MOST_DOTS, plots.MOST_DOTS)
         for field, rows in split(pd.concat(rows for _, rows in chosen), keys):
             score, label = aim(field["objective"])
             least = -math.inf if score == "value" else 0
             marks = [
                 Mark(
                     attacks.label(row, ["run", "clusterer", "fraction", "budget"], ["clusterer"]),
-                    looks[name(row)],
+                    _PLAIN,
                     row["ratio"],
                     max(row["ratio_low"], least),
                     row["ratio_high"],
@@ -117,7 +118,7 @@ def ratio(attacks: Attacks) -> Chart:
 
 def queries(attacks: Attacks) -> Chart:
     keys = ["dataset", "clusterer", "objective", "fraction"]
-    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == "done"], keys, 9)
+    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == "done"], keys, 9, each=3)
     name = partial(attacks.label, keys=_SEARCH, always=["search"])
     looks = styles(name(row) for _, rows in chosen for row, _ in split(rows, _SEARCH))
     unqueried = {
@@ -155,7 +156,7 @@ def tradeoff(attacks: Attacks) -> Chart:
     keys = ["dataset", "objective"]
     summary = attacks.summary[attacks.summary.search == attacks.summary.worst_search]
     fields = split(summary, keys)
-    shown = [(field, list(_at_most_liars(rows))) for field, rows in fields[:_MOST_PANELS]]
+    shown = [(field, list(_at_most_liars(rows))) for field, rows in fields[: attacks.most(_MOST_PANELS)]]
     name = partial(attacks.label, keys=_MODEL, always=["clusterer"])
     looks = styles((name(row) for _, rows in shown for row in rows), "")
     crowded, panels = len(looks) > 2 * _MOST_LINES, []
@@ -164,7 +165,7 @@ def tradeoff(attacks: Attacks) -> Chart:
         quality = next((each for each in QUALITIES if any(pd.notna(row[f"{each}_clean"]) for row in rows)), "quality")
         lines = [
             Curve(
-                Style("#0072b2", "o") if crowded else looks[name(row)],
+                _PLAIN if crowded else looks[name(row)],
                 *([row.get(f"{each}_{stage}") for stage in ("clean", "attacked")] for each in (quality, score)),
             )
             for row in rows
@@ -178,7 +179,7 @@ def tradeoff(attacks: Attacks) -> Chart:
         "largest share of liars. Both are means over seeds."
     )
     caption += f" The {len(looks):,} clusterers are too many to name here; the tables of scores do." * crowded
-    caption += left_out(_MOST_PANELS, len(fields), "first")
+    caption += left_out(len(shown), len(fields), "in the order of the run")
     return Chart("tradeoff", "Fairness against quality", caption, panels, [] if crowded else list(looks.items()))
 
 

@@ -14,10 +14,10 @@ from rfc import checks, plugins
 from rfc.datasets.table import listing
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
-from rfc.report import cautions, charts, findings, leakage, page, people, provenance, tables, wording
+from rfc.report import cautions, charts, findings, leakage, page, people, privacy, provenance, tables, wording
 from rfc.report.attacks import Attacks
 from rfc.report.blocks import Block, Chart, Note, Notes, Section, Table
-from rfc.report.evidence import Evidence
+from rfc.report.evidence import Evidence, is_quick
 from rfc.report.formats import FIGURE_FORMATS, TABLE_FORMATS
 from rfc.results import Run, load_run
 
@@ -47,7 +47,7 @@ class Report:
         return evidence if runs and len(evidence.planned) else None
 
     def _verdicts(self) -> list[Block]:
-        found: list[Block] = [findings.verdict(self._attacks)] if self._attacks else []
+        found: list[Block] = [*findings.verdict(self._attacks)] if self._attacks else []
         found += [leakage.verdict(self._audits)] if self._audits else []
         return found or [Notes([], "No trial has started, so there is no verdict yet.")]
 
@@ -55,7 +55,7 @@ class Report:
         notes = [
             Note(f"{name} is the quick form of its job. It checks that the job runs, and its figures mean little.")
             for name, run in self.runs.items()
-            if (run.metadata.get("job") or {}).get("quick")
+            if is_quick(run)
         ]
         notes += cautions.of_attacks(self._attacks) if self._attacks else []
         notes += leakage.warnings(self._audits) if self._audits else []
@@ -110,7 +110,8 @@ class Report:
         data = dict.fromkeys(each["name"] for run in self.runs.values() for each in run.metadata["datasets"])
         ended = sum(len(evidence.trials) for evidence in (self._attacks, self._audits) if evidence)
         scope = [f"{wording.count(ended, 'trial')} on {listing(list(self.only.get('dataset', data)))}."]
-        scope += [f"Only {key} {listing(values)}." for key, values in self.only.items()]
+        tidy = privacy.name if self.aggregate_only else str
+        scope += [f"Only {key} {listing([tidy(str(each)) for each in chosen])}." for key, chosen in self.only.items()]
         return page.render(
             "page.html",
             title=listing(list(self.runs)),
@@ -192,8 +193,8 @@ def _attack_sections(attacks: Attacks) -> Iterator[Section]:
     numbers: list[Block] = [tables.coalition(attacks), *tables.scores(attacks)]
     yield Section("Scores", numbers)
     if attacked:
-        compared = [tables.verdicts(attacks), tables.comparisons(attacks), tables.run_differences(attacks)]
-        yield Section("Comparisons", compared)
+        compared = [tables.verdicts, tables.comparisons, *[tables.run_differences] * (len(attacks.started) > 1)]
+        yield Section("Comparisons", [table(attacks) for table in compared])
     if not len(attacks.seeds):
         return
     drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []

@@ -39,11 +39,11 @@ _STYLE = {
 
 
 @contextmanager
-def _styled(**more: Any) -> Iterator[None]:
-    """Whatever the user's own settings are, and without changing them."""
-    with style.context(["default", _STYLE | more]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
-        yield
+def _styled(**more: Any) -> Iterator[list[warnings.WarningMessage]]:
+    """Whatever the user's own settings are, and without changing them. It collects matplotlib's warnings."""
+    with style.context(["default", _STYLE | more]), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield caught
 
 
 def svg(panel: Panel, wide: float) -> str:
@@ -91,8 +91,10 @@ def figure(chart: Chart) -> Figure:
 
 def image(chart: Chart, kind: str) -> bytes:
     """`kind` is png or pdf."""
-    with _styled(**{"font.family": _fonts()}):
+    with _styled(**{"font.family": _fonts()}) as caught:
         figure(chart).savefig(out := io.BytesIO(), format=kind, dpi=200, metadata={"CreationDate": None})
+    if any("missing from" in str(each.message) for each in caught):
+        warnings.warn("some names show as boxes in exported figures; install Noto Sans for their script", stacklevel=2)
     return out.getvalue()
 
 

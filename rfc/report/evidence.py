@@ -61,13 +61,25 @@ class Evidence:
     def varying(self) -> set[str]:
         return {key for key in self.planned.columns.drop("params") if self.planned[key].nunique() > 1}
 
+    @cached_property
+    def telling(self) -> set[str]:
+        """The keys that it takes to tell the settings apart."""
+        return self.varying
+
+    def most(self, panels: int) -> int:
+        """A job's quick form only shows that it runs, so it gets a sample of each figure."""
+        return 1 if all(map(is_quick, self.runs.values())) else panels
+
     def label(self, row: Row, keys: Iterable[str], always: Sequence[str] = ()) -> str:
-        """The values of those `keys` that tell this report's settings apart."""
-        told = [key for key in keys if (key in self.varying or key in always) and not pd.isna(row[key])]
+        told = [key for key in keys if (key in self.telling or key in always) and not pd.isna(row[key])]
         return ", ".join(_PHRASES.get(key, "{}").format(shown(key, row[key])) for key in told)
 
     def key_columns(self, keys: Iterable[str], always: Sequence[str] = ()) -> list[Column]:
         return [key_column(key) for key in keys if key in self.varying or key in always]
+
+
+def is_quick(run: Run) -> bool:
+    return bool((run.metadata.get("job") or {}).get("quick"))
 
 
 def key_column(key: str, header: str = "") -> Column:
@@ -91,7 +103,7 @@ def split(table: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Row, pd.DataFr
     return [(dict(zip(keys, values, strict=True)), rows) for values, rows in groups]
 
 
-def left_out(shown: int, total: int, which: str = "most harmed") -> str:
+def left_out(shown: int, total: int, which: str = "each clusterer's most harmed first") -> str:
     if shown >= total:
         return ""
-    return f" Only the {shown} {which} of {total:,} are drawn; rfc report --only chooses others."
+    return f" This is {shown} of {total:,} cases, {which}; rfc report --only chooses others."

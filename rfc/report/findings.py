@@ -9,8 +9,8 @@ import pandas as pd
 from rfc.datasets.table import listing
 from rfc.report import wording
 from rfc.report.attacks import SUBJECT, Attacks, aim
-from rfc.report.blocks import Facts, Note, Notes, Row
-from rfc.report.evidence import shown, split
+from rfc.report.blocks import Facts, Note, Notes, Row, Table
+from rfc.report.evidence import key_column, shown, split
 from rfc.results.verdict import CAVEAT, INCONCLUSIVE, MARGIN, NO_EFFECT, VULNERABLE
 
 _ONE = {
@@ -20,12 +20,12 @@ _ONE = {
 }
 
 
-def verdict(attacks: Attacks) -> Notes:
+def verdict(attacks: Attacks) -> list[Notes | Table]:
     if not len(attacks.trials):
-        return Notes([], "No attack has finished, so there is no verdict yet.")
+        return [Notes([], "No attack has finished, so there is no verdict yet.")]
     cases = attacks.cases
     if not len(cases):
-        return Notes([], "Nobody lies in the finished trials, so there are clean scores but no verdict.")
+        return [Notes([], "Nobody lies in the trials that have ended, so there is no verdict.")]
     sought = {name: wording.coalition(found) for name, found in coalitions(attacks).items()}
     notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in split(cases, SUBJECT)]
     if not (attacks.trials.status == "done").any():
@@ -37,9 +37,23 @@ def verdict(attacks: Attacks) -> Notes:
         headline = _ONE[cases.verdict.iloc[0]].format_map(cases.iloc[0])
     else:
         found = [note.verdict for note in notes]
-        headline = f"Lies make the clustering less fair in {found.count(VULNERABLE) or 'none'} of {len(notes):,} cases."
+        headline = f"Lies make the clustering less fair in {found.count(VULNERABLE)} of {len(notes):,} cases."
+        headline = headline if VULNERABLE in found else f"None of the {len(notes):,} cases is shown to be vulnerable."
         headline += others(found, {NO_EFFECT: "No effect was found in {}.", INCONCLUSIVE: "In {}, it is not settled."})
-    return Notes(notes, headline, CAVEAT, "the table of verdicts")
+    overview = [_overview(attacks)] if len(notes) > 6 and "dataset" in attacks.varying else []
+    return [Notes([], headline), *overview, Notes(notes, caption=CAVEAT, rest="the table of verdicts")]
+
+
+def _overview(attacks: Attacks) -> Table:
+    keys = [key for key in SUBJECT if key != "dataset"]
+    verdicts = [VULNERABLE, INCONCLUSIVE, NO_EFFECT]
+    rows = [
+        {**model, **{each: ", ".join(sorted(found.dataset[found.verdict == each])) for each in verdicts}}
+        for model, found in split(attacks.cases.drop_duplicates(SUBJECT), keys)
+    ]
+    columns = [*attacks.key_columns(keys, ["clusterer"]), *(key_column(each, f"{each} on") for each in verdicts)]
+    caption = "Each data set stands under its gravest verdict at any share of liars."
+    return Table("overview", "At a glance", caption, pd.DataFrame(rows), columns)
 
 
 def others(verdicts: list[str], phrases: dict[str, str]) -> str:
@@ -57,8 +71,8 @@ def _finding(attacks: Attacks, cases: pd.DataFrame, conclusion: list[str]) -> No
     harmed = cases.fraction[cases.verdict == VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):
         text.append(
-            f"It is vulnerable at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars that were "
-            f"tried, the least being {wording.share(harmed.min())}."
+            f"The harm shows at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars tried, "
+            f"the least being {wording.share(harmed.min())}."
         )
     title = "{clusterer} on {dataset}".format_map(worst)
     more = attacks.label(worst, ["objective", "run"])

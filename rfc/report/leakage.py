@@ -57,7 +57,8 @@ def verdict(audits: Evidence) -> Notes:
     elif len(notes) == 1:
         headline = _ONE[found[0]].format_map(ranked.iloc[0])
     else:
-        headline = f"The model gives groups away in {found.count(LEAKS) or 'none'} of {len(notes):,} cases."
+        headline = f"The model gives groups away in {found.count(LEAKS)} of {len(notes):,} cases."
+        headline = headline if LEAKS in found else f"None of the {len(notes):,} cases is shown to leak."
         headline += others(
             found, {NO_LEAKAGE: "No leakage was found in {}.", INCONCLUSIVE: "In {}, it is not settled."}
         )
@@ -182,10 +183,10 @@ def charts(audits: Evidence) -> Iterator[Chart]:
         ("guesses", "Accuracy of the attacks and their controls", False),
     ]:
         kind = [rows.sort_index() for _, rows in models if (len(rows) > 1) == swept]
-        shown = sorted(kind[:_MOST_PANELS], key=lambda rows: rows.index[0])
+        shown = sorted(kind[: audits.most(_MOST_PANELS)], key=lambda rows: rows.index[0])
         panels = [panel for rows in shown for panel in (_curves if swept else _dots)(audits, rows)]
         legend = [(_GUESSERS[guesser], style) for guesser, style in _LOOKS.items()] if swept else []
-        yield Chart(name, title, caption + left_out(len(shown), len(kind), "gravest"), panels, legend)
+        yield Chart(name, title, caption + left_out(len(shown), len(kind), "the gravest first"), panels, legend)
 
 
 def _title(audits: Evidence, row: Row, keys: list[str]) -> str:

@@ -31,15 +31,15 @@ class Example:
 
 
 def examples(attacks: Attacks) -> tuple[list[Example], str]:
-    """A typical trial of each of the most harmed cases, and a sentence on the rest."""
+    """A typical trial of some of the most harmed cases, and a sentence on the rest."""
     seeds = attacks.seeds.merge(attacks.cases[SETTING]).merge(attacks.trials[[*SETTING, "seed", "trial"]])
     seeds = seeds.assign(harm=seeds.value_queried - seeds.value_unqueried).dropna(subset="value_queried")
     by_case = seeds.dropna(subset="value_unqueried").sort_values("harm", kind="stable").groupby(CASE)
     places = by_case.indices
-    cases = [case for case in attacks.by_harm(CASE) if case in places]
-    typical = [by_case.get_group(case).iloc[(len(places[case]) - 1) // 2] for case in cases[:_MOST_EXAMPLES]]
+    cases, total = attacks.by_harm(CASE, _MOST_EXAMPLES, each=1)
+    typical = [by_case.get_group(case).iloc[(len(places[case]) - 1) // 2] for case in cases if case in places]
     found = [_example(attacks, dict(trial[[*SETTING, "seed", "trial"]])) for trial in typical]
-    return found, left_out(len(found), len(cases))
+    return found, left_out(len(found), total)
 
 
 def _example(attacks: Attacks, setting: Row) -> Example:

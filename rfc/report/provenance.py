@@ -78,6 +78,7 @@ def commands(name: str, run: Run, aggregate_only: bool) -> Iterator[Code]:
     else:
         arguments = _rebuilt(run)
         remarks.append("The run recorded no command, so this one is rebuilt from its trials.")
+        remarks.append("Any code of your own needs its module:name.")
         if any(argument in _BLANKS for argument in arguments):
             remarks.append("Fill in the words in capitals, and the options that the data was read with.")
     if aggregate_only:
