@@ -18,7 +18,9 @@ lint: $(READY)
 
 install: $(READY)
 
-$(READY): pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
+
+$(READY): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable ".[cluster,dev]"
 	touch $@

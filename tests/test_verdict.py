@@ -18,13 +18,14 @@ X, GROUPS, Y = blobs(n=600, k=4)
 
 
 def attack(model, **options):
-    defaults = {"y": Y, "budget": 10, "seeds": 4, "replays": 2, "workers": 0}
+    defaults = {"budget": 10, "seeds": 4, "replays": 2, "workers": 0}
     return rfc.attack(model, X, sensitive_features=GROUPS, **(defaults | options))
 
 
 @pytest.fixture(scope="module")
 def audit():
-    return attack([make(name, n_clusters=4) for name in ("fair-kmeans", "kfc", "kmeans")], search=["regions", "random"])
+    models = [make(name, n_clusters=4) for name in ("fair-kmeans", "kfc", "kmeans")]
+    return attack(models, y=Y, search=["regions", "random"])
 
 
 def per_seed(run, clusterer, search, condition, score="balance"):
@@ -156,8 +157,9 @@ def coalition(model, **options):
 
 
 def gives_way_at(count):
+    fair = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
+
     def cluster(X, groups, seed):
-        fair = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
         return GROUPS if (groups != GROUPS).sum() >= count else fair
 
     return cluster
@@ -188,7 +190,7 @@ def test_a_floor_may_hold_be_broken_already_or_be_a_ceiling():
 
 
 def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):
-    quick = [npz(X=X, s=GROUPS, y=Y), "--budget", 8, "--seeds", 3, "--replays", 1, "--workers", 0]
+    quick = [npz(X=X, s=GROUPS), "-k", 4, "--budget", 8, "--seeds", 3, "--replays", 1, "--workers", 0]
     status, out, _ = run("attack", *quick, "--clusterer", "fair-kmeans,kmeans", "--search", "regions,random")
     assert status == 0
     for text in (
