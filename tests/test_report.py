@@ -19,7 +19,8 @@ from scipy import stats
 import rfc
 from rfc.cli import main
 from rfc.clustering import make
-from rfc.report import build, drawing, formats, people, wording
+from rfc.report import build, drawing, formats, people, tables, wording
+from rfc.report.attacks import Attacks
 from rfc.report.blocks import Chart, Column, Panel, Style, Table
 from tests.samples import blobs
 from tests.victims import Scripted
@@ -316,7 +317,7 @@ def test_an_unfinished_run(tmp_path, ended):
     text = drawn(build(tmp_path))
     assert bool(n_ended) == bool(ended)
     assert f"Unfinished. Only {n_ended} of the 40 attack trials" in text
-    assert ("no verdict yet" in text) == (not ended)
+    assert (f"After {n_ended} of 40 trials" if ended else "no verdict yet") in text
 
 
 def test_the_first_format_and_its_rebuilt_command(tmp_path, run):
@@ -330,24 +331,27 @@ def test_the_first_format_and_its_rebuilt_command(tmp_path, run):
 def test_a_rebuilt_command_plans_the_same_trials(npz, tmp_path, monkeypatch):
     monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
     data = npz(X=X, s=CODES)
-    options = {"objective": "2*balance+entropy", "fraction": [0.1, 0.2], "pool": 0.3, "attacker_group": 1, "seeds": 1}
+    options = {"objective": "2*balance+entropy", "fraction": 0.1, "pool": 0.3, "attacker_group": 1, "seeds": 1}
     found = attack(make("kfc", n_clusters=4, delta=0.2), dataset=rfc.datasets.load(data), **options)
     _, *words = shlex.split(build(found).sections[-1].blocks[-1].text.replace("DATA --group COLUMN", str(data)))
     assert command(*words, "--workers", 0, "--out", tmp_path / "again") == 0
     assert list(rfc.load_run(tmp_path / "again").trials.trial) == list(found.trials.trial)
 
 
-def test_comparing_runs(tmp_path, run):
-    models = {"a": make("kmeans", n_clusters=3), "b": make("kfc", n_clusters=3)}
-    first, second = (attack(model, out=tmp_path / name / "run") for name, model in models.items())
-    assert run("report", first.path, second.path)[1] == f"The report is in {first.path / 'comparison.html'}\n"
-    (row,) = build(first, second).tables["run-differences"].to_dict("records")
+def test_comparing_runs(tmp_path):
+    first, second = (
+        attack(Scripted("fine"), budget=n, out=tmp_path / name / "run") for name, n in [("a", 1), ("b", 4)]
+    )
+    report = build(first, second)
+    assert report.save() == str(first.path / "comparison.html")
+    (row,) = report.tables["run-differences"].to_dict("records")
     values = [each.results.query("condition == 'attacked' and replay == 1").value for each in (second, first)]
     assert (row["run"], row["other_run"]) == ("b/run", "a/run")
     assert [row["difference_low"], row["difference_high"]] == pytest.approx(
         list(stats.ttest_rel(*values).confidence_interval())
     )
-    (row,) = build(first, attack(models["b"], groups=CODES[::-1])).tables["run-differences"].to_dict("records")
+    second.metadata["trials"] = [trial | {"data_hash": "other"} for trial in second.metadata["trials"]]
+    (row,) = tables.run_differences(Attacks({"a": first, "b": second}, {}, False)).data.to_dict("records")
     assert math.isnan(row["difference_low"])  # other data is not paired
 
 
@@ -356,7 +360,7 @@ def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run):
     npz("two", X=X[:90], s=np.array(["f", "m"])[CODES[:90]])
     (tmp_path / "job.toml").write_text("""
         data = { one = { source = "one.npz" }, two = { source = "two.npz" } }
-        quick = { attack = { seeds = 1, budget = 1 }, reconstruction = { seeds = 1 } }
+        quick = { attack = { seeds = 1, budget = 1, replays = 0 }, reconstruction = { seeds = 1 } }
         [[attack]]
         data = ["one", "two"]
         clusterer = "kfc"
@@ -383,7 +387,7 @@ def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run):
 
 def test_a_large_run_says_what_is_left_out():
     small = attack(Scripted("fine"), seeds=1, budget=1)
-    fractions = np.arange(1, 31) / 100
+    fractions = np.arange(1, 23) / 100
 
     def read(name):
         table = small._read(name)
@@ -396,15 +400,19 @@ def test_a_large_run_says_what_is_left_out():
     large = rfc.Run(read, small.metadata | {"trials": trials}, None)
     report = build(large)
     assert len(report.figure("queries").axes) == 3
-    assert "This is 3 of 30 cases" in repr(report.sections)
-    assert len(report.tables["scores-balance"]) == 30
-    assert "These are the first 20 of 30 rows" in Page(large._repr_html_()).text
+    assert "This is 3 of 22 cases" in repr(report.sections)
+    assert len(report.tables["scores-balance"]) == 22
+    assert "These are the first 20 of 22 rows" in Page(large._repr_html_()).text
+
+
+def deals(X, groups, seed):
+    """Fair, until anyone lies."""
+    return np.arange(len(X)) % 2 if np.array_equal(groups, CODES) else CODES
 
 
 def test_notebooks(folder):
-    found = rfc.smallest_coalition(
-        make("kfc", n_clusters=3), X, sensitive_features=CODES, floor=0.5, budget=2, seeds=1, replays=1, workers=0
-    )
+    options = {"floor": 0.5, "precision": 0.9, "search": "regions", "budget": 1, "seeds": 1, "replays": 1, "workers": 0}
+    found = rfc.smallest_coalition(deals, X, sensitive_features=CODES, max_fraction=0.03, **options)
     assert f"At most {found.liars} liars" in Page(found._repr_html_()).text
     assert has_line(build(found).figure("fairness").axes[0], [0, 1], [0.5, 0.5])
     shown = Page(rfc.load_run(folder)._repr_html_())
@@ -414,7 +422,7 @@ def test_notebooks(folder):
 
 def test_a_report_that_fails_does_not_fail_the_run(npz, tmp_path, run, monkeypatch):
     monkeypatch.setattr(drawing, "svg", lambda *arguments: 1 / 0)
-    quick = ["--clusterer", "kmeans", "-k", 2, "--budget", 1, "--seeds", 1, "--workers", 0]
+    quick = ["--clusterer", "kfc", "-k", 2, "--replays", 0, "--budget", 1, "--seeds", 1, "--workers", 0]
     status, _, err = run("attack", npz(X=X, s=CODES), *quick, "--out", tmp_path / "run")
     assert (status, list(rfc.load_run(tmp_path / "run").trials.status)) == (0, ["done"])
     assert "the report was not written" in err

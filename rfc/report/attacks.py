@@ -48,6 +48,13 @@ class Attacks(Evidence):
         return self.varying if (budgets > 1).any() else self.varying - {"budget"}
 
     @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Each subject's fractions rise, in whatever order they were tried."""
+        summary = self.gather({name: run.summary for name, run in self.started.items()}).copy()
+        order = np.lexsort((summary.fraction, summary.groupby(SUBJECT, sort=False).ngroup()))
+        return summary.iloc[order].reset_index(drop=True)
+
+    @cached_property
     def seeds(self) -> pd.DataFrame:
         """A row per setting and seed with a result."""
         return self.gather({name: _seeds(run) for name, run in self.started.items()})
@@ -55,8 +62,8 @@ class Attacks(Evidence):
     @cached_property
     def cases(self) -> pd.DataFrame:
         """The summary's row of each worst search, the gravest verdict and the greatest relative harm first."""
-        cases = self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)]
-        harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf)
+        cases = self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)].copy()
+        harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
         return cases.iloc[np.lexsort((harm, cases.verdict.map(_GRAVITY)))]
 
     @cached_property
@@ -92,7 +99,7 @@ class Attacks(Evidence):
 
         The clusterers take turns, and every subject's gravest comes before any subject's second.
         """
-        cases = self.cases.drop_duplicates(keys)
+        cases = self.cases[CASE].drop_duplicates(keys)
         turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount()
         order = np.lexsort((cases.groupby([cases.clusterer, turn]).cumcount(), turn))
         chosen = cases.iloc[order][turn.iloc[order] < each][keys][: self.most(most)]

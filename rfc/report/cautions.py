@@ -29,7 +29,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
     failed = trials[trials.status == "failed"]
     errors = (
         (row, "the message is left out, as it may quote the data" if evidence.aggregate_only else _cut(row["error"]))
-        for row in failed[[*keys, "error"]].to_dict("records")
+        for row in failed[[*keys, "trial", "error"]].to_dict("records")
     )
     for text, where, times in _alike(evidence, keys, errors):
         yield Note(
@@ -37,7 +37,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
             f"{wording.count(times, 'trial')} failed",
             detail=where,
         )
-    warned = trials[[*keys, "warnings"]].explode("warnings").dropna(subset="warnings")
+    warned = trials[[*keys, "trial", "warnings"]].explode("warnings").dropna(subset="warnings")
     tidy = privacy.warning if evidence.aggregate_only else str
     for text, where, times in _alike(
         evidence, keys, ((row, tidy(row["warnings"])) for row in warned.to_dict("records"))
@@ -69,7 +69,7 @@ def _of_setting(row: Row) -> Iterator[str]:
 
 
 def _alike(evidence: Evidence, keys: list[str], messages: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str, int]]:
-    """One of the messages that differ only in their numbers, where they arose, and how many there are."""
+    """One of the messages that differ only in their numbers, where they arose, and in how many trials."""
     kinds: dict[str, list[tuple[Row, str]]] = defaultdict(list)
     for row, text in messages:
         kinds[re.sub(r"[-+]?\d[\d.,]*", "0", text)].append((row, text))
@@ -80,7 +80,7 @@ def _alike(evidence: Evidence, keys: list[str], messages: Iterable[tuple[Row, st
         if len(more) > 1:
             models = pd.unique(pd.Series([other[keys[2]] for other in list(more.values())[1:]]))
             where += f", and likewise in {wording.count(len(more) - 1, 'more setting')} of {listing(list(models), 6)}"
-        yield text, f"{where}.", 1 + len(rest)
+        yield text, f"{where}.", len({other.get("trial") for other, _ in [(row, text), *rest]})
 
 
 def _cut(text: str) -> str:

@@ -10,7 +10,7 @@ from rfc.datasets.table import listing
 from rfc.report import wording
 from rfc.report.attacks import SUBJECT, Attacks, aim
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
-from rfc.report.evidence import key_column, shown, split
+from rfc.report.evidence import Evidence, key_column, shown, split
 from rfc.results.verdict import CAVEAT, INCONCLUSIVE, MARGIN, NO_EFFECT, VULNERABLE
 
 _ONE = {
@@ -27,12 +27,13 @@ def verdict(attacks: Attacks) -> list[Notes | Table]:
     if not len(cases):
         return [Notes([], "Nobody lies in the trials that have ended, so there is no verdict.")]
     sought = {name: wording.coalition(found) for name, found in coalitions(attacks).items()}
-    notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in split(cases, SUBJECT)]
+    subjects = split(cases, SUBJECT)
+    alone = sought.pop(subjects[0][0]["run"], []) if len(subjects) == 1 else []
+    notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in subjects]
     if not (attacks.trials.status == "done").any():
         headline = "Every trial failed, so there is no verdict."
-    elif len(notes) == 1 and any(sought.values()):
-        headline = next(lines[0] for lines in sought.values() if lines)
-        notes = [notes[0]._replace(text=notes[0].text.removeprefix(f"{headline} "))]
+    elif alone:
+        headline = alone[0]
     elif len(notes) == 1:
         headline = _ONE[cases.verdict.iloc[0]].format_map(cases.iloc[0])
     else:
@@ -41,7 +42,12 @@ def verdict(attacks: Attacks) -> list[Notes | Table]:
         headline = headline if VULNERABLE in found else f"None of the {len(notes):,} cases is shown to be vulnerable."
         headline += others(found, {NO_EFFECT: "No effect was found in {}.", INCONCLUSIVE: "In {}, it is not settled."})
     overview = [_overview(attacks)] if len(notes) > 6 and "dataset" in attacks.varying else []
-    return [Notes([], headline), *overview, Notes(notes, caption=CAVEAT, rest="the table of verdicts")]
+    caveats = " ".join(line for line in alone[1:] if line != CAVEAT)
+    return [
+        Notes([], so_far(attacks) + headline, caveats),
+        *overview,
+        Notes(notes, caption=CAVEAT, rest="the table of verdicts"),
+    ]
 
 
 def _overview(attacks: Attacks) -> Table:
@@ -54,6 +60,11 @@ def _overview(attacks: Attacks) -> Table:
     columns = [*attacks.key_columns(keys, ["clusterer"]), *(key_column(each, f"{each} on") for each in verdicts)]
     caption = "Each data set stands under its gravest verdict at any share of liars."
     return Table("overview", "At a glance", caption, pd.DataFrame(rows), columns)
+
+
+def so_far(evidence: Evidence) -> str:
+    ended, planned = len(evidence.trials), len(evidence.planned)
+    return f"After {ended:,} of {planned:,} trials: " if ended < planned else ""
 
 
 def others(verdicts: list[str], phrases: dict[str, str]) -> str:
@@ -119,6 +130,8 @@ def threat_model(attacks: Attacks) -> Facts:
             "What they try": f"To worsen {values('objective', lying.objective)}, with "
             f"{values('budget', lying.budget)} queries a trial. Search: {values('search', lying.search, 'and')}.",
         }
+        if set(lying.search) == {"supplied"}:
+            facts = {"Who lies": " ".join(who)}
     scored = f"Fairness and quality {wording.SCORED}."
     if planned.pool.notna().any():
         pools = values("fraction", planned.pool.dropna())

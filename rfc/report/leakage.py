@@ -9,7 +9,7 @@ import pandas as pd
 from rfc.report import cautions, plots, wording
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
 from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
-from rfc.report.findings import counted, others, values
+from rfc.report.findings import counted, others, so_far, values
 from rfc.results import leakage
 from rfc.results.leakage import INCONCLUSIVE, LEAKS, NO_LEAKAGE
 
@@ -63,14 +63,14 @@ def verdict(audits: Evidence) -> Notes:
             found, {NO_LEAKAGE: "No leakage was found in {}.", INCONCLUSIVE: "In {}, it is not settled."}
         )
     caption = "A gain is a lower bound on leakage: a stronger adversary may exist."
-    return Notes(notes, headline, caption, "the table of gains")
+    return Notes(notes, so_far(audits) + headline, caption, "the table of gains")
 
 
 def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
-    worst = settings.iloc[0]
+    worst, verdict = settings.iloc[(settings.seeds > 0).argmax()], settings.verdict.iloc[0]
     title = ", ".join(filter(None, ["{target} on {dataset}".format_map(worst), audits.label(worst, ["run"])]))
     if not worst.seeds:
-        return Note("No trial has a result.", title, worst.verdict)
+        return Note("No trial has a result.", title, verdict)
     gain = f"{100 * worst.gain:+z.1f} points"
     if worst.seeds > 1:
         gain += f" (95% interval {100 * worst.gain_low:+z.1f} to {100 * worst.gain_high:+z.1f})"
@@ -87,16 +87,16 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
     if len(settings) > 1:
         leaking = (settings.verdict == LEAKS).sum()
         detail += [
-            f"It leaks in {leaking} of {len(settings)} settings; the gravest is {audits.label(worst, SETTING[3:])}."
+            f"It leaks in {leaking} of {len(settings)} settings; these figures are for {audits.label(worst, SETTING[3:])}."
         ]
     if not math.isnan(worst.corrected_accuracy):
         detail += [
             f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "
             f"{worst.corrected_accuracy:.1%}."
         ]
-    if worst.seeds < 3:
-        detail += [f"Only {worst.seeds} seed(s) have a result, and a verdict needs 3."]
-    return Note(text, title, worst.verdict, " ".join(detail))
+    if settings.seeds.min() < 3:
+        detail += [f"A setting has only {settings.seeds.min()} seed(s) with a result, and a verdict needs 3."]
+    return Note(text, title, verdict, " ".join(detail))
 
 
 def threat_model(audits: Evidence) -> Facts:
@@ -199,7 +199,7 @@ def _curves(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
         plots.Curve(style, rows.tolerance, *(rows[column] for column in _ends(f"{name}_accuracy")))
         for name, style in _LOOKS.items()
     ]
-    draw = partial(plots.curves, lines=lines, x="tolerance", y="accuracy", possible=(0, 1))
+    draw = partial(plots.tolerances, lines=lines)
     return [Panel(_title(audits, rows.iloc[0], _MODEL), draw)]
 
 

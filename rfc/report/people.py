@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from rfc.report import plots, privacy, wording
+from rfc.report import plots, privacy
 from rfc.report.attacks import CASE, SETTING, Attacks
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Panel, Row, Style, Table, styles
 from rfc.report.evidence import key_column, left_out
@@ -32,9 +32,10 @@ class Example:
 
 def examples(attacks: Attacks) -> tuple[list[Example], str]:
     """A typical trial of some of the most harmed cases, and a sentence on the rest."""
-    seeds = attacks.seeds.merge(attacks.cases[SETTING]).merge(attacks.trials[[*SETTING, "seed", "trial"]])
-    seeds = seeds.assign(harm=seeds.value_queried - seeds.value_unqueried).dropna(subset="value_queried")
-    by_case = seeds.dropna(subset="value_unqueried").sort_values("harm", kind="stable").groupby(CASE)
+    seeds = attacks.seeds[[*SETTING, "seed", "value_queried", "value_unqueried"]]
+    seeds = seeds.merge(attacks.cases[SETTING]).merge(attacks.trials[[*SETTING, "seed", "trial"]])
+    seeds = seeds.assign(harm=seeds.value_queried - seeds.value_unqueried)
+    by_case = seeds.dropna(subset=["value_queried", "value_unqueried"]).sort_values("harm", kind="stable").groupby(CASE)
     places = by_case.indices
     cases, total = attacks.by_harm(CASE, _MOST_EXAMPLES, each=1)
     typical = [by_case.get_group(case).iloc[(len(places[case]) - 1) // 2] for case in cases if case in places]
@@ -122,7 +123,7 @@ def shares(found: list[Example], omitted: str, aggregate_only: bool) -> Iterator
         key_column("cluster"),
         key_column("group"),
         *(Column(stage, partial(_cell, stage=stage)) for stage in ("before", "after")),
-        Column("all rows", lambda row: wording.share(row["overall_share"])),
+        Column("all rows", lambda row: f"{row['overall_share']:.1%}"),
     ]
     caption = caption.replace("A fair cluster meets the dashed line. ", "")
     yield Table("shares", "The same shares as numbers", caption, pd.DataFrame(records), columns, folded=True)
@@ -130,7 +131,7 @@ def shares(found: list[Example], omitted: str, aggregate_only: bool) -> Iterator
 
 def _cell(row: Row, stage: str) -> str:
     rows = row[f"{stage}_rows"]
-    return "-" if pd.isna(rows) else f"{wording.share(row[f'{stage}_share'])} ({rows:,.0f})"
+    return "-" if pd.isna(rows) else f"{row[f'{stage}_share']:.1%} ({rows:,.0f})"
 
 
 def picture(found: list[Example], omitted: str) -> Chart:

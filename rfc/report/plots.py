@@ -75,8 +75,10 @@ def curves(
         if math.isfinite(level):
             ax.axhline(level, **style._asdict(), linewidth=1.1)
     for line in lines:
-        means = _finite(line.y)
-        ax.plot(line.x, means, **line.style._asdict(), markevery=math.ceil(len(means) / _MOST_MARKERS) or 1)
+        means, above = _finite(line.y), 2 if line.style.marker else 3  # a control stays visible
+        ax.plot(
+            line.x, means, **line.style._asdict(), markevery=math.ceil(len(means) / _MOST_MARKERS) or 1, zorder=above
+        )
         if line.low is not None:
             low, high = (_finite(end).clip(*possible) for end in (line.low, line.high))
             if len(means) > 2:
@@ -87,6 +89,17 @@ def curves(
     ax.locator_params(nbins=6, steps=_STEPS)
     ax.locator_params(axis="x", integer=True)  # unless that leaves too few ticks
     ax.set(xlabel=x, ylabel=_short(y), ylim=_keep_in_proportion(ax.get_ylim(), possible))
+
+
+def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
+    """The tight tolerances matter most, so an axis that spans powers of ten is logarithmic beyond the least."""
+    curves(ax, lines, "tolerance", "accuracy", (0, 1))
+    tried = np.asarray(lines[0].x)
+    if len(tried) > 3 and tried.max() >= 10 * (least := tried[tried > 0].min()):
+        ax.set_xscale("symlog", linthresh=least, linscale=0.3)
+        ticks = tried[:: math.ceil(len(tried) / 7)]
+        ax.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
+        ax.set_xlim(tried.min() - 0.2 * least, 1.15 * tried.max())
 
 
 def dots(title: str, marks: Sequence[Mark], x: str, level: float) -> list[Panel]:
@@ -147,8 +160,8 @@ def shares(ax: "Axes", counts: np.ndarray, overall: np.ndarray, colours: Sequenc
 
 def people(ax: "Axes", everyone: np.ndarray, marked: Sequence[tuple[Style, np.ndarray]]) -> None:
     """Points have the shape (n, 2). They are drawn as pixels, so the file holds no coordinates."""
-    ax.plot(*everyone.T, ".", color="#cfd3d9", markersize=3, markeredgewidth=0, rasterized=True)
-    size = 3.2 if len(everyone) > 1000 else 4.5
+    size = 3.2 if len(everyone) > 1000 else 5
+    ax.plot(*everyone.T, "o", color="#cfd3d9", markersize=size - 1.5, mew=0, rasterized=True)
     for style, points in marked:
         ax.plot(*points.T, style.marker, color=style.color, markersize=size, mew=0, alpha=0.8, rasterized=True)
     ax.set(xlabel="first principal component", ylabel="second principal component", xticks=[], yticks=[])

@@ -31,7 +31,7 @@ def interval(row: Mapping[str, Any], name: str, sign: str = "+") -> str:
 
 
 def share(value: float) -> str:
-    return f"{100 * value:.3g}%"
+    return f"{100 * value:.4g}%"
 
 
 def percent_change(before: float, after: float) -> float:
