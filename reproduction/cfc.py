@@ -1,0 +1,71 @@
+"""The tables of CFC's experiments."""
+
+import json
+
+from reproduction import cells, claims, published
+from reproduction.attacks import change
+from reproduction.evidence import FURTHER, MAIN, Source, pick
+
+_BOTH = ("clean", "attacked")
+
+
+def at_15(source: Source) -> str:
+    rows = []
+    for (dataset, clusterer, fraction), ours in cells.cases(source.queried, "fraction"):
+        fresh = pick(source.fresh, dataset=dataset, clusterer=clusterer, fraction=fraction)
+        for metric in MAIN:
+            case = [cells.data_name(dataset), f"`{clusterer}`", f"{fraction:.1%}"]
+            fairness = metric in claims.FAIRNESS
+            rows.append([
+                *(each * (metric == MAIN[0]) for each in case), f"`{metric}`",
+                cells.printed(published.study_row(dataset, clusterer, metric), _BOTH), cells.means(ours, metric, _BOTH),
+                cells.interval(change(fresh, metric, tries=len(claims.FAIRNESS) if fairness else 1)),
+                claims.judge_metric(fresh, metric) if fairness else "",
+            ])  # fmt: skip
+    header = ["Data", "Clusterer", "Liars", "Metric", "Study", "Ours", "Change on fresh seeds", "Verdict"]
+    return cells.table(header, rows)
+
+
+def other_attacks(source: Source) -> str:
+    """The study's rows are shown even where we have none, and the other way round."""
+    theirs = pick(published.study(), table=13)
+    rows = []
+    for objective, ours in source.queried.groupby("objective", sort=False):
+        for dataset in cells.DATASETS:
+            if len(pick(theirs, dataset=dataset)):
+                found = (published.study_row(dataset, "cfc-published", metric, objective) for metric in FURTHER)
+                rows.append([f"`{objective}`", dataset, "study", *(cells.printed(row, _BOTH) for row in found)])
+            if len(here := pick(ours, dataset=dataset)):
+                rows.append([f"`{objective}`", dataset, "ours", *(cells.means(here, each, _BOTH) for each in FURTHER)])
+    named = ([objective, cells.data_name(dataset), *rest] for objective, dataset, *rest in rows)
+    return cells.table(["Objective", "Data", "From", *(f"`{metric}`" for metric in FURTHER)], named)
+
+
+def sweep(source: Source) -> str:
+    rows = [
+        [cells.data_name(dataset), f"{fraction:.2%}", *(cells.means(ours, metric, _BOTH) for metric in MAIN)]
+        for (dataset, _, fraction), ours in cells.cases(source.queried, "fraction")
+    ]
+    return cells.table(["Data", "Liars", "Balance", "Entropy", "NMI", "ACC"], rows)
+
+
+def ablation(source: Source) -> str:
+    params = {trial.clusterer: json.loads(trial.params) for trial in source.done.itertuples()}
+    rows = [
+        [params[name]["alpha"], params[name]["beta"], *(cells.means(ours, metric, ["clean"]) for metric in MAIN)]
+        for name, ours in source.queried.groupby("clusterer")
+    ]
+    return cells.table(["alpha", "beta", "Balance", "Entropy", "NMI", "ACC"], sorted(rows))
+
+
+def spread(source: Source) -> str:
+    """How far apart the settings' means lie, beside how far apart the seeds of one setting do."""
+    by_setting = source.queried.groupby("clusterer")[["balance_clean", "nmi_clean"]]
+    least, most = (end.map(cells.number) for end in (by_setting.mean().min(), by_setting.mean().max()))
+    said = (
+        f"Here the settings' mean balance runs from {least.balance_clean} to {most.balance_clean}, and NMI from "
+        f"{least.nmi_clean} to {most.nmi_clean}."
+    )
+    if (noise := by_setting.var().mean() ** 0.5).isna().any():
+        return f"{said} One seed cannot tell that from noise."
+    return f"{said} Within a setting, the seeds' deviations are {' and '.join(map(cells.number, noise))}."

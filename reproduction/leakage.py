@@ -1,0 +1,72 @@
+"""The tables of the reconstruction attack, ours beside Ferry et al.'s."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from reproduction import cells, published
+from reproduction.evidence import Source, pick
+from rfc.results.intervals import Estimate
+
+_GUESSES = ("baseline_accuracy", "corrected_accuracy", "estimated_accuracy")
+_CONTROL = ["Without the model", "Best attack's gain over that", "Verdict"]
+
+
+def post_processing(source: Source) -> str:
+    rows = []
+    for ours in settings(source):
+        theirs = pick(published.ferry(), dataset=ours.dataset, target=ours.target, metric=ours.metric).iloc[0]
+        detected = f"{theirs.detection_rate:.0%} / {ours.detection_rate:.0%}"
+        compared = [_figures(each, _GUESSES) for each in (theirs, ours)]
+        rows.append([cells.data_name(ours.dataset), ours.metric, *compared, detected, *_control(ours)])
+    return cells.table(["Data", "Metric", "Ferry", "Ours", "Metric detected: Ferry / ours", *_CONTROL], rows)
+
+
+def pre_processing(source: Source) -> str:
+    """The estimated constraint does not depend on the trial's metric, so one metric stands for all."""
+    rows = []
+    for ours in settings(source):
+        if ours.metric == "predictive-equality":
+            theirs = pick(published.ferry(), dataset=ours.dataset, target=ours.target).iloc[0]
+            shown = [
+                *(_figures(each, ["target_train_accuracy", "target_test_accuracy"]) for each in (theirs, ours)),
+                *(_figures(each, ["baseline_accuracy", "estimated_accuracy"]) for each in (theirs, ours)),
+            ]
+            rows.append([cells.data_name(ours.dataset), *shown, *_control(ours)])
+    return cells.table(["Data", "Ferry's model: train / test", "Our model", "Ferry", "Ours", *_CONTROL], rows)
+
+
+def in_processing(source: Source) -> str:
+    rows = [
+        [
+            cells.data_name(ours.dataset), ours.metric, f"{ours.tolerance:g}", f"`{ours.adversary}`",
+            _figures(ours, _GUESSES), _interval(ours, "correction_gain"), *_control(ours),
+        ]
+        for ours in settings(source)
+    ]  # fmt: skip
+    return cells.table(["Data", "Metric", "Tolerance", "Adversary", "Ours", "Gain from correction", *_CONTROL], rows)
+
+
+def settings(source: Source) -> Iterator[pd.Series]:
+    """The summary's rows that have a result, in the slides' order."""
+    order = {name: place for place, name in enumerate([*cells.DATASETS, *published.ferry().metric.dropna().unique()])}
+    rows = (row for _, row in source.run.summary.iterrows() if row.seeds)
+    yield from sorted(
+        rows, key=lambda row: (order[row.dataset], order[row.metric], row.adversary == "a", row.tolerance)
+    )
+
+
+def _figures(row: pd.Series, names: Sequence[str]) -> str:
+    return " / ".join(cells.number(row[name]) for name in names)
+
+
+def _interval(row: pd.Series, name: str) -> str:
+    return cells.interval(Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]))
+
+
+def _control(ours: pd.Series) -> list[str]:
+    return [cells.number(ours.no_model_accuracy), _interval(ours, "gain"), ours.verdict]
+
+
+def disagreements(sources: Sequence[Source]) -> list[str]:
+    return []

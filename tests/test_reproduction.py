@@ -1,0 +1,130 @@
+import re
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import rfc
+from reproduction import __main__ as command
+from reproduction import cells, claims, disagreements, published
+from reproduction.evidence import gather
+from reproduction.experiments import EXPERIMENTS, ROOT
+
+JOB = """
+description = "tiny"
+data.digits.rows = 300
+
+[[attack]]
+data = "digits"
+clusterer = "kfc-published"
+search = "racos"
+fraction = 0.15
+budget = 2
+seeds = 3
+replays = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    (folder / "job.toml").write_text(JOB)
+    for name in ("attack-15-of-pool", "attack-sweep"):
+        rfc.run_job(folder / "job.toml", folder / name, workers=0)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def page(runs):
+    assert command.main(["--runs", str(runs), "--docs", str(runs / "docs")]) == 0
+    return (runs / "docs/reproduction.md").read_text(encoding="utf-8")
+
+
+def test_the_copied_figures_give_the_changes_that_the_study_prints():
+    table = published.study().query("clean > 0 and change.notna() and why != 'repeated'")
+    assert len(table) > 70
+    np.testing.assert_allclose(100 * (table.attacked / table.clean - 1), table.change, atol=0.2)
+
+
+def test_every_change_from_zero_to_zero_is_distrusted():
+    table = published.study().query("clean == 0 and change == -100")
+    assert len(table) > 5
+    assert table.distrusted.str.contains("change").all()
+    assert set(published.study().why) == {"", *published.DISTRUST}
+
+
+def test_the_page_shows_what_the_parquet_files_hold(runs, page):
+    results = pd.read_parquet(runs / "attack-15-of-pool/results.parquet")
+    means = results[results.replay == 0].groupby("condition").nmi.mean()
+    assert f"| 0.001† / 0.001† / 0.001† | {means.clean:.3f} / {means.random:.3f} / {means.attacked:.3f} |" in page
+
+    fresh = results[results.replay == 1].pivot(index="seed", columns="condition", values="balance")
+    low, high = stats.ttest_rel(fresh.attacked, fresh.clean).confidence_interval()
+    row = next(line for line in page.splitlines() if line.startswith("| DIGITS | KFC | balance | 0.707 / 0.375 (-47%)"))
+    assert f"[{low:+.3f}, {high:+.3f}]" in row
+    assert (runs / "docs/figures/liars.png").stat().st_size < 100_000
+
+
+def test_the_page_says_what_was_not_run(page):
+    missing = re.findall(r"^\| \[([\w-]+)\].*\*\*not run\*\*", page, re.MULTILINE)
+    assert set(missing) == {each.name for each in EXPERIMENTS} - {"attack-15-of-pool", "attack-sweep"}
+    assert re.search(r"\| 3\. CFC.*\*\*not run\*\*", page)
+
+
+def test_a_disagreement_without_evidence_gets_no_explanation(runs):
+    pool = gather(runs)["attack-15-of-pool"]
+    found = disagreements.compare(pool)
+    assert not found.inside.all()  # 300 rows are not the study's data
+    (only,) = disagreements.explanations(pool, found)
+    assert only.startswith("**No cause was found** for: KFC on DIGITS")
+
+
+@pytest.mark.parametrize(
+    ("clean", "attacked", "verdict"),
+    [
+        (0.8, [0.40, 0.41, 0.42], "vulnerable"),
+        (0.8, [0.80, 0.799, 0.801], "no effect found"),
+        (0.8, [0.10, 0.80, 0.70], "inconclusive"),
+        (0.8, [0.40, 0.41], "inconclusive"),
+        (0.0, [0.0, 0.0, 0.0], "inconclusive"),
+    ],
+)
+def test_a_metric_is_judged_by_seed_however_many_shares_there_are(clean, attacked, verdict):
+    one_share = pd.DataFrame({"seed": range(len(attacked)), "balance_clean": clean, "balance_attacked": attacked})
+    assert claims.judge_metric(pd.concat([one_share] * 8, ignore_index=True), "balance") == verdict
+
+
+def test_a_claim_needs_every_clusterer_on_two_of_the_papers_sets():
+    def word(*datasets, clusterers=claims.VICTIMS, verdict="vulnerable"):
+        return claims.across_clusterers({(name, each): verdict for name in datasets for each in clusterers}).word
+
+    assert word("digits", "yale") == "reproduced"
+    assert word("digits", "mtfl") == "partly reproduced"
+    assert word("digits", "yale", clusterers=["fsc"]) == "partly reproduced"
+    assert word("digits", verdict="no effect found") == "not reproduced"
+    assert word("digits", verdict="inconclusive") == "inconclusive"
+
+
+def test_undefined_and_infinite_figures_read_as_such():
+    assert [cells.number(each) for each in (np.nan, np.inf, -0.0001)] == ["-", "inf", "0.000"]
+    assert [cells.percent(*each) for each in ((0, 0), (0.5, 0.25))] == ["-", "-50%"]
+
+
+def test_one_command_runs_a_studys_jobs_even_if_one_fails(tmp_path, monkeypatch, capsys):
+    started = []
+
+    def start(arguments, check):
+        started.append(arguments[2:])
+        return subprocess.CompletedProcess(arguments, 2)
+
+    monkeypatch.setattr(subprocess, "run", start)
+    with pytest.raises(SystemExit, match="2"):
+        command.main(["ferry", "--cut", "--workers", "0", "--runs", str(tmp_path), "--docs", str(tmp_path)])
+    assert started == [
+        ["rfc", "run", str(ROOT / f"jobs/cut/{name}.toml"), "--out", str(tmp_path / f"cut-{name}"), "--workers=0"]
+        for name in ("reconstruction-post", "reconstruction-pre", "reconstruction-in")
+    ]
+    assert "holds no results" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
