@@ -3,7 +3,6 @@ import csv
 import json
 import math
 import shlex
-import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -302,7 +301,7 @@ def test_failed_refused_undefined_and_infinite_scores():
     assert scores.seeds.to_dict() == {"raises": 0, "refuses-lies": 3, "segregates": 3}
     assert scores.attacked["segregates"] == math.inf
     assert math.isnan(scores.random["refuses-lies"])
-    assert "Every trial failed" in drawn(build(attack(Scripted("raises"))))
+    assert "Every trial failed" in drawn(build(attack(Scripted("raises"), seeds=1)))
 
 
 @pytest.mark.parametrize("ended", [0, 1])
@@ -320,12 +319,10 @@ def test_an_unfinished_run(tmp_path, ended):
     assert (f"After {n_ended} of 40 trials" if ended else "no verdict yet") in text
 
 
-def test_the_first_format_and_its_rebuilt_command(tmp_path, run):
-    shutil.copytree(STORED, tmp_path / "old")
-    assert run("report", tmp_path / "old", "--export", tmp_path / "x", "--format", "png")[0] == 0
-    assert Image.open(tmp_path / "x" / "people.png").width == 2000
-    text = Page((tmp_path / "old" / "report.html").read_text(encoding="utf-8")).text
-    assert "rfc attack DATA --group COLUMN --clusterer fair-kmeans" in text
+def test_the_first_format_and_its_rebuilt_command():
+    report = build(STORED)
+    assert len(report.figure_names) == 6
+    assert report.sections[-1].blocks[-1].text.startswith("rfc attack DATA --group COLUMN --clusterer fair-kmeans")
 
 
 def test_a_rebuilt_command_plans_the_same_trials(npz, tmp_path, monkeypatch):
@@ -382,7 +379,10 @@ def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run):
     (ax,) = report.figure("accuracy").axes
     assert all(has_line(ax, [0, 0.1], audit[f"{name}_accuracy"]) for name in ("majority", "no_model", "corrected"))
     assert set(build(tmp_path / "run", only={"dataset": "two"}).tables["shares"].group) == {"f", "m"}
-    assert "Nobody lies" in drawn(build(tmp_path / "run", only={"fraction": "0.0"}))
+    clean = build(tmp_path / "run", only={"fraction": "0.0"})
+    assert "Nobody lies" in clean.sections[0].blocks[0].headline
+    (image,) = clean.export(tmp_path / "x", "png")
+    assert (image.name, Image.open(image).width) == ("tradeoff.png", 1000)
 
 
 def test_a_large_run_says_what_is_left_out():

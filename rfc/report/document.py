@@ -80,7 +80,9 @@ class Report:
             provenance.parameters(kind, key) for kind, key in [(attacks, "clusterer"), (audits, "target")] if kind
         ]
         again = [
-            code for name, run in self.runs.items() for code in provenance.commands(name, run, self.aggregate_only)
+            code
+            for name, run in self.runs.items()
+            for code in provenance.commands(name if len(self.runs) > 1 else "the run", run, self.aggregate_only)
         ]
         sections += [Section("What was run", about), Section("Reproduce", again)]
         filled = [Section(title, list(filter(_has_content, blocks))) for title, blocks in sections]

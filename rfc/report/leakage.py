@@ -86,9 +86,8 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
     detail = []
     if len(settings) > 1:
         leaking = (settings.verdict == LEAKS).sum()
-        detail += [
-            f"It leaks in {leaking} of {len(settings)} settings; these figures are for {audits.label(worst, SETTING[3:])}."
-        ]
+        which = audits.label(worst, SETTING[3:])
+        detail += [f"It leaks in {leaking} of {len(settings)} settings; these figures are for {which}."]
     if not math.isnan(worst.corrected_accuracy):
         detail += [
             f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "

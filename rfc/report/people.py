@@ -10,11 +10,11 @@ from scipy.optimize import linear_sum_assignment
 
 from rfc.report import plots, privacy
 from rfc.report.attacks import CASE, SETTING, Attacks
-from rfc.report.blocks import BLACK, GREY, Chart, Column, Panel, Row, Style, Table, styles
+from rfc.report.blocks import BLACK, Chart, Column, Panel, Row, Style, Table, styles
 from rfc.report.evidence import key_column, left_out
 
 _MOST_EXAMPLES, _MOST_CLUSTERS, _MOST_GROUPS, _MOST_POINTS = 3, 60, 8, 6000
-_OTHERS = Style(GREY, "o", "")
+_OTHERS = Style("#565d66", "o", "")
 _EXAMPLE = (
     "Each pair is one trial: the worst search's seed of median harm, on the victim seed that it queried. Clusters "
     "are matched by their overlap."

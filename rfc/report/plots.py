@@ -99,6 +99,7 @@ def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
         ax.set_xscale("symlog", linthresh=least, linscale=0.3)
         ticks = tried[:: math.ceil(len(tried) / 7)]
         ax.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
+        ax.minorticks_off()
         ax.set_xlim(tried.min() - 0.2 * least, 1.15 * tried.max())
 
 
