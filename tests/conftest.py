@@ -13,7 +13,16 @@ from rfc.clustering import CLUSTERERS
 
 # These start first, so that no process is left with a long file at the end. The first compiles the Numba kernels for
 # all, while the second, beside it, needs none.
-SLOW_FILES = ["test_ray", "test_cluster"]
+SLOW_FILES = [
+    "test_ray",
+    "test_cluster",
+    "test_faults",
+    "test_placement",
+    "test_report",
+    "test_verdict",
+    "test_regions",
+    "test_own",
+]
 
 
 def pytest_configure(config):

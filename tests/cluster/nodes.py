@@ -59,7 +59,7 @@ class Node:
         hosts.write_text("127.0.0.1 localhost\n" + "".join(f"{ip} {host}\n" for host, ip in ADDRESSES.items()))
         self.run("hostname", name)
         self.run("mount", "--bind", hosts, "/etc/hosts")
-        self.run("mkdir", "-p", "/tmp/ray")
+        self.run("mkdir", "-p", "-m", "777", "/tmp/ray")  # as Ray makes it, for every user
         self.run("mount", "--bind", self._folder / "ray", "/tmp/ray")
         self.hide("/dev/shm")
         self.hide(Path(rfc.__file__).parent)  # only a job's working folder brings it
