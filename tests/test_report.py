@@ -20,7 +20,8 @@ from rfc.cli import main
 from rfc.clustering import make
 from rfc.report import build, drawing, formats, people, tables, wording
 from rfc.report.attacks import Attacks
-from rfc.report.blocks import Chart, Column, Panel, Style, Table
+from rfc.report.blocks import Chart, Column, Notes, Panel, Style, Table
+from rfc.report.page import render
 from tests.samples import blobs
 from tests.victims import Scripted
 
@@ -63,7 +64,6 @@ def command(*arguments):
 
 
 def drawn(report):
-    """The page's text, after every figure has drawn without a warning."""
     return Page(report.html).text
 
 
@@ -73,6 +73,12 @@ def points(ax):
 
 def has_line(ax, x, y):
     return any(len(xs) == len(x) and np.allclose([xs, ys], [x, y]) for xs, ys in points(ax))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing is most of a page's cost. What a panel would have drawn stays in the page, as text."""
+    monkeypatch.setattr(drawing, "svg", lambda panel, width: repr(panel))
 
 
 @pytest.fixture(scope="module")
@@ -248,7 +254,7 @@ def tells(X, groups, seed, reference=None):
     return np.r_[2, np.cumsum(groups[1:] == groups[0]) % 2]  # the first row is a cluster of its own
 
 
-def test_aggregate_only_leaves_out_individuals(table, tmp_path, run):
+def test_aggregate_only_leaves_out_individuals(table, tmp_path, run, undrawn):
     job = f"""description = "About {SECRET}"
         [data.people]
         source = {json.dumps(str(table))}
@@ -281,6 +287,7 @@ def test_aggregate_only_leaves_out_individuals(table, tmp_path, run):
     assert "--param delta=0.1" in html
     assert pd.read_csv(tmp_path / "x" / "shares.csv").groupby("cluster").before_rows.sum().min() >= 10
     everything = html + "".join(path.read_text(encoding="utf-8") for path in (tmp_path / "x").iterdir())
+    everything += "".join(base64.b64decode(source.split(",")[1]).decode() for source in Page(html).values("img", "src"))
     assert SECRET not in everything
     assert "424242" not in everything
     assert "not empty" in run("report", found.path, "--aggregate-only", "--export", tmp_path / "x")[2]
@@ -305,7 +312,7 @@ def test_failed_refused_undefined_and_infinite_scores():
 
 
 @pytest.mark.parametrize("ended", [0, 1])
-def test_an_unfinished_run(tmp_path, ended):
+def test_an_unfinished_run(tmp_path, ended, undrawn):
     def stop(done, total):
         if len(list((tmp_path / "parts").glob("*.done.arrows"))) >= ended and (tmp_path / "parts").exists():
             raise KeyboardInterrupt
@@ -335,7 +342,7 @@ def test_a_rebuilt_command_plans_the_same_trials(npz, tmp_path, monkeypatch):
     assert list(rfc.load_run(tmp_path / "again").trials.trial) == list(found.trials.trial)
 
 
-def test_comparing_runs(tmp_path):
+def test_comparing_runs(tmp_path, undrawn):
     first, second = (
         attack(Scripted("fine"), budget=n, out=tmp_path / name / "run") for name, n in [("a", 1), ("b", 4)]
     )
@@ -352,7 +359,7 @@ def test_comparing_runs(tmp_path):
     assert math.isnan(row["difference_low"])  # other data is not paired
 
 
-def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run):
+def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run, undrawn):
     npz("one", X=X, s=CODES, y=Y % 2)
     npz("two", X=X[:90], s=np.array(["f", "m"])[CODES[:90]])
     (tmp_path / "job.toml").write_text("""
@@ -387,7 +394,7 @@ def test_a_job_with_several_data_sets_no_liars_and_an_audit(npz, tmp_path, run):
 
 def test_a_large_run_says_what_is_left_out():
     small = attack(Scripted("fine"), seeds=1, budget=1)
-    fractions = np.arange(1, 23) / 100
+    fractions = np.arange(1, 6) / 100
 
     def read(name):
         table = small._read(name)
@@ -400,9 +407,14 @@ def test_a_large_run_says_what_is_left_out():
     large = rfc.Run(read, small.metadata | {"trials": trials}, None)
     report = build(large)
     assert len(report.figure("queries").axes) == 3
-    assert "This is 3 of 22 cases" in repr(report.sections)
-    assert len(report.tables["scores-balance"]) == 22
-    assert "These are the first 20 of 22 rows" in Page(large._repr_html_()).text
+    assert "This is 3 of 5 cases" in repr(report.sections)
+    assert len(report.tables["scores-balance"]) == 5
+
+    long = Table("t", "T", "", pd.DataFrame({"n": range(1234)}), [Column("n", lambda row: str(row["n"]))])
+    shown = Page(render("glance.html", blocks=[long], warnings=Notes([])))
+    assert len(shown.values("td", "class")) == 20
+    assert "These are the first 20 of 1,234 rows" in shown.text
+    assert formats.latex(long).count(r" \\") == 1 + 1234
 
 
 def deals(X, groups, seed):
