@@ -66,3 +66,13 @@ def cell_counts(labels, groups, k):
     counts = np.zeros((k, groups.max() + 1), int)
     np.add.at(counts, (labels, groups), 1)
     return counts
+
+
+def same_tables(run, expected):
+    """Every table of two runs, timings aside."""
+    tables = ["trials", "results", "queries", "perturbations", "labels", "rows", "summary"]
+    pairs = [(run.attacks, expected.attacks, tables), (run.leakage, expected.leakage, ["reconstruction", "exposure"])]
+    for ours, theirs, names in pairs:
+        for name in names if ours or theirs else []:
+            found = [getattr(each, name).drop(columns="seconds", errors="ignore") for each in (ours, theirs)]
+            pd.testing.assert_frame_equal(*found, check_exact=True)

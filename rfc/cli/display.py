@@ -51,6 +51,9 @@ def progress(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[i
 
     try:
         yield report
+    except KeyboardInterrupt:
+        print("\nStopped. If the run has a folder, the same command resumes it.", file=sys.stderr)
+        raise
     finally:
         if bar.live.is_started:
             bar.stop()

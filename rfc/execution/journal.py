@@ -1,13 +1,12 @@
 """A slow trial's finished refits, saved so that a resumed run need not repeat them."""
 
-import time
 from typing import Any
 
 import pyarrow as pa
 
 from rfc.results import RunWriter
 
-INTERVAL = 5.0  # seconds of work, or of waiting, that are worth a file
+INTERVAL = 5.0  # seconds of work that are worth a file
 
 
 class Journal:
@@ -17,17 +16,17 @@ class Journal:
         self._writer, self._trial = writer, trial
         self.earlier = {row["key"]: row for table in writer.kept_answers(trial) for row in table.to_pylist()}
         self._unsaved: list[Any] = []
-        self._seconds, self._saved = 0.0, time.monotonic()
+        self._seconds = 0.0
 
     def add(self, entry: Any, seconds: float) -> None:
         """`entry()` gives the records, each with a `key`. Most trials end before any is needed."""
         self._unsaved.append(entry)
         self._seconds += seconds
-        if self._seconds >= INTERVAL or (self._seconds >= 1 and time.monotonic() - self._saved >= 6 * INTERVAL):
+        if self._seconds >= INTERVAL:
             self.save()
 
     def save(self) -> None:
         if self._unsaved:
             records = [record for entry in self._unsaved for record in entry()]
             self._writer.keep_answers(self._trial, pa.Table.from_pylist(records))
-        self._unsaved, self._seconds, self._saved = [], 0.0, time.monotonic()
+        self._unsaved, self._seconds = [], 0.0

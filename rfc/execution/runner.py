@@ -26,6 +26,8 @@ from rfc.results.store import Store
 from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
 
+_USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
+
 Progress = Callable[[int, int], None]
 Planned = tuple[int, Any]  # a work's number, and one of its trials
 
@@ -38,6 +40,7 @@ class Runner:
         self._shared: dict[str, dict[str, Any]] = defaultdict(dict)
         self._journals: set[Journal] = set()
         self._started = time.monotonic(), time.process_time()
+        self._noted = time.monotonic()
         self._earlier = list(writer.metadata.get("usage", []))
         writer.begin(_all_rows(works))
 
@@ -54,6 +57,8 @@ class Runner:
         try:
             for trial, ended in drive(self.pool, lanes[0], lanes[1], _heard):
                 self.writer.add(trial, ended.tables)
+                if time.monotonic() > self._noted + _USAGE_INTERVAL:
+                    self._note_usage()
                 yield ended
         except StorageError as error:
             raise StorageError(f"{error}. What was saved still opens, and the same command resumes") from None
@@ -92,6 +97,7 @@ class Runner:
             self._progress(self._done, self._total)
 
     def _note_usage(self) -> None:
+        self._noted = time.monotonic()
         if self.pool.usage:
             nodes = {node: dict(usage) for node, usage in self.pool.usage.items()}
             seconds, cpu = time.monotonic() - self._started[0], time.process_time() - self._started[1]
@@ -136,7 +142,7 @@ def _all_rows(works: Sequence[Work]) -> pa.Table:
     return pa.concat_tables(conform(table, schema) for table in tables.values())
 
 
-def _describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
+def describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
     datasets: dict[str, dict[str, Any]] = {}
     for about in (work.about() for work in sorted(works, key=lambda work: work.kind)):
         datasets.setdefault(about["name"], about)
@@ -208,7 +214,7 @@ def open_runner(
     )
     if workers != 0:  # refuse what cannot be sent before Ray starts
         pickle.dumps([work.own_code() for work in works])
-    with closing(RunWriter(out, _describe(works, trials) | dict(metadata))) as writer:
+    with closing(RunWriter(out, describe(works, trials) | dict(metadata))) as writer:
         left = trials if "trials" in metadata else _left(trials, writer)
         if progress:  # before Ray starts, which takes a while
             progress(_cost(works, trials) - _cost(works, left), _cost(works, trials))

@@ -100,6 +100,7 @@ class Audits:
             "shape": list(subject.X.shape),
             "groups": subject.groups.names.tolist(),
             "group_sizes": subject.groups.counts.tolist(),
+            "notice": list(subject.notice),
         }
 
     def model(self, trial: Trial) -> Clusterer | None:

@@ -47,9 +47,8 @@ def make_plan(
     n_rows, seeds = len(features), checks.seeds(seeds)
     subject = Subject(str(dataset), features, checks.groups(groups, n_rows), np.arange(n_rows))
     if isinstance(dataset, Dataset):
-        subject = replace(
-            subject, name=dataset.name, rows=checks.column(dataset.rows, "dataset", n_rows), ids=dataset.ids
-        )
+        rows = checks.column(dataset.rows, "dataset", n_rows)
+        subject = replace(subject, name=dataset.name, rows=rows, ids=dataset.ids, notice=dataset.notice)
         names = dataset.feature_names
     own = _classifiers(classifier, grid)
     adversary_code = own[:1] if classifier is not None else []

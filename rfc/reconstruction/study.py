@@ -31,6 +31,7 @@ class Subject:
     given: Any = None  # X as the user passed it, for a clusterer of theirs
     classifiers: Parcel = field(default_factory=lambda: Parcel([]))  # the adversary's, to be chosen on validation data
     warnings: tuple[str, ...] = ()
+    notice: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:

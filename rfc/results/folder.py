@@ -18,7 +18,7 @@ import rfc
 from rfc.errors import InputError
 from rfc.files import COMMAND
 from rfc.results import leakage, lock, schemas
-from rfc.results.parts import DONE, FAILED, PARTS, Tables, conform, pack, read_parquet, unpack
+from rfc.results.parts import ANSWERS, DONE, PARTS, Tables, conform, pack, read_parquet, unpack
 from rfc.results.resume import obstacle
 from rfc.results.run import MIXED, Run
 from rfc.results.store import Store
@@ -39,7 +39,6 @@ _PACKAGES = (
 )
 _PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
 _NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
-_ANSWERS = ".answers.arrows"
 
 
 class RunWriter:
@@ -93,7 +92,7 @@ class RunWriter:
             self._metadata["trials"] = held["trials"]
         self.done = {trial for trial, status in Tables(store).statuses(_PER_TRIAL).items() if status == DONE}
         for name in store.names(PARTS):
-            if name.endswith(_ANSWERS):
+            if name.endswith(ANSWERS):
                 self._answers[name.partition(".")[0]].append(f"{PARTS}/{name}")
 
     def begin(self, rows: pa.Table) -> None:
@@ -136,18 +135,18 @@ class RunWriter:
 
     def add(self, trial: str, tables: Mapping[str, pa.Table]) -> None:
         (status,) = (tables[name]["status"][0].as_py() for name in _PER_TRIAL if name in tables)
+        if status == DONE:
+            self.done.add(trial)
         if not self._store:
             self._parts[trial] = tables
-        else:
-            self._write(f"{PARTS}/{trial}.{status}.arrows", pack(tables))
-        if status != FAILED:
-            self.done.add(trial)
-            for name in self._answers.pop(trial, []) if self._store else []:
-                self._store.remove(name)  # type: ignore[union-attr]
+            return
+        self._write(f"{PARTS}/{trial}.{status}.arrows", pack(tables))
+        for name in self._answers.pop(trial, []) if status == DONE else []:
+            self._store.remove(name)
 
     def keep_answers(self, trial: str, answers: pa.Table) -> None:
         """Save some of an unfinished trial's work. It is dropped when the trial is done."""
-        name = f"{PARTS}/{trial}.{secrets.token_hex(6)}{_ANSWERS}"
+        name = f"{PARTS}/{trial}.{secrets.token_hex(6)}{ANSWERS}"
         self._write(name, pack({"answers": answers}))
         self._answers[trial].append(name)
 
@@ -175,7 +174,7 @@ class RunWriter:
             return _make_run((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
         assert self._lock
         self._lock.check()
-        Tables(self._store).compact(order, shapes)
+        Tables(self._store).compact(order, shapes, self.done)
         self.close()
         return _open(self._store, json.loads(json.dumps(self._metadata, default=str)))
 
@@ -245,7 +244,7 @@ def _open(store: Store, metadata: dict[str, Any]) -> Run:
 def _make_run(read: Callable[[str], pa.Table], metadata: dict[str, Any], store: Store | None) -> Run:
     kind = leakage.LeakageRun if metadata.get("kind") == leakage.KIND else Run
     datasets = {"datasets": [metadata["data"]]} if "data" in metadata else {}
-    return kind(read, datasets | metadata, store and store.location, store)
+    return kind(read, datasets | metadata, store.location if store else None, store)
 
 
 def _layouts(metadata: Mapping[str, Any]) -> list[schemas.Layout]:

@@ -1,7 +1,7 @@
 """A folder's tables, from the finished files and from the parts that were added since."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, lru_cache
 
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from rfc.results.store import Store
 
 PARTS = "parts"
+ANSWERS = ".answers.arrows"
 DONE, FAILED = "done", "failed"
 _ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
@@ -84,8 +85,11 @@ class Tables:
         pieces = [conform(table, schema) for trial in trials for table in self.of_trial(trial, [name]).values()]
         return pa.concat_tables(pieces) if pieces else schema.empty_table()
 
-    def compact(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> None:
-        """Rewrite every table, a row group at a time. The parts go last, so stopping anywhere loses nothing."""
+    def compact(self, order: Sequence[str], schemas: Mapping[str, pa.Schema], done: Container[str]) -> None:
+        """Rewrite every table, a row group at a time. The parts go last, so stopping anywhere loses nothing.
+
+        The saved answers of a trial that is not `done` stay for its retry.
+        """
         if self._parts or not all(self._store.exists(f"{name}.parquet") for name in schemas):
             with ExitStack() as stack:
                 writers = {}
@@ -94,11 +98,14 @@ class Tables:
                     writers[name] = stack.enter_context(pq.ParquetWriter(file, schema))
                 for name, table in self._row_groups(order, schemas):
                     writers[name].write_table(table)
-        # A failure that outlived its retry's part would override the finished files.
-        for name in self._store.names(PARTS):
-            if name.endswith(f".{FAILED}.arrows"):
+        names = self._store.names(PARTS)
+        answers = [name for name in names if name.endswith(ANSWERS) and name.partition(".")[0] not in done]
+        # Failures go first: one that outlived its retry's part would override the finished files.
+        for name in sorted(set(names) - set(answers), key=lambda name: FAILED not in name):
+            if answers or FAILED in name:
                 self._store.remove(f"{PARTS}/{name}")
-        self._store.remove_folder(PARTS)
+        if not answers:
+            self._store.remove_folder(PARTS)
 
     def _row_groups(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> Iterator[tuple[str, pa.Table]]:
         waiting: dict[str, list[pa.Table]] = defaultdict(list)

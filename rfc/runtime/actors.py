@@ -1,6 +1,7 @@
 """A pool of Ray actors."""
 
 import math
+import pickle
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -10,6 +11,7 @@ from itertools import count
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import cloudpickle
 import ray
 from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
@@ -23,7 +25,7 @@ _MAX_DEATHS = 3  # for one job, and for one worker's start
 _GATHERING = 5.0  # seconds that the first worker waits for those that started with it
 _ROUND = 1.0  # seconds between looks at the cluster
 # A call costs the driver more than all else in a query, so quick jobs share one.
-_CALL_SECONDS, _CALL_JOBS = 0.5, 8
+_CALL_SECONDS, _CALL_JOBS = 2.0, 12
 _LARGE_POOL = 8  # from here on, more routines run, so that there are jobs to share calls
 
 
@@ -38,13 +40,13 @@ class Worker:
     def run(self, job: Job) -> Any:
         return attempt(job, self._host)
 
-    def run_all(self, jobs: list[Job]) -> list[tuple[Any, float, float]]:
-        """Each job's result, seconds and CPU seconds."""
+    def run_all(self, jobs: bytes) -> bytes:
+        """Each job's result, seconds and CPU seconds. Small arrays travel quicker pickled than as Ray's buffers."""
         results = []
-        for job in jobs:
+        for job in pickle.loads(jobs):
             start, cpu = time.perf_counter(), time.process_time()
             results.append((self.run(job), time.perf_counter() - start, time.process_time() - cpu))
-        return results
+        return cloudpickle.dumps(results)
 
 
 def pool_size(workers: int | None, resources: Mapping[str, float], useful: int) -> int:
@@ -91,15 +93,17 @@ class ActorPool:
         self._wanted, self._patience = wanted, PATIENCE if patience is None else patience
         self._slots: list[_Slot] = []
         self._own_groups: list[Any] = []
-        self._up: Counter[bool] = Counter()  # by whether they have GPUs, as are the next two
+        self._up: Counter[bool] = Counter()  # by whether they have GPUs, as are the next three
+        self._jobs: Counter[bool] = Counter()  # that have not ended
         self._backlogs = {False: Backlog(), True: Backlog()}
         self._served = dict.fromkeys(self._backlogs, time.monotonic())
         self._hungry: dict[int, _Slot] = {}
         self._events: SimpleQueue[tuple[_Slot, Any, list[Task] | None, Future[Any]]] = SimpleQueue()
         self._ended: deque[tuple[int, Any, Any]] = deque()
         self._seconds: dict[Hashable, float] = {}  # of a job, by its family
-        self._order, self._gpu_jobs, self._cause = count(), 0, "none found a place in the cluster"
-        self._next_round, self._opens = 0.0, math.inf if places or size else 0.0
+        self._order, self._cause = count(), "none found a place in the cluster"
+        self._next_round = 0.0
+        self._opens = math.inf if places or size else 0.0  # when the first jobs go out
         for group, bundle in places or [(None, resources)] * size:
             self._add(group, bundle)
         self._grow()
@@ -121,7 +125,7 @@ class ActorPool:
 
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         gpu = getattr(job, "wants_gpu", False)
-        self._gpu_jobs += gpu
+        self._jobs[gpu] += 1
         self._backlogs[gpu].add(Task(job, ticket, next(self._order)))
         if worker is not None:
             self._backlogs[gpu].settle(worker, job.affinity)
@@ -132,8 +136,7 @@ class ActorPool:
                 self._look_around()
             if self._ended:
                 return self._ended.popleft()
-            if self._events.empty() or len(self._hungry) * 8 > self.size:
-                self._dispatch()
+            self._dispatch()
             try:
                 self._handle(*self._events.get(timeout=max(self._next_round - time.monotonic(), 0)))
             except Empty:
@@ -176,7 +179,7 @@ class ActorPool:
         """A GPU worker takes CPU jobs too, when nobody else can or it has none of its own to wait for."""
         if not slot.gpu:
             return (False,)
-        return (True, False) if not self._gpu_jobs or not self._up[False] else (True,)
+        return (True, False) if not self._jobs[True] or not self._up[False] else (True,)
 
     def _dispatch(self) -> None:
         if time.monotonic() < self._opens:
@@ -186,7 +189,7 @@ class ActorPool:
                 if not any(self._backlogs.values()):
                     return
                 # A second call saves the wait for the driver, which matters only after a quick one.
-                if not (load and sum(map(self._estimate, slot.calls[0])) > 2 * _CALL_SECONDS):
+                if not (load and sum(map(self._estimate, slot.calls[0])) > _CALL_SECONDS):
                     self._feed(slot, steal)
 
     def _feed(self, slot: _Slot, steal: bool) -> None:
@@ -195,7 +198,7 @@ class ActorPool:
         if not offers:
             return
         first, backlog = min(offers, key=lambda offer: offer[0].order)
-        share = min(1 + len(backlog) // self._up.total(), _CALL_JOBS)
+        share = min(self._jobs.total() // (2 * self._up.total()), _CALL_JOBS)  # two calls for each worker
         backlog.take(slot.number, first)
         tasks, seconds = [first], self._estimate(first)
         while len(tasks) < share and not first.suspect and (task := backlog.peek(slot.number, False)):
@@ -208,7 +211,7 @@ class ActorPool:
             self._start_clock(slot)
         else:
             del self._hungry[slot.number]
-        self._watch(slot, tasks, slot.actor.run_all.remote([task.job for task in tasks]))
+        self._watch(slot, tasks, slot.actor.run_all.remote(cloudpickle.dumps([task.job for task in tasks])))
 
     def _estimate(self, task: Task) -> float:
         return self._seconds.get(getattr(task.job, "family", None), math.inf)
@@ -233,14 +236,14 @@ class ActorPool:
             slot.calls.remove(tasks)
             self._start_clock(slot)
             self._hungry[slot.number] = slot
-            for task, (result, seconds, cpu_seconds) in zip(tasks, future.result(), strict=True):
+            for task, (result, seconds, cpu_seconds) in zip(tasks, pickle.loads(future.result()), strict=True):
                 if (family := getattr(task.job, "family", None)) is not None:
                     self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
                 count_usage(self.usage[slot.node], task.job, cpu_seconds)
                 self._end(slot.number, task, result)
 
     def _end(self, worker: int, task: Task, result: Any) -> None:
-        self._gpu_jobs -= getattr(task.job, "wants_gpu", False)
+        self._jobs[getattr(task.job, "wants_gpu", False)] -= 1
         self._ended.append((worker, task.ticket, result))
 
     def _replace(self, slot: _Slot, cause: str | None) -> None:

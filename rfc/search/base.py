@@ -74,14 +74,17 @@ class PrivateGlobalRandom:
     """A stream of its own for a library that draws from NumPy's global one, which is left as it was."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._state: Any = np.random.RandomState(rng.integers(2**32)).get_state()
+        self._generator = np.random.MT19937()
+        self._generator.state = np.random.RandomState(rng.integers(2**32)).get_state(legacy=False)  # type: ignore[assignment]
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        theirs = np.random.get_state()  # noqa: NPY002
-        np.random.set_state(self._state)  # noqa: NPY002
+        """Swapping generators is far quicker than setting states, but forgets a normal variate that was drawn ahead."""
+        theirs, state = np.random.get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
+        np.random.set_bit_generator(self._generator)
         try:
             yield
         finally:
-            self._state = np.random.get_state()  # noqa: NPY002
-            np.random.set_state(theirs)  # noqa: NPY002
+            np.random.set_bit_generator(theirs)
+            if state["has_gauss"]:
+                np.random.set_state(state)  # noqa: NPY002

@@ -26,6 +26,7 @@ class Racos(Search):
         self._n_initial = parameter.get_train_size()
         self._random = PrivateGlobalRandom(self.rng)
         self._asked: list[Any] = []
+        self._feedback: Sequence[Feedback] = []
         # ZOOpt breaks where it cannot draw distinct initial samples with ease.
         self._tiny = problem.n_groups ** min(size, 10) <= 2 * self._n_initial
         self._started = False
@@ -36,17 +37,18 @@ class Racos(Search):
         if self._tiny:
             return [self.start if first and not i else self.random_candidate() for i in range(count)]
         with self._random.installed(), redirect_stdout(io.StringIO()):
+            for solution, answer in zip(self._asked, self._feedback, strict=False):
+                self._optimiser.complete(solution, answer.finite_value)
+            self._optimiser.live_num, self._feedback = 0, []  # dropped repeats are not in flight either
             suggestions = [self._suggest() for _ in range(count)]
         # Equal solutions in its training set crash ZOOpt, so a repeat within a batch is dropped.
         distinct = {tuple(solution.get_x()): solution for solution in suggestions if solution is not None}
         self._asked = list(distinct.values())
-        return [np.array(x) for x in distinct] or [self.random_candidate()]
+        return [np.fromiter(x, int, len(x)) for x in distinct] or [self.random_candidate()]
 
     def tell(self, feedback: Sequence[Feedback]) -> None:
-        with self._random.installed():
-            for solution, answer in zip(self._asked, feedback, strict=False):
-                self._optimiser.complete(solution, answer.finite_value)
-        self._optimiser.live_num = 0  # dropped repeats are not in flight either
+        """ZOOpt hears it in the next `ask`, which saves installing the random stream twice."""
+        self._feedback = feedback
 
     def _suggest(self) -> Any:
         """ZOOpt's next solution, or None if it finds no new one near its best."""

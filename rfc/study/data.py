@@ -26,7 +26,8 @@ def load_data(name: str, entry: Data, folder: Path, most_rows: int | None) -> Da
         return None
     data = datasets.load(source, **entry.model_dump(exclude={"source", "rows", "optional"}))
     rows = min(filter(None, [entry.rows, most_rows, len(data.X)]))
-    return replace(sample(data, rows) if rows < len(data.X) else data, name=name)
+    data = sample(data, rows) if rows < len(data.X) else data
+    return replace(data, name=name) if entry.source or not is_named(name) else data  # a census set adds its state
 
 
 def sample(data: Dataset, n_rows: int) -> Dataset:

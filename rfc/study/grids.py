@@ -48,6 +48,7 @@ def clusterers(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> di
     if not names and (grid.params or grid.k):
         raise InputError("k and params need the key 'clusterer'")
     models = {}
+    ks: list[Any] = [*grid.k] or [None]
     for name, params in assign(names, _settings(grid.params, names)).items():
         params |= {key: value for key, value in quick_params.items() if key in maker(name).params}
         params |= quick_params.get(name, {})
@@ -56,7 +57,7 @@ def clusterers(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> di
         axes = {
             key: checks.some(values, f"value of {key}") for key, values in params.items() if isinstance(values, list)
         }
-        for k, *values in product(grid.k or [None], *axes.values()):
+        for k, *values in product(ks, *axes.values()):
             point = dict(zip(axes, values, strict=True))
             shown = ", ".join(f"{key}={value}" for key, value in (({"k": k} if grid.k[1:] else {}) | point).items())
             models[f"{name}({shown})" if shown else name] = build(name, data, k, params | point, "the key 'k'")

@@ -1,0 +1,1 @@
+"""How many queries a run gets through, and what limits that."""

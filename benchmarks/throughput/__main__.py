@@ -1,0 +1,61 @@
+"""Throughput, start-up, the driver's cost and memory, as Parquet and a figure. It needs an idle machine and 12 GB.
+
+Parts that are not asked for keep their rows from an earlier call.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.throughput import figure
+from benchmarks.throughput.parts import PARTS, collect
+
+
+def verdicts(table: pd.DataFrame) -> Iterator[tuple[str, bool]]:
+    def values(measure: str, by: str) -> pd.Series:
+        return table[table.measure == measure].set_index(by).value
+
+    if len(sweep := values("sweep_queries_per_second", "workers")):
+        seconds, gain = values("sweep_seconds", "workers"), sweep[2] / sweep[0]
+        whole = f"{seconds[0] / seconds[2]:.2f} with start-up"
+        yield f"two workers: {gain:.2f} times the in-process rate (1.7), {whole}", gain >= 1.7
+    for search, cost in values("driver_ms", "search").items():
+        yield f"the driver with {search}: {cost:.2f} ms a query (0.5)", cost < 0.5
+    if len(sizes := values("driver_gb", "trials")):
+        growth = values("driver_peak_gb", "trials").iloc[0] / sizes.iloc[3] - 1
+        yield (
+            f"the driver's peak is {growth:.0%} above its size after {sizes.index[3]:,.0f} trials (15%)",
+            growth < 0.15,
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--out", type=Path, default=Path("runs/throughput"))
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    path = args.out / "throughput.parquet"
+    tables = dict(list(pd.read_parquet(path).groupby("part", sort=False))) if path.exists() else {}
+    for part in args.parts:
+        records = []
+        for step in PARTS[part]:
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:  # so that no step inherits memory or imports
+                records += process.submit(collect, step).result()
+        tables[part] = pd.DataFrame(records).assign(part=part)
+        table = pd.concat(tables.values(), ignore_index=True).infer_objects()
+        table.to_parquet(path)
+    figure.draw(table, args.out / "throughput.png")
+    checked = list(verdicts(table))
+    for text, met in checked:
+        print(f"{text}: {'met' if met else 'MISSED'}")
+    return int(not all(met for _, met in checked))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

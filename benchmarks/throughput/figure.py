@@ -1,0 +1,35 @@
+"""The throughput benchmark's figure."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+def draw(table: pd.DataFrame, path: Path) -> None:
+    of = {measure: table[table.measure == measure] for measure in table.measure}
+    figure = Figure((11, 6.2), layout="constrained")
+    top, bottom = figure.subfigures(2)
+    if (rates := of.get("queries_per_second")) is not None:
+        panels = top.subplots(1, rates.clusterer.nunique(), sharey=True)
+        for panel, (name, own) in zip(panels, rates.groupby("clusterer", sort=False), strict=True):
+            for workers, line in own.groupby("workers"):
+                panel.loglog(line.rows, line.value, "o-", label=f"{workers:.0f} worker(s)" if workers else "in process")
+            if (plain := of.get("baseline_queries_per_second")) is not None:
+                plain = plain[plain.clusterer == name]
+                panel.loglog(plain.rows, plain.value, "s--", color="grey", label="baseline")
+            panel.set(title=name, xlabel="rows")
+        panels[0].set_ylabel("queries a second")
+        panels[0].legend(frameon=False)
+    if "driver_ms" in of:
+        costs, sizes = bottom.subplots(1, 2)
+        for shift, measure, label in [(-0.2, "driver_ms", "its own work"), (0.2, "library_ms", "ZOOpt or Nevergrad")]:
+            costs.bar([at + shift for at in range(len(of[measure]))], of[measure].value, 0.4, label=label, log=True)
+        costs.set_xticks(range(len(of["driver_ms"])), of["driver_ms"].search)
+        costs.axhline(0.5, color="grey", linestyle=":", label="target")
+        costs.set(title="The driver's cost", ylabel="CPU ms a query")
+        costs.legend(frameon=False)
+        sizes.plot(of["driver_gb"].trials, of["driver_gb"].value, "o-")
+        sizes.set(title="The driver's memory", xlabel="trials done", ylabel="GB")
+        sizes.set_ylim(0, 1.3 * of["driver_gb"].value.max())
+    figure.savefig(path, dpi=90)
