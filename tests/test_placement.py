@@ -82,7 +82,8 @@ class TestWithTwoLogicalGpus:
         run = self.attack([probe(tmp_path, 1), probe(tmp_path)])
         assert set(run.trials.status) == {"done"}
         seen = {path.name.rpartition("|")[0] for path in tmp_path.iterdir()}
-        assert seen == {"1|0|True", "1|1|True", "None||True"}
+        # A GPU worker may also take CPU jobs, once it has none of its own left.
+        assert seen - {"None|0|True", "None|1|True"} == {"1|0|True", "1|1|True", "None||True"}
 
     def test_an_impossible_request_names_the_reason(self, tmp_path):
         with pytest.raises(rfc.InputError, match=r"room for 0 worker.*2 GPU"):

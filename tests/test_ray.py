@@ -10,6 +10,8 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -17,9 +19,11 @@ import pytest
 
 import rfc
 from rfc.clustering import make
+from rfc.runtime import JobFailed, drive
+from rfc.runtime.actors import ActorPool
 from rfc.runtime.connection import connect
 from rfc.search import SEARCHES
-from tests.samples import INSTALLED, blobs
+from tests.samples import INSTALLED, blobs, same_tables
 from tests.victims import Scripted
 
 X, GROUPS, Y = blobs(n=400)
@@ -42,19 +46,6 @@ def flips(problem):
 def is_loopback(text):
     address = ipaddress.ip_address(text)
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-
-
-def test_results_do_not_depend_on_the_workers():
-    models = [make(name, n_clusters=3) for name in INSTALLED]
-    options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "seeds": 1}
-    environment = dict(os.environ)
-    runs = [rfc.attack(models, X, sensitive_features=GROUPS, y=Y, replays=1, workers=n, **options) for n in (0, 2)]
-    assert set(runs[0].trials.status) == {"done"}
-    for run in runs[1:]:
-        for table in ("trials", "results", "queries", "perturbations", "labels", "summary"):
-            ours, expected = (getattr(each, table).drop(columns="seconds", errors="ignore") for each in (run, runs[0]))
-            pd.testing.assert_frame_equal(ours, expected, check_exact=True)
-    assert all(os.environ.get(name) == environment.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_USAGE_STATS_ENABLED"))
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
@@ -92,16 +83,24 @@ class TestOnOneLocalRay:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
     def local_ray():
-        before = set(psutil.Process().children(recursive=True))
+        before, environment = set(psutil.Process().children(recursive=True)), dict(os.environ)
         with connect(None, 2):
             yield
             started = set(psutil.Process().children(recursive=True)) - before
         _, alive = psutil.wait_procs(started, timeout=20)
         assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+        assert all(os.getenv(name) == environment.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_USAGE_STATS_ENABLED"))
 
     def attack(self, model, **options):
         defaults = {"search": "random", "budget": 32, "seeds": 1, "replays": 0}
         return rfc.attack(model, X, sensitive_features=GROUPS, **(defaults | options))
+
+    def test_results_do_not_depend_on_the_workers(self):
+        models = [make(name, n_clusters=3) for name in INSTALLED]
+        options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
+        runs = [self.attack(models, y=Y, workers=n, **options) for n in (0, 2)]
+        assert set(runs[0].trials.status) == {"done"}
+        same_tables(*runs)
 
     def test_one_trials_candidates_spread_over_the_actors(self):
         processes = {json.loads(notes)["process"] for notes in self.attack(Scripted("works")).queries.notes}
@@ -128,15 +127,74 @@ class TestOnOneLocalRay:
         )
         assert len(ray._private.state.jobs()) == jobs + 1
 
-    def test_a_dead_actor_is_replaced(self, tmp_path):
-        run = self.attack(Scripted("dies-once", marker=str(tmp_path / "died")))
-        assert (tmp_path / "died").exists()
-        assert run.queries.value.tolist() == self.attack(Scripted("works"), workers=0).queries.value.tolist()
+    def test_a_run_outlives_an_actor_that_is_killed_on_the_way(self):
+        def kill_one(done, total):
+            if done > total / 3 and not killed:
+                workers = [each for each in psutil.Process().children(recursive=True) if "ray::Worker" in each.name()]
+                killed.append(workers[0])
+                workers[0].kill()
 
-    def test_a_query_that_always_kills_fails_its_own_trial(self, tmp_path):
-        run = self.attack([Scripted("dies", marker=str(tmp_path / "died")), Scripted("works")], budget=1, workers=1)
-        assert run.trials.status.tolist() == ["failed", "done"]
-        assert "died 3 times" in run.trials.error[0]
+        killed, options = [], {"search": "racos", "budget": 12, "seeds": 6}
+        run = self.attack(make("kmeans"), progress=kill_one, **options)
+        assert killed
+        same_tables(run, self.attack(make("kmeans"), workers=0, **options))
+
+    def test_a_query_that_always_kills_fails_only_its_trial_and_a_rerun_retries_it(self, tmp_path, npz, run):
+        def attack(*more):
+            victim = ["--clusterer", "tests.victims:kills_while_marked", "--param", f"folder={tmp_path}"]
+            options = "--search random --budget 1 --seeds 3 --replays 0"
+            return run("attack", npz(X=X, s=GROUPS), *victim, *options.split(), *more)
+
+        attack("--workers", 0, "--out", tmp_path / "undisturbed")
+        undisturbed = rfc.load_run(tmp_path / "undisturbed")
+        marker = tmp_path / f"{undisturbed.results.query('seed == 1').victim_seed.iloc[0]}.kill"
+        marker.touch()
+        status, _, err = attack("--workers", 1, "--out", tmp_path / "run")
+        assert (status, rfc.load_run(tmp_path / "run").trials.status.tolist()) == (1, ["done", "failed", "done"])
+        assert "died 3 times" in err
+        assert marker.read_text() == "..."
+        marker.unlink()
+        assert attack("--workers", 0, "--out", tmp_path / "run")[0] == 0
+        resumed = rfc.load_run(tmp_path / "run")
+        assert resumed.metadata["usage"][-1]["nodes"]["driver"]["refits"] == 1 + 3
+        same_tables(resumed, undisturbed)
+
+    def outcomes(self, pool, jobs):
+        def routine(job):
+            try:
+                return job.affinity, (yield [job])[0]
+            except JobFailed as error:
+                return job.affinity, str(error)
+
+        with closing(pool):
+            return dict(drive(pool, map(routine, jobs)))
+
+    def test_of_jobs_that_share_a_call_only_the_deadly_one_fails(self, monkeypatch):
+        class Quick:
+            family = "quick"
+
+            def __init__(self, number):
+                self.affinity = number
+
+            def run(self, host):
+                return os._exit(1) if self.affinity == 20 else -self.affinity
+
+        calls, watch = [], ActorPool._watch
+        monkeypatch.setattr("rfc.runtime.actors._LARGE_POOL", 1)
+        monkeypatch.setattr(ActorPool, "_watch", lambda *args: calls.append(args[2] or []) or watch(*args))
+        found = self.outcomes(ActorPool(dict, 1, {"CPU": 1}), map(Quick, range(40)))
+        assert "died 3 times" in found.pop(20)
+        assert found == {number: -number for number in range(40) if number != 20}
+        assert any(len(call) > 1 and 20 in [task.job.affinity for task in call] for call in calls)
+
+    def test_jobs_do_not_wait_for_ever_for_a_worker(self):
+        jobs = [SimpleNamespace(affinity=number) for number in range(9)]
+        nowhere = ActorPool(dict, 0, {}, wanted=lambda up: [{"CPU": 99}], patience=0.5)
+        assert (
+            list(self.outcomes(nowhere, jobs).values()) == ["no worker is left: none found a place in the cluster"] * 9
+        )
+        broken = self.outcomes(ActorPool(lambda: 1 / 0, 1, {"CPU": 1}), jobs)
+        assert ["cannot start" in each and "ZeroDivisionError" in each for each in broken.values()] == [True] * 9
 
     def test_more_workers_than_fit_are_refused(self, tmp_path):
         with pytest.raises(rfc.InputError, match="room for 2 worker"):

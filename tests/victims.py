@@ -12,8 +12,8 @@ from rfc.clustering import Clusterer, Clustering
 class Scripted(Clusterer):
     """Makes two clusters that depend on the groups, after doing what `script` says."""
 
-    def __init__(self, script, truth=None, marker=None, n_clusters=2, random_state=None, n_threads=1):
-        self.script, self.truth, self.marker = script, truth, marker
+    def __init__(self, script, truth=None, n_clusters=2, random_state=None, n_threads=1):
+        self.script, self.truth = script, truth
         self.n_clusters, self.random_state, self.n_threads = n_clusters, random_state, n_threads
 
     @property
@@ -29,9 +29,13 @@ class Scripted(Clusterer):
     def _cluster(self, groups):
         if self.script == "raises":
             raise ZeroDivisionError("out of luck")
-        if self.script == "dies" or (self.script == "dies-once" and not Path(self.marker).exists()):
-            Path(self.marker).touch()
-            os._exit(1)
         if self.script == "refuses-lies" and not np.array_equal(groups, self.truth):
             raise Refusal("somebody lied")
         return Clustering(np.cumsum(groups) % 2, notes={"process": os.getpid()})
+
+
+def kills_while_marked(X, groups, seed, folder):
+    if (marker := Path(folder, f"{seed}.kill")).exists():
+        marker.write_text(marker.read_text() + ".")
+        os._exit(1)
+    return (np.cumsum(groups) + seed) % 3
