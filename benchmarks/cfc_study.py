@@ -1,6 +1,6 @@
 """`clean`: cfc-published beside the study's figures. `poison`: CFC against regions when the lies reach J.
 
-Each takes about half a CPU hour. Runs are kept under --out, and one that is already there is not repeated.
+Each takes about half a CPU hour. Runs are kept under --out, and resume.
 """
 
 import argparse
@@ -21,9 +21,9 @@ SCORES = ["balance", "entropy", "nmi", "acc"]
 STUDY = {"digits": (0.139, 1.978, 0.226, 0.283), "mnist-usps": (0.470, 2.622, 0.243, 0.358)}
 
 
-def clean(name: str, seeds: int) -> None:
+def clean(name: str, seeds: int, retries: int | None) -> None:
     data = rfc.datasets.load(name)
-    model = make("cfc-published", **data.settings("cfc-published")).for_attack(data.X, data.groups)
+    model = make("cfc-published", **data.settings("cfc-published"), max_retries=retries).for_attack(data.X, data.groups)
     print(f"{name}, the study: {dict(zip(SCORES, STUDY[name], strict=True))}", flush=True)
     for seed in range(seeds):
         labels = model.set_params(random_state=seed).fit_predict(data.X, sensitive_features=data.groups)
@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", choices=STUDY, default=list(STUDY))
     parser.add_argument("--reference", nargs="+", default=["sfd", "sfd-published"])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--retries", type=int)
     parser.add_argument("--budget", type=int, default=5)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path("runs/cfc"))
@@ -71,7 +72,7 @@ def main() -> None:
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
     if args.part == "clean":
         for name in args.data:
-            clean(name, args.seeds)
+            clean(name, args.seeds, args.retries)
     else:
         for reference in args.reference:
             poison(reference, args.seeds, args.budget, args.workers, args.out)

@@ -1,6 +1,5 @@
-"""Long benchmarks keep each run in a folder, and do not repeat one that is there."""
+"""Long benchmarks keep each run in a folder, and resume it."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +8,6 @@ from rfc.datasets import Dataset
 
 
 def kept_run(folder: Path, data: Dataset, model: Any, **options: Any) -> rfc.Run:
-    if (folder / "labels.parquet").exists():
-        return rfc.load_run(folder)
-    if (folder / "parts").exists():  # it was interrupted
-        shutil.rmtree(folder)
     return rfc.attack(model, data.X, sensitive_features=data.groups, y=data.labels, dataset=data, out=folder, **options)
 
 
