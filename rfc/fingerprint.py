@@ -1,10 +1,12 @@
 """A hash of users' code, so that results from before and after an edit are never mixed."""
 
+import dis
 import hashlib
 import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -67,28 +69,37 @@ class _Walk:
             return
         yield path.read_bytes()
         for value in [] if _installed(path) else list(vars(module).values()):
-            home = value if isinstance(value, ModuleType) else inspect.getmodule(value) if callable(value) else None
+            home = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
             if (other := _source(home)) and not _installed(other):
                 yield from self.pieces(home)
 
     def _definition(self, target: Any) -> Iterator[bytes]:
         module = sys.modules.get(target.__module__)
         if _source(module) or target.__module__ in sys.builtin_module_names:
-            yield from self.pieces(module)
-            used = []
-        elif isinstance(target, type):
+            yield from self.pieces([module, _enclosed(target)])
+            return
+        if isinstance(target, type):
             used = [*target.__bases__, *(v for name, v in vars(target).items() if callable(v) or name[0] != "_")]
         else:
             code = list(_nested(target.__code__))
             for each in code:
                 yield each.co_code + repr((each.co_names, list(map(_constant, each.co_consts)))).encode()
-            used = [target.__globals__.get(name) for each in code for name in each.co_names]
+            steps = [step for each in code for step in dis.get_instructions(each)]
+            counters = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+            named = {step.argval: target.__globals__.get(step.argval) for step in steps if step.opname == "LOAD_GLOBAL"}
+            used = [value for name, value in (named | _enclosed(target)).items() if name not in counters]
             used += [target.__defaults__, *(target.__kwdefaults__ or {}).values()]
-        closure = inspect.getclosurevars(target).nonlocals.values() if isinstance(target, FunctionType) else ()
-        for value in [*used, *closure]:
-            if (text := _constant(value)) and used:
-                yield text.encode()
+        for value in used:
+            yield _constant(value).encode()
             yield from self.pieces(value)
+
+
+def _enclosed(target: Any) -> dict[str, Any]:
+    found = {}
+    for at, cell in enumerate(target.__closure__ or ()) if isinstance(target, FunctionType) else ():
+        with suppress(ValueError):  # it has no value yet
+            found[target.__code__.co_freevars[at]] = cell.cell_contents
+    return found
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_a_finished_run_is_not_run_again(tmp_path, whole):
 def test_more_seeds_extend_a_run(tmp_path, whole, monkeypatch):
     monkeypatch.setattr("rfc.results.parts._ROW_GROUP_TRIALS", 1)
     victim = Counting()
-    victim.attack(tmp_path, seeds=[2, 0])
+    first = pickle.dumps(victim.attack(tmp_path, seeds=[2, 0]))
     victim.stop = 1
     with pytest.raises(KeyboardInterrupt):
         victim.attack(tmp_path)
@@ -92,6 +93,18 @@ def test_more_seeds_extend_a_run(tmp_path, whole, monkeypatch):
     victim.stop = None
     same_tables(victim.attack(tmp_path), whole)
     assert victim.fits == FITS
+    assert sorted(pickle.loads(first).trials.seed) == [0, 2]
+
+
+def test_a_run_that_was_opened_unfinished_still_reads_once_it_has_been_compacted(tmp_path, whole):
+    victim = Counting()
+    victim.stop = FITS + 1
+    with pytest.raises(KeyboardInterrupt):
+        victim.attack(tmp_path)
+    early = rfc.load_run(tmp_path)
+    assert len(early.read("results", whole.trials.trial)) == 6
+    Counting().attack(tmp_path)
+    pd.testing.assert_frame_equal(early.results, whole.results)
 
 
 def test_a_rerun_retries_only_what_failed_and_keeps_its_slow_queries(tmp_path, whole, monkeypatch):
@@ -216,7 +229,10 @@ def test_results_from_an_edited_plugin_are_refused(role, edited, tmp_path, monke
 
 NOTEBOOK = """
 CUT = 0
+CALLS = 0
 def side(X, power=1):
+    global CALLS
+    CALLS += 1
     return X[:, 0] ** power > CUT
 class Mine:
     shift = 1
@@ -231,6 +247,7 @@ SEEDS = 5
     [
         ("SEEDS = 5", "SEEDS = 9", True),
         ("CUT = 0", "\n# a remark\nCUT = 0", True),
+        ("CALLS = 0", "CALLS = 7", True),
         ("CUT = 0", "CUT = 1", False),
         ("> CUT", "< CUT", False),
         ("power=1", "power=2", False),

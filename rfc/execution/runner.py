@@ -1,12 +1,13 @@
 """A run being carried out: its workers, its folder and its progress."""
 
+import json
 import os
 import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -146,12 +147,13 @@ def describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]
     datasets: dict[str, dict[str, Any]] = {}
     for about in (work.about() for work in sorted(works, key=lambda work: work.kind)):
         datasets.setdefault(about["name"], about)
+    parse = cache(json.loads)  # so that trials with the same parameters share them
     kinds, listed = {work.kind for work in works}, list(datasets.values())
     return {
         "kind": kinds.pop() if len(kinds) == 1 else MIXED,
         "data": listed[0],
         "datasets": listed,
-        "trials": [described(trial) for _, trial in trials],
+        "trials": [described(trial, parse) for _, trial in trials],
     }
 
 
@@ -196,7 +198,7 @@ def open_runner(
     out: str | PathLike[str] | None,
     progress: Progress | None,
     autoscale: bool = False,
-    cache_bytes: float = DEFAULT_BYTES,
+    cache_bytes: float | None = None,
 ) -> Iterator[Runner]:
     """Check what can be checked, and start the workers that the works' unfinished trials can use.
 
@@ -212,6 +214,8 @@ def open_runner(
         f"this run, in {here} process(es) on this machine,",
         "use fewer workers, clusterers, rows, features or clusters",
     )
+    if cache_bytes is None:  # large data must not be prepared again for every job
+        cache_bytes = max(DEFAULT_BYTES, *(work.memory(1) - work.memory(0) for work in works))
     if workers != 0:  # refuse what cannot be sent before Ray starts
         pickle.dumps([work.own_code() for work in works])
     with closing(RunWriter(out, describe(works, trials) | dict(metadata))) as writer:

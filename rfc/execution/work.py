@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
@@ -12,8 +11,6 @@ from rfc.clustering import Clusterer
 from rfc.execution.journal import Journal
 from rfc.runtime import Cache, Routine
 
-_parse = lru_cache(256)(json.loads)  # so that trials with the same parameters share them
-
 
 def trial_id(spec: Mapping[str, Any]) -> str:
     """A hash of the specification. Keys that were added to the format count only where they are used."""
@@ -21,9 +18,9 @@ def trial_id(spec: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def described(trial: Any) -> dict[str, Any]:
+def described(trial: Any, parse: Callable[[str], Any] = json.loads) -> dict[str, Any]:
     """A trial as run.json lists it."""
-    return trial.spec() | {"params": _parse(trial.params)}
+    return trial.spec() | {"params": parse(trial.params)}
 
 
 class Context(NamedTuple):

@@ -1,10 +1,10 @@
-"""The run folder: immutable parts while a run lasts, and one file per table at its end."""
+"""Writing a run folder: immutable parts while a run lasts, and one file per table at its end."""
 
 import json
 import platform
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from os import PathLike
@@ -17,11 +17,14 @@ import pyarrow.parquet as pq
 import rfc
 from rfc.errors import InputError
 from rfc.files import COMMAND
-from rfc.results import leakage, lock, schemas
+from rfc.results import lock, schemas
+from rfc.results.loading import layouts, load_run, make_run, open_run, read_metadata, table_schemas
 from rfc.results.parts import ANSWERS, DONE, PARTS, Tables, conform, pack, read_parquet, unpack
 from rfc.results.resume import obstacle
-from rfc.results.run import MIXED, Run
+from rfc.results.run import Run
 from rfc.results.store import Store
+
+__all__ = ["RunWriter", "load_run"]
 
 _PACKAGES = (
     "fairlearn",
@@ -38,7 +41,6 @@ _PACKAGES = (
     "zoopt",
 )
 _PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
-_NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
 
 
 class RunWriter:
@@ -52,7 +54,7 @@ class RunWriter:
         self, out: str | PathLike[str] | None, metadata: Mapping[str, Any], layout: schemas.Layout = schemas.ATTACK
     ) -> None:
         self.done: set[str] = set()
-        self._layouts = _layouts(metadata) if "kind" in metadata else [layout]
+        self._layouts = layouts(metadata) if "kind" in metadata else [layout]
         self._store = None if out is None else Store(out)
         versions = {"python": platform.python_version(), "rfc": rfc.__version__}
         versions |= {package: version(package) for package in _PACKAGES}
@@ -126,7 +128,8 @@ class RunWriter:
         self._write_metadata()
 
     def _write_metadata(self) -> None:
-        self._write("run.json", (json.dumps(self._metadata, indent=2, default=str) + "\n").encode())
+        if self._lock:
+            self._write("run.json", _as_json(self._metadata))
 
     def _write(self, name: str, content: Any) -> None:
         if self._store and self._lock:
@@ -158,25 +161,25 @@ class RunWriter:
         """These trials' rows of one table."""
         if not self._store:
             return pa.concat_tables(self._parts[trial][name] for trial in trials)
-        tables, schema = Tables(self._store), _schemas(self._layouts, self._rows.schema)[name]
+        tables, schema = Tables(self._store), table_schemas(self._layouts, self._rows.schema)[name]
         found = [conform(table, schema) for trial in trials for table in tables.of_trial(trial, [name]).values()]
         return pa.concat_tables(found or [schema.empty_table()])
 
     def finish(self) -> Run:
         """Rows follow the order of the trials in the metadata, whichever finished first."""
         order = [trial["trial"] for trial in self._metadata["trials"]]
-        shapes = _schemas(self._layouts, self._rows.schema)
+        shapes = table_schemas(self._layouts, self._rows.schema)
         if not self._store:
             tables = {
                 name: pa.concat_tables(conform(part[name], schema) for t in order if name in (part := self._parts[t]))
                 for name, schema in shapes.items()
             }
-            return _make_run((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
+            return make_run((tables | {"rows": self._rows}).__getitem__, self._metadata, None)
         assert self._lock
         self._lock.check()
         Tables(self._store).compact(order, shapes, self.done)
         self.close()
-        return _open(self._store, json.loads(json.dumps(self._metadata, default=str)))
+        return open_run(self._store, self._metadata)
 
     def close(self) -> None:
         held, self._lock = self._lock, None
@@ -202,59 +205,11 @@ def _held(store: Store) -> dict[str, Any] | None:
         names = store.names()
     if names and "run.json" not in names:
         raise _refusal(store, "other files")
-    return _read_metadata(store) if names else None
+    return read_metadata(store) if names else None
 
 
-def _read_metadata(store: Store) -> dict[str, Any]:
-    try:
-        return dict(json.loads(store.read("run.json")))
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"{store} is not a run folder: {error}") from None
-
-
-def load_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
-    store = Store(folder)
-    metadata = _read_metadata(store)
-    if metadata.get("format_version") not in range(1, schemas.FORMAT_VERSION + 1):
-        raise InputError(
-            f"{store} has results format {metadata.get('format_version')}, "
-            f"but this rfc reads formats up to {schemas.FORMAT_VERSION}; upgrade rfc"
-        )
-    return _open(store, metadata)
-
-
-def _open(store: Store, metadata: dict[str, Any]) -> Run:
-    tables, order = Tables(store), [trial["trial"] for trial in metadata["trials"]]
-
-    def read(name: str, trials: Sequence[str] | None = None) -> pa.Table:
-        rows = read_parquet(store, "rows") if store.exists("rows.parquet") else _NO_ROWS.empty_table()
-        if name != "rows":
-            shapes = _schemas(_layouts(metadata), rows.schema)
-            if name not in shapes:
-                raise InputError(f"the run in {store} has no table {name}")
-            return tables.read(name, order, shapes[name]) if trials is None else tables.some(name, trials, shapes[name])
-        if "dataset" in rows.column_names:
-            return rows
-        return rows.append_column("dataset", pa.repeat(metadata["data"]["name"], len(rows)))
-
-    return _make_run(read, metadata, store)
-
-
-def _make_run(read: Callable[[str], pa.Table], metadata: dict[str, Any], store: Store | None) -> Run:
-    kind = leakage.LeakageRun if metadata.get("kind") == leakage.KIND else Run
-    datasets = {"datasets": [metadata["data"]]} if "data" in metadata else {}
-    return kind(read, datasets | metadata, store.location if store else None, store)
-
-
-def _layouts(metadata: Mapping[str, Any]) -> list[schemas.Layout]:
-    kinds = {leakage.KIND: [leakage.LAYOUT], MIXED: [schemas.ATTACK, leakage.LAYOUT]}
-    return kinds.get(metadata.get("kind", ""), [schemas.ATTACK])
-
-
-def _schemas(layouts: Sequence[schemas.Layout], rows: pa.Schema) -> dict[str, pa.Schema]:
-    return {
-        name: layout.build(name, dict.fromkeys(layout.keys), {}, rows).schema
-        for layout in layouts
-        for name in layout.tables
-    }
+def _as_json(metadata: Mapping[str, Any]) -> bytes:
+    """A line for each trial. Indenting thousands of them would take seconds, and many times the file's size."""
+    head = json.dumps({key: value for key, value in metadata.items() if key != "trials"}, indent=2, default=str)
+    trials = b",\n    ".join(json.dumps(trial, default=str).encode() for trial in metadata["trials"])
+    return b'%s,\n  "trials": [\n    %s\n  ]\n}\n' % (head.removesuffix("\n}").encode(), trials)

@@ -1,9 +1,10 @@
 """A folder's tables, from the finished files and from the parts that were added since."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from functools import cache, lru_cache
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -54,7 +55,10 @@ class Tables:
             # A part of format 1 is a folder, with no ending. A retry that succeeded overrides the failure.
             if ending in ("", f"{DONE}.arrows") or (ending == f"{FAILED}.arrows" and trial not in self._parts):
                 self._parts[trial] = name
-        self._finished: Callable[[str], _Finished] = cache(lambda name: _Finished(store, name))
+        self._finished: dict[str, _Finished] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_finished": {}}  # they hold open files
 
     def statuses(self, names: Iterable[str]) -> dict[str, str]:
         """Each saved trial's status. `names` are the tables with a row for each trial."""
@@ -68,17 +72,22 @@ class Tables:
 
     def of_trial(self, trial: str, names: Sequence[str]) -> dict[str, pa.Table]:
         if part := self._parts.get(trial):
-            with suppress(FileNotFoundError):  # or it has been compacted meanwhile
+            try:
                 if part == trial:
                     return {name: read_parquet(self._store, f"{PARTS}/{part}/{name}") for name in names}
                 tables = unpack(self._store.read(f"{PARTS}/{part}"))
                 return {name: tables[name] for name in names if name in tables}
-        found = {name: self._finished(name).rows(trial) for name in names}
+            except FileNotFoundError:  # the writer has compacted the parts meanwhile
+                self._finished = {name: each for name, each in self._finished.items() if each.rows(trial)}
+        self._finished |= {name: _Finished(self._store, name) for name in names if name not in self._finished}
+        found = {name: self._finished[name].rows(trial) for name in names}
         return {name: pa.concat_tables(pieces) for name, pieces in found.items() if pieces}
 
     def read(self, name: str, order: Sequence[str], schema: pa.Schema) -> pa.Table:
         if not self._parts and self._store.exists(f"{name}.parquet"):
-            return read_parquet(self._store, name)
+            whole = read_parquet(self._store, name)
+            ours = pc.is_in(whole["trial"], pa.array(order, pa.string()))  # the run may have been extended meanwhile
+            return whole if pc.all(ours).as_py() else whole.filter(ours)
         return self.some(name, order, schema)
 
     def some(self, name: str, trials: Sequence[str], schema: pa.Schema) -> pa.Table:

@@ -13,7 +13,7 @@ from typing import Any
 
 import cloudpickle
 import ray
-from ray.util.placement_group import placement_group, remove_placement_group
+from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rfc.runtime.backlog import Backlog, Task
@@ -69,6 +69,12 @@ class _Slot:
     @property
     def gpu(self) -> bool:
         return "GPU" in self.bundle
+
+    @property
+    def starting(self) -> bool:
+        """It has its place, and so is only slow. This asks Ray."""
+        placed = self.group is None or placement_group_table(self.group)["state"] == "CREATED"
+        return placed and self.actor is not None
 
 
 class ActorPool:
@@ -283,9 +289,10 @@ class ActorPool:
         self._grow()
         for gpu, backlog in self._backlogs.items():
             able = [slot for slot in self._slots if slot.gpu or not gpu]
-            if any(slot.node for slot in able):
+            overdue = now - self._served[gpu] > self._patience
+            if any(slot.node for slot in able) or (overdue and any(slot.starting for slot in able)):
                 self._served[gpu] = now
-            elif now - self._served[gpu] > self._patience or (able and all(slot.actor is None for slot in able)):
+            elif overdue or (able and all(slot.actor is None for slot in able)):
                 for task in backlog.drain():
                     self._end(0, task, JobFailed(f"no worker {'with a GPU ' * gpu}is left: {self._cause}"))
                     self._next_round = now  # the trials still to come need not wait

@@ -46,9 +46,10 @@ class Study:
         autoscale: bool = False,
         progress: Callable[[int, int], None] | None = None,
     ) -> Run:
+        cache_bytes = None if self.job.cache_gb is None else self.job.cache_gb * 1e9
         return run_all(
             self.works, {"margin": self.job.margin, "job": self.about}, workers=workers, address=address, out=out,
-            progress=progress, autoscale=autoscale, cache_bytes=self.job.cache_gb * 1e9,
+            progress=progress, autoscale=autoscale, cache_bytes=cache_bytes,
         )  # fmt: skip
 
 

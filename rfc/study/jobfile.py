@@ -103,7 +103,7 @@ class Quick(Changes):
 class Job(_Table):
     description: str = ""
     margin: Annotated[float, Field(ge=0, lt=1)] = MARGIN
-    cache_gb: Annotated[float, Field(ge=0)] = 1
+    cache_gb: Annotated[float, Field(ge=0)] | None = None
     data: dict[str, Data] = {}
     defaults: Changes = Changes()
     attack: list[Attack] = []

@@ -1,0 +1,69 @@
+"""Opening a run folder of any format."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import pyarrow as pa
+
+from rfc.errors import InputError
+from rfc.results import leakage, schemas
+from rfc.results.parts import Tables, read_parquet
+from rfc.results.run import MIXED, Run
+from rfc.results.store import Store
+
+_NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
+
+
+def load_run(folder: str | PathLike[str]) -> Run:
+    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
+    store = Store(folder)
+    metadata = read_metadata(store)
+    if metadata.get("format_version") not in range(1, schemas.FORMAT_VERSION + 1):
+        raise InputError(
+            f"{store} has results format {metadata.get('format_version')}, "
+            f"but this rfc reads formats up to {schemas.FORMAT_VERSION}; upgrade rfc"
+        )
+    return open_run(store, metadata)
+
+
+def read_metadata(store: Store) -> dict[str, Any]:
+    try:
+        return dict(json.loads(store.read("run.json")))
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{store} is not a run folder: {error}") from None
+
+
+def open_run(store: Store, metadata: dict[str, Any]) -> Run:
+    return make_run(partial(_read, store, Tables(store), metadata), metadata, store)
+
+
+def make_run(read: Callable[..., pa.Table], metadata: dict[str, Any], store: Store | None) -> Run:
+    kind = leakage.LeakageRun if metadata.get("kind") == leakage.KIND else Run
+    datasets = {"datasets": [metadata["data"]]} if "data" in metadata else {}
+    return kind(read, datasets | metadata, store.location if store else None, store)
+
+
+def layouts(metadata: Mapping[str, Any]) -> list[schemas.Layout]:
+    kinds = {leakage.KIND: [leakage.LAYOUT], MIXED: [schemas.ATTACK, leakage.LAYOUT]}
+    return kinds.get(metadata.get("kind", ""), [schemas.ATTACK])
+
+
+def table_schemas(kinds: Sequence[schemas.Layout], rows: pa.Schema) -> dict[str, pa.Schema]:
+    return {name: kind.build(name, dict.fromkeys(kind.keys), {}, rows).schema for kind in kinds for name in kind.tables}
+
+
+def _read(
+    store: Store, tables: Tables, metadata: Mapping[str, Any], name: str, trials: Sequence[str] | None = None
+) -> pa.Table:
+    rows = read_parquet(store, "rows") if store.exists("rows.parquet") else _NO_ROWS.empty_table()
+    if name == "rows":
+        named = "dataset" in rows.column_names
+        return rows if named else rows.append_column("dataset", pa.repeat(metadata["data"]["name"], len(rows)))
+    if (schema := table_schemas(layouts(metadata), rows.schema).get(name)) is None:
+        raise InputError(f"the run in {store} has no table {name}")
+    if trials is not None:
+        return tables.some(name, trials, schema)
+    return tables.read(name, [trial["trial"] for trial in metadata["trials"]], schema)
