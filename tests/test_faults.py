@@ -65,7 +65,7 @@ def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, 
             driver.wait(120)
         finally:
             driver.kill()
-        _, alive = psutil.wait_procs(started, timeout=60)
+        _, alive = psutil.wait_procs(started, timeout=30)
         assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
         return driver.returncode, (tmp_path / "log").read_text()
 

@@ -68,9 +68,10 @@ class TestWithTwoLogicalGpus:
             yield
 
     @pytest.fixture(autouse=True)
-    def every_group_is_released(self):
+    def every_group_is_released(self, monkeypatch):
         import ray
 
+        monkeypatch.setattr("rfc.runtime.actors._GATHERING", 300)  # however busy the machine, all workers take part
         yield
         assert {group["state"] for group in ray.util.placement_group_table().values()} <= {"REMOVED"}
 

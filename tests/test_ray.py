@@ -102,7 +102,8 @@ class TestOnOneLocalRay:
         assert set(runs[0].trials.status) == {"done"}
         same_tables(*runs)
 
-    def test_one_trials_candidates_spread_over_the_actors(self):
+    def test_one_trials_candidates_spread_over_the_actors(self, monkeypatch):
+        monkeypatch.setattr("rfc.runtime.actors._GATHERING", 300)
         processes = {json.loads(notes)["process"] for notes in self.attack(Scripted("works")).queries.notes}
         assert len(processes - {os.getpid()}) == 2
 

@@ -172,15 +172,19 @@ def _compare(worst: pd.DataFrame, seeds: Seeds) -> pd.DataFrame:
     """Each clusterer minus each other one, both under their worst search. Above 0, the first is fairer."""
     rows = []
     for field, settings in worst.groupby(_FIELD, sort=False):
-        for (first, one), (second, other) in permutations(
-            zip(settings.itertuples(), (seeds[key] for key in _keys(settings, SETTING)), strict=True), 2
-        ):
-            difference, tries = one.value_attacked - other.value_attacked, max(first.searches, second.searches)
+        scores = [seeds[key] for key in _keys(settings, SETTING)]
+        # A row for each clusterer, aligned on the seeds.
+        attacked = pd.concat([each.value_attacked for each in scores], axis=1).to_numpy(float).T
+        changes = pd.concat([_change(each) for each in scores], axis=1).to_numpy(float).T
+        for (one, first), (other, second) in permutations(enumerate(settings.itertuples()), 2):
+            with np.errstate(invalid="ignore"):
+                difference, change = attacked[one] - attacked[other], changes[one] - changes[other]
+            tries = max(first.searches, second.searches)
             rows.append(
                 dict(zip(_FIELD, field, strict=True))
-                | {"clusterer": first.clusterer, "other": second.clusterer, "seeds": difference.count()}
+                | {"clusterer": first.clusterer, "other": second.clusterer, "seeds": (~np.isnan(difference)).sum()}
                 | {"search": first.search, "other_search": second.search}
                 | estimate(difference, tries).columns("difference")
-                | estimate(_change(one) - _change(other), tries).columns("change_difference")
+                | estimate(change, tries).columns("change_difference")
             )
     return pd.DataFrame(rows, columns=_COMPARED)

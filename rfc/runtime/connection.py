@@ -4,12 +4,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
@@ -18,6 +21,17 @@ from ray.exceptions import AuthenticationError
 
 from rfc.errors import InputError
 from rfc.runtime.pool import resolve_address
+
+# psutil remembers when each process started, so it never kills a later one with the same id.
+_SWEEP = """
+import contextlib, psutil, sys
+wanted = sys.stdin.readline().split()
+processes = [each for each in psutil.process_iter() if str(each.pid) in wanted]
+sys.stdin.read()
+for each in processes:
+    with contextlib.suppress(psutil.Error):
+        each.kill()
+"""
 
 
 @contextmanager
@@ -65,9 +79,25 @@ def private_ray(**options: Any) -> Iterator[None]:
     ):
         # Ray caches its token, and this one must not outlive the instance.
         AuthenticationTokenLoader.instance().reset_cache()
-        try:
+        with ExitStack() as stack:
+            stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+            sweeper = stack.enter_context(_start_sweeper())
+            stack.callback(ray.shutdown)
             ray.init("local", include_dashboard=False, logging_level=logging.WARNING, **options)
+            print(*_ray_processes(), file=sweeper.stdin, flush=True)
             yield
-        finally:
-            ray.shutdown()
-            AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _start_sweeper() -> subprocess.Popen[str]:
+    """A process that kills those it is told of, when its input closes, as it does however this process ends.
+
+    Ray's agents would outlive a killed driver by minutes, trying to report to the dead cluster.
+    """
+    return subprocess.Popen([sys.executable, "-c", _SWEEP], stdin=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def _ray_processes() -> Iterator[int]:
+    node = ray._private.worker._global_node
+    for started in (each for kind in node.all_processes.values() for each in kind):  # type: ignore[union-attr]
+        yield started.process.pid
+        yield from (child.pid for child in psutil.Process(started.process.pid).children(recursive=True))
