@@ -135,7 +135,7 @@ def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
 
 def measure(workers: int = 100, scale: float = 1) -> Iterator[Record]:
     data = rfc.datasets.load("digits")
-    host = partial(dict, _answers(data))
+    host: Callable[[], Any] = partial(dict, _answers(data))
     with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:
         pool.gather()
         yield from memory(pool, data, int(scale * MANY_TRIALS))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 def draw(table: pd.DataFrame, path: Path) -> None:
     of = {measure: table[table.measure == measure] for measure in table.measure}
     figure = Figure((11, 6.2), layout="constrained")
-    top, bottom = figure.subfigures(2)
+    top, bottom = figure.subfigures(2, squeeze=False).flat
     if (rates := of.get("queries_per_second")) is not None:
         panels = top.subplots(1, rates.clusterer.nunique(), sharey=True)
         for panel, (name, own) in zip(panels, rates.groupby("clusterer", sort=False), strict=True):

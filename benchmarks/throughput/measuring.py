@@ -26,7 +26,7 @@ class Record(NamedTuple):
 
 
 def attacks(data: Dataset, clusterers: Sequence[str], **options: Any) -> Attacks:
-    defaults = {"search": "racos", "fraction": 0.15, "budget": 50, "seeds": 1, "replays": 0}
+    defaults: dict[str, Any] = {"search": "racos", "fraction": 0.15, "budget": 50, "seeds": 1, "replays": 0}
     models = [make(name, n_clusters=10) for name in clusterers]
     fixed: dict[str, Any] = {"dataset": data, "objective": "balance", "pool": None, "batch_size": None}
     return Attacks(make_plan(models, data.X, groups=data.groups, y=data.labels, **fixed, **defaults | options))

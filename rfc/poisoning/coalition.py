@@ -146,18 +146,17 @@ def _sizes(points: dict[int, dict[str, Any]], most: int, precision: float) -> It
 
 def _measure(session: Session, plan: Plan, sizes: Sequence[int], sign: int, floor: float) -> dict[int, dict[str, Any]]:
     fractions = {size / plan.data.n_rows: size for size in sizes}
-    scores: dict[int, dict[str, dict[int, tuple[float, float]]]] = {size: defaultdict(dict) for size in sizes}
+    scores: dict[int, dict[str, dict[int, list[float]]]] = {size: defaultdict(dict) for size in sizes}
     trials = [replace(trial, fraction=share) for share in fractions for trial in plan.trials]
     for _ in session.run(trials):
         pass
     names = [trial.spec()["trial"] for trial in trials]
     fresh = session.writer.saved(names, "results").to_pandas().query("replay > 0")
     for name, trial in zip(names, trials, strict=True):
-        clean, attacked = (
+        scores[fractions[trial.fraction]][trial.search][trial.seed] = [
             estimate(fresh.value[(fresh.trial == name) & (fresh.condition == each)]).mean
             for each in ("clean", "attacked")
-        )
-        scores[fractions[trial.fraction]][trial.search][trial.seed] = clean, attacked
+        ]
     points = {}
     for fraction, size in fractions.items():
         tried = {

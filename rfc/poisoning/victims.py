@@ -97,7 +97,7 @@ class Victims:
         """Other plans of the run find it under the same key, and another seed reuses the work that ignores seeds."""
         model = self._models[trial.clusterer]
         own = isinstance(model, OwnClusterer)
-        victim = trial.data_hash, trial.clusterer, trial.params, model.time_limit if own else None  # type: ignore[attr-defined]
+        victim = trial.data_hash, trial.clusterer, trial.params, getattr(model, "time_limit", None)
 
         def prepare() -> Prepared:
             if alike := next((value for key, value in self._cache.items() if key[0] == victim), None):

@@ -84,8 +84,8 @@ def make_plan(
     for name, part in product(
         metrics, [np.ones(n_rows, bool)] if subject.train is None else [subject.train, ~subject.train]
     ):
-        for rows in constraints.strata(name, None if subject.labels is None else subject.labels[part]):
-            if (size := len(subject.groups.codes[part][rows])) < _LEAST_ROWS:
+        for stratum in constraints.strata(name, None if subject.labels is None else subject.labels[part]):
+            if (size := len(subject.groups.codes[part][stratum])) < _LEAST_ROWS:
                 raise InputError(f"{name} has a stratum of only {size} row(s), too few to split for an audit")
     _check_sizes(subject, np.ones(n_rows, bool) if subject.train is None else ~subject.train, _LEAST_ROWS)
     tolerances = [float(constraints.exact(each)) for each in checks.some(tolerance, "tolerance")]

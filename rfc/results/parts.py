@@ -62,7 +62,7 @@ class Tables:
 
     def statuses(self, names: Iterable[str]) -> dict[str, str]:
         """Each saved trial's status. `names` are the tables with a row for each trial."""
-        found = {}
+        found: dict[str, str] = {}
         for name in names:
             if self._store.exists(f"{name}.parquet"):
                 with self._store.open(f"{name}.parquet") as file:

@@ -97,7 +97,7 @@ def _start_sweeper() -> subprocess.Popen[str]:
 
 
 def _ray_processes() -> Iterator[int]:
-    node = ray._private.worker._global_node
-    for started in (each for kind in node.all_processes.values() for each in kind):  # type: ignore[union-attr]
+    node: Any = ray._private.worker._global_node
+    for started in (each for kind in node.all_processes.values() for each in kind):
         yield started.process.pid
         yield from (child.pid for child in psutil.Process(started.process.pid).children(recursive=True))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 _HUGE = 1e18
 
@@ -80,11 +81,11 @@ class PrivateGlobalRandom:
     @contextmanager
     def installed(self) -> Iterator[None]:
         """Swapping generators is far quicker than setting states, but forgets a normal variate that was drawn ahead."""
-        theirs, state = np.random.get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
-        np.random.set_bit_generator(self._generator)
+        theirs, state = get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
+        set_bit_generator(self._generator)
         try:
             yield
         finally:
-            np.random.set_bit_generator(theirs)
+            set_bit_generator(theirs)
             if state["has_gauss"]:
                 np.random.set_state(state)  # noqa: NPY002
