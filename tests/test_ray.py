@@ -100,7 +100,19 @@ class TestOnOneLocalRay:
         options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
         runs = [self.attack(models, y=Y, workers=n, **options) for n in (0, 2)]
         assert set(runs[0].trials.status) == {"done"}
+        # The second ran most trials whole in its workers.
+        steered, whole = (sum(node["jobs"] for node in run.metadata["usage"][0]["nodes"].values()) for run in runs)
+        assert whole < steered / 2
         same_tables(*runs)
+
+    def test_a_trial_that_proves_slow_goes_on_from_what_its_worker_did(self, monkeypatch, tmp_path):
+        monkeypatch.setattr("rfc.poisoning.delegation.QUICK_SECONDS", 0.002)
+        options = {"search": "regions", "budget": 12, "seeds": 8, "replays": 1}
+        run = self.attack(make("kfc", n_clusters=3), out=tmp_path, **options)
+        (used,) = run.metadata["usage"][0]["nodes"].values()
+        assert used["jobs"] > 8 * 12
+        assert used["refits"] == 8 * (12 + 3 * 2)  # none twice
+        same_tables(run, self.attack(make("kfc", n_clusters=3), workers=0, **options))
 
     def test_one_trials_candidates_spread_over_the_actors(self, monkeypatch):
         monkeypatch.setattr("rfc.runtime.actors._GATHERING", 300)

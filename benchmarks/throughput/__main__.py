@@ -24,8 +24,9 @@ def verdicts(table: pd.DataFrame) -> Iterator[tuple[str, bool]]:
         seconds, gain = values("sweep_seconds", "workers"), sweep[2] / sweep[0]
         whole = f"{seconds[0] / seconds[2]:.2f} with start-up"
         yield f"two workers: {gain:.2f} times the in-process rate (1.7), {whole}", gain >= 1.7
-    for search, cost in values("driver_ms", "search").items():
-        yield f"the driver with {search}: {cost:.2f} ms a query (0.5)", cost < 0.5
+    for way in ("whole", "steered"):
+        for search, cost in values(f"{way}_ms", "search").items():
+            yield f"the driver with {way} trials of {search}: {cost:.2f} ms a query (0.5)", cost < 0.5
     if len(sizes := values("driver_gb", "trials")):
         growth = values("driver_peak_gb", "trials").iloc[0] / sizes.iloc[3] - 1
         yield (

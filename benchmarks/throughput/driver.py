@@ -1,5 +1,6 @@
 """The driver's cost for each query, and its memory, while it runs real trials against sleeping workers."""
 
+import math
 import pickle
 import tempfile
 import time
@@ -20,48 +21,55 @@ from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
 from rfc.execution.runner import Runner, describe, planned
 from rfc.metrics import METRICS
+from rfc.poisoning.delegation import Handback, WholeTrial
 from rfc.poisoning.session import Attacks
-from rfc.poisoning.victims import Refit
+from rfc.poisoning.victims import Hosting, Refit
 from rfc.results import RunWriter
 from rfc.runtime import Cache
 from rfc.runtime.actors import ActorPool
 from rfc.runtime.connection import private_ray
 
 QUERY_SECONDS = 0.05
-TRIALS = {"random": 1600, "racos": 1200, "regions": 200, "ngopt": 8}  # fewer where the search itself is slow
-MANY_TRIALS = 10_000
+STEERED_TRIALS = {"random": 1600, "racos": 1200, "regions": 200, "ngopt": 8}  # fewer where the search itself is slow
+WHOLE_TRIALS, MANY_TRIALS = 1000, 10_000
 
 
 class Sleeping(ActorPool):
-    seconds = 0.0
+    seconds = 0.0  # for each refit
 
     def submit(self, worker: int | None, job: Any, ticket: Any) -> None:
-        nap = Nap(cloudpickle.dumps(job), job.affinity, job.family, job.refits, len(job.job.metrics) > 1, self.seconds)
+        if isinstance(job.job, WholeTrial):
+            kind, count = job.job.trial.search, 1
+        else:
+            kind, count = "replay" if len(job.job.metrics) > 1 else "query", job.refits
+        nap = Nap(cloudpickle.dumps(job), job.affinity, job.family, kind, count, self.seconds * job.refits)
         super().submit(worker, nap, ticket)
 
     def wait(self) -> tuple[int, Any, Any]:
-        worker, ticket, answers = super().wait()
-        return worker, ticket, list(map(pickle.loads, answers))
+        worker, ticket, pickled = super().wait()
+        results = list(map(pickle.loads, pickled))
+        return worker, ticket, results[0] if isinstance(results[0], Handback) else results
 
     def gather(self) -> None:
         """Return once every worker has answered."""
         answered: set[int] = set()
         while len(answered) < self.size:
             for number in range(self.size):
-                super().submit(None, Nap(b"", number, None, 1, False, 0.1), None)
+                super().submit(None, Nap(b"", number, None, "query", 1, 0.1), None)
             answered |= {ActorPool.wait(self)[0] for _ in range(self.size)}
 
 
-def _answers(data: Dataset) -> dict[bool, list[bytes]]:
-    work = attacks(data, ["kfc"], seeds=1)
+def _results(data: Dataset) -> dict[str, list[bytes]]:
+    """Single refits, and a whole trial of each search."""
+    work = attacks(data, ["kfc"], search=list(STEERED_TRIALS), replays=3)
     trial, rng = work.trials[0], np.random.default_rng(0)
     lies = list(rng.integers(2, size=(32, trial.threat(len(data.X)).size)))
     host = work.host()(Cache())
-    return {
-        final: [
+    return {each.search: [pickle.dumps(WholeTrial(each, Hosting(), math.inf).run(host))] for each in work.trials} | {
+        kind: [
             pickle.dumps(replace(each, seconds=QUERY_SECONDS)) for each in host.answer(Refit(trial, 0, lies, metrics))
         ]
-        for final, metrics in [(False, ["balance"]), (True, list(METRICS))]
+        for kind, metrics in [("query", ["balance"]), ("replay", list(METRICS))]
     }
 
 
@@ -105,7 +113,7 @@ def _timing_libraries(stack: ExitStack, spent: list[float]) -> None:
             stack.enter_context(mock.patch.object(kind, name, timed(getattr(kind, name))))
 
 
-def cost(pool: Sleeping, data: Dataset, search: str, n_trials: int) -> Iterator[Record]:
+def cost(pool: Sleeping, data: Dataset, search: str, n_trials: int, whole: bool) -> Iterator[Record]:
     """All the CPU time of the driver's process, from the first trial to the finished tables. Ray's threads count."""
     pool.seconds = 0
     _run(pool, attacks(data, ["kfc"], search=search, seeds=1, budget=8))  # imports
@@ -113,20 +121,24 @@ def cost(pool: Sleeping, data: Dataset, search: str, n_trials: int) -> Iterator[
     queries, pool.seconds = sum(trial.budget for trial in work.trials), QUERY_SECONDS
     with ExitStack() as stack:
         _timing_libraries(stack, inside)
+        if not whole:
+            stack.enter_context(mock.patch("rfc.execution.runner._MANY_TRIALS", math.inf))
         start, cpu = time.perf_counter(), time.process_time()
         _run(pool, work)
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     about = {"search": search, "workers": pool.size}
-    yield Record("driver_ms", 1000 * (cpu - inside[0]) / queries, **about)
-    yield Record("library_ms", 1000 * inside[0] / queries, **about)
-    yield Record("busy_workers", sum(trial.budget + 12 for trial in work.trials) * QUERY_SECONDS / seconds, **about)
+    way = "whole" if whole else "steered"
+    yield Record(f"{way}_ms", 1000 * (cpu - inside[0]) / queries, **about)
+    yield Record(f"{way}_library_ms", 1000 * inside[0] / queries, **about)
+    refits = sum(trial.budget + 3 * (trial.replays + 1) for trial in work.trials)
+    yield Record(f"{way}_busy_workers", refits * QUERY_SECONDS / seconds, **about)
 
 
 def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
     pool.seconds, process = 0, psutil.Process()
     sizes: list[float] = []
     with Peaks(children=False) as peaks:
-        work = attacks(data, ["kfc"], search="random", seeds=n_trials, budget=8)
+        work = attacks(data, ["kfc"], search="random", seeds=n_trials, replays=3)
         _run(pool, work, lambda: sizes.append(process.memory_info().rss / 1e9))
     for done in range(n_trials // 20, n_trials + 1, n_trials // 20):
         yield Record("driver_gb", sizes[done - 1], trials=done)
@@ -135,9 +147,10 @@ def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
 
 def measure(workers: int = 100, scale: float = 1) -> Iterator[Record]:
     data = rfc.datasets.load("digits")
-    host: Callable[[], Any] = partial(dict, _answers(data))
+    host: Callable[[], Any] = partial(dict, _results(data))
     with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:
         pool.gather()
         yield from memory(pool, data, int(scale * MANY_TRIALS))
-        for search, n_trials in TRIALS.items():
-            yield from cost(pool, data, search, max(int(scale * n_trials), 1))
+        for search, n_steered in STEERED_TRIALS.items():
+            yield from cost(pool, data, search, int(scale * WHOLE_TRIALS), whole=True)
+            yield from cost(pool, data, search, max(int(scale * n_steered), 1), whole=False)

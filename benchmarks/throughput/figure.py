@@ -21,11 +21,12 @@ def draw(table: pd.DataFrame, path: Path) -> None:
             panel.set(title=name, xlabel="rows")
         panels[0].set_ylabel("queries a second")
         panels[0].legend(frameon=False)
-    if "driver_ms" in of:
+    if "whole_ms" in of:
         costs, sizes = bottom.subplots(1, 2)
-        for shift, measure, label in [(-0.2, "driver_ms", "its own work"), (0.2, "library_ms", "ZOOpt or Nevergrad")]:
-            costs.bar([at + shift for at in range(len(of[measure]))], of[measure].value, 0.4, label=label, log=True)
-        costs.set_xticks(range(len(of["driver_ms"])), of["driver_ms"].search)
+        bars = {"whole_ms": "whole trials", "steered_ms": "steered", "steered_library_ms": "and in ZOOpt or Nevergrad"}
+        for shift, (measure, label) in zip((-0.28, 0, 0.28), bars.items(), strict=True):
+            costs.bar([at + shift for at in range(len(of[measure]))], of[measure].value, 0.28, label=label, log=True)
+        costs.set_xticks(range(len(of["whole_ms"])), of["whole_ms"].search)
         costs.axhline(0.5, color="grey", linestyle=":", label="target")
         costs.set(title="The driver's cost", ylabel="CPU ms a query")
         costs.legend(frameon=False)

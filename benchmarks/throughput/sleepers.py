@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 @dataclass
 class Nap:
-    """Carries the real job, and brings back real answers that were made beforehand."""
+    """Carries the real job, and brings back real results of its `kind` that were made beforehand."""
 
     job: bytes
     affinity: Hashable
     family: Hashable
-    refits: int
-    final: bool  # a replay, which has every score
-    seconds: float  # for each refit
+    kind: str
+    count: int
+    seconds: float
 
-    def run(self, host: Mapping[bool, Sequence[bytes]]) -> list[bytes]:
-        time.sleep(self.seconds * self.refits)
-        answers = host[self.final]
-        return [answers[(hash(self.job) + at) % len(answers)] for at in range(self.refits)]
+    def run(self, host: Mapping[str, Sequence[bytes]]) -> list[bytes]:
+        time.sleep(self.seconds)
+        results = host[self.kind]
+        return [results[(hash(self.job) + at) % len(results)] for at in range(self.count)]

@@ -26,7 +26,9 @@ from rfc.results.run import MIXED
 from rfc.results.store import Store
 from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
+from rfc.runtime.pool import InProcessPool
 
+_MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
 
 Progress = Callable[[int, int], None]
@@ -51,8 +53,9 @@ class Runner:
         self._total += _cost(works, trials)
         self._spent(_cost(works, trials) - _cost(works, left))
         on_gpu = [_wants_gpu(works[work], trial) for work, trial in left]
+        routine = partial(self._routine, len(left) >= _MANY_TRIALS and not isinstance(self.pool, InProcessPool))
         lanes = [
-            map(self._routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
+            map(routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
             for wanted in (False, True)
         ]
         try:
@@ -71,12 +74,12 @@ class Runner:
             raise
         self._note_usage()
 
-    def _routine(self, planned: Planned) -> Routine[tuple[str, Ended]]:
+    def _routine(self, delegate: bool, planned: Planned) -> Routine[tuple[str, Ended]]:
         number, trial = planned
         work, name = self._works[number], trial.spec()["trial"]
         journal = Journal(self.writer, name) if self.writer.kept else None
         gpu = self.pool.has_gpus and _wants_gpu(work, trial)
-        routine = work.run(trial, Context(self._spent, gpu, journal, self._shared[trial.data_hash]))
+        routine = work.run(trial, Context(self._spent, gpu, journal, self._shared[trial.data_hash], delegate))
         if journal:
             self._journals.add(journal)
         try:

@@ -30,6 +30,7 @@ class Context(NamedTuple):
     has_gpus: bool
     journal: Journal | None
     shared: dict[str, Any]  # for the trials on the same data
+    delegate: bool  # whether to let a worker run the whole of it, if it can
 
 
 class Ended(NamedTuple):

@@ -123,6 +123,10 @@ def people(data: Data) -> dict[str, Any]:
     return {"row": data.rows, **({} if data.ids is None else {"id": data.ids}), "group": data.groups.values}
 
 
+def people_schema(data: Data) -> pa.Schema:
+    return pa.table(people(data)).schema
+
+
 def metadata(plan: Plan) -> dict[str, Any]:
     return {"data": about(plan.data), "trials": [described(trial) for trial in plan.trials]}
 

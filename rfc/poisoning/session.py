@@ -1,7 +1,7 @@
 """A plan as work for a runner."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any
@@ -13,12 +13,12 @@ from rfc.clustering import Clusterer
 from rfc.clustering.own import OwnClusterer
 from rfc.execution import Context, Ended, Progress, Runner, open_runner
 from rfc.plugins import Parcel
-from rfc.poisoning import records
+from rfc.poisoning import delegation, records
 from rfc.poisoning.plan import Data, Plan, Trial
 from rfc.poisoning.trial import Outcome, run_trial
 from rfc.poisoning.victims import Hosting, Victims
 from rfc.results import RunWriter
-from rfc.runtime import Cache, Pool, Routine
+from rfc.runtime import Cache, JobFailed, Pool, Routine
 
 
 class Attacks:
@@ -36,7 +36,7 @@ class Attacks:
 
     @cached_property
     def _people(self) -> pa.Schema:
-        return pa.table(records.people(self._plan.data)).schema
+        return records.people_schema(self._plan.data)
 
     def about(self) -> dict[str, Any]:
         return records.about(self._plan.data)
@@ -61,8 +61,16 @@ class Attacks:
 
     def run(self, trial: Trial, context: Context) -> Routine[Ended]:
         plan, hosting = self._plan, Hosting.of(self.model(trial), context.has_gpus)
+        earlier = context.journal.earlier if context.journal else {}
+        if context.delegate and not earlier and delegation.can_delegate(trial, hosting):
+            with suppress(JobFailed):  # going query by query finds the one that fails
+                (back,) = yield [delegation.WholeTrial(trial, hosting, delegation.QUICK_SECONDS)]
+                if back.outcome:
+                    context.spent(self.cost(trial))
+                    return Ended(back.outcome, back.tables)
+                earlier = {record["key"]: record for record in back.answers}
         outcome = yield from run_trial(
-            trial, plan.data, context.spent, plan.searches.get(trial.search), hosting, context.shared, context.journal
+            trial, plan.data, context.spent, plan.searches.get(trial.search), hosting, context.shared, earlier
         )
         return Ended(outcome, records.trial_tables(outcome, plan.data, self._people))
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from rfc.execution import Journal
 from rfc.metrics import METRICS
 from rfc.poisoning.plan import Data, Trial
 from rfc.poisoning.threat import Stream, Threat, derive_seed
@@ -47,11 +46,14 @@ def run_trial(
     strategy: Strategy | None = None,
     hosting: Hosting | None = None,
     shared: dict[str, Any] | None = None,
-    journal: Journal | None = None,
+    earlier: dict[str, Any] | None = None,
 ) -> Routine[Outcome]:
-    """`spent` hears of every query as it is answered. `shared` is for searches to keep their work on the data."""
+    """`spent` hears of every query as it is answered. `shared` is for searches to keep their work on the data.
+
+    `earlier` holds the records of refits that need not be repeated.
+    """
     threat, hosting, n_groups = trial.threat(data.n_rows, data.eligible), hosting or Hosting(), len(data.groups.names)
-    outcome, ask = Outcome(trial, threat), partial(_ask, trial, hosting, journal.earlier if journal else {})
+    outcome, ask = Outcome(trial, threat), partial(_ask, trial, hosting, earlier or {})
     try:
         best = None
         if trial.budget:
@@ -88,7 +90,7 @@ def _ask(
     candidates: list[np.ndarray],
     metrics: list[str],
 ) -> Routine[list[list[Answer]]]:
-    """Every candidate's answer on each replay. Workers are asked only for what an `earlier` sitting did not save."""
+    """Every candidate's answer on each replay. Workers are asked only for what `earlier` lacks."""
     answers: list[list[Any]] = [[None] * len(candidates) for _ in replays]
     jobs, places = [], []
     for replay, found in zip(replays, answers, strict=True):

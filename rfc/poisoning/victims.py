@@ -82,7 +82,8 @@ class Victims:
         objectives: Mapping[str, Parcel] | None = None,
         cache: Cache | None = None,
     ) -> None:
-        self._data, self._models, self._objectives = data, models, objectives or {}
+        self.data, self._models, self._objectives = data, models, objectives or {}
+        self.shared: dict[str, Any] = {}  # for the searches that run here
         self._cache = cache or Cache()
         self._threat = lru_cache(_KEPT_VICTIMS)(lambda trial: trial.threat(data.n_rows, data.eligible))
 
@@ -102,18 +103,18 @@ class Victims:
         def prepare() -> Prepared:
             if alike := next((value for key, value in self._cache.items() if key[0] == victim), None):
                 return alike.reseed(seed)
-            return clone(model).set_params(random_state=seed).prepare(self._data.given if own else self._data.X)
+            return clone(model).set_params(random_state=seed).prepare(self.data.given if own else self.data.X)
 
         return self._cache.get((victim, seed), prepare)
 
     def _silhouettes(self, job: "Refit") -> Silhouettes | None:
-        X = self._data.X
+        X = self.data.X
         if sparse.issparse(X) or not any("silhouette" in name for name in job.metrics):
             return None
         return self._cache.get((job.trial.data_hash, None), partial(Silhouettes, X), Silhouettes.memory(len(X)))
 
     def answer(self, job: "Refit") -> list[Answer]:
-        trial, groups, classes = job.trial, self._data.groups, self._data.classes
+        trial, groups, classes = job.trial, self.data.groups, self.data.classes
         threat, prepared = self._threat(trial), self._prepared(trial, trial.victim_seed(job.replay))
         silhouettes = self._silhouettes(job)
         reports = (threat.reported(groups.codes, candidate) for candidate in job.candidates)
@@ -139,7 +140,7 @@ class Victims:
     def _score(self, name: str, scored: Scored) -> Any:
         if name in METRICS:
             return METRICS[name].score(scored)
-        groups = self._data.groups.names[scored.groups[scored.rows]]
+        groups = self.data.groups.names[scored.groups[scored.rows]]
         return own_score(self._objectives[name].content, scored.labels[scored.rows], groups)
 
 
@@ -178,12 +179,12 @@ class Refit:
     def run(self, host: Victims) -> list[Answer]:
         return host.answer(self)
 
-    def record(self, answers: list[Answer], journal: Journal) -> None:
-        def entry() -> list[dict[str, Any]]:
-            keys = (refit_key(self.replay, candidate, self.metrics) for candidate in self.candidates)
-            return list(map(Answer.as_record, answers, keys))
+    def as_records(self, answers: list[Answer]) -> list[dict[str, Any]]:
+        keys = (refit_key(self.replay, candidate, self.metrics) for candidate in self.candidates)
+        return list(map(Answer.as_record, answers, keys))
 
-        journal.add(entry, sum(answer.seconds for answer in answers))
+    def record(self, answers: list[Answer], journal: Journal) -> None:
+        journal.add(partial(self.as_records, answers), sum(answer.seconds for answer in answers))
 
 
 def refit_key(replay: int, candidate: np.ndarray, metrics: list[str]) -> str:

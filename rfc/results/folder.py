@@ -19,7 +19,7 @@ from rfc.errors import InputError
 from rfc.files import COMMAND
 from rfc.results import lock, schemas
 from rfc.results.loading import layouts, load_run, make_run, open_run, read_metadata, table_schemas
-from rfc.results.parts import ANSWERS, DONE, PARTS, Tables, conform, pack, read_parquet, unpack
+from rfc.results.parts import ANSWERS, DONE, PARTS, Packed, Tables, conform, pack, read_parquet, unpack
 from rfc.results.resume import obstacle
 from rfc.results.run import Run
 from rfc.results.store import Store
@@ -40,7 +40,6 @@ _PACKAGES = (
     "scipy",
     "zoopt",
 )
-_PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
 
 
 class RunWriter:
@@ -92,7 +91,7 @@ class RunWriter:
         self._metadata["usage"] = held.get("usage", [])
         if "request" in held:
             self._metadata["trials"] = held["trials"]
-        self.done = {trial for trial, status in Tables(store).statuses(_PER_TRIAL).items() if status == DONE}
+        self.done = {trial for trial, status in Tables(store).statuses().items() if status == DONE}
         for name in store.names(PARTS):
             if name.endswith(ANSWERS):
                 self._answers[name.partition(".")[0]].append(f"{PARTS}/{name}")
@@ -137,14 +136,14 @@ class RunWriter:
             self._store.write(name, content)
 
     def add(self, trial: str, tables: Mapping[str, pa.Table]) -> None:
-        (status,) = (tables[name]["status"][0].as_py() for name in _PER_TRIAL if name in tables)
-        if status == DONE:
+        packed = Packed.of(tables)
+        if packed.status == DONE:
             self.done.add(trial)
         if not self._store:
-            self._parts[trial] = tables
+            self._parts[trial] = packed
             return
-        self._write(f"{PARTS}/{trial}.{status}.arrows", pack(tables))
-        for name in self._answers.pop(trial, []) if status == DONE else []:
+        self._write(f"{PARTS}/{trial}.{packed.status}.arrows", packed.content)
+        for name in self._answers.pop(trial, []) if packed.status == DONE else []:
             self._store.remove(name)
 
     def keep_answers(self, trial: str, answers: pa.Table) -> None:

@@ -1,9 +1,10 @@
 """A folder's tables, from the finished files and from the parts that were added since."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from rfc.results.store import Store
 PARTS = "parts"
 ANSWERS = ".answers.arrows"
 DONE, FAILED = "done", "failed"
+PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
 _ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
@@ -34,6 +36,34 @@ def unpack(content: bytes) -> dict[str, pa.Table]:
         table = pa.ipc.open_stream(source, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
         tables[table.schema.metadata[b"table"].decode()] = table.replace_schema_metadata()
     return tables
+
+
+@dataclass(frozen=True, eq=False)
+class Packed(Mapping[str, pa.Table]):
+    """A trial's tables as they are saved. A driver that gets them so from a worker need not open them."""
+
+    status: str
+    content: bytes
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pa.Table]) -> "Packed":
+        if isinstance(tables, Packed):
+            return tables
+        (status,) = (tables[name]["status"][0].as_py() for name in PER_TRIAL if name in tables)
+        return cls(status, pack(tables).to_pybytes())
+
+    @cached_property
+    def _tables(self) -> dict[str, pa.Table]:
+        return unpack(self.content)
+
+    def __getitem__(self, name: str) -> pa.Table:
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
@@ -60,10 +90,10 @@ class Tables:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_finished": {}}  # they hold open files
 
-    def statuses(self, names: Iterable[str]) -> dict[str, str]:
-        """Each saved trial's status. `names` are the tables with a row for each trial."""
+    def statuses(self) -> dict[str, str]:
+        """Each saved trial's status."""
         found: dict[str, str] = {}
-        for name in names:
+        for name in PER_TRIAL:
             if self._store.exists(f"{name}.parquet"):
                 with self._store.open(f"{name}.parquet") as file:
                     columns = pq.ParquetFile(file).read(["trial", "status"]).to_pydict()

@@ -245,7 +245,7 @@ class ActorPool:
             for task, (result, seconds, cpu_seconds) in zip(tasks, pickle.loads(future.result()), strict=True):
                 if (family := getattr(task.job, "family", None)) is not None:
                     self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
-                count_usage(self.usage[slot.node], task.job, cpu_seconds)
+                count_usage(self.usage[slot.node], task.job, result, cpu_seconds)
                 self._end(slot.number, task, result)
 
     def _end(self, worker: int, task: Task, result: Any) -> None:

@@ -21,7 +21,7 @@ class Job(Protocol):
     """A pure piece of work: its result does not depend on the worker, so it can be run again.
 
     It may also have `wants_gpu`, a `time_limit` in seconds, after which its actor is ended, a `family` of jobs that
-    take about as long, and a count of `refits`.
+    take about as long, and a count of `refits`, which its result may correct.
     """
 
     @property
@@ -42,9 +42,9 @@ def attempt(job: Job, host: Any) -> Any:
         return JobFailed(f"{type(error).__name__}: {error}")
 
 
-def count_usage(usage: Any, job: Job, cpu_seconds: float) -> None:
+def count_usage(usage: Any, job: Job, result: Any, cpu_seconds: float) -> None:
     usage["jobs"] += 1
-    usage["refits"] += getattr(job, "refits", 0)
+    usage["refits"] += getattr(result, "refits", getattr(job, "refits", 0))
     usage["cpu_seconds"] += cpu_seconds
 
 
@@ -99,7 +99,7 @@ class InProcessPool:
     def wait(self) -> tuple[int, Any, Any]:
         (job, ticket), start = self._queue.popleft(), time.process_time()
         result = attempt(job, self._host)
-        count_usage(self.usage["driver"], job, time.process_time() - start)
+        count_usage(self.usage["driver"], job, result, time.process_time() - start)
         return 0, ticket, result
 
 

@@ -1,0 +1,83 @@
+"""A quick trial runs whole in one worker, search and all, because a driver can steer only so many queries."""
+
+import math
+import time
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rfc.execution import Journal
+from rfc.poisoning import records
+from rfc.poisoning.plan import NO_SEARCH, Trial
+from rfc.poisoning.trial import Outcome, run_trial
+from rfc.poisoning.victims import Answer, Hosting, Refit, Victims
+from rfc.results.parts import Packed
+from rfc.runtime import JobFailed
+from rfc.runtime.pool import attempt
+from rfc.search import SEARCHES
+
+QUICK_SECONDS = 30.0  # so this is the most work of one worker that a stopped run can lose
+
+
+def can_delegate(trial: Trial, hosting: Hosting) -> bool:
+    """Users' searches may not travel, and their clusterers' time limits are for one query."""
+    return trial.code is None and hosting.time_limit is None and trial.search in (*SEARCHES, NO_SEARCH)
+
+
+@dataclass(frozen=True, eq=False)
+class Handback:
+    """The ended trial, or else the refits that it got through, from which the driver goes on."""
+
+    refits: int
+    outcome: Outcome | None = None
+    tables: Packed | None = None
+    answers: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class WholeTrial:
+    """A job. It gives the trial back as soon as that proves slow, or a refit fails."""
+
+    trial: Trial
+    hosting: Hosting
+    seconds: float
+
+    @property
+    def affinity(self) -> Hashable:
+        return self.trial.dataset, self.trial.clusterer, self.trial.seed, 0
+
+    @property
+    def family(self) -> Hashable:
+        return self.trial.dataset, self.trial.clusterer, self.trial.search, self.trial.budget
+
+    @property
+    def refits(self) -> int:
+        return self.trial.budget + (3 if self.trial.budget else 1) * (self.trial.replays + 1)
+
+    def run(self, host: Victims) -> Handback:
+        routine = run_trial(self.trial, host.data, lambda spent: None, None, self.hosting, host.shared)
+        done: list[tuple[Refit, list[Answer]]] = []
+        deadline, quickest = time.monotonic() + self.seconds, math.inf
+        try:
+            jobs: Any = next(routine)
+            while True:
+                for job in jobs:
+                    if time.monotonic() > deadline or (done and quickest * self.refits > self.seconds):
+                        return _unfinished(done)
+                    if isinstance(answers := attempt(job, host), JobFailed):
+                        return _unfinished(done)
+                    done.append((job, answers))
+                    quickest = min(quickest, answers[0].seconds)  # the first may have waited for a compiler
+                jobs = routine.send([answers for _, answers in done[-len(jobs) :]])
+        except StopIteration as stop:
+            tables = Packed.of(records.trial_tables(stop.value, host.data, records.people_schema(host.data)))
+            return Handback(sum(job.refits for job, _ in done), stop.value, tables)
+
+    def record(self, handback: Handback, journal: Journal) -> None:
+        if handback.answers:
+            journal.add(lambda: handback.answers, sum(answer["seconds"] for answer in handback.answers))
+
+
+def _unfinished(done: list[tuple[Refit, list[Answer]]]) -> Handback:
+    answers = [record for job, answers in done for record in job.as_records(answers)]
+    return Handback(len(answers), answers=answers)
