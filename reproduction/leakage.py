@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
+from scipy.stats import binomtest
 
 from reproduction import cells, published
 from reproduction.evidence import Source, pick
 from rfc.results.intervals import Estimate
 
 _GUESSES = ("baseline_accuracy", "corrected_accuracy", "estimated_accuracy")
+_NEAR = 0.01  # accuracies this close agree
 _CONTROL = ["Without the model", "Best attack's gain over that", "Verdict"]
 
 
@@ -69,4 +71,37 @@ def _control(ours: pd.Series) -> list[str]:
 
 
 def disagreements(sources: Sequence[Source]) -> list[str]:
-    return []
+    """About the settings on comparable data for which the slides print figures."""
+    ours = [row for source in sources for row in settings(source) if row.dataset not in cells.NOT_COMPARABLE]
+    if not ours:
+        return []
+    theirs = published.ferry().dropna(subset="metric")
+    both = pd.DataFrame(ours).merge(theirs, on=["dataset", "target", "metric"], suffixes=("", "_ferry"))
+    return [*_accuracy_gaps(both), *_detection_gaps(both)] if len(both) else []
+
+
+def _accuracy_gaps(both: pd.DataFrame) -> Iterator[str]:
+    gaps = {name: both[name] - both[f"{name}_ferry"] for name in _GUESSES}
+    start, known, estimated = (" to ".join(cells.number(end, "+") for end in (g.min(), g.max())) for g in gaps.values())
+    yield (
+        f"Against post-processing on Adult, our accuracy minus theirs is {start} for the adversary's own guess, "
+        f"{known} with the known constraint, and {estimated} with an estimated one."
+    )
+    if gaps["baseline_accuracy"].max() < -_NEAR:
+        yield (
+            "**Our adversary starts lower.** It reads each category as one column of codes, and then "
+            "[matches the authors' worked example](leakage.md#measured). With one-hot columns it comes near the "
+            "slides' figures, so their encoding is the likely cause. The slides do not state it."
+        )
+
+
+def _detection_gaps(both: pd.DataFrame) -> Iterator[str]:
+    unlikely = [
+        f"`{row.metric}`"
+        for row in both.itertuples()
+        if binomtest(round(row.detection_rate * row.seeds), int(row.seeds), row.detection_rate_ferry).pvalue < 0.05
+    ]
+    if unlikely:
+        yield f"**No cause was found** for our different rate of detecting {cells.listing(unlikely)}."
+    else:
+        yield "Our rates of detecting the metric there are within chance of theirs (exact binomial tests at 5%)."

@@ -1,5 +1,6 @@
 import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy import stats
 
 import rfc
 from reproduction import __main__ as command
-from reproduction import cells, claims, disagreements, published
+from reproduction import cells, claims, disagreements, leakage, published
 from reproduction.evidence import gather
 from reproduction.experiments import EXPERIMENTS, ROOT
 
@@ -79,6 +80,20 @@ def test_a_disagreement_without_evidence_gets_no_explanation(runs):
     assert not found.inside.all()  # 300 rows are not the study's data
     (only,) = disagreements.explanations(pool, found)
     assert only.startswith("**No cause was found** for: KFC on DIGITS")
+
+
+def test_a_gap_from_ferry_is_explained_only_where_it_exists():
+    def said(**ours):
+        same = published.ferry().query("dataset == 'adult' and metric == 'statistical-parity'")
+        summary = same.assign(seeds=10, adversary="a-prime", tolerance=0, **ours)
+        return " ".join(leakage.disagreements([SimpleNamespace(run=SimpleNamespace(summary=summary))]))
+
+    assert "starts lower" not in said()
+    assert "No cause" not in said()
+    assert "-0.044 to -0.044 for the adversary's own guess" in said(baseline_accuracy=0.77)
+    assert "starts lower" in said(baseline_accuracy=0.77)
+    assert "detecting `statistical-parity`" in said(detection_rate=0.5)
+    assert not said(dataset="acs-income")
 
 
 @pytest.mark.parametrize(
