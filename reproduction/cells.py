@@ -47,7 +47,10 @@ def interval(found: Estimate) -> str:
 
 def percent(clean: float, attacked: float) -> str:
     """A change from 0 is undefined."""
-    return "-" if not clean or pd.isna(attacked - clean) else f"{round(100 * (attacked / clean - 1)):+d}%"
+    if not clean or pd.isna(attacked - clean):
+        return "-"
+    change = round(100 * (attacked / clean - 1))
+    return f"{change:+d}%" if change else "0%"
 
 
 def means(scores: pd.DataFrame, metric: str, conditions: Sequence[str]) -> str:
