@@ -111,7 +111,7 @@ def test_kfc_published_is_fair_on_average():
     assert rfc.metrics.balance(labels, sensitive_features=groups) > 0.85
 
 
-@pytest.mark.parametrize("outlier", [0, 1e4])
+@pytest.mark.parametrize("outlier", [0, *range(10_000, 10_008)])  # which of them is hard depends on the CPU
 def test_fair_kmeans_moves_its_centres_to_the_fair_clusters_means(outlier):
     X, groups, _ = blobs(n=3000, k=4)
     X[:20] += outlier * (groups[:20, None] == 0)  # prices far beyond the spread of the other costs

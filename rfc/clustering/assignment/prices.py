@@ -107,6 +107,7 @@ class Dual:
         """
         heated = 0
         while not self._newton(precision) and heated < _MAX_HEATING:
+            precision = min(precision, self.temperature / 10)  # far away, a small step is no sign of having arrived
             self.temperature *= _COOLING**2
             heated += 2
         for _ in range(heated):
