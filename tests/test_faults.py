@@ -9,6 +9,7 @@ import time
 import psutil
 
 import rfc
+from rfc.execution import journal
 from tests.samples import blobs, same_tables
 
 JOB = """
@@ -42,7 +43,8 @@ def cluster(X, groups, seed):
 FITS = 5 * (8 + 3)
 
 
-def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, npz):
+def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, npz, monkeypatch):
+    monkeypatch.setattr(journal, "INTERVAL", journal.INTERVAL)  # restored after the plug-in has changed it
     X, groups, _ = blobs(n=120)
     npz(X=X, s=groups)
     for name, text in {"job.toml": JOB, "slow_plugin.py": PLUGIN, "fits": ""}.items():
