@@ -76,4 +76,7 @@ def sweep(workers: int, seeds: int = 6) -> Iterator[Record]:
     assert set(run.trials.status) == {"done"}
     yield Record("startup_seconds", first - start, workers=workers)
     yield Record("sweep_seconds", seconds, workers=workers)
+    (usage,) = run.metadata["usage"]
+    yield Record("sweep_driver_cpu_seconds", usage["driver_cpu_seconds"], workers=workers)
+    yield Record("sweep_job_cpu_seconds", sum(node["cpu_seconds"] for node in usage["nodes"].values()), workers=workers)
     yield Record("sweep_queries_per_second", (total - before) / (last - first), workers=workers)
