@@ -38,7 +38,7 @@ class _Clock:
 def grid(workers: int) -> Iterator[Record]:
     """Four RACOS trials at once, on prepared clusterers, up to their last query."""
     cells = [(name, blobs(n_rows)) for n_rows in SIZES for name in textbook.METHODS]
-    works = [attacks(data, [name], search="random", budget=4 * max(workers, 1)) for name, data in cells]
+    works = [attacks(data, [name], budget=4 * max(workers, 1)) for name, data in cells]  # to prepare and import
     timed = [attacks(data, [name], fraction=[0.15, 0.151, 0.152, 0.153]) for name, data in cells]
     clock = _Clock()
     with open_runner(works + timed, {}, workers=workers, address=None, out=None, progress=clock) as runner:
