@@ -130,7 +130,7 @@ def cost(pool: Sleeping, data: Dataset, search: str, n_trials: int, whole: bool)
     way = "whole" if whole else "steered"
     yield Record(f"{way}_ms", 1000 * (cpu - inside[0]) / queries, **about)
     yield Record(f"{way}_library_ms", 1000 * inside[0] / queries, **about)
-    refits = sum(trial.budget + 3 * (trial.replays + 1) for trial in work.trials)
+    refits = sum(trial.refits for trial in work.trials)
     yield Record(f"{way}_busy_workers", refits * QUERY_SECONDS / seconds, **about)
 
 

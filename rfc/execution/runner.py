@@ -26,7 +26,6 @@ from rfc.results.run import MIXED
 from rfc.results.store import Store
 from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
-from rfc.runtime.pool import InProcessPool
 
 _MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
@@ -53,7 +52,7 @@ class Runner:
         self._total += _cost(works, trials)
         self._spent(_cost(works, trials) - _cost(works, left))
         on_gpu = [_wants_gpu(works[work], trial) for work, trial in left]
-        routine = partial(self._routine, len(left) >= _MANY_TRIALS and not isinstance(self.pool, InProcessPool))
+        routine = partial(self._routine, len(left) >= _MANY_TRIALS and self.pool.remote)
         lanes = [
             map(routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
             for wanted in (False, True)

@@ -52,7 +52,7 @@ class WholeTrial:
 
     @property
     def refits(self) -> int:
-        return self.trial.budget + (3 if self.trial.budget else 1) * (self.trial.replays + 1)
+        return self.trial.refits
 
     def run(self, host: Victims) -> Handback:
         routine = run_trial(self.trial, host.data, lambda spent: None, None, self.hosting, host.shared)

@@ -59,6 +59,11 @@ class Trial:
         del spec["chooses"]
         return {"trial": trial_id(spec), **spec}
 
+    @property
+    def refits(self) -> int:
+        """Its queries, and then three conditions on each victim seed, or one if nobody lies."""
+        return self.budget + (3 if self.budget else 1) * (self.replays + 1)
+
     def threat(self, n_rows: int, eligible: np.ndarray | None = None) -> Threat:
         return Threat.draw(n_rows, self.fraction, self.pool, self.seed, eligible, self.chooses)
 

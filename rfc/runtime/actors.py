@@ -84,6 +84,8 @@ class ActorPool:
     `wanted` is asked, with the number of workers that are up, for all the bundles that the pool should have by now.
     """
 
+    remote = True
+
     def __init__(
         self,
         make_host: Callable[[], Any],

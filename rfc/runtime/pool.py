@@ -58,6 +58,7 @@ class GpuRequest(NamedTuple):
 
 class Pool(Protocol):
     usage: Usage
+    remote: bool  # whether sending a job costs the driver time
 
     @property
     def size(self) -> int: ...
@@ -80,7 +81,7 @@ class Pool(Protocol):
 
 class InProcessPool:
     size = 1
-    has_gpus = False
+    has_gpus = remote = False
 
     def __init__(self, host: Any) -> None:
         self.usage: Usage = defaultdict(Counter)
