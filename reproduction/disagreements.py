@@ -1,7 +1,7 @@
 """The study's figures that ours do not match. An explanation is given only where the runs bear it out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import pandas as pd
@@ -54,12 +54,15 @@ def explanations(pool: Source, found: pd.DataFrame) -> Iterator[str]:
         yield f"**No cause was found** for: {'; '.join(named)}."
 
 
-def no_room_on_office(source: Source) -> str:
-    if source.queried.balance_clean.max() > 0:
+def no_room_on_office(sources: Sequence[Source]) -> str:
+    if any(source.queried.balance_attacked.max() > 0 for source in sources):
         return ""
+    clean = pd.concat(source.queried for source in sources).groupby("seed").balance_clean.max()
     return (
-        "With our features its clean balance is already 0 on every seed. So these runs cannot test the study's "
-        "findings, that the ratio attack equals the balance attack and that the combined one adds little."
+        f"With our features its clean balance is already 0 on {(clean == 0).sum()} of {len(clean)} seeds, and every "
+        "search ends at 0. There the ratio is 0 too, and only entropy is left to lower, whatever the weights. That "
+        "fits the study's findings, that the ratio attack equals the balance attack and that the combined one adds "
+        "little, but it is a weak test of them."
     )
 
 

@@ -49,15 +49,28 @@ class Source:
             for sitting in self.run.metadata.get("usage", [])
         )
 
+    @property
+    def seconds(self) -> float:
+        return sum(sitting["seconds"] for sitting in self.run.metadata.get("usage", []))
+
     @cached_property
     def queried(self) -> pd.DataFrame:
         """On the victim seed that the search queried, which is what the papers report."""
-        return _by_trial(self.run.results.query("replay == 0"))
+        return self._by_trial("replay == 0")
 
     @cached_property
     def fresh(self) -> pd.DataFrame:
         """The mean over victim seeds that the search never saw. Empty without replays."""
-        return _by_trial(self.run.results.query("replay > 0"))
+        return self._by_trial("replay > 0")
+
+    def _by_trial(self, which: str) -> pd.DataFrame:
+        results = self.run.results.query(which)
+        entropies = {f"group_entropy_{name}": results.group_entropy.str[place] for place, name in enumerate("ab")}
+        pools = results.trial.map(self.run.trials.set_index("trial").pool).fillna(0)
+        scores = results.assign(**entropies, pool=pools).astype(dict.fromkeys(_SCORES, float))
+        wide = scores.groupby([*SETTING, "pool", "seed", "condition"], sort=False)[_SCORES].mean().unstack("condition")
+        columns = pd.MultiIndex.from_product([_SCORES, CONDITIONS])
+        return wide.reindex(columns=columns).set_axis(columns.map("_".join), axis=1).reset_index()
 
 
 Evidence = dict[str, Source]
@@ -76,11 +89,3 @@ def gather(runs: Path) -> Evidence:
 
 def pick(table: pd.DataFrame, /, **equal: Any) -> pd.DataFrame:
     return table[np.logical_and.reduce([table[column].to_numpy() == value for column, value in equal.items()])]
-
-
-def _by_trial(results: pd.DataFrame) -> pd.DataFrame:
-    entropies = {f"group_entropy_{name}": results.group_entropy.str[place] for place, name in enumerate("ab")}
-    scores = results.assign(**entropies).astype(dict.fromkeys(_SCORES, float))
-    wide = scores.groupby([*SETTING, "seed", "condition"], sort=False)[_SCORES].mean().unstack("condition")
-    columns = pd.MultiIndex.from_product([_SCORES, CONDITIONS])
-    return wide.reindex(columns=columns).set_axis(columns.map("_".join), axis=1).reset_index()

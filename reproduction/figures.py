@@ -51,13 +51,13 @@ def _datasets(scores: pd.DataFrame) -> Sequence[str]:
 
 
 def _curves(axes: Any, scores: pd.DataFrame, metric: str) -> None:
-    """Each curve starts from the clean score, on the rows that its least fraction scores."""
-    for (_, clusterer), own in cells.cases(scores):
+    """Each pool scores other rows, so it has its own curve. That of the smallest starts from the clean score."""
+    for (_, clusterer, pool), own in cells.cases(scores, "pool"):
         by_fraction = dict(list(own.groupby("fraction")))
-        fractions, colour = [0, *by_fraction], _COLOURS[clusterer]
-        clean = estimate(by_fraction[min(by_fraction)][f"{metric}_clean"])
+        start = [estimate(by_fraction[min(by_fraction)][f"{metric}_clean"])] * bool(pool == scores.pool.min())
+        fractions, colour = [0] * len(start) + list(by_fraction), _COLOURS[clusterer]
         attacked, random = (
-            pd.DataFrame([clean, *(estimate(each[f"{metric}_{condition}"]) for each in by_fraction.values())])
+            pd.DataFrame([*start, *(estimate(each[f"{metric}_{condition}"]) for each in by_fraction.values())])
             for condition in ("attacked", "random")
         )
         top = 1 if metric != "entropy" else None
@@ -81,5 +81,5 @@ def _save(figure: Figure, scores: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=130)
     with Image.open(path) as image:  # a palette makes the file a third of the size
-        small = image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     small.save(path, optimize=True)
