@@ -74,6 +74,15 @@ def test_the_scores_follow_from_the_stored_rows(tmp_path):
         assert np.isnan(trial.unseen_corrected_accuracy)  # nobody said which rows it was trained on
 
 
+def test_an_accuracys_interval_stays_between_0_and_1():
+    nearly_told = (GROUPS == "m") ^ (np.arange(len(X)) < 3)
+    run = audit(nearly_told.astype(int), seeds=2)
+    found = run.reconstruction.strong_accuracy
+    assert found.mean() + 12.7 * found.sem() > 1  # the t interval's own end
+    assert run.summary.strong_accuracy_high[0] == 1
+    assert run.summary.strong_accuracy_low[0] == pytest.approx(found.mean() - 12.706 * found.sem(), abs=1e-4)
+
+
 def test_a_planted_leak_is_found_and_a_blind_model_is_cleared():
     leaky, blind = (audit(each, seeds=4) for each in (TELLING, BLIND))
     assert leaky.summary.verdict[0] == "leaks"

@@ -104,3 +104,12 @@ def test_large_data_uses_a_seeded_sample_in_blocks(monkeypatch):
 def test_bad_groups(groups, message):
     with pytest.raises(rfc.InputError, match=message):
         metrics.balance([0, 0, 1], sensitive_features=groups)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_score_lies_within_its_bounds(seed):
+    rng = np.random.default_rng(seed)
+    labels, groups, y = (rng.permutation(np.arange(12) % rng.integers(2, 5)) for _ in range(3))
+    for name, value in metrics.score(labels, sensitive_features=groups, y=y, X=rng.normal(size=(12, 2))).items():
+        least, most = metrics.METRICS[name].bounds
+        assert least - 1e-12 <= np.min(value) <= np.max(value) <= most + 1e-12, name

@@ -155,12 +155,11 @@ def test_scores_are_means_with_t_intervals_and_percentage_changes(report, page, 
     for key, seeds in by_seed.groupby(["search", "fraction"]):
         for stage in ("clean", "random", "attacked"):
             mean, half = seeds[stage].mean(), stats.t.ppf(0.975, 2) * stats.sem(seeds[stage])
-            assert list(rows.loc[key, [stage, f"{stage}_low", f"{stage}_high"]]) == pytest.approx(
-                [mean, mean - half, mean + half]
-            )
+            low, high = max(mean - half, 0), min(mean + half, 1)
+            assert list(rows.loc[key, [stage, f"{stage}_low", f"{stage}_high"]]) == pytest.approx([mean, low, high])
         change = 100 * (seeds.attacked.mean() / seeds.clean.mean() - 1)
         assert rows.attacked_percent[key] == pytest.approx(change)
-        assert f"{mean:.3f} [{mean - half:.3f}, {mean + half:.3f}]{change:+.1f}%" in page.text
+        assert f"{mean:.3f} [{low:.3f}, {high:.3f}]{change:+.1f}%" in page.text
     assert list(report.tables["scores-group_entropy"].group[:2]) == sorted(NAMES)
 
 

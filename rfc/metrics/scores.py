@@ -76,30 +76,38 @@ def matched_accuracy(classes: np.ndarray, clusters: np.ndarray) -> float:
 class Metric:
     """`fairness` maps a score to a number that is lower when less fair; without it, it is no objective.
 
-    `worst` is the least that this number can be.
+    `worst` is the least that this number can be, and `bounds` enclose the score itself.
     """
 
     score: Callable[[Scored], Any]
     fairness: Callable[[float], float] | None = None
     kind: type = float
     worst: float = 0
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
+
+_SHARE, _SIGNED, _POSITIVE = (0, 1), (-1, 1), (0, math.inf)
 
 METRICS: dict[str, Metric] = {
-    "balance": Metric(lambda s: counts.balance(s.table), lambda value: value),
-    "entropy": Metric(lambda s: counts.entropy(s.table), lambda value: value),
-    "min_cluster_ratio": Metric(lambda s: counts.min_cluster_ratio(s.table), lambda value: value),
-    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value, worst=-1),
-    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value, worst=-math.inf),
-    "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value), worst=-1),
-    "group_entropy": Metric(_group_entropy, kind=list),
-    "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score)),
-    "ari": Metric(lambda s: s.against_classes(adjusted_rand_score)),
-    "acc": Metric(lambda s: s.against_classes(matched_accuracy)),
-    "silhouette": Metric(lambda s: float(s.row_silhouettes.mean())),
-    "occupied_clusters": Metric(lambda s: len(s.table), kind=int),
-    "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows))),
+    "balance": Metric(lambda s: counts.balance(s.table), lambda value: value, bounds=_SHARE),
+    "entropy": Metric(lambda s: counts.entropy(s.table), lambda value: value, bounds=_POSITIVE),
+    "min_cluster_ratio": Metric(lambda s: counts.min_cluster_ratio(s.table), lambda value: value, bounds=_POSITIVE),
+    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value, worst=-1, bounds=_SHARE),
+    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value, worst=-math.inf, bounds=_POSITIVE),
+    "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value), worst=-1, bounds=_SIGNED),
+    "group_entropy": Metric(_group_entropy, kind=list, bounds=_POSITIVE),
+    "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score), bounds=_SHARE),
+    "ari": Metric(lambda s: s.against_classes(adjusted_rand_score), bounds=_SIGNED),
+    "acc": Metric(lambda s: s.against_classes(matched_accuracy), bounds=_SHARE),
+    "silhouette": Metric(lambda s: float(s.row_silhouettes.mean()), bounds=_SIGNED),
+    "occupied_clusters": Metric(lambda s: len(s.table), kind=int, bounds=_POSITIVE),
+    "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows)), bounds=_SHARE),
 }
+
+
+def bounds_of(name: str) -> tuple[float, float]:
+    """The least and the most that a score can be. Sums and users' own scores have no bounds."""
+    return METRICS[name].bounds if name in METRICS else Metric.bounds
 
 
 def all_scores(scored: Scored) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from rfc import checks
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.metrics import METRICS
+from rfc.metrics.scores import bounds_of
 from rfc.poisoning.objective import Objective
 from rfc.poisoning.plan import TIME_LIMIT, Plan, make_plan
 from rfc.poisoning.session import Session, open_session
@@ -166,10 +167,10 @@ def _measure(session: Session, plan: Plan, sizes: Sequence[int], sign: int, floo
         clean, attacked = estimate(tried[search][:, 0]).mean, estimate(tried[search][:, 1], len(tried))
         # Leaving the attackers out of the scoring moves a score by itself, so the lies must also have done harm.
         broken = attacked.mean < min(sign * floor, clean)
-        low, high = sorted([sign * attacked.low, sign * attacked.high])
+        shown = estimate(sign * tried[search][:, 1], len(tried)).within(*bounds_of(str(plan.trials[0].objective)))
         points[size] = {
             "fraction": fraction, "liars": size, "search": search, "clean": sign * clean,
-            "attacked": sign * attacked.mean, "attacked_low": low, "attacked_high": high, "broken": broken,
+            **shown.columns("attacked"), "broken": broken,
             "confident": broken and attacked.high < sign * floor, "clean_broken": clean < sign * floor,
         }  # fmt: skip
     return points

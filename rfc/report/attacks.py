@@ -9,6 +9,7 @@ import pandas as pd
 
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
+from rfc.metrics.scores import bounds_of
 from rfc.report import wording
 from rfc.report.blocks import Row
 from rfc.report.evidence import Evidence
@@ -81,7 +82,7 @@ class Attacks(Evidence):
                 if not place or int(place) < len(groups):
                     stages = (columns[f"{name}_{stage}"][at] for stage in ("clean", "random", "attacked", "queried"))
                     about = {"score": score, "group": str(groups[int(place)]) if place else None}
-                    rows.append(setting | about | _estimates(*stages))
+                    rows.append(setting | about | _estimates(score, *stages))
         return pd.DataFrame(rows)
 
     @cached_property
@@ -112,8 +113,12 @@ def _seeds(run: Run) -> pd.DataFrame:
     return seed_scores(run.results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
 
 
-def _estimates(clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray) -> dict[str, Any]:
-    before, blind, after = estimate(clean), estimate(random), estimate(attacked)
+def _estimates(
+    score: str, clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray
+) -> dict[str, Any]:
+    before, blind, after, seen = (
+        estimate(each).within(*bounds_of(score)) for each in (clean, random, attacked, queried)
+    )
     ratio = [math.nan] * 3
     if before.mean and math.isfinite(before.mean):
         with np.errstate(invalid="ignore"):
@@ -128,6 +133,6 @@ def _estimates(clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, quer
         "random_percent": wording.percent_change(before.mean, blind.mean),
         **after.columns("attacked"),
         "attacked_percent": wording.percent_change(before.mean, after.mean),
-        **estimate(queried).columns("queried"),
+        **seen.columns("queried"),
         **dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True)),
     }

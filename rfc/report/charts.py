@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc.metrics.scores import bounds_of
 from rfc.report import plots
 from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim
 from rfc.report.blocks import BLACK, GREY, Chart, Panel, Row, Style, styles
@@ -23,10 +24,6 @@ _SEARCH = ["run", "search", "budget"]
 _MODEL = ["run", "clusterer", "budget"]
 _LIARS = "liars (% of all rows)"
 _MOST_PANELS, _MOST_LINES, _MOST_POINTS = 18, 12, 60
-
-
-def _possible(score: str) -> plots.Range:
-    return plots.ANY if score == "value" else (0, 1) if score in ("balance", "cluster_l1") else (0, math.inf)
 
 
 def _chosen(attacks: Attacks, table: pd.DataFrame, keys: list[str], most: int, each: int = 1) -> tuple[list[Any], str]:
@@ -65,7 +62,7 @@ def fairness(attacks: Attacks) -> Chart:
                 lines.append(_band(looks[name(search)], _sweep(points, origin), "attacked"))
         levels = [(_FLOOR, floors[run]) for run in rows.run.unique() if run in floors]
         draw = partial(
-            plots.curves, lines=controls + lines, x=_LIARS, y=label, possible=_possible(score), levels=levels
+            plots.curves, lines=controls + lines, x=_LIARS, y=label, possible=bounds_of(score), levels=levels
         )
         panels.append(Panel(attacks.label(subject, keys, ["clusterer"]), draw))
     legend = [("no lies", _CLEAN), ("random lies", _RANDOM)]

@@ -14,6 +14,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """The interval without values that the score cannot take."""
+        return Estimate(self.mean, *np.clip([self.low, self.high], least, most).tolist())
+
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 

@@ -107,7 +107,7 @@ def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
     done = trials[trials.status == "done"]
     row: dict[str, Any] = {"seeds": len(done), "failed_trials": len(trials) - len(done)}
     for name in _AVERAGED:
-        row |= estimate(done[name]).columns(name)
+        row |= estimate(done[name]).within(-1 if name.endswith("gain") else 0, 1).columns(name)
     row |= estimate(done.corrected_accuracy - done.baseline_accuracy).columns("correction_gain")
     return row | {"detection_rate": estimate(done.metric_detected.astype(float)).mean, "verdict": _verdict(row)}
 
