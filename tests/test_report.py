@@ -149,6 +149,18 @@ def test_the_page_needs_nothing_else_and_names_stay_text(page):
     assert SECRET not in page.text
 
 
+@pytest.mark.parametrize(("harms", "p_range"), [([0.1, 0.15, 0.2], (0.025, 0.05)), ([0.14, 0.15, 0.16], (0, 0.025))])
+def test_a_harm_at_one_share_of_two_is_doubted_unless_it_survives_bonferroni(harms, p_range, undrawn):
+    assert p_range[0] < stats.ttest_1samp(harms, 0).pvalue < p_range[1]
+    run = attack(make("kfc", n_clusters=3), fraction=[0.1, 0.3])
+    results = run.results
+    harmed = (results.condition == "attacked") & (results.fraction == 0.3)
+    results["value"] = results["balance"] = 0.9 - harmed * results.seed.map(dict(enumerate(harms)))
+    text = drawn(build(run))
+    assert "The harm shows at 1 of the 2 shares" in text
+    assert ("That could be chance" in text) == (p_range[0] > 0)
+
+
 def test_scores_are_means_with_t_intervals_and_percentage_changes(report, page, by_seed):
     rows = report.tables["scores-balance"].set_index(["search", "fraction"])
     assert len(rows) == 4

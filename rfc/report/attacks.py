@@ -91,6 +91,15 @@ class Attacks(Evidence):
         aimed = self.scores[self.scores.score == self.scores.objective.map(lambda objective: aim(objective)[0])]
         return aimed.assign(worst=(self.summary.search == self.summary.worst_search).to_numpy())
 
+    def could_be_chance(self, cases: pd.DataFrame) -> bool:
+        """Whether none of these cases stays vulnerable once its interval is widened for their number."""
+        harmed = cases.loc[cases.verdict == VULNERABLE, [*SETTING, "searches"]]
+        changes = self.seeds[[*SETTING, "value_clean", "value_attacked"]].merge(harmed, on=SETTING)
+        return not any(
+            estimate(each.value_attacked - each.value_clean, each.searches.iloc[0] * len(cases)).high < 0
+            for _, each in changes.groupby(SETTING)
+        )
+
     def groups(self, row: Row) -> list[Any]:
         described = self.runs[row["run"]].metadata["datasets"]
         return next(each["groups"] for each in described if each["name"] == row["dataset"])

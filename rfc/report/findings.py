@@ -85,6 +85,8 @@ def _finding(attacks: Attacks, cases: pd.DataFrame, conclusion: list[str]) -> No
             f"The harm shows at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars tried, "
             f"the least being {wording.share(harmed.min())}."
         )
+        if attacks.could_be_chance(cases):
+            text.append("That could be chance: with the intervals widened for so many tries, it shows at none.")
     title = "{clusterer} on {dataset}".format_map(worst)
     more = attacks.label(worst, ["objective", "run"])
     return Note(
