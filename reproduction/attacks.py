@@ -109,6 +109,13 @@ def every_search(source: Source) -> str:
     return cells.table(["Data", "Clusterer", "Clean", *(f"`{search}`" for search in searches), "Verdict"], rows)
 
 
+def outright_wins(source: Source) -> dict[str, int]:
+    """For each search, the cases in which it alone leaves the least mean balance."""
+    left = source.fresh.pivot_table("balance_attacked", ["dataset", "clusterer"], "search").round(3)
+    least = left.eq(left.min(axis=1), axis=0)
+    return least[least.sum(axis=1) == 1].sum().sort_values(ascending=False, kind="stable").to_dict()
+
+
 def change(scores: pd.DataFrame, metric: str, since: str = "clean", tries: int = 1) -> Estimate:
     """Attacked minus another condition. A seed's trials share their attackers, so they count once, by their mean."""
     return estimate((scores[f"{metric}_attacked"] - scores[f"{metric}_{since}"]).groupby(scores.seed).mean(), tries)

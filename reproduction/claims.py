@@ -118,8 +118,10 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
         return Verdict(NOT_RUN)
     helped = sum(gain.low > 0 for gain in gains.values())
     least, most = (cells.number(end(gain.mean for gain in gains.values()), "+") for end in (min, max))
+    unsure = sorted({cells.data_name(dataset) for (_, dataset), gain in gains.items() if not gain.low > 0})
     evidence = (
-        f"the gain's interval is above 0 for {helped} of {len(gains)} pairs of target and data set; "
+        f"the gain's interval is above 0 for {helped} of {len(gains)} pairs of target and data set"
+        f"{f' (the others are on {cells.listing(unsure)})' * bool(unsure)}; "
         f"the mean gain in accuracy is {least}{f' to {most}' * (least != most)}"
     )
     if helped:
