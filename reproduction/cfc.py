@@ -2,6 +2,8 @@
 
 import json
 
+import pandas as pd
+
 from reproduction import cells, claims, published
 from reproduction.attacks import change
 from reproduction.evidence import FURTHER, MAIN, Source, pick
@@ -24,6 +26,37 @@ def at_15(source: Source) -> str:
             ])  # fmt: skip
     header = ["Data", "Clusterer", "Liars", "Metric", "Study", "Ours", "Change on fresh seeds", "Verdict"]
     return cells.table(header, rows)
+
+
+def beside_sfd(source: Source, attacks: Source) -> str:
+    """Entropy on fresh seeds, at the share of liars that `attacks` has."""
+    victims = {"sfd-published": attacks, "cfc-published": source, "cfc": source}
+    rows = []
+    for (dataset, _, fraction), _ in cells.cases(pick(attacks.fresh, clusterer="sfd-published"), "fraction"):
+        found = (pick(at.fresh, dataset=dataset, clusterer=name, fraction=fraction) for name, at in victims.items())
+        rows.append([cells.data_name(dataset), *map(_entropy, found)])
+    return cells.table(["Data", "SFD", "`cfc-published`", "`cfc`"], rows)
+
+
+def _entropy(fresh: pd.DataFrame) -> str:
+    moved = cells.percent(fresh.entropy_clean.mean(), fresh.entropy_attacked.mean())
+    return f"{cells.means(fresh, 'entropy', _BOTH)} ({moved})" if len(fresh) else ""
+
+
+def floors(source: Source) -> str:
+    """How often `cfc-published` reaches, with nobody lying, the balance below which the published code trains again."""
+    rows = []
+    fits = pick(source.run.results, clusterer="cfc-published", condition="clean")
+    for (dataset, clusterer), own in cells.cases(fits.drop_duplicates(["dataset", "victim_seed"])):
+        floor = json.loads(pick(source.done, dataset=dataset, clusterer=clusterer).params.iloc[0])["min_balance"]
+        rows.append([
+            cells.data_name(dataset), cells.printed(published.study_row(dataset, clusterer, "balance"), ["clean"]),
+            f"{floor:g}", f"{cells.number(own.balance.min())} to {cells.number(own.balance.max())}",
+            f"{(own.balance >= floor).sum()} of {len(own)}",
+        ])  # fmt: skip
+    return cells.table(
+        ["Data", "Study's clean balance", "Floor", "Ours, over victim seeds", "At or above the floor"], rows
+    )
 
 
 def other_attacks(source: Source) -> str:

@@ -1,5 +1,6 @@
 """The verdict on each published claim, by rules that the page states."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -71,16 +72,12 @@ def resists(source: Source | None, clusterer: str) -> Verdict:
     if not source or not len(pick(source.done, clusterer=clusterer)):
         return Verdict(NOT_RUN)
     scores = pick(source.fresh, clusterer=clusterer)
-    verdicts, evidence = set(), []
+    verdicts: dict[str, list[str]] = defaultdict(list)
     for (dataset, _, fraction), fresh in cells.cases(scores, "fraction"):
-        verdicts.add(judge_case(fresh))
-        moves = (
-            f"{metric} {cells.number(fresh[f'{metric}_clean'].mean())} to "
-            f"{cells.number(fresh[f'{metric}_attacked'].mean())} ({judge_metric(fresh, metric)})"
-            for metric in FAIRNESS
-        )
-        evidence.append(f"{cells.DATASETS[dataset]}, {fraction:.1%} liars: {', '.join(moves)}")
-    word = NOT_REPRODUCED if VULNERABLE in verdicts else REPRODUCED if verdicts == {NO_EFFECT} else INCONCLUSIVE
+        share = f" at {fraction:.1%}" * (scores.fraction.nunique() > 1)
+        verdicts[judge_case(fresh)].append(cells.DATASETS[dataset] + share)
+    evidence = [f"{verdict}: {cells.listing(cases)}" for verdict, cases in sorted(verdicts.items(), reverse=True)]
+    word = NOT_REPRODUCED if VULNERABLE in verdicts else REPRODUCED if set(verdicts) == {NO_EFFECT} else INCONCLUSIVE
     return Verdict(word, "; ".join(evidence))
 
 
