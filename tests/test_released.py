@@ -1,0 +1,89 @@
+"""What was recorded from a release still holds: its names, its flags, its results and its unfinished folders."""
+
+import json
+import shutil
+import sys
+from io import StringIO
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pandas as pd
+import pytest
+
+import rfc
+from tests.released import interface, runs
+
+RELEASE = Path(__file__).parent / "released" / "6ef5557"
+NAMES, FLAGS = (json.loads((RELEASE / f"{name}.json").read_text()) for name in ("names", "flags"))
+# A leakage run had these only by inheritance, and they raised or gave a run that did.
+NEVER_WORKED = {
+    f"rfc.results:LeakageRun.{name}"
+    for name in ("comparisons", "labels", "perturbations", "queries", "results", "verdicts", "with_margin")
+}
+
+
+def accepts(arguments, released):
+    """Positional arguments keep their places, named ones their defaults, and any new one is optional."""
+    positional = [each for each in released if each[0] != "*"]
+    return (
+        arguments[: len(positional)] == positional
+        and set(released) <= set(arguments)
+        and all("=" in each for each in set(arguments) - set(released))
+    )
+
+
+def test_every_name_takes_the_arguments_that_it_took():
+    found = {name: resolve_name(name) for name in NAMES.keys() - NEVER_WORKED}
+    now = {name: interface.arguments(target) for name, target in found.items() if NAMES[name] is not None}
+    assert {name: arguments for name, arguments in now.items() if not accepts(arguments, NAMES[name])} == {}
+
+
+def test_every_flag_is_there_with_its_default():
+    now = interface.flags()
+    assert {flag: now.get(flag) for flag in FLAGS} == FLAGS
+    commands = {flag.split()[0] for flag in FLAGS}
+    assert not [flag for flag in now.keys() - FLAGS.keys() if now[flag][0] and flag.split()[0] in commands]
+
+
+@pytest.fixture
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
+    runs.write_inputs()
+
+
+def check(name, run):
+    """Numbers may differ in their last digits between processors."""
+    recorded = json.loads((RELEASE / name / "run.json").read_text())
+    for key in ("trials", "datasets", "kind", "margin", "request"):
+        assert run.metadata.get(key) == recorded.get(key), key
+    for path in (RELEASE / name).glob("*.parquet"):
+        ours, theirs = (pd.read_parquet(folder / path.name) for folder in (run.path, path.parent))
+        kept = theirs.columns.drop("seconds", errors="ignore")
+        pd.testing.assert_frame_equal(ours[kept], theirs[kept], obj=path.name)
+    for path in (RELEASE / name).glob("summary-of-*.csv"):
+        summary = getattr(run, path.stem.removeprefix("summary-of-")).summary
+        ours, theirs = pd.read_csv(StringIO(summary.to_csv(index=False))), pd.read_csv(path)
+        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, check_dtype=False, obj=path.name)
+    if found := recorded.get("coalition"):
+        pd.testing.assert_frame_equal(*(pd.DataFrame(each["curve"]) for each in (run.metadata["coalition"], found)))
+        assert (found | {"curve": None}).items() <= (run.metadata["coalition"] | {"curve": None}).items()
+
+
+def refits(run):
+    return run.metadata["usage"][-1]["nodes"]["driver"]["refits"]
+
+
+@pytest.mark.parametrize("name", runs.COMMANDS)
+def test_a_command_gives_the_same_trials_and_tables(name, inputs):
+    check(name, runs.carry_out(name, "run"))
+
+
+@pytest.mark.parametrize("name", runs.UNFINISHED)
+def test_an_unfinished_folder_resumes_and_repeats_nothing(name, inputs):
+    shutil.copytree(RELEASE / f"{name}-unfinished", "run")
+    earlier = refits(rfc.load_run("run"))
+    run = runs.carry_out(name, "run")
+    check(name, run)
+    assert earlier + refits(run) == refits(rfc.load_run(RELEASE / name))
