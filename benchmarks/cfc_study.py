@@ -14,7 +14,7 @@ from sklearn.base import clone
 import rfc
 from benchmarks.runs import kept_run, with_interval
 from rfc.clustering import make
-from rfc.results.intervals import estimate
+from rfc.judging.intervals import estimate
 
 SCORES = ["balance", "entropy", "nmi", "acc"]
 # Before the attack, in Table 3 of the study and its appendix F.

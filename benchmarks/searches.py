@@ -19,8 +19,8 @@ import rfc
 from benchmarks.runs import kept_run, with_interval
 from rfc.clustering import make
 from rfc.datasets import Dataset
-from rfc.results.intervals import estimate
-from rfc.results.summary import seed_scores
+from rfc.judging.intervals import estimate
+from rfc.judging.summary import seed_scores
 
 DATA = ("digits", "mnist-usps", "office31", "yale")
 CLUSTERERS = ("fair-kmeans", "sfd", "kfc", "fsc")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reproduction import cells, published
 from reproduction.evidence import CONDITIONS, FURTHER, MAIN, Source, pick
-from rfc.results.intervals import Estimate, estimate
+from rfc.judging.intervals import Estimate, estimate
 
 _BOTH = ("clean", "attacked")
 
@@ -116,9 +116,13 @@ def outright_wins(source: Source) -> dict[str, int]:
     return least[least.sum(axis=1) == 1].sum().sort_values(ascending=False, kind="stable").to_dict()
 
 
-def change(scores: pd.DataFrame, metric: str, since: str = "clean", tries: int = 1) -> Estimate:
+def changes(scores: pd.DataFrame, metric: str, since: str = "clean") -> pd.Series:
     """Attacked minus another condition. A seed's trials share their attackers, so they count once, by their mean."""
-    return estimate((scores[f"{metric}_attacked"] - scores[f"{metric}_{since}"]).groupby(scores.seed).mean(), tries)
+    return (scores[f"{metric}_attacked"] - scores[f"{metric}_{since}"]).groupby(scores.seed).mean()
+
+
+def change(scores: pd.DataFrame, metric: str, since: str = "clean", tries: int = 1) -> Estimate:
+    return estimate(changes(scores, metric, since), tries)
 
 
 def _beside(theirs: pd.Series, ours: pd.DataFrame, metric: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.results.intervals import Estimate
+from rfc.judging.intervals import Estimate
 
 DATASETS = {
     "mnist-usps": "MNIST-USPS",

@@ -10,8 +10,8 @@ import pandas as pd
 
 import rfc
 from reproduction.experiments import EXPERIMENTS, Experiment
-from rfc.results import Run
-from rfc.results.summary import SETTING
+from rfc import Run
+from rfc.judging.summary import SETTING
 
 MAIN = ("balance", "entropy", "nmi", "acc")
 FURTHER = (

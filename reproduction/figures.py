@@ -12,7 +12,7 @@ from PIL import Image
 
 from reproduction import cells
 from reproduction.evidence import MAIN, pick
-from rfc.results.intervals import estimate
+from rfc.judging.intervals import estimate
 
 _COLOURS = dict(zip(cells.CLUSTERERS, ["#0072b2", "#009e73", "#d55e00", "#cc79a7"], strict=True))  # Okabe and Ito's
 _TITLES = {"balance": "Balance", "entropy": "Entropy", "nmi": "NMI", "acc": "ACC"}

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from reproduction import cells, published
 from reproduction.evidence import Source, pick
-from rfc.results.intervals import Estimate
+from rfc.judging.intervals import Estimate
 
 _GUESSES = ("baseline_accuracy", "corrected_accuracy", "estimated_accuracy")
 _NEAR = 0.01  # accuracies this close agree

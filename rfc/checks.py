@@ -1,19 +1,19 @@
-"""Checks on what users pass in. Each returns the value in the form that the rest of rfc works on."""
+"""Checks on the data that users pass in. Each returns the value in the form that the rest of rfc works on."""
 
-import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from rfc.errors import InputError
 
-T = TypeVar("T")
+Matrix: TypeAlias = np.ndarray | sparse.sparray  # checked features: a row for each person
+MatrixLike: TypeAlias = Any  # features as users pass them: an array, a sparse matrix or a table of any library
 
 # Squared distances between larger values overflow once they are summed.
 LARGEST_FEATURE = 1e100
@@ -35,34 +35,7 @@ class Categories:
         return self.names[self.codes]
 
 
-def listed(value: Any) -> list[Any]:
-    """One value or several, as a list. None is no value."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def some(value: Any, what: str) -> list[Any]:
-    """`listed`, where none is too few."""
-    if not (values := listed(value)):
-        raise InputError(f"give at least one {what}")
-    return values
-
-
-def seeds(value: Any) -> list[int]:
-    """A count, for seeds 0 and up, or the seeds themselves."""
-    if not isinstance(value, Iterable) or isinstance(value, str):
-        value = range(integer(value, "seeds", 1))
-    return list(dict.fromkeys(integer(seed, "a seed", 0, 2**32 - 1) for seed in some(value, "seed")))
-
-
-def workers(count: int | None, address: str | None) -> int | None:
-    if count is not None and integer(count, "workers", 0) == 0 and address is not None:
-        raise InputError("0 workers run without Ray, so they cannot join an address")
-    return count
-
-
-def aligned(**inputs: Any) -> None:
+def aligned(**inputs: object) -> None:
     """Rows are matched by position, so pandas objects of one length must have the same index."""
     indexed = [(name, value.index) for name, value in inputs.items() if isinstance(value, pd.Series | pd.DataFrame)]
     for (first, one), (second, other) in combinations(indexed, 2):
@@ -73,12 +46,12 @@ def aligned(**inputs: Any) -> None:
             )
 
 
-def _array(values: Any) -> np.ndarray:
+def _array(values: ArrayLike) -> np.ndarray:
     # NumPy would turn a NaN in a list of strings into the group "nan".
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
 
-def column(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
+def column(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
     """One value per row, of any type. `what` names the column in messages."""
     array = _array(values)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -90,7 +63,7 @@ def column(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
     return np.char.decode(array, "utf-8", "backslashreplace") if array.dtype.kind == "S" else array
 
 
-def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
+def categories(values: ArrayLike, what: str, n_rows: int | None = None) -> Categories:
     codes, names = pd.factorize(column(values, what, n_rows), sort=True)
     if (missing := np.flatnonzero(codes < 0)).size:
         raise InputError(f"{what} is missing in {missing.size:,} row(s), first in row {missing[0]}")
@@ -101,7 +74,7 @@ def categories(values: Any, what: str, n_rows: int | None = None) -> Categories:
     return Categories(codes, names)
 
 
-def binary(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
+def binary(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
     """A column of 0 and 1, as booleans."""
     array = column(values, what, n_rows)
     if array.dtype.kind in "biuf":
@@ -115,7 +88,7 @@ def binary(values: Any, what: str, n_rows: int | None = None) -> np.ndarray:
     return ones
 
 
-def intersect(columns: Sequence[Any], n_rows: int | None = None) -> Categories:
+def intersect(columns: Sequence[ArrayLike], n_rows: int | None = None) -> Categories:
     """The combinations that occur, named such as "Female & Black". A single column keeps its own names."""
     first, *others = (categories(values, "sensitive_features", n_rows) for values in columns)
     for other in others:
@@ -128,15 +101,18 @@ def intersect(columns: Sequence[Any], n_rows: int | None = None) -> Categories:
     return first
 
 
-def sensitive(values: Any, n_rows: int | None = None) -> Categories:
+def sensitive(values: ArrayLike | Categories, n_rows: int | None = None) -> Categories:
     """Encode the protected groups. Several columns make intersections."""
+    if isinstance(values, Categories):  # lies may have emptied a group
+        occur = values.counts > 0
+        return Categories((occur.cumsum() - 1)[values.codes], values.names[occur])
     if isinstance(values, pd.DataFrame) and values.shape[1]:
         return intersect([cells for _, cells in values.items()], n_rows)
     array = _array(values)
     return intersect(list(array.T) if array.ndim == 2 and array.size else [array], n_rows)
 
 
-def groups(values: Any, n_rows: int | None = None) -> Categories:
+def groups(values: ArrayLike, n_rows: int | None = None) -> Categories:
     """`sensitive`, with the two groups or more that fairness needs."""
     encoded = sensitive(values, n_rows)
     several_groups(encoded, InputError)
@@ -158,7 +134,7 @@ def group_sizes(encoded: Categories, k: int) -> None:
         )
 
 
-def features(X: Any) -> np.ndarray:
+def features(X: MatrixLike) -> np.ndarray:
     """A finite, C-ordered float64 array of shape (n_rows, n_features)."""
     if sparse.issparse(X):
         raise InputError("X is sparse: pass X.toarray(), or use fsc with affinity='precomputed' for a graph")
@@ -178,50 +154,3 @@ def features(X: Any) -> np.ndarray:
             f"first {array[row, column]} in row {row}, column {column}"
         )
     return array
-
-
-def integer(value: Any, what: str, least: int, most: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{what} must be a whole number {allowed}, not {value!r}")
-    return int(value)
-
-
-def share(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1:
-        raise InputError(f"{what} must be at least 0 and below 1 (0.15 means 15%), not {value!r}")
-    return float(value)
-
-
-def finite(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{what} must be a number, not {value!r}")
-    return float(value)
-
-
-def positive(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{what} must be a number above 0, not {value!r}")
-    return float(value)
-
-
-def balance_floor(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise InputError(f"a floor on balance must be above 0 and at most 1, not {value!r}")
-    return float(value)
-
-
-def flag(value: Any, what: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{what} must be true or false, not {value!r}")
-    return bool(value)
-
-
-def one_of(name: Any, known: Collection[str], what: str) -> str:
-    if not isinstance(name, str) or name not in known:
-        raise InputError(f"unknown {what} {name!r}; the known ones are {', '.join(known)}")
-    return name
-
-
-def lookup(name: Any, registry: Mapping[str, T], what: str) -> T:
-    return registry[one_of(name, registry, what)]

@@ -56,7 +56,7 @@ def as_json(params: Mapping[str, Any]) -> str:
     return json.dumps(params, sort_keys=True, skipkeys=True, default=plain)
 
 
-class Parcel:
+class LazyPickle:
     """Holds a user's object. A worker unpacks it on first use, so a failed import fails only the jobs that need it."""
 
     _packed: bytes

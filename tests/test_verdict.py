@@ -9,8 +9,8 @@ from scipy import stats
 
 import rfc
 from rfc.clustering import make
-from rfc.results.intervals import estimate
-from rfc.results.verdict import decide
+from rfc.judging.intervals import estimate
+from rfc.judging.verdicts import decide
 from tests.samples import blobs
 from tests.victims import Scripted
 

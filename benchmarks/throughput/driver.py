@@ -21,10 +21,10 @@ from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
 from rfc.execution.runner import Runner, describe, planned
 from rfc.metrics import METRICS
-from rfc.poisoning.delegation import Handback, WholeTrial
-from rfc.poisoning.session import Attacks
-from rfc.poisoning.victims import Hosting, Refit
-from rfc.results import RunWriter
+from rfc.poisoning.delegation import WholeTrial, WholeTrialResult
+from rfc.poisoning.refits import Dispatch, Refit
+from rfc.poisoning.work import AttackWork
+from rfc.results.folder import FolderWriter
 from rfc.runtime import Cache
 from rfc.runtime.actors import ActorPool
 from rfc.runtime.connection import private_ray
@@ -48,7 +48,7 @@ class Sleeping(ActorPool):
     def wait(self) -> tuple[int, Any, Any]:
         worker, ticket, pickled = super().wait()
         results = list(map(pickle.loads, pickled))
-        return worker, ticket, results[0] if isinstance(results[0], Handback) else results
+        return worker, ticket, results[0] if isinstance(results[0], WholeTrialResult) else results
 
     def gather(self) -> None:
         """Return once every worker has answered."""
@@ -63,19 +63,20 @@ def _results(data: Dataset) -> dict[str, list[bytes]]:
     """Single refits, and a whole trial of each search."""
     work = attacks(data, ["kfc"], search=list(STEERED_TRIALS), replays=3)
     trial, rng = work.trials[0], np.random.default_rng(0)
-    lies = list(rng.integers(2, size=(32, trial.threat(len(data.X)).size)))
+    lies = list(rng.integers(2, size=(32, trial.threat(work.data).attackers.size)))
     host = work.host()(Cache())
-    return {each.search: [pickle.dumps(WholeTrial(each, Hosting(), math.inf).run(host))] for each in work.trials} | {
+    return {each.search: [pickle.dumps(WholeTrial(each, Dispatch(), math.inf).run(host))] for each in work.trials} | {
         kind: [
-            pickle.dumps(replace(each, seconds=QUERY_SECONDS)) for each in host.answer(Refit(trial, 0, lies, metrics))
+            pickle.dumps(replace(each, seconds=QUERY_SECONDS))
+            for each in host.answer(Refit(trial, 0, lies, metrics, Dispatch()))
         ]
         for kind, metrics in [("query", ["balance"]), ("replay", list(METRICS))]
     }
 
 
-def _run(pool: Sleeping, work: Attacks, each_trial: Callable[[], None] = lambda: None) -> None:
+def _run(pool: Sleeping, work: AttackWork, each_trial: Callable[[], None] = lambda: None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        runner = Runner([work], pool, RunWriter(folder, describe([work], planned([work]))), None)
+        runner = Runner([work], pool, FolderWriter(folder, describe([work], planned([work]))), None)
         for ended in runner.run(planned([work])):
             assert not ended.outcome.error, ended.outcome.error
             each_trial()

@@ -9,8 +9,11 @@ import psutil
 
 from rfc.clustering import make
 from rfc.datasets import Dataset
-from rfc.poisoning.plan import make_plan
-from rfc.poisoning.session import Attacks
+from rfc.poisoning.data import AttackData
+from rfc.poisoning.plan import plan_attacks
+from rfc.poisoning.work import AttackWork
+from rfc.spec.attack import AttackSpec
+from rfc.victims import as_victims
 
 
 class Record(NamedTuple):
@@ -25,11 +28,10 @@ class Record(NamedTuple):
     trials: Any = None
 
 
-def attacks(data: Dataset, clusterers: Sequence[str], **options: Any) -> Attacks:
-    defaults: dict[str, Any] = {"search": "racos", "fraction": 0.15, "budget": 50, "seeds": 1, "replays": 0}
-    models = [make(name, n_clusters=10) for name in clusterers]
-    fixed: dict[str, Any] = {"dataset": data, "objective": "balance", "pool": None, "batch_size": None}
-    return Attacks(make_plan(models, data.X, groups=data.groups, y=data.labels, **fixed, **defaults | options))
+def attacks(data: Dataset, clusterers: Sequence[str], **options: Any) -> AttackWork:
+    spec = AttackSpec(**{"search": "racos", "seeds": 1, "replays": 0} | options)
+    victims = as_victims([make(name, n_clusters=10) for name in clusterers])
+    return plan_attacks(victims, AttackData.of(victims.values(), data.X, data.groups, data.labels, data, spec), spec)
 
 
 class Peaks:

@@ -13,6 +13,7 @@ from benchmarks.throughput import textbook
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from rfc.datasets import Dataset
 from rfc.execution import open_runner, run_all
+from rfc.spec.run import RunSpec
 
 SIZES = (1_000, 3_000, 30_000)
 TEXTBOOK_ROWS = 3_000  # the dense method is cubic
@@ -41,7 +42,7 @@ def grid(workers: int) -> Iterator[Record]:
     works = [attacks(data, [name], budget=4 * max(workers, 1)) for name, data in cells]  # to prepare and import
     timed = [attacks(data, [name], fraction=[0.15, 0.151, 0.152, 0.153]) for name, data in cells]
     clock = _Clock()
-    with open_runner(works + timed, {}, workers=workers, address=None, out=None, progress=clock) as runner:
+    with open_runner(works + timed, {}, RunSpec(workers=workers), progress=clock) as runner:
         for number, (name, data) in enumerate(cells):
             (warm,) = runner.run([(number, works[number].trials[0])])
             query = min(query.seconds for query in warm.outcome.queries)
@@ -71,7 +72,7 @@ def sweep(workers: int, seeds: int = 6) -> Iterator[Record]:
         moves.extend([(time.perf_counter(), done)] if done else [])
 
     start = time.perf_counter()
-    run = run_all([work], {}, workers=workers, address=None, out=None, progress=progress)
+    run = run_all([work], {}, RunSpec(workers=workers), progress=progress).seen_as(rfc.Run)
     seconds, ((first, before), (last, total)) = time.perf_counter() - start, (moves[0], moves[-1])
     assert set(run.trials.status) == {"done"}
     yield Record("startup_seconds", first - start, workers=workers)

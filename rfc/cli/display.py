@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import typer
@@ -17,11 +16,11 @@ from rfc import metrics
 from rfc.datasets import Dataset
 from rfc.datasets.table import listing
 from rfc.files import without_secrets
+from rfc.judging.runs import JudgedRun
 from rfc.metrics.counts import entropy_caveats
 from rfc.report import build
-from rfc.report.wording import interval as interval
 from rfc.report.wording import number
-from rfc.results import Run
+from rfc.results.states import TrialStatus
 
 
 def show_notice(data: Dataset | str) -> None:
@@ -59,13 +58,7 @@ def progress(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[i
             bar.stop()
 
 
-def show_run(run: Run) -> None:
-    from rfc.cli import verdict  # which builds on this module
-
-    verdict.show_run(run)
-
-
-def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
+def show_clustering(data: Dataset, labels: np.ndarray, with_features: bool) -> None:
     """Every score, and the cell that sets the balance."""
     scores = metrics.score(labels, sensitive_features=data.groups, X=data.X if with_features else None, y=data.labels)
     names, sizes = np.unique(data.groups, return_counts=True)
@@ -79,7 +72,7 @@ def show_clustering(data: Dataset, labels: Any, with_features: bool) -> None:
         print(f"warning: {caveat}", file=sys.stderr)
 
 
-def show_certificate(data: Dataset, labels: Any, liars: int | None, floor: float) -> None:
+def show_certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> None:
     liars = math.ceil(len(labels) / 100) if liars is None else liars
     least = metrics.certified_balance(labels, sensitive_features=data.groups, liars=liars)
     most = metrics.certified_liars(labels, sensitive_features=data.groups, floor=floor)
@@ -91,14 +84,14 @@ def show_certificate(data: Dataset, labels: Any, liars: int | None, floor: float
     print("Both cover this one clustering, not a refit, and go to 0 once the liars could fill a cell.")
 
 
-def finish(run: Run, out: Path | str | None) -> None:
+def finish(run: JudgedRun, out: Path | str | None) -> None:
     print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
     if out:
         try:
             print(f"The report is in {build(run).save()}")
         except Exception as error:  # the results are saved, and matter more
             print(f"warning: the report was not written, and rfc report tries again: {error!r}", file=sys.stderr)
-    if any((part.trials.status == "failed").any() for part in (run.attacks, run.leakage) if part):
+    if any((part.trials.status == TrialStatus.FAILED).any() for part in (run.attacks, run.leakage) if part):
         raise typer.Exit(1)
 
 

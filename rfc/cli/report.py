@@ -7,27 +7,25 @@ from typing import Annotated
 
 import typer
 
-from rfc.cli import options
-from rfc.cli.options import option
+from rfc.cli.flags import flag, split
 from rfc.errors import InputError
+from rfc.spec.names import FORMATS
 
 
 def report(
     runs: Annotated[list[str], typer.Argument(metavar="DIR...", help="A run folder, or several to compare.")],
     out: Annotated[
-        Path | None, option("FILE", "The page. Default: report.html in DIR, or comparison.html in the first DIR.")
+        Path | None, flag("FILE", "The page. Default: report.html in DIR, or comparison.html in the first DIR.")
     ] = None,
-    aggregate_only: Annotated[
-        bool, typer.Option("--aggregate-only", help="Leave out everything about individuals.")
-    ] = False,
+    aggregate_only: Annotated[bool, flag("", "Leave out everything about individuals.", "--aggregate-only")] = False,
     only: Annotated[
-        list[str] | None, option("SETTING=VALUE", "Show only these trials, such as dataset=digits. Repeatable.")
+        list[str] | None, flag("SETTING=VALUE", "Show only these trials, such as dataset=digits. Repeatable.")
     ] = None,
-    export: Annotated[Path | None, option("FOLDER", "Also write each table and figure as a file.")] = None,
-    format: Annotated[str | None, option("A,B", "For --export: any of csv, md, tex, png, pdf. Default: all.")] = None,
+    export: Annotated[Path | None, flag("FOLDER", "Also write each table and figure as a file.")] = None,
+    format: Annotated[str | None, flag("A,B", f"For --export: any of {', '.join(FORMATS)}. Default: all.")] = None,
 ) -> None:
     """Write a run's report as one HTML page that works offline, or compare several runs."""
-    from rfc.report import FORMATS, build
+    from rfc.report import build
 
     if format is not None and export is None:
         raise InputError("--format says what --export writes, so it needs --export FOLDER")
@@ -40,7 +38,7 @@ def report(
     document = build(*runs, aggregate_only=aggregate_only, only=chosen)
     if export is not None:
         with warnings.catch_warnings(record=True) as caught:
-            files = document.export(export, FORMATS if format is None else options.split(format))
+            files = document.export(export, FORMATS if format is None else split(format))
         for message in dict.fromkeys(str(each.message) for each in caught):
             print(f"warning: {message}", file=sys.stderr)
         print(f"{len(files)} tables and figures are in {export}")

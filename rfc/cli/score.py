@@ -2,26 +2,27 @@
 
 from typing import Annotated
 
-import typer
-
+import rfc
 from rfc.cli import options
-from rfc.cli.data import Loader, with_data
+from rfc.cli.flags import flag, with_flags
+from rfc.spec.data import DataSpec, TableSpec
 
 
-@with_data
+@with_flags
 def score(
-    load: Loader,
-    clusters: Annotated[str, typer.Option(metavar="COL", help="Each row's cluster.")],
-    liars: options.Liars = None,
-    floor: options.Floor = 0.8,
+    data: options.Data,
+    *,
+    clusters: Annotated[str, flag("COL", DataSpec.options()["clusters"].help)],
+    certificate: options.CertificateSpec,
+    table: TableSpec,
 ) -> None:
     """Audit a clustering that already exists. Nothing is refitted."""
     from rfc import checks
     from rfc.cli import display
 
-    options.check_certificate(liars, floor)
-    dataset = load(clusters=clusters)
+    dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
+    assert dataset.clusters is not None
     checks.groups(dataset.groups)
     display.show_notice(dataset)
     display.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
-    display.show_certificate(dataset, dataset.clusters, liars, floor)
+    display.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)

@@ -10,15 +10,17 @@ from typing import Any
 import pandas as pd
 
 from rfc.cli.display import print_table
+from rfc.judging.attacks import CASE, CAVEAT, QUALITIES
+from rfc.judging.runs import JudgedRun, Run
+from rfc.judging.summary import SETTING, STAGES
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.poisoning.coalition import Coalition
 from rfc.report import wording
 from rfc.report.wording import interval, number
-from rfc.results import Run
-from rfc.results.summary import SETTING, STAGES
-from rfc.results.verdict import CASE, CAVEAT, QUALITIES
+from rfc.results.states import TrialStatus
 
+_MOST_LINES = 60
 _ALWAYS_SHOWN = ("balance", "entropy", "nmi", "acc", "occupied_clusters")
 _NOTES = {"overruled": "Self-reported groups that it overruled", "retries": "Retries"}
 
@@ -27,7 +29,7 @@ def show_run(run: Run) -> None:
     results = dict(list(run.results.groupby(SETTING, sort=False)))
     for setting in run.summary.to_dict("records"):
         _show_setting(setting, results.get(tuple(setting[key] for key in SETTING), run.results[:0]))
-    print(f"Mean +/- standard deviation over seeds, {wording.SCORED}.")
+    print(f"Mean +/- standard deviation over seeds, {wording.scored_on(run.trials)}.")
     print(wording.FRESH if run.trials.replays.max() else wording.NOT_FRESH)
     for _, case in run.summary.groupby(CASE, sort=False):
         _show_verdict(case.to_dict("records"))
@@ -44,7 +46,7 @@ def _show_troubles(run: Run) -> None:
     warned = Counter((trial.clusterer, message) for trial in trials.itertuples() for message in trial.warnings)
     for (clusterer, message), count in warned.items():
         print(f"warning: {clusterer}, {count} of {per_clusterer[clusterer]} trials: {message}", file=sys.stderr)
-    for trial in trials[trials.status == "failed"].itertuples():
+    for trial in trials[trials.status == TrialStatus.FAILED].itertuples():
         print(f"failed: {trial.clusterer}, {trial.search}, seed {trial.seed}: {trial.error}", file=sys.stderr)
 
 
@@ -131,6 +133,33 @@ def show_coalition(found: Coalition) -> None:
     if conclusion := wording.coalition(found.run.metadata["coalition"]):
         print("", *conclusion, sep="\n")
     _show_troubles(found.run)
+
+
+def show_job(run: JudgedRun) -> None:
+    """A line for each verdict. The report has the rest."""
+    tables = []
+    if attacks := run.attacks:
+        keys = ["dataset", "clusterer", "objective", "fraction", "budget", "search"]
+        lines = [
+            [*(str(row[key]) for key in keys), number(row["value_clean"]), interval(row, "change"), row["verdict"]]
+            for row in attacks.verdicts.to_dict("records")
+        ]
+        tables.append(([*keys[:-1], "worst search", "clean", "change [95%]", "verdict"], lines))
+    if audits := run.leakage:
+        keys = ["dataset", "target", "metric", "tolerance", "adversary"]
+        lines = [
+            [*(str(row[key]) for key in keys), interval(row, "gain"), row["verdict"]]
+            for row in audits.summary.astype(object).fillna(dict.fromkeys(keys, "-")).to_dict("records")
+        ]
+        tables.append(([*keys, "gain [95%]", "verdict"], lines))
+    for header, lines in tables:
+        print_table([header, *lines[:_MOST_LINES]])
+        print(f"  and {len(lines) - _MOST_LINES:,} more\n" if lines[_MOST_LINES:] else "")
+    print(CAVEAT, flush=True)
+    for part, victim in [(attacks, "clusterer"), (audits, "target")]:
+        failed = part.trials[part.trials.status == TrialStatus.FAILED] if part else None
+        for (dataset, name, error), trials in [] if failed is None else failed.groupby(["dataset", victim, "error"]):
+            print(f"failed: {name} on {dataset}, {len(trials)} trial(s): {error}", file=sys.stderr)
 
 
 def _spread(mean: float, deviation: float) -> str:

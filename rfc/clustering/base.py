@@ -2,21 +2,25 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import cache
+from typing import Annotated, Any, Protocol, Self, get_args, get_origin, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils import check_random_state
 
 from rfc import checks
-from rfc.checks import Categories
+from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.errors import ClusteringWarning, InputError, Refusal
 from rfc.memory import require_memory
+from rfc.spec.names import CLUSTERERS
+from rfc.spec.values import Count, Seed, checked, lookup, one_of
 from rfc.threads import limit_threads
 
-MAX_SEED = 2**32 - 1
+RandomState = int | np.random.RandomState | None
 
 
 @dataclass(frozen=True)
@@ -30,20 +34,35 @@ class Clustering:
 
 
 # From group codes, shape (n_rows,), to a clustering. Every code from 0 to the largest occurs.
-# One that can do several at once also has `batch`, which returns a clustering or a refusal for each.
 Query = Callable[[np.ndarray], Clustering]
 # From a seed to the query function for that seed.
 Seeder = Callable[[int], Query]
 
 
+@runtime_checkable
+class BatchQuery(Protocol):
+    """A query function that can also do several at once."""
+
+    def batch(self, candidates: Sequence[np.ndarray]) -> list[Clustering | Refusal]: ...
+
+
 class Clusterer(ClusterMixin, BaseEstimator, ABC):
     """A scikit-learn estimator that is cheap to refit when only the groups change.
 
-    A subclass stores its parameters, checks them in `_check_params`, and implements `_analyse`.
+    A subclass stores its parameters, and implements `name` and `_analyse`.
+
+    Args:
+        n_clusters: The number of clusters, k.
+        random_state: The seed. By default one is drawn when the features are prepared.
+        n_threads: Threads for BLAS and OpenMP. Equal results need equal threads.
+
+    Attributes:
+        labels_: Each row's cluster, from 0 to k - 1, shape (n_rows,).
+        n_features_in_: The number of columns of X.
     """
 
     n_clusters: int
-    random_state: Any
+    random_state: RandomState
     n_threads: int
     labels_: np.ndarray
 
@@ -66,7 +85,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """Candidates that are sent to a worker together: fewer calls, yet a batch still spreads over the workers."""
         return 4
 
-    def for_attack(self, X: Any, groups: np.ndarray) -> Self:
+    def for_attack(self, X: Matrix, groups: np.ndarray) -> Self:
         """The victim that an attack meets. A published method may fix something from the true groups here."""
         return self
 
@@ -74,30 +93,32 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """The parameters that a run records. The victim seeds take the place of `random_state`."""
         return {name: value for name, value in self.get_params().items() if name != "random_state"}
 
-    def memory(self, X: Any, n_groups: int) -> int:
+    def memory(self, X: Matrix, n_groups: int) -> int:
         """About the most bytes that one fit needs: a few copies of X, and arrays with a value per row and cluster."""
         n_rows, k = X.shape[0], self.n_clusters
         return 8 * (4 * X.size + n_rows * (8 * k + 16) + 4 * (2 * k * n_groups) ** 2)
 
-    @abstractmethod
-    def _check_params(self) -> None: ...
+    def _check_params(self) -> None:
+        """Those of rfc's clusterers must be what their annotations say. A subclass adds what those cannot say."""
+        for name, kind in _annotated_params(type(self)).items():
+            checked(kind, getattr(self, name), name)
 
     @abstractmethod
-    def _analyse(self, X: Any) -> Seeder:
+    def _analyse(self, X: Matrix) -> Seeder:
         """Do the work that needs neither seed nor groups. The result must pickle."""
 
-    def _check_features(self, X: Any) -> Any:
+    def _check_features(self, X: MatrixLike) -> Matrix:
         return checks.features(X)
 
     def _query_input(self, groups: Categories) -> np.ndarray:
         return groups.codes
 
-    def check(self, X: Any) -> Any:
+    def check(self, X: MatrixLike) -> Matrix:
         """Raise `InputError` for bad parameters or features, and return the features as they will be used."""
-        checks.integer(self.n_clusters, "n_clusters", 1)
-        checks.integer(self.n_threads, "n_threads", 1)
-        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
-            checks.integer(self.random_state, "random_state", 0, MAX_SEED)
+        checked(Count, self.n_clusters, "n_clusters")
+        checked(Count, self.n_threads, "n_threads")
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            checked(Seed, self.random_state, "random_state")
         self._check_params()
         X = self._check_features(X)
         if self.n_clusters > X.shape[0]:
@@ -108,7 +129,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """Raise `Refusal` if these groups cannot be clustered."""
         checks.several_groups(groups, Refusal)
 
-    def prepare(self, X: Any) -> "Prepared":
+    def prepare(self, X: MatrixLike) -> "Prepared":
         """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
         X = self.check(X)
         seed = self.random_state
@@ -118,7 +139,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         with limit_threads(self.n_threads):
             return Prepared(model, X.shape[0], model._analyse(X), int(seed))
 
-    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any) -> Self:
+    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> Self:
         checks.aligned(X=X, sensitive_features=sensitive_features)
         X = self.check(X)
         groups = checks.sensitive(sensitive_features, X.shape[0])
@@ -132,7 +153,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             setattr(self, name, value)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any) -> np.ndarray:
+    def fit_predict(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> np.ndarray:
         return self.fit(X, sensitive_features=sensitive_features).labels_
 
 
@@ -150,14 +171,14 @@ class Prepared:
         """What `prepare` gives for another `random_state`, without redoing the work that ignores the seed."""
         return Prepared(self.model, self.n_rows, self._seeder, random_state)
 
-    def cluster(self, groups: Any) -> np.ndarray:
+    def cluster(self, groups: ArrayLike) -> np.ndarray:
         """Labels from 0 to k - 1, shape (n_rows,). One call is one query."""
         return _announce(self.solve(groups)).labels
 
-    def cluster_batch(self, candidates: Iterable[Any]) -> list[Clustering | Refusal]:
+    def cluster_batch(self, candidates: Iterable[ArrayLike | Categories]) -> list[Clustering | Refusal]:
         """Each candidate's clustering, or its refusal."""
         outcomes: list[Any] = []
-        together = getattr(self._query, "batch", None)
+        together = self._query.batch if isinstance(self._query, BatchQuery) else None
         for groups in candidates:
             try:
                 outcomes.append(self._admit(groups) if together else self.solve(groups))
@@ -170,13 +191,13 @@ class Prepared:
                     outcomes[place] = result if isinstance(result, Refusal) else self._reviewed(result)
         return outcomes
 
-    def solve(self, groups: Any) -> Clustering:
+    def solve(self, groups: ArrayLike | Categories) -> Clustering:
         """`cluster` with all that it found, and with its warnings returned instead of raised."""
         admitted = self._admit(groups)
         with limit_threads(self.model.n_threads):
             return self._reviewed(self._query(admitted))
 
-    def _admit(self, groups: Any) -> np.ndarray:
+    def _admit(self, groups: ArrayLike | Categories) -> np.ndarray:
         encoded = checks.sensitive(groups, self.n_rows)
         self.model.check_groups(encoded)
         return self.model._query_input(encoded)
@@ -187,6 +208,21 @@ class Prepared:
             collapsed = f"only {occupied} of the {k} clusters are occupied, which makes fairness easier"
             return replace(result, warnings=(*result.warnings, collapsed))
         return result
+
+
+def make(name: str, /, **params: Any) -> Clusterer:
+    """The clusterer of that name, with the given parameters."""
+    model = lookup(name, CLUSTERERS, "clusterer")()
+    for param in params:
+        one_of(param, model.get_params(), f"{name} parameter")
+    return model.set_params(**params)
+
+
+@cache
+def _annotated_params(kind: type) -> dict[str, object]:
+    ours = [vars(owner).get("__init__") for owner in kind.__mro__ if owner.__module__.startswith("rfc.")]
+    hints = [each for init in filter(None, ours) for each in init.__annotations__.items()]
+    return {name: hint for name, hint in hints if any(get_origin(h) is Annotated for h in (hint, *get_args(hint)))}
 
 
 def _announce(result: Clustering) -> Clustering:

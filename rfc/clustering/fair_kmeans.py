@@ -1,37 +1,48 @@
 """k-means whose assignment step is the least-cost fair one."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from rfc import checks
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
 from rfc.clustering.kmeans import Points, View
+from rfc.spec.values import Count, Share
 
 
 class FairKMeans(Clusterer):
-    """From the best of `n_init` group-blind starts, alternate fair assignments and centre updates.
+    """From group-blind centres, alternate least-cost fair assignments and centre updates.
 
-    A group with overall share r makes up between r (1 - `delta`) and r / (1 - `delta`) of every cluster, up to
-    a rounding that moves each count by less than one row. Iterations use a smoothed assignment and stop at a
-    relative gain of `tol`; the last assignment is exact.
+    Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
 
-    Fitted attributes: `labels_`, `cluster_centers_`, `n_iter_`, and for those centres `fractional_cost_`
-    (summed squared distances) and `fractional_counts_`, of shape (n_clusters, n_groups).
+    >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> sorted(model.cluster_centers_.round(1).ravel().tolist())
+    [0.5, 8.5]
+
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
+        n_init: The group-blind k-means runs whose best gives the start.
+        max_iter, tol: It stops after this many iterations, or once one gains under this share of the cost.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        cluster_centers_: Shape (n_clusters, n_features).
+        n_iter_: The iterations that ran.
+        fractional_cost_: The summed squared distances before rounding.
+        fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        delta: float = 0.1,
-        n_init: int = 10,
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        random_state: Any = None,
+        delta: Share = 0.1,
+        n_init: Count = 10,
+        max_iter: Count = 100,
+        tol: Share = 1e-4,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         self.n_clusters = n_clusters
@@ -45,12 +56,6 @@ class FairKMeans(Clusterer):
     @property
     def name(self) -> str:
         return "fair-kmeans"
-
-    def _check_params(self) -> None:
-        checks.share(self.delta, "delta")
-        checks.share(self.tol, "tol")
-        checks.integer(self.n_init, "n_init", 1)
-        checks.integer(self.max_iter, "max_iter", 1)
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

@@ -1,37 +1,43 @@
 """Fair k-center (Harb and Lam, 2020)."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rfc import checks
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.radius import least_radius
 from rfc.clustering.assignment.rounding import round_at_random
-from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.spec.values import Flag, Share
 
 
 class FairKCenter(Clusterer):
     """Farthest-first centres, and a fair assignment within the least radius that allows one.
 
-    A group with overall share r makes up between r (1 - `delta`) and r / (1 - `delta`) of every cluster, up to
-    rounding. The assignment has the least total distance within the radius, and rounding moves each count by
-    less than one row. `published=True` takes any feasible assignment instead, and rounds it at random.
+    The assignment has the least total distance within the radius, and rounding moves each count by less than one row.
 
-    Fitted attributes: `labels_`, `cluster_centers_` and `radius_`; unless published, also `fractional_cost_`
-    and `fractional_counts_`, of shape (n_clusters, n_groups).
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
+        published: Take any feasible assignment instead, and round it at random, as the attack paper's code does.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        cluster_centers_: Shape (n_clusters, n_features).
+        radius_: The furthest that a row may be from its centre.
+        fractional_cost_, fractional_counts_: Unless published: the total distance before rounding, and the rows of
+            each cluster and group then, shape (n_clusters, n_groups).
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        delta: float = 0.1,
-        published: bool = False,
-        random_state: Any = None,
+        delta: Share = 0.1,
+        published: Flag = False,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         self.n_clusters = n_clusters
@@ -43,10 +49,6 @@ class FairKCenter(Clusterer):
     @property
     def name(self) -> str:
         return "kfc-published" if self.published else "kfc"
-
-    def _check_params(self) -> None:
-        checks.share(self.delta, "delta")
-        checks.flag(self.published, "published")
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, X.copy())
@@ -68,6 +70,9 @@ class FairKCenter(Clusterer):
         dual.use_rows(costs, groups, np.ones_like(weights))
         labels, fractional = fair_labels(dual)
         return Clustering(labels, found | fractional)
+
+
+as_published = partial(FairKCenter, published=True)
 
 
 def _farthest_first(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,14 @@
 """The group-blind control, whose centres are also where fair k-means starts."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rfc import checks
 from rfc.clustering import lloyd
-from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
 from rfc.clustering.geometry import leading_components, squared_norms
+from rfc.spec.values import Count
 
 _START_ROWS = 20_000
 _LEAST_COMPONENTS = 64
@@ -51,10 +51,18 @@ class Points:
 class GroupBlindKMeans(Clusterer):
     """k-means that ignores the groups, so that no lie can move it.
 
-    Fitted attributes: `labels_`, and `cluster_centers_` of shape (n_clusters, n_features).
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        n_init: The k-means runs whose best is kept.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        cluster_centers_: Shape (n_clusters, n_features).
     """
 
-    def __init__(self, n_clusters: int = 8, *, n_init: int = 10, random_state: Any = None, n_threads: int = 1) -> None:
+    def __init__(
+        self, n_clusters: int = 8, *, n_init: Count = 10, random_state: RandomState = None, n_threads: int = 1
+    ) -> None:
         self.n_clusters = n_clusters
         self.n_init = n_init
         self.random_state = random_state
@@ -63,9 +71,6 @@ class GroupBlindKMeans(Clusterer):
     @property
     def name(self) -> str:
         return "kmeans"
-
-    def _check_params(self) -> None:
-        checks.integer(self.n_init, "n_init", 1)
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

@@ -1,72 +1,51 @@
 """From a table and its columns' roles to a `Dataset`."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rfc import checks
 from rfc.datasets.dataset import Dataset
-from rfc.datasets.features import MAX_LEVELS, SCALINGS, build_features, scale
+from rfc.datasets.features import MAX_LEVELS, build_features, scale
 from rfc.datasets.groups import build_groups, cut_points, levels_of
-from rfc.datasets.table import Table, listing
+from rfc.datasets.table import RawTable, listing
 from rfc.datasets.values import Columns
 from rfc.errors import InputError
+from rfc.spec.data import DataSpec
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The arguments of `load` that say what the columns are for."""
-
-    group: Any
-    cut: Mapping[Any, Any]
-    label: Any
-    clusters: Any
-    id: Any
-    features: Any
-    drop: Any
-    categorical: Any
-    scale: str | None
-    drop_missing: bool
-    decimal: str | None
-    missing: Iterable[str] | None
-    predictions: Any = None
-    train: Any = None
-
-
-def assemble(table: Table, roles: Roles) -> Dataset:
-    cuts: dict[str, list[float] | None] = dict.fromkeys(table.find_all(roles.group))
-    cuts |= {table.find(name): cut_points(name, points) for name, points in roles.cut.items()}
+def assemble(table: RawTable, spec: DataSpec) -> Dataset:
+    cuts: dict[str, list[float] | None] = dict.fromkeys(table.find_all(spec.group))
+    cuts |= {table.find(name): cut_points(name, points) for name, points in (spec.cut or {}).items()}
     cuts = cuts or dict.fromkeys(table.group)
     if not cuts:
         raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
     label, clusters, predictions, train, identifier = (
         None if name is None else table.find(name)
-        for name in (roles.label, roles.clusters, roles.predictions, roles.train, roles.id)
+        for name in (spec.label, spec.clusters, spec.predictions, spec.train, spec.id)
     )
     label = label or table.label
     required = dict.fromkeys(name for name in (label, clusters, predictions, train) if name) | cuts
-    names = _feature_columns(table, roles, [*required, *filter(None, [identifier])])
-    categorical = {*table.categorical, *table.find_all(roles.categorical)}
+    names = _feature_columns(table, spec, [*required, *filter(None, [identifier])])
+    categorical = {*table.categorical, *table.find_all(spec.categorical)}
     ids = None if identifier is None else _identifiers(table.frame[identifier])
 
     table = replace(table, frame=table.frame[list(dict.fromkeys([*required, *names]))], notice=list(table.notice))
-    columns = Columns(table, roles.decimal, roles.missing)
-    kept = _complete_rows(table, columns, required, roles.drop_missing)
+    columns = Columns(table, spec.decimal, spec.missing)
+    kept = _complete_rows(table, columns, required, spec.drop_missing)
     if not kept.all():
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
-        columns = Columns(table, columns.decimal, roles.missing)
+        columns = Columns(table, columns.decimal, spec.missing)
     groups = build_groups(columns, cuts)
     classes, found, predicted, trained = (
         None if name is None else _values(columns, name) for name in (label, clusters, predictions, train)
     )
 
-    scaling = checks.one_of(roles.scale or ("standard" if table.matrix is None else "none"), SCALINGS, "scaling")
+    scaling = spec.scale or ("standard" if table.matrix is None else "none")
     if table.matrix is None:
         X, feature_names, notice = build_features(
-            columns, names, len(groups), chosen=bool(roles.features), categorical=categorical, scaling=scaling
+            columns, names, len(groups), chosen=bool(spec.features), categorical=categorical, scaling=scaling
         )
     else:
         X, feature_names, notice = scale(table.matrix, scaling), [], []
@@ -104,11 +83,11 @@ def _values(columns: Columns, name: str) -> np.ndarray:
     return (names.astype(str) if names.dtype == object else names)[codes]
 
 
-def _feature_columns(table: Table, roles: Roles, reserved: list[str]) -> list[str]:
+def _feature_columns(table: RawTable, spec: DataSpec, reserved: list[str]) -> list[str]:
     """The candidates for features, in the table's order."""
-    chosen, dropped = table.find_all(roles.features), table.find_all(roles.drop)
+    chosen, dropped = table.find_all(spec.features), table.find_all(spec.drop)
     if table.matrix is not None:
-        if chosen or dropped or roles.categorical:
+        if chosen or dropped or spec.categorical:
             raise InputError(f"{table.name} has ready-made features, so there are no columns to choose or drop")
         return []
     if clash := [name for name in chosen if name in reserved]:
@@ -122,7 +101,7 @@ def _feature_columns(table: Table, roles: Roles, reserved: list[str]) -> list[st
 
 
 def _complete_rows(
-    table: Table, columns: Columns, required: Mapping[str, list[float] | None], drop: bool
+    table: RawTable, columns: Columns, required: Mapping[str, list[float] | None], drop: bool
 ) -> np.ndarray:
     kept = np.ones(len(table.frame), bool)
     for name, points in required.items():

@@ -9,11 +9,11 @@ import pandas as pd
 
 from rfc.checks import LARGEST_FEATURE
 from rfc.datasets.table import listing
-from rfc.datasets.values import DATE, Column, Columns, looks_like_date, looks_like_identifier
+from rfc.datasets.values import DATE, Columns, ParsedColumn, looks_like_date, looks_like_identifier
 from rfc.errors import InputError
 from rfc.memory import require_memory
+from rfc.spec.names import SCALINGS
 
-SCALINGS = {"standard": "standardised", "minmax": "scaled to [0, 1]", "none": "unscaled"}
 MAX_LEVELS = 100
 
 
@@ -81,7 +81,7 @@ def scale(values: np.ndarray, scaling: str) -> np.ndarray:
     return (values - offset) / np.where(varies, unit, np.inf)
 
 
-def _feature(column: Column, decimal: str | None, categorical: bool, chosen: bool) -> _Feature | str:
+def _feature(column: ParsedColumn, decimal: str | None, categorical: bool, chosen: bool) -> _Feature | str:
     """The column as a feature, or the reason to leave it out."""
     if (column.codes < 0).all():
         return "empty"
@@ -122,7 +122,7 @@ def _is_serial(numbers: np.ndarray) -> bool:
     return bool(high - low < 1.1 * len(numbers) or rises or low >= 1e8)
 
 
-def _days(column: Column) -> np.ndarray:
+def _days(column: ParsedColumn) -> np.ndarray:
     dates = pd.to_datetime(column.values, format="ISO8601", errors="coerce", utc=True)
     days = np.r_[((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy(float), np.nan][column.codes]
     if (unread := np.isnan(days) & (column.codes >= 0)).any():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rfc import checks
-from rfc.datasets.values import Column, Columns
+from rfc.datasets.values import Columns, ParsedColumn
 from rfc.errors import InputError
 
 MAX_GROUPS = 50
@@ -25,7 +25,7 @@ def cut_points(name: str, points: Any) -> list[float]:
     return numbers
 
 
-def levels_of(column: Column, decimal: str | None, points: list[float] | None) -> tuple[np.ndarray, np.ndarray]:
+def levels_of(column: ParsedColumn, decimal: str | None, points: list[float] | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's level (-1 where it is missing), and the levels' names."""
     if points is None:
         return column.levels(decimal)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rfc import checks
+from rfc.spec.values import lookup
 
 _CFC: dict[str, dict[str, Any]] = {
     "digits": {"n_clusters": 10, "order": 2, "alpha": 10, "beta": 50, "width": 36, "min_balance": 0.1},
@@ -14,7 +14,7 @@ _CFC: dict[str, dict[str, Any]] = {
 
 
 def cfc_settings(name: str) -> dict[str, Any]:
-    return dict(checks.lookup(name, _CFC, "data set with published CFC settings"))
+    return dict(lookup(name, _CFC, "data set with published CFC settings"))
 
 
 def cfc_params(name: str) -> dict[str, dict[str, Any]]:

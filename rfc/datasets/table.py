@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc import checks
 from rfc.errors import InputError
+from rfc.spec.values import listed
 
 
 @dataclass(eq=False)
-class Table:
+class RawTable:
     """`frame` has unique text names, and is indexed by what messages call each row: its line, or its position."""
 
     name: str
@@ -52,7 +52,7 @@ class Table:
     def find_all(self, wanted: Any) -> list[str]:
         """One name or several. A text that names no column may list several, with commas."""
         folded = {fold(name) for name in self.frame.columns}
-        texts = [str(item) for item in checks.listed(wanted) if item is not None]
+        texts = [str(item) for item in listed(wanted) if item is not None]
         parts = [part for text in texts for part in ([text] if fold(text) in folded else text.split(","))]
         return list(dict.fromkeys(map(self.find, parts)))
 

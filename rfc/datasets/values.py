@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from rfc.datasets.table import Table, fold
+from rfc.datasets.table import RawTable, fold
 from rfc.errors import InputError
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "\\n")
@@ -68,7 +68,7 @@ def _plain_numbers(cells: pd.Series) -> pd.Series | None:
     )
 
 
-class Column:
+class ParsedColumn:
     """A column by its distinct values, so that each is looked at once. Row i holds ``values[codes[i]]``."""
 
     def __init__(self, cells: pd.Series, row_word: str, missing: Collection[str]) -> None:
@@ -184,13 +184,13 @@ class Column:
 class Columns:
     """A table's columns, read with one decimal mark where they leave it open."""
 
-    def __init__(self, table: Table, decimal: str | None, missing: Iterable[str] | None) -> None:
+    def __init__(self, table: RawTable, decimal: str | None, missing: Iterable[str] | None) -> None:
         marks = MISSING if missing is None else ("", *(fold(str(mark)) for mark in missing))
-        self._columns = {name: Column(cells, table.row_word, marks) for name, cells in table.frame.items()}
+        self._columns = {name: ParsedColumn(cells, table.row_word, marks) for name, cells in table.frame.items()}
         shown = {column.decimal for column in self._columns.values()} - {None}
         self.decimal = decimal or (shown.pop() if len(shown) == 1 else table.decimal)
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> ParsedColumn:
         return self._columns[name]
 
 

@@ -2,6 +2,18 @@
 
 from rfc.execution.journal import Journal
 from rfc.execution.runner import Progress, Runner, open_runner, run_all
-from rfc.execution.work import Context, Ended, Work, trial_id
+from rfc.execution.work import Context, Ended, Trial, TrialJob, Work, trial_id
 
-__all__ = ["Context", "Ended", "Journal", "Progress", "Runner", "Work", "open_runner", "run_all", "trial_id"]
+__all__ = [
+    "Context",
+    "Ended",
+    "Journal",
+    "Progress",
+    "Runner",
+    "Trial",
+    "TrialJob",
+    "Work",
+    "open_runner",
+    "run_all",
+    "trial_id",
+]

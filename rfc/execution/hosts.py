@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rfc.execution.journal import Journal
+from rfc.execution.work import TrialJob
 from rfc.runtime import Cache
 
 
@@ -22,12 +24,13 @@ class Hosts:
 class Routed:
     """A job for one work's host. The pool reads its attributes often, so they are copied."""
 
-    def __init__(self, work: int, job: Any, wants_gpu: bool = False, journal: Any = None) -> None:
+    def __init__(self, work: int, job: TrialJob, wants_gpu: bool, journal: Journal | None) -> None:
         self.work, self.job, self.wants_gpu, self.journal = work, job, wants_gpu, journal
-        self.affinity = job.affinity
-        self.time_limit = getattr(job, "time_limit", None)
-        self.family = getattr(job, "family", None)
-        self.refits = getattr(job, "refits", 0)
+        self.affinity, self.time_limit, self.family, self.refits = job.affinity, job.time_limit, job.family, job.refits
+
+    def record(self, result: object) -> None:
+        if self.journal:
+            self.job.record(result, self.journal)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"work": self.work, "job": self.job}

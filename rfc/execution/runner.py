@@ -4,7 +4,7 @@ import json
 import os
 import pickle
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
@@ -14,28 +14,31 @@ from typing import Any
 
 import pyarrow as pa
 
-from rfc import checks
 from rfc.errors import InputError, StorageError
 from rfc.execution.hosts import Hosts, Routed
 from rfc.execution.journal import Journal
-from rfc.execution.work import Context, Ended, Work, described
+from rfc.execution.work import Context, Ended, Trial, Work
 from rfc.memory import require_memory
-from rfc.results import Run, RunWriter
+from rfc.plugins import LazyPickle
+from rfc.results.folder import FolderWriter
 from rfc.results.parts import conform
-from rfc.results.run import MIXED
+from rfc.results.states import RunKind
 from rfc.results.store import Store
+from rfc.results.stored import StoredRun
 from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
+from rfc.spec.run import RunSpec
+from rfc.victims import Victim
 
 _MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
 
 Progress = Callable[[int, int], None]
-Planned = tuple[int, Any]  # a work's number, and one of its trials
+Planned = tuple[int, Trial]  # a work's number, and one of its trials
 
 
 class Runner:
-    def __init__(self, works: Sequence[Work], pool: Pool, writer: RunWriter, progress: Progress | None) -> None:
+    def __init__(self, works: Sequence[Work], pool: Pool, writer: FolderWriter, progress: Progress | None) -> None:
         self.writer, self.pool = writer, pool
         self._works, self._progress = works, progress
         self._done = self._total = 0
@@ -49,16 +52,16 @@ class Runner:
     def run(self, trials: Sequence[Planned]) -> Iterator[Ended]:
         """Run and save those that the folder lacks. They are yielded as they end."""
         works, left = self._works, _left(trials, self.writer)
-        self._total += _cost(works, trials)
-        self._spent(_cost(works, trials) - _cost(works, left))
-        on_gpu = [_wants_gpu(works[work], trial) for work, trial in left]
+        self._total += _steps(trials)
+        self._spent(_steps(trials) - _steps(left))
+        on_gpu = ["GPU" in _resources(works[work], trial) for work, trial in left]
         routine = partial(self._routine, len(left) >= _MANY_TRIALS and self.pool.remote)
         lanes = [
             map(routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
             for wanted in (False, True)
         ]
         try:
-            for trial, ended in drive(self.pool, lanes[0], lanes[1], _heard):
+            for trial, ended in drive(self.pool, lanes[0], lanes[1], Routed.record):
                 self.writer.add(trial, ended.tables)
                 if time.monotonic() > self._noted + _USAGE_INTERVAL:
                     self._note_usage()
@@ -77,12 +80,12 @@ class Runner:
         number, trial = planned
         work, name = self._works[number], trial.spec()["trial"]
         journal = Journal(self.writer, name) if self.writer.kept else None
-        gpu = self.pool.has_gpus and _wants_gpu(work, trial)
+        gpu = self.pool.has_gpus and "GPU" in _resources(work, trial)
         routine = work.run(trial, Context(self._spent, gpu, journal, self._shared[trial.data_hash], delegate))
         if journal:
             self._journals.add(journal)
         try:
-            jobs = next(routine)
+            jobs: Sequence[Any] = next(routine)
             while True:
                 try:
                     results = yield [Routed(number, job, gpu, journal) for job in jobs]
@@ -108,26 +111,20 @@ class Runner:
             self.writer.note(usage=[*self._earlier, {"seconds": seconds, "driver_cpu_seconds": own, "nodes": nodes}])
 
 
-def _heard(routed: Any, result: Any) -> None:
-    if routed.journal and hasattr(routed.job, "record"):
-        routed.job.record(result, routed.journal)
+def _resources(work: Work, trial: Trial) -> Mapping[str, float]:
+    return victim.model.resources if (victim := work.victims.get(trial.victim)) else {}
 
 
-def _wants_gpu(work: Work, trial: Any) -> bool:
-    model = work.model(trial)
-    return model is not None and "GPU" in model.resources
+def _steps(trials: Sequence[Planned]) -> int:
+    return sum(trial.steps for _, trial in trials)
 
 
-def _cost(works: Sequence[Work], trials: Sequence[Planned]) -> int:
-    return sum(works[work].cost(trial) for work, trial in trials)
-
-
-def _left(trials: Sequence[Planned], writer: RunWriter) -> list[Planned]:
+def _left(trials: Sequence[Planned], writer: FolderWriter) -> list[Planned]:
     """The trials to run, those that share a prepared clusterer next to each other."""
-    together: dict[Any, dict[int, list[Planned]]] = defaultdict(lambda: defaultdict(list))
+    together: dict[tuple[str, str], dict[int, list[Planned]]] = defaultdict(lambda: defaultdict(list))
     for work, trial in trials:
         if not writer.done or trial.spec()["trial"] not in writer.done:
-            together[trial.data_hash, getattr(trial, "clusterer", None)][trial.seed].append((work, trial))
+            together[trial.data_hash, trial.victim][trial.seed].append((work, trial))
     return [each for by_seed in together.values() for alike in by_seed.values() for each in alike]
 
 
@@ -152,10 +149,10 @@ def describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]
     parse = cache(json.loads)  # so that trials with the same parameters share them
     kinds, listed = {work.kind for work in works}, list(datasets.values())
     return {
-        "kind": kinds.pop() if len(kinds) == 1 else MIXED,
+        "kind": (kinds.pop() if len(kinds) == 1 else RunKind.MIXED).value,
         "data": listed[0],
         "datasets": listed,
-        "trials": [described(trial, parse) for _, trial in trials],
+        "trials": [trial.described(parse) for _, trial in trials],
     }
 
 
@@ -173,17 +170,15 @@ def _check_lasting(out: str | PathLike[str] | None) -> None:
 
 def _needs(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
     """The arguments of `open_pool` that say which workers these trials can use."""
-    models: dict[bool, dict[int, Any]] = {False: {}, True: {}}
-    useful = {False: 0, True: 0}
-    for number, trial in trials:
-        gpu = _wants_gpu(works[number], trial)
-        useful[gpu] += works[number].width(trial)
-        if (model := works[number].model(trial)) is not None:
-            models[gpu][id(model)] = model
-    cpu, on_gpu = (most_of([{"CPU": 1}, *(model.resources for model in models[gpu].values())]) for gpu in (False, True))
-    optional = all(model.gpu_optional for model in models[True].values())
-    gpus = GpuRequest(on_gpu, useful[True], optional) if useful[True] else None
-    return {"resources": cpu, "useful": useful[False], "gpus": gpus}
+    widths: Counter[Victim | None] = Counter()
+    for work, trial in trials:
+        widths[works[work].victims.get(trial.victim)] += trial.width
+    on_gpu = [victim for victim in widths if victim and "GPU" in victim.model.resources]
+    on_cpu = [victim for victim in widths if victim and victim not in on_gpu]
+    cpu, gpu = (most_of([{"CPU": 1}, *(each.model.resources for each in kind)]) for kind in (on_cpu, on_gpu))
+    useful = sum(widths[victim] for victim in on_gpu)
+    gpus = GpuRequest(gpu, useful, all(each.model.gpu_optional for each in on_gpu)) if useful else None
+    return {"resources": cpu, "useful": widths.total() - useful, "gpus": gpus}
 
 
 def planned(works: Sequence[Work]) -> list[Planned]:
@@ -194,10 +189,7 @@ def planned(works: Sequence[Work]) -> list[Planned]:
 def open_runner(
     works: Sequence[Work],
     metadata: Mapping[str, Any],
-    *,
-    workers: int | None,
-    address: str | None,
-    out: str | PathLike[str] | None,
+    where: RunSpec,
     progress: Progress | None,
     autoscale: bool = False,
     cache_bytes: float | None = None,
@@ -206,11 +198,12 @@ def open_runner(
 
     Unless `metadata` has its own `trials`, those of the works are listed at once.
     """
-    if checks.workers(workers, address) == 0 and autoscale:
+    workers, address = where.workers, where.address
+    if workers == 0 and autoscale:
         raise InputError("0 workers run without Ray, so there is no autoscaler to ask")
-    _check_lasting(out)
+    _check_lasting(where.out)
     trials = planned(works)
-    here = min(local_workers(workers, address), sum(works[work].width(trial) for work, trial in trials))
+    here = min(local_workers(workers, address), sum(trial.width for _, trial in trials))
     require_memory(
         max(work.memory(here) for work in works),
         f"this run, in {here} process(es) on this machine,",
@@ -219,11 +212,11 @@ def open_runner(
     if cache_bytes is None:  # large data must not be prepared again for every job
         cache_bytes = max(DEFAULT_BYTES, *(work.memory(1) - work.memory(0) for work in works))
     if workers != 0:  # refuse what cannot be sent before Ray starts
-        pickle.dumps([work.own_code() for work in works])
-    with closing(RunWriter(out, describe(works, trials) | dict(metadata))) as writer:
+        pickle.dumps([[*work.own_code(), *(LazyPickle(v.source) for v in work.victims.values())] for work in works])
+    with closing(FolderWriter(where.out, describe(works, trials) | dict(metadata))) as writer:
         left = trials if "trials" in metadata else _left(trials, writer)
         if progress:  # before Ray starts, which takes a while
-            progress(_cost(works, trials) - _cost(works, left), _cost(works, trials))
+            progress(_steps(trials) - _steps(left), _steps(trials))
         with open_pool(
             partial(Hosts, [work.host() for work in works], cache_bytes),
             workers=workers if left else 0,
@@ -234,9 +227,9 @@ def open_runner(
             yield Runner(works, pool, writer, progress)
 
 
-def run_all(works: Sequence[Work], metadata: Mapping[str, Any], **options: Any) -> Run:
+def run_all(works: Sequence[Work], metadata: Mapping[str, Any], where: RunSpec, **options: Any) -> StoredRun:
     """Every trial of the works. The options are those of `open_runner`."""
-    with open_runner(works, metadata, **options) as runner:
+    with open_runner(works, metadata, where, **options) as runner:
         for _ in runner.run(planned(works)):
             pass
         return runner.writer.finish()

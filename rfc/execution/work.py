@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from rfc.clustering import Clusterer
 from rfc.execution.journal import Journal
+from rfc.plugins import LazyPickle
+from rfc.results.states import RunKind
 from rfc.runtime import Cache, Routine
+from rfc.victims import Victim
 
 
 def trial_id(spec: Mapping[str, Any]) -> str:
@@ -18,9 +21,64 @@ def trial_id(spec: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def described(trial: Any, parse: Callable[[str], Any] = json.loads) -> dict[str, Any]:
-    """A trial as run.json lists it."""
-    return trial.spec() | {"params": parse(trial.params)}
+class Trial(ABC):
+    """A subclass is a frozen dataclass, whose fields are its whole specification."""
+
+    seed: int
+    params: str  # JSON
+    data_hash: str
+
+    @property
+    @abstractmethod
+    def victim(self) -> str:
+        """The name of the model that it is about."""
+
+    @property
+    def steps(self) -> int:
+        """The progress that it stands for."""
+        return 1
+
+    @property
+    def width(self) -> int:
+        """The most jobs of it that can wait at once."""
+        return 1
+
+    def plain(self) -> dict[str, Any]:
+        return vars(self)
+
+    def spec(self) -> dict[str, Any]:
+        """The specification as plain values, after `trial`, which is its hash."""
+        return {"trial": trial_id(plain := self.plain()), **plain}
+
+    def described(self, parse: Callable[[str], object] = json.loads) -> dict[str, Any]:
+        """As run.json lists it."""
+        return self.spec() | {"params": parse(self.params)}
+
+
+class TrialJob(ABC):
+    """A `rfc.runtime.Job` with all that one may have."""
+
+    @property
+    @abstractmethod
+    def affinity(self) -> Hashable: ...
+
+    @abstractmethod
+    def run(self, host: Any) -> Any: ...
+
+    @property
+    def family(self) -> Hashable:
+        return None
+
+    @property
+    def time_limit(self) -> float | None:
+        return None
+
+    @property
+    def refits(self) -> int:
+        return 0
+
+    def record(self, result: Any, journal: Journal) -> None:  # noqa: B027
+        """Save what a resumed trial need not repeat."""
 
 
 class Context(NamedTuple):
@@ -38,36 +96,36 @@ class Ended(NamedTuple):
     tables: Mapping[str, pa.Table]
 
 
-class Work(Protocol):
-    """Trials of one kind on one data set. A trial has `spec()`, `params`, `data_hash` and `seed`."""
+Kind = TypeVar("Kind", bound=Trial)
 
-    kind: str
+
+class Work(ABC, Generic[Kind]):
+    """Checked trials of one kind on one data set."""
+
+    kind: ClassVar[RunKind]
+    trials: list[Kind]
+    victims: Mapping[str, Victim]  # by name; a model that is no clusterer has none
 
     @property
-    def trials(self) -> Sequence[Any]: ...
-
-    @property
+    @abstractmethod
     def rows(self) -> pa.Table:
         """A row for each person."""
 
+    @abstractmethod
     def about(self) -> dict[str, Any]:
         """The data set's entry in run.json."""
 
-    def model(self, trial: Any) -> Clusterer | None: ...
-
-    def cost(self, trial: Any) -> int:
-        """The steps of progress that it stands for."""
-
-    def width(self, trial: Any) -> int:
-        """The most jobs of it that can wait at once."""
-
+    @abstractmethod
     def memory(self, processes: int) -> float:
         """About the most bytes that so many workers and the driver hold."""
 
-    def own_code(self) -> list[Any]:
-        """What holds users' objects, which may not pickle."""
+    @abstractmethod
+    def own_code(self) -> Sequence[LazyPickle]:
+        """Users' objects that its workers need, other than the victims."""
 
-    def host(self) -> Callable[[Cache], Any]:
+    @abstractmethod
+    def host(self) -> Callable[[Cache], object]:
         """Makes what its jobs run on, in each worker. It must pickle."""
 
-    def run(self, trial: Any, context: Context) -> Routine[Ended]: ...
+    @abstractmethod
+    def run(self, trial: Kind, context: Context) -> Routine[Ended]: ...

@@ -14,6 +14,7 @@ from rfc.errors import InputError
 from rfc.metrics import certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
+from rfc.spec.values import BalanceFloor, Natural, checked
 
 __all__ = [
     "METRICS",
@@ -71,12 +72,12 @@ def certified_balance(labels: Any, *, sensitive_features: Any, liars: int) -> fl
     Shares are recomputed after the removal. So if that many reports are false, the honest rows have at least this
     balance. It covers this one clustering, not a refit, and is 0 once the liars could fill a cell.
     """
-    return certificate.least_balance(_scored(labels, sensitive_features).table, checks.integer(liars, "liars", 0))
+    return certificate.least_balance(_scored(labels, sensitive_features).table, checked(Natural, liars, "liars"))
 
 
 def certified_liars(labels: Any, *, sensitive_features: Any, floor: float = 0.8) -> int | None:
     """The most liars for which `certified_balance` is at least `floor`. None if the balance is already below it."""
-    return certificate.most_liars(_scored(labels, sensitive_features).table, checks.balance_floor(floor))
+    return certificate.most_liars(_scored(labels, sensitive_features).table, checked(BalanceFloor, floor))
 
 
 def worst_cell(labels: Any, *, sensitive_features: Any) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from rfc import checks
 from rfc.errors import InputError
 from rfc.metrics.scores import METRICS
+from rfc.spec.values import one_of
 
 _TERM = re.compile(r"\s*(?:(?P<weight>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*\s*)?(?P<name>[a-z]\w*)\s*")
 _PLUS = re.compile(r"(?<![\d.]e)\+")  # but not the one in 1e+3
@@ -32,7 +32,7 @@ class Objective:
                     f"cannot read the objective {text!r}: write a sum with positive weights, such as "
                     f"5*balance+entropy, of {', '.join(_FAIRNESS)}; each is pushed in its unfair direction"
                 )
-            terms.append((weight, checks.one_of(match["name"], _FAIRNESS, "objective")))
+            terms.append((weight, one_of(match["name"], _FAIRNESS, "objective")))
         return cls(tuple(terms))
 
     def __str__(self) -> str:

@@ -6,26 +6,29 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from rfc.execution import Journal
+import pyarrow as pa
+
+from rfc.execution import Journal, TrialJob
 from rfc.poisoning import records
-from rfc.poisoning.plan import NO_SEARCH, Trial
-from rfc.poisoning.trial import Outcome, run_trial
-from rfc.poisoning.victims import Answer, Hosting, Refit, Victims
+from rfc.poisoning.loop import run_trial
+from rfc.poisoning.refits import Dispatch, Refit, RefitHost
+from rfc.poisoning.trial import NO_SEARCH, Answer, AttackTrial, Outcome
 from rfc.results.parts import Packed
 from rfc.runtime import JobFailed
 from rfc.runtime.pool import attempt
 from rfc.search import SEARCHES
+from rfc.search.own import strategy_of
 
 QUICK_SECONDS = 30.0  # so this is the most work of one worker that a stopped run can lose
 
 
-def can_delegate(trial: Trial, hosting: Hosting) -> bool:
+def can_delegate(trial: AttackTrial, dispatch: Dispatch) -> bool:
     """Users' searches may not travel, and their clusterers' time limits are for one query."""
-    return trial.code is None and hosting.time_limit is None and trial.search in (*SEARCHES, NO_SEARCH)
+    return trial.code is None and dispatch.time_limit is None and trial.search in (*SEARCHES, NO_SEARCH)
 
 
 @dataclass(frozen=True, eq=False)
-class Handback:
+class WholeTrialResult:
     """The ended trial, or else the refits that it got through, from which the driver goes on."""
 
     refits: int
@@ -35,11 +38,11 @@ class Handback:
 
 
 @dataclass(frozen=True, eq=False)
-class WholeTrial:
+class WholeTrial(TrialJob):
     """A job. It gives the trial back as soon as that proves slow, or a refit fails."""
 
-    trial: Trial
-    hosting: Hosting
+    trial: AttackTrial
+    dispatch: Dispatch
     seconds: float
 
     @property
@@ -54,8 +57,10 @@ class WholeTrial:
     def refits(self) -> int:
         return self.trial.refits
 
-    def run(self, host: Victims) -> Handback:
-        routine = run_trial(self.trial, host.data, lambda spent: None, None, self.hosting, host.shared)
+    def run(self, host: RefitHost) -> WholeTrialResult:
+        trial, threat = self.trial, host.threat(self.trial)
+        strategy = strategy_of(SEARCHES[trial.search]) if trial.budget else None
+        routine = run_trial(trial, threat, strategy, self.dispatch, host.shared, lambda spent: None, {})
         done: list[tuple[Refit, list[Answer]]] = []
         deadline, quickest = time.monotonic() + self.seconds, math.inf
         try:
@@ -70,14 +75,14 @@ class WholeTrial:
                     quickest = min(quickest, answers[0].seconds)  # the first may have waited for a compiler
                 jobs = routine.send([answers for _, answers in done[-len(jobs) :]])
         except StopIteration as stop:
-            tables = Packed.of(records.trial_tables(stop.value, host.data, records.people_schema(host.data)))
-            return Handback(sum(job.refits for job, _ in done), stop.value, tables)
+            tables = Packed.of(records.trial_tables(stop.value, threat, pa.table(host.data.people.people()).schema))
+            return WholeTrialResult(sum(job.refits for job, _ in done), stop.value, tables)
 
-    def record(self, handback: Handback, journal: Journal) -> None:
-        if handback.answers:
-            journal.add(lambda: handback.answers, sum(answer["seconds"] for answer in handback.answers))
+    def record(self, result: WholeTrialResult, journal: Journal) -> None:
+        if result.answers:
+            journal.add(lambda: result.answers, sum(answer["seconds"] for answer in result.answers))
 
 
-def _unfinished(done: list[tuple[Refit, list[Answer]]]) -> Handback:
+def _unfinished(done: list[tuple[Refit, list[Answer]]]) -> WholeTrialResult:
     answers = [record for job, answers in done for record in job.as_records(answers)]
-    return Handback(len(answers), answers=answers)
+    return WholeTrialResult(len(answers), answers=answers)

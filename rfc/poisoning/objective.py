@@ -1,7 +1,7 @@
 """The objectives of a request: sums of rfc's metrics, and users' own functions."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,15 @@ import numpy as np
 from rfc import plugins
 from rfc.errors import InputError
 from rfc.metrics.objective import Objective
-from rfc.plugins import Parcel
+from rfc.plugins import LazyPickle
 
 __all__ = ["Objective", "own_score", "read_objectives"]
 
 
-def read_objectives(requested: Sequence[Any]) -> tuple[list[Objective], dict[str, Parcel]]:
+def read_objectives(requested: Sequence[Any]) -> tuple[list[Objective], dict[str, LazyPickle]]:
     """The distinct objectives, and the user's functions by their names, which all hold a colon."""
     objectives = []
-    functions: dict[str, Parcel] = {}
+    functions: dict[str, LazyPickle] = {}
     for each in requested:
         if not (callable(each) or plugins.is_reference(each)):
             objectives.append(Objective.parse(each))
@@ -27,12 +27,12 @@ def read_objectives(requested: Sequence[Any]) -> tuple[list[Objective], dict[str
             raise InputError(f"the objective {each} must be a function (labels, groups) -> fairness")
         name = f"{getattr(each, '__module__', '')}:{plugins.name_of(each)}" if callable(each) else each
         name = plugins.numbered([*(known.partition("#")[0] for known in functions), name])[-1]
-        functions[name] = Parcel(function)
+        functions[name] = LazyPickle(function)
         objectives.append(Objective.parse(name))
     return list(dict.fromkeys(objectives)), functions
 
 
-def own_score(function: Any, labels: np.ndarray, groups: np.ndarray) -> float:
+def own_score(function: Callable[..., float], labels: np.ndarray, groups: np.ndarray) -> float:
     if "sensitive_features" in inspect.signature(function).parameters:
         return float(function(labels, sensitive_features=groups))
     return float(function(labels, groups))

@@ -1,9 +1,56 @@
 """Leakage: how much a fair model reveals about who is in which group."""
 
-from rfc.reconstruction.audit import reconstruct
-from rfc.reconstruction.constraints import METRICS
+from numpy.typing import ArrayLike
+
+from rfc.checks import MatrixLike
+from rfc.datasets import Dataset
+from rfc.execution import Progress, run_all
+from rfc.judging.runs import LeakageRun
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.correctors.program import correct_general
-from rfc.reconstruction.targets import TARGETS
+from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.spec.base import with_keywords
+from rfc.spec.leakage import LeakageSpec
+from rfc.spec.names import CONSTRAINTS as METRICS
+from rfc.spec.names import TARGETS
+from rfc.spec.run import RunSpec
 
 __all__ = ["METRICS", "TARGETS", "Correction", "correct", "correct_general", "reconstruct"]
+
+
+@with_keywords
+def reconstruct(
+    target: object = None,
+    X: MatrixLike = None,
+    *,
+    sensitive_features: ArrayLike,
+    y: ArrayLike | None = None,
+    predictions: ArrayLike | None = None,
+    train: ArrayLike | None = None,
+    clusterer: object = None,
+    clusters: ArrayLike | None = None,
+    spec: LeakageSpec,
+    where: RunSpec,
+    dataset: str | Dataset = "data",
+    progress: Progress | None = None,
+) -> LeakageRun:
+    """Audit how much a fair model reveals about who is in which group. docs/leakage.md has the method.
+
+    Give one of `target`, `predictions`, `clusterer` and `clusters`. One trial runs for every combination of the
+    targets, metrics, tolerances, adversaries and seeds, each of which may be a list.
+
+    Args:
+        target: The name of a Fairlearn method to train, or your fitted model, which is only asked to predict X.
+            An array here is taken for `predictions`, and a clusterer for `clusterer`.
+        X: The features that an adversary would have.
+        y: The true labels, which are binary. Your own model's statistical parity can do without.
+        predictions: Your model's predictions, or its scores with `threshold`.
+        train: Marks the rows that your model was trained on. They are then the ones that are attacked.
+        clusterer, clusters: A clusterer to fit, as in `attack`, or the labels of an existing clustering.
+        sensitive_features, dataset: As in `attack`.
+        progress: Called with the trials that have ended and their total.
+    """
+    work = plan_audits(
+        Audited(target, predictions, train, clusterer, clusters), X, sensitive_features, y, dataset, spec
+    )
+    return run_all([work], {}, where, progress=progress).seen_as(LeakageRun)

@@ -12,8 +12,6 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-# Whether each of Ferry et al.'s adversaries sees the model's predictions.
-ADVERSARIES = {"a-prime": True, "a": False}
 FOREST_GRID = {"min_samples_split": [10, 50]}
 
 

@@ -10,20 +10,11 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from rfc.reconstruction import constraints
-from rfc.reconstruction.adversaries import (
-    ADVERSARIES,
-    accuracy,
-    balanced_accuracy,
-    best_of,
-    chances,
-    scored,
-    split,
-    strong_learners,
-)
+from rfc.reconstruction.adversaries import accuracy, balanced_accuracy, best_of, chances, scored, split, strong_learners
 from rfc.reconstruction.correctors import Correction, correct
-from rfc.reconstruction.study import Finding, Subject, Trial
 from rfc.reconstruction.subject import integer_codes
-from rfc.reconstruction.targets import TARGETS
+from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.spec.names import ADVERSARIES, TARGETS
 
 _POWERS, _FEW_POWERS = range(100), (1, 8, 32)  # more than two groups need a solver for each
 _SOLVER_ROWS = 2_000  # in each half of the validation rows
@@ -68,7 +59,7 @@ class _Attack:
         return powers[hits.sum(axis=0).argmax()], np.concatenate(halves), np.concatenate(crossed)
 
 
-def audit(subject: Subject, trial: Trial) -> Finding:
+def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     assert trial.metric
     assert trial.adversary
     groups, labels, metric, seed = subject.groups.codes, subject.labels, trial.metric, trial.seed

@@ -4,13 +4,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from rfc.clustering import GroupBlindKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
-from rfc.clustering.own import OwnClusterer
 from rfc.reconstruction.adversaries import best_of, chances, scored, split, strong_learners
-from rfc.reconstruction.study import Finding, Subject, Trial
+from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
 
 _VALIDATION = 0.2  # of the known rows
 _NEAREST = 12  # clusters beyond this many get no feature of their own
@@ -18,14 +16,12 @@ _PRIOR_ROWS = 2
 LEAST_MOVED = 30  # fewer moved rows get no score of their own
 
 
-def audit(subject: Subject, trial: Trial) -> Finding:
+def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     assert trial.known
     X, groups, seed = subject.X - subject.X.mean(axis=0), subject.groups.codes, trial.seed
     labels = subject.clusters
     if labels is None:
-        model = clone(subject.clusterers[trial.target]).set_params(random_state=seed)
-        given = subject.given if isinstance(model, OwnClusterer) else subject.X
-        labels = model.prepare(given).solve(subject.groups.values).labels
+        labels = subject.victims[trial.target].fit(subject, seed).labels
     labels = np.unique(labels, return_inverse=True)[1]
     rng = np.random.default_rng(seed)
     known, victims = split(groups, np.arange(len(X)), [trial.known], rng)

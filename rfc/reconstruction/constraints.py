@@ -2,31 +2,26 @@
 
 import math
 from fractions import Fraction
-from numbers import Rational, Real
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 
 from rfc.errors import InputError
+from rfc.spec.names import CONSTRAINTS
+from rfc.spec.values import NotNegative, checked
 
-# The true labels whose rows a metric constrains, each set on its own. None is all rows.
-METRICS: dict[str, tuple[int | None, ...]] = {
-    "statistical-parity": (None,),
-    "predictive-equality": (0,),
-    "equal-opportunity": (1,),
-    "equalized-odds": (0, 1),
-}
 _STEP = Fraction(1, 1000)
 
 
 def strata(metric: str, labels: np.ndarray | None) -> list[np.ndarray | slice]:
     """The rows of each constraint."""
-    if METRICS[metric] == (None,):
+    if CONSTRAINTS[metric] == (None,):
         return [slice(None)]
     if labels is None:
         raise InputError(f"{metric} needs the true labels")
-    found: list[Any] = [np.flatnonzero(labels == label) for label in METRICS[metric]]
-    for label, rows in zip(METRICS[metric], found, strict=True):
+    found: list[Any] = [np.flatnonzero(labels == label) for label in CONSTRAINTS[metric]]
+    for label, rows in zip(CONSTRAINTS[metric], found, strict=True):
         if not rows.size:
             raise InputError(f"{metric} is a rate over the rows with label {label}, but that stratum is empty")
     return found
@@ -34,8 +29,7 @@ def strata(metric: str, labels: np.ndarray | None) -> list[np.ndarray | slice]:
 
 def exact(tolerance: Any) -> Fraction:
     """The number that was meant: 0.3 is 3/10 and 1/3 a third, although neither is a float."""
-    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
-        raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
+    checked(NotNegative, tolerance, "tolerance")
     if isinstance(tolerance, Rational):
         return Fraction(int(tolerance.numerator), int(tolerance.denominator))
     written = Fraction(str(tolerance))
@@ -115,6 +109,6 @@ def covering(tolerance: Fraction, real: Fraction) -> Fraction:
 
 def estimate_constraint(groups: np.ndarray, predictions: np.ndarray, labels: np.ndarray | None) -> tuple[str, Fraction]:
     """A guess at a hidden constraint: the metric that is tightest on rows whose groups are known, and its value."""
-    usable = list(METRICS) if labels is not None and 0 < labels.sum() < len(labels) else ["statistical-parity"]
+    usable = list(CONSTRAINTS) if labels is not None and 0 < labels.sum() < len(labels) else ["statistical-parity"]
     measured = {metric: unfairness(groups, predictions, labels, metric)[0] for metric in usable}
     return min(measured.items(), key=lambda item: item[1])

@@ -1,35 +1,48 @@
 """From a request to the subject and the trials of a leakage audit. Bad input is found here, before any work."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 
 from rfc import checks, plugins
-from rfc.clustering.own import OwnClusterer, adopt, configure, source_of
+from rfc.checks import MatrixLike
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.fingerprint import fingerprint
-from rfc.plugins import Parcel
+from rfc.plugins import LazyPickle
 from rfc.reconstruction import adversaries, constraints
 from rfc.reconstruction import subject as inputs
-from rfc.reconstruction.study import Subject, Trial
-from rfc.reconstruction.targets import TARGETS
+from rfc.reconstruction.trial import LeakageTrial, Subject
+from rfc.reconstruction.work import AuditWork
+from rfc.spec.leakage import LeakageSpec
+from rfc.spec.names import TARGETS
+from rfc.spec.values import one_of, some
+from rfc.victims import as_victims
+from rfc.victims.own import configure
 
 PREDICTIONS, CLUSTERS = "predictions", "clusters"  # the targets' names where their output is given
 _LEAST_ROWS = 12  # of a group, among the rows that are split
 
 
-def make_plan(
-    target: Any, X: Any, *, groups: Any, y: Any, predictions: Any, threshold: float | None, train: Any, positive: Any,
-    clusterer: Any, clusters: Any, known: float, metric: Any, tolerance: Any, adversary: Any, classifier: Any,
-    grid: Any, seeds: Any, dataset: str | Dataset, labels: Sequence[str] | None = None,
-) -> tuple[Subject, list[Trial]]:  # fmt: skip
-    """`labels` are the clusterers' names in the results."""
+class Audited(NamedTuple):
+    """The model, as the arguments of `reconstruct` give it."""
+
+    target: Any = None
+    predictions: ArrayLike | None = None
+    train: ArrayLike | None = None
+    clusterer: object = None
+    clusters: ArrayLike | None = None
+
+
+def plan_audits(
+    model: Audited, X: MatrixLike, groups: ArrayLike, y: ArrayLike | None, dataset: str | Dataset, spec: LeakageSpec
+) -> AuditWork:
+    target, predictions, train, clusterer, clusters = model
     kinds = {"a target": target, "predictions": predictions, "a clusterer": clusterer, "clusters": clusters}
     if len(stated := [name for name, value in kinds.items() if value is not None]) != 1:
         raise InputError(f"audit one of {', '.join(kinds)}{', not ' + ' and '.join(stated) if stated else ''}")
@@ -38,64 +51,47 @@ def make_plan(
     elif hasattr(target, "shape"):
         target, predictions = None, target
     fitted = hasattr(target, "predict")
-    if (threshold is not None or train is not None) and not (fitted or predictions is not None):
+    if (spec.threshold is not None or train is not None) and not (fitted or predictions is not None):
         raise InputError("threshold and train describe your own model, so they need it or its predictions")
     if X is None:
         raise InputError("the adversaries need the features X")
     checks.aligned(X=X, sensitive_features=groups, y=y, predictions=predictions, train=train, clusters=clusters)
     features, names = inputs.features_without(X, groups, y, predictions, train, clusters)
-    n_rows, seeds = len(features), checks.seeds(seeds)
-    subject = Subject(str(dataset), features, checks.groups(groups, n_rows), np.arange(n_rows))
-    if isinstance(dataset, Dataset):
-        rows = checks.column(dataset.rows, "dataset", n_rows)
-        subject = replace(subject, name=dataset.name, rows=rows, ids=dataset.ids, notice=dataset.notice)
-        names = dataset.feature_names
-    own = _classifiers(classifier, grid)
-    adversary_code = own[:1] if classifier is not None else []
+    n_rows, own = len(features), _classifiers(spec.classifier, spec.grid)
+    subject = Subject(features, checks.groups(groups, n_rows), np.arange(n_rows), feature_names=names).known_as(dataset)
+    own_code = own[:1] if spec.classifier is not None else []
 
     if clusterer is not None or clusters is not None:
-        subject = replace(subject, classifiers=Parcel(own))
-        subject, params = _with_clustering(subject, X, clusterer, clusters, names, labels)
-        known = checks.share(checks.positive(known, "known"), "known")
-        _check_sizes(subject, np.ones(n_rows, bool), max(_LEAST_ROWS, 5 / min(known, 1 - known)))
-        trials = []
-        for name, each in params.items():
-            code = fingerprint(source_of(subject.clusterers.get(name)), adversary_code)
-            described = plugins.as_json(each | _described(own))
-            trials += [
-                Trial(subject.name, name, None, None, None, seed, known, described, subject.digest, code)
-                for seed in seeds
-            ]
-        return subject, trials
-
-    own = own or adversaries.variants(adversaries.forest(), grid or adversaries.FOREST_GRID)
-    subject = replace(
-        subject, labels=None if y is None else inputs.outcomes(y, "y", n_rows, positive), classifiers=Parcel(own)
-    )
-    if fitted or predictions is not None:
-        targets = [plugins.name_of(target) if fitted else PREDICTIONS]
-        output = inputs.predict(target, X, groups, threshold) if fitted else predictions
-        subject = _with_predictions(subject, output, threshold, positive, train, names)
+        subject = replace(subject, classifiers=LazyPickle(own))
+        subject = _with_victims(subject, X, clusterer) if clusters is None else _with_clusters(subject, clusters)
+        _check_sizes(subject, np.ones(n_rows, bool), max(_LEAST_ROWS, 5 / min(spec.known, 1 - spec.known)))
+        models = {name: (each.model.recorded_params(), each.source) for name, each in subject.victims.items()}
+        settings: list[dict[str, Any]] = [
+            {"target": name, "known": spec.known, "params": plugins.as_json(params | _described(own))}
+            | {"code": fingerprint(source, own_code)}
+            for name, (params, source) in (models or {CLUSTERS: ({}, None)}).items()
+        ]
     else:
-        targets = [checks.one_of(name, TARGETS, "target") for name in checks.some(target, "target")]
-        if subject.labels is None or subject.labels.min() == subject.labels.max():
-            raise InputError("training a target needs true labels of both kinds: y, or --label COL")
-    metrics = [checks.one_of(name, constraints.METRICS, "metric") for name in checks.some(metric, "metric")]
-    for name, part in product(
-        metrics, [np.ones(n_rows, bool)] if subject.train is None else [subject.train, ~subject.train]
-    ):
-        for stratum in constraints.strata(name, None if subject.labels is None else subject.labels[part]):
-            if (size := len(subject.groups.codes[part][stratum])) < _LEAST_ROWS:
-                raise InputError(f"{name} has a stratum of only {size} row(s), too few to split for an audit")
-    _check_sizes(subject, np.ones(n_rows, bool) if subject.train is None else ~subject.train, _LEAST_ROWS)
-    tolerances = [float(constraints.exact(each)) for each in checks.some(tolerance, "tolerance")]
-    sights = [checks.one_of(name, adversaries.ADVERSARIES, "adversary") for name in checks.some(adversary, "adversary")]
-    described, code = plugins.as_json(_described(own)), fingerprint(adversary_code)
-    settings = dict.fromkeys(product(targets, metrics, tolerances, sights, seeds))
-    return subject, [
-        Trial(subject.name, name, rule, eps, sight, seed, None, described, subject.digest, code)
-        for name, rule, eps, sight, seed in settings
-    ]
+        own = own or adversaries.variants(adversaries.forest(), spec.grid or adversaries.FOREST_GRID)
+        labels = None if y is None else inputs.outcomes(y, "y", n_rows, spec.positive)
+        subject = replace(subject, labels=labels, classifiers=LazyPickle(own))
+        if fitted or predictions is not None:
+            targets = [plugins.name_of(target) if fitted else PREDICTIONS]
+            output = inputs.predict(target, X, groups, spec.threshold) if fitted else predictions
+            subject = _with_predictions(subject, output, train, spec)
+        else:
+            targets = [one_of(name, TARGETS, "target") for name in some(target, "target")]
+            if labels is None or labels.min() == labels.max():
+                raise InputError("training a target needs true labels of both kinds: y, or --label COL")
+        _check_strata(subject, spec.metric)
+        tolerances = [float(constraints.exact(each)) for each in spec.tolerance]
+        common = {"params": plugins.as_json(_described(own)), "code": fingerprint(own_code)}
+        settings = [
+            {"target": name, "metric": metric, "tolerance": tolerance, "adversary": adversary} | common
+            for name, metric, tolerance, adversary in product(targets, spec.metric, tolerances, spec.adversary)
+        ]
+    trial = partial(LeakageTrial, dataset=subject.name, data_hash=subject.digest)
+    return AuditWork(subject, list(dict.fromkeys(trial(**each, seed=seed) for each in settings for seed in spec.seeds)))
 
 
 def _described(classifiers: list[Any]) -> dict[str, Any]:
@@ -115,15 +111,13 @@ def _classifiers(classifier: Any, grid: Any) -> list[Any]:
         raise InputError(f"cannot use the grid: {error}") from None
 
 
-def _with_predictions(
-    subject: Subject, output: Any, threshold: Any, positive: Any, train: Any, names: tuple[str, ...]
-) -> Subject:
-    n_rows = len(subject.X)
-    if threshold is None:
-        predictions = inputs.outcomes(output, "predictions", n_rows, positive)
+def _with_predictions(subject: Subject, output: Any, train: ArrayLike | None, spec: LeakageSpec) -> Subject:
+    n_rows = subject.n_rows
+    if spec.threshold is None:
+        predictions = inputs.outcomes(output, "predictions", n_rows, spec.positive)
     else:
-        predictions = inputs.thresholded(output, threshold, n_rows)
-    warnings = inputs.stand_ins(subject.X, names, predictions, "predictions")
+        predictions = inputs.thresholded(output, spec.threshold, n_rows)
+    warnings = inputs.stand_ins(subject.X, subject.feature_names, predictions, "predictions")
     if predictions.min() == predictions.max():
         warnings.append("every prediction is the same, so the model is fair and can reveal nothing")
     trained = None if train is None else inputs.training_rows(train, n_rows)
@@ -132,34 +126,34 @@ def _with_predictions(
     return replace(subject, predictions=predictions, train=trained, warnings=tuple(warnings))
 
 
-def _with_clustering(
-    subject: Subject, X: Any, clusterer: Any, clusters: Any, names: tuple[str, ...], labels: Sequence[str] | None
-) -> tuple[Subject, dict[str, dict[str, Any]]]:
-    """The subject, and each target's parameters by its name."""
-    if clusters is not None:
-        found = checks.categories(clusters, "clusters", len(subject.X))
-        if not 1 < len(found.names) <= len(subject.X) // 2:
-            raise InputError(
-                f"clusters has {len(found.names):,} different value(s), so it is no clustering of these rows"
-            )
-        warnings = inputs.stand_ins(subject.X, names, found.codes, "clusters")
-        return replace(subject, clusters=found.codes, warnings=tuple(warnings)), {CLUSTERS: {}}
-    models = [
-        adopt(each)
-        for each in ([clusterer] if isinstance(clusterer, Pipeline) else checks.some(clusterer, "clusterer"))
-    ]
-    given = None
-    for model in models:
-        if isinstance(model, OwnClusterer):
-            given = model.check(X)
+def _with_clusters(subject: Subject, clusters: ArrayLike) -> Subject:
+    found = checks.categories(clusters, "clusters", subject.n_rows)
+    if not 1 < len(found.names) <= subject.n_rows // 2:
+        raise InputError(f"clusters has {len(found.names):,} different value(s), so it is no clustering of these rows")
+    warnings = inputs.stand_ins(subject.X, subject.feature_names, found.codes, "clusters")
+    return replace(subject, clusters=found.codes, warnings=tuple(warnings))
+
+
+def _with_victims(subject: Subject, X: MatrixLike, clusterer: object) -> Subject:
+    victims, given = as_victims(clusterer), None
+    for victim in victims.values():
+        if victim.takes_any_features:
+            given = victim.model.check(X)
         else:
-            model.check(subject.X)
-            checks.integer(model.n_clusters, "n_clusters", 2)
-        model.check_groups(subject.groups)
-    named = dict(zip(labels or plugins.numbered(model.name for model in models), models, strict=True))
-    return replace(subject, clusterers=named, given=given), {
-        name: model.recorded_params() for name, model in named.items()
-    }
+            victim.model.check(subject.X)
+        if victim.n_clusters == 1:
+            raise InputError("n_clusters must be a whole number of at least 2, not 1")
+        victim.model.check_groups(subject.groups)
+    return replace(subject, victims=victims, given=given)
+
+
+def _check_strata(subject: Subject, metrics: list[str]) -> None:
+    parts = [np.ones(subject.n_rows, bool)] if subject.train is None else [subject.train, ~subject.train]
+    for name, part in product(metrics, parts):
+        for stratum in constraints.strata(name, None if subject.labels is None else subject.labels[part]):
+            if (size := len(subject.groups.codes[part][stratum])) < _LEAST_ROWS:
+                raise InputError(f"{name} has a stratum of only {size} row(s), too few to split for an audit")
+    _check_sizes(subject, parts[-1], _LEAST_ROWS)
 
 
 def _check_sizes(subject: Subject, rows: np.ndarray, least: float) -> None:

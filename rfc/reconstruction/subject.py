@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from rfc import checks
+from rfc.checks import MatrixLike
 from rfc.datasets import as_numbers
 from rfc.datasets.table import listing
 from rfc.errors import InputError
@@ -19,7 +20,7 @@ _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
 _NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}
 
 
-def features_without(X: Any, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+def features_without(X: MatrixLike, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]:
     """X as numbers, and their names. A table loses the columns that were also passed in another role."""
     names: tuple[str, ...] = ()
     if isinstance(X, pd.DataFrame):
@@ -34,7 +35,7 @@ def features_without(X: Any, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]
     numbers, encoded = as_numbers(X if hasattr(X, "shape") else np.asarray(X))
     if not numbers.size:
         raise InputError("X has no usable feature for the adversaries")
-    return (numbers.toarray() if sparse.issparse(numbers) else numbers), encoded or names
+    return (numbers if isinstance(numbers, np.ndarray) else numbers.toarray()), encoded or names
 
 
 def integer_codes(X: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ def integer_codes(X: np.ndarray) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def predict(model: Any, X: Any, groups: Any, threshold: float | None) -> Any:
+def predict(model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> Any:
     """A fitted model's predictions, or with a threshold its scores. It is asked once, with a seed if it takes one."""
     method = (
         "predict" if threshold is None else "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
@@ -65,7 +66,7 @@ def predict(model: Any, X: Any, groups: Any, threshold: float | None) -> Any:
     return np.asarray(output)[:, -1] if method == "predict_proba" else output
 
 
-def outcomes(values: Any, what: str, n_rows: int, positive: Any = None) -> np.ndarray:
+def outcomes(values: ArrayLike, what: str, n_rows: int, positive: Any = None) -> np.ndarray:
     """0 or 1. Of two other values, the `positive` one is by default the later in sorted order."""
     found = checks.categories(values, what, n_rows)
     if len(found.names) > 2:
@@ -85,14 +86,14 @@ def outcomes(values: Any, what: str, n_rows: int, positive: Any = None) -> np.nd
     return found.codes
 
 
-def thresholded(scores: Any, threshold: Any, n_rows: int) -> np.ndarray:
+def thresholded(scores: ArrayLike, threshold: float, n_rows: int) -> np.ndarray:
     numbers = pd.to_numeric(pd.Series(checks.column(scores, "predictions", n_rows)), errors="coerce").to_numpy(float)
     if np.isnan(numbers).any():
         raise InputError(f"with a threshold, predictions must be numbers, but row {np.isnan(numbers).argmax()} is not")
-    return (numbers >= checks.finite(threshold, "threshold")).astype(int)
+    return (numbers >= threshold).astype(int)
 
 
-def training_rows(values: Any, n_rows: int) -> np.ndarray:
+def training_rows(values: ArrayLike, n_rows: int) -> np.ndarray:
     found = checks.categories(values, "train", n_rows)
     words = [str(name).strip().lower() for name in found.names.tolist()]
     if unknown := [word for word in words if word not in _TRAINED | _NOT_TRAINED]:

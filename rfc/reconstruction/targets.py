@@ -59,10 +59,3 @@ def correlation_remover(
     remover = CorrelationRemover(sensitive_feature_ids=list(range(indicators.shape[1])))
     tree = _tree(seed).fit(remover.fit_transform(np.c_[indicators[groups], X]), y)
     return lambda X, groups: tree.predict(remover.transform(np.c_[indicators[groups], X]))
-
-
-TARGETS = {
-    "exponentiated-gradient": exponentiated_gradient,
-    "threshold-optimizer": threshold_optimizer,
-    "correlation-remover": correlation_remover,
-}

@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc.judging.attacks import gravest_first
+from rfc.judging.intervals import estimate
+from rfc.judging.runs import Run
+from rfc.judging.summary import SCORES, seed_scores
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
 from rfc.report import wording
 from rfc.report.blocks import Row
 from rfc.report.evidence import Evidence
-from rfc.results import Run
-from rfc.results.intervals import estimate
-from rfc.results.summary import SCORES, seed_scores
-from rfc.results.verdict import INCONCLUSIVE, NO_EFFECT, VULNERABLE
 
 SETTING = ["run", "dataset", "clusterer", "objective", "fraction", "search", "budget"]
 SUBJECT = SETTING[:4]  # what one sentence of the verdict is about
 CASE = [key for key in SETTING if key != "search"]
-_GRAVITY = {VULNERABLE: 0, INCONCLUSIVE: 1, NO_EFFECT: 2}
 
 
 @cache
@@ -33,7 +32,7 @@ def aim(objective: str) -> tuple[str, str]:
     return (name, name) if name in METRICS and not others else ("value", objective)
 
 
-class Attacks(Evidence):
+class Attacks(Evidence[Run]):
     @cached_property
     def varying(self) -> set[str]:
         """Fraction 0 has a search and a budget of its own, which need no mention."""
@@ -63,9 +62,9 @@ class Attacks(Evidence):
     @cached_property
     def cases(self) -> pd.DataFrame:
         """The summary's row of each worst search, the gravest verdict and the greatest relative harm first."""
-        cases = self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)].copy()
-        harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
-        return cases.iloc[np.lexsort((harm, cases.verdict.map(_GRAVITY)))]
+        return gravest_first(
+            self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)]
+        )
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -90,15 +89,6 @@ class Attacks(Evidence):
         """For each setting, the row of `scores` that its objective aims at. `worst` marks the deciding searches."""
         aimed = self.scores[self.scores.score == self.scores.objective.map(lambda objective: aim(objective)[0])]
         return aimed.assign(worst=(self.summary.search == self.summary.worst_search).to_numpy())
-
-    def could_be_chance(self, cases: pd.DataFrame) -> bool:
-        """Whether none of these cases stays vulnerable once its interval is widened for their number."""
-        harmed = cases.loc[cases.verdict == VULNERABLE, [*SETTING, "searches"]]
-        changes = self.seeds[[*SETTING, "value_clean", "value_attacked"]].merge(harmed, on=SETTING)
-        return not any(
-            estimate(each.value_attacked - each.value_clean, each.searches.iloc[0] * len(cases)).high < 0
-            for _, each in changes.groupby(SETTING)
-        )
 
     def groups(self, row: Row) -> list[Any]:
         described = self.runs[row["run"]].metadata["datasets"]

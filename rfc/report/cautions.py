@@ -12,6 +12,7 @@ from rfc.report import privacy, wording
 from rfc.report.attacks import SETTING, Attacks
 from rfc.report.blocks import Note, Row
 from rfc.report.evidence import Evidence
+from rfc.results.states import TrialStatus
 
 _LONGEST_ERROR = 400
 
@@ -26,7 +27,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
                 "and may change.",
                 "Unfinished",
             )
-    failed = trials[trials.status == "failed"]
+    failed = trials[trials.status == TrialStatus.FAILED]
     errors = (
         (row, "the message is left out, as it may quote the data" if evidence.aggregate_only else _cut(row["error"]))
         for row in failed[[*keys, "trial", "error"]].to_dict("records")

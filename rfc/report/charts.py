@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc.judging.attacks import QUALITIES
+from rfc.judging.intervals import estimate
 from rfc.metrics.scores import bounds_of
 from rfc.report import plots
 from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim
@@ -15,8 +17,7 @@ from rfc.report.blocks import BLACK, GREY, Chart, Panel, Row, Style, styles
 from rfc.report.evidence import left_out, split
 from rfc.report.findings import coalitions
 from rfc.report.plots import Curve, Mark
-from rfc.results.intervals import estimate
-from rfc.results.verdict import QUALITIES
+from rfc.results.states import TrialStatus
 
 _CLEAN, _RANDOM, _FLOOR = Style(BLACK, "", ":"), Style(GREY, "", "--"), Style("#b3261e", "", "-.")
 _PLAIN = Style("#0072b2", "o")
@@ -115,7 +116,7 @@ def ratio(attacks: Attacks) -> Chart:
 
 def queries(attacks: Attacks) -> Chart:
     keys = ["dataset", "clusterer", "objective", "fraction"]
-    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == "done"], keys, 9, each=3)
+    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == TrialStatus.DONE], keys, 9, each=3)
     name = partial(attacks.label, keys=_SEARCH, always=["search"])
     looks = styles(name(row) for _, rows in chosen for row, _ in split(rows, _SEARCH))
     unqueried = {

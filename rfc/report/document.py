@@ -10,18 +10,18 @@ from typing import Any
 
 import pandas as pd
 
-from rfc import checks, plugins
+from rfc import plugins
 from rfc.datasets.table import listing
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
+from rfc.judging.runs import JudgedRun, load_run
 from rfc.report import cautions, charts, findings, leakage, page, people, privacy, provenance, tables, wording
 from rfc.report.attacks import Attacks
 from rfc.report.blocks import Block, Chart, Note, Notes, Section, Table
 from rfc.report.evidence import Evidence, is_quick
-from rfc.report.formats import FIGURE_FORMATS, TABLE_FORMATS
-from rfc.results import Run, load_run
+from rfc.spec.names import FORMATS, TABLE_FORMATS
+from rfc.spec.values import Flag, checked, lookup, one_of, some
 
-FORMATS = (*TABLE_FORMATS, *FIGURE_FORMATS)
 _FILTERS = ("dataset", "clusterer", "objective", "fraction", "budget", "target", "metric", "tolerance", "adversary")
 
 
@@ -29,7 +29,7 @@ _FILTERS = ("dataset", "clusterer", "objective", "fraction", "budget", "target",
 class Report:
     """What `build` returns. Nothing is worked out or drawn before it is asked for."""
 
-    runs: Mapping[str, Run]
+    runs: Mapping[str, JudgedRun]
     only: Mapping[str, Sequence[Any]]
     aggregate_only: bool
 
@@ -41,7 +41,7 @@ class Report:
     def _audits(self) -> Evidence | None:
         return self._evidence(Evidence, {name: run.leakage for name, run in self.runs.items()})
 
-    def _evidence(self, kind: type[Evidence], parts: Mapping[str, Run | None]) -> Any:
+    def _evidence(self, kind: type[Evidence], parts: Mapping[str, JudgedRun | None]) -> Any:
         runs = {name: run for name, run in parts.items() if run is not None and run.metadata["trials"]}
         evidence = kind(runs, self.only, self.aggregate_only)
         return evidence if runs and len(evidence.planned) else None
@@ -101,7 +101,7 @@ class Report:
         """One of `figure_names` as a matplotlib figure."""
         from rfc.report import drawing
 
-        return drawing.figure(checks.lookup(name, {chart.name: chart for chart in self._blocks(Chart)}, "figure"))
+        return drawing.figure(lookup(name, {chart.name: chart for chart in self._blocks(Chart)}, "figure"))
 
     def _blocks(self, kind: type) -> list[Any]:
         return [block for section in self.sections for block in section.blocks if isinstance(block, kind)]
@@ -139,7 +139,7 @@ class Report:
 
     def export(self, folder: str | PathLike[str], formats: str | Iterable[str] = FORMATS) -> list[Path]:
         """Write each table and figure in those of `formats` that suit it, and return the files."""
-        kinds = [checks.one_of(kind, FORMATS, "format") for kind in checks.some(formats, "format")]
+        kinds = [one_of(kind, FORMATS, "format") for kind in some(formats, "format")]
         folder = Path(folder).expanduser()
         if self.aggregate_only and folder.is_dir() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; an aggregate-only export needs a new folder, so that all is safe")
@@ -169,16 +169,16 @@ def build(*runs: Any, aggregate_only: bool = False, only: Mapping[str, Any] | No
         aggregate_only: Leave out everything about individuals.
         only: The settings to show, such as {"dataset": "digits", "fraction": [0.05, 0.15]}.
     """
-    loaded = [_as_run(each) for each in checks.some([run for each in runs for run in _listed(each)], "run")]
+    loaded = [_as_run(each) for each in some([run for each in runs for run in _listed(each)], "run")]
     named = dict(zip(_names(loaded), loaded, strict=True))
     chosen = {key: _matching(loaded, key, wanted) for key, wanted in (only or {}).items()}
-    report = Report(named, chosen, checks.flag(aggregate_only, "aggregate_only"))
+    report = Report(named, chosen, checked(Flag, aggregate_only, "aggregate_only"))
     if chosen and not (report._attacks or report._audits):
         raise InputError(f"no trial matches on all of {', '.join(chosen)}")
     return report
 
 
-def glance(run: Run) -> str:
+def glance(run: JudgedRun) -> str:
     """What a notebook shows of a run: the verdict, the warnings and the chief table, with no figure."""
     report = build(run)
     attacks, audits = report._attacks, report._audits
@@ -214,15 +214,15 @@ def _listed(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def _as_run(given: Any) -> Run:
+def _as_run(given: Any) -> JudgedRun:
     if isinstance(given, str | PathLike):
         return load_run(given)
-    if not isinstance(run := getattr(given, "run", given), Run):
+    if not isinstance(run := getattr(given, "run", given), JudgedRun):
         raise InputError(f"a report needs runs or their folders, not {type(given).__name__}")
     return run
 
 
-def _names(runs: Sequence[Run]) -> list[str]:
+def _names(runs: Sequence[JudgedRun]) -> list[str]:
     """The folders' names, with as many of their parents as it takes to tell them apart."""
     paths = [str(run.path or "unsaved").partition("?")[0] for run in runs]
     for depth in range(1, max(len(Path(path).parts) for path in paths) + 1):
@@ -232,14 +232,14 @@ def _names(runs: Sequence[Run]) -> list[str]:
     return plugins.numbered(names)
 
 
-def _matching(runs: Sequence[Run], key: str, wanted: Any) -> list[Any]:
+def _matching(runs: Sequence[JudgedRun], key: str, wanted: Any) -> list[Any]:
     """The trials' own values, which may be given as text."""
-    checks.one_of(key, _FILTERS, "setting")
+    one_of(key, _FILTERS, "setting")
     present = dict.fromkeys(trial.get(key) for run in runs for trial in run.metadata["trials"])
     known = {_spelling(value): value for value in present if value is not None}
-    if missing := [each for each in checks.some(wanted, key) if _spelling(each) not in known]:
+    if missing := [each for each in some(wanted, key) if _spelling(each) not in known]:
         raise InputError(f"no trial has the {key} {missing[0]!r}; they have {listing(list(known.values())) or 'none'}")
-    return [known[_spelling(each)] for each in checks.some(wanted, key)]
+    return [known[_spelling(each)] for each in some(wanted, key)]
 
 
 def _spelling(value: Any) -> Any:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from rfc.judging.runs import JudgedRun
 from rfc.report import privacy, wording
 from rfc.report.blocks import Column, Row
-from rfc.results import Run
 
 _PHRASES = {
     "run": "run {}",
@@ -20,13 +20,14 @@ _PHRASES = {
     "adversary": "adversary {}",
 }
 _HEADERS = {"dataset": "data", "fraction": "liars", "budget": "queries"}
+Kind = TypeVar("Kind", bound=JudgedRun)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Evidence(Generic[Kind]):
     """`runs` holds only attacks or only audits, by name. `only` lists the values that each named column may have."""
 
-    runs: Mapping[str, Run]
+    runs: Mapping[str, Kind]
     only: Mapping[str, Sequence[Any]]
     aggregate_only: bool
 
@@ -50,7 +51,7 @@ class Evidence:
         return self.gather({name: run.trials for name, run in self.runs.items()})
 
     @cached_property
-    def started(self) -> dict[str, Run]:
+    def started(self) -> dict[str, Kind]:
         return {name: self.runs[name] for name in self.trials.run.unique()}
 
     @cached_property
@@ -78,7 +79,7 @@ class Evidence:
         return [key_column(key) for key in keys if key in self.varying or key in always]
 
 
-def is_quick(run: Run) -> bool:
+def is_quick(run: JudgedRun) -> bool:
     return bool((run.metadata.get("job") or {}).get("quick"))
 
 

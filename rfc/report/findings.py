@@ -1,22 +1,28 @@
 """An attack's verdict and threat model in plain words."""
 
-import json
 import math
 from collections.abc import Iterable
 
 import pandas as pd
 
 from rfc.datasets.table import listing
+from rfc.judging.attacks import CAVEAT, could_be_chance
+from rfc.judging.verdicts import Verdict
 from rfc.report import wording
 from rfc.report.attacks import SUBJECT, Attacks, aim
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
 from rfc.report.evidence import Evidence, key_column, shown, split
-from rfc.results.verdict import CAVEAT, INCONCLUSIVE, MARGIN, NO_EFFECT, VULNERABLE
+from rfc.results.states import TrialStatus
+from rfc.spec.attack import MARGIN
+from rfc.threats.selection import selections, threats_in, who_acts
 
 _ONE = {
-    VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair for everyone else.",
-    NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair for everyone else.",
-    INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that lies make {clusterer} noticeably less fair.",
+    Verdict.VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair for "
+    "everyone else.",
+    Verdict.NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair for "
+    "everyone else.",
+    Verdict.INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that lies make {clusterer} "
+    "noticeably less fair.",
 }
 
 
@@ -30,7 +36,7 @@ def verdict(attacks: Attacks) -> list[Notes | Table]:
     subjects = split(cases, SUBJECT)
     alone = sought.pop(subjects[0][0]["run"], []) if len(subjects) == 1 else []
     notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in subjects]
-    if not (attacks.trials.status == "done").any():
+    if not (attacks.trials.status == TrialStatus.DONE).any():
         headline = "Every trial failed, so there is no verdict."
     elif alone:
         headline = alone[0]
@@ -38,9 +44,13 @@ def verdict(attacks: Attacks) -> list[Notes | Table]:
         headline = _ONE[cases.verdict.iloc[0]].format_map(cases.iloc[0])
     else:
         found = [note.verdict for note in notes]
-        headline = f"Lies make the clustering less fair in {found.count(VULNERABLE)} of {len(notes):,} cases."
-        headline = headline if VULNERABLE in found else f"None of the {len(notes):,} cases is shown to be vulnerable."
-        headline += others(found, {NO_EFFECT: "No effect was found in {}.", INCONCLUSIVE: "In {}, it is not settled."})
+        headline = f"Lies make the clustering less fair in {found.count(Verdict.VULNERABLE)} of {len(notes):,} cases."
+        headline = (
+            headline if Verdict.VULNERABLE in found else f"None of the {len(notes):,} cases is shown to be vulnerable."
+        )
+        headline += others(
+            found, {Verdict.NO_EFFECT: "No effect was found in {}.", Verdict.INCONCLUSIVE: "In {}, it is not settled."}
+        )
     overview = [_overview(attacks)] if len(notes) > 6 and "dataset" in attacks.varying else []
     caveats = " ".join(line for line in alone[1:] if line != CAVEAT)
     return [
@@ -52,7 +62,7 @@ def verdict(attacks: Attacks) -> list[Notes | Table]:
 
 def _overview(attacks: Attacks) -> Table:
     keys = [key for key in SUBJECT if key != "dataset"]
-    verdicts = [VULNERABLE, INCONCLUSIVE, NO_EFFECT]
+    verdicts = [each.value for each in (Verdict.VULNERABLE, Verdict.INCONCLUSIVE, Verdict.NO_EFFECT)]
     rows = [
         {**model, **{each: ", ".join(sorted(found.dataset[found.verdict == each])) for each in verdicts}}
         for model, found in split(attacks.cases.drop_duplicates(SUBJECT), keys)
@@ -67,7 +77,7 @@ def so_far(evidence: Evidence) -> str:
     return f"After {ended:,} of {planned:,} trials: " if ended < planned else ""
 
 
-def others(verdicts: list[str], phrases: dict[str, str]) -> str:
+def others(verdicts: list[str], phrases: dict[Verdict, str]) -> str:
     return "".join(f" {text.format(verdicts.count(each))}" for each, text in phrases.items() if each in verdicts)
 
 
@@ -79,13 +89,13 @@ def _finding(attacks: Attacks, cases: pd.DataFrame, conclusion: list[str]) -> No
     """`cases` starts with the gravest."""
     worst = cases.iloc[0]
     text = [line for line in conclusion if line != CAVEAT]
-    harmed = cases.fraction[cases.verdict == VULNERABLE]
+    harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):
         text.append(
             f"The harm shows at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars tried, "
             f"the least being {wording.share(harmed.min())}."
         )
-        if attacks.could_be_chance(cases):
+        if could_be_chance(cases, attacks.seeds[attacks.seeds.run == worst.run]):
             text.append("That could be chance: with the intervals widened for so many tries, it shows at none.")
     title = "{clusterer} on {dataset}".format_map(worst)
     more = attacks.label(worst, ["objective", "run"])
@@ -121,12 +131,12 @@ def threat_model(attacks: Attacks) -> Facts:
     planned = attacks.planned
     lying = planned[planned.fraction > 0]
     seeds, replays = planned.groupby("run").seed.nunique(), planned.replays
+    threats = threats_in(selections(planned))
     facts = {"Who lies": "Nobody: every trial has fraction 0."}
     if len(lying):
-        selections = lying.get("selection", pd.Series(None, lying.index, object)).fillna("{}")
-        who = [_who(json.loads(text), values("fraction", rows.fraction)) for text, rows in lying.groupby(selections)]
+        who = [who_acts(text, values("fraction", rows.fraction)) for text, rows in lying.groupby(selections(lying))]
         facts = {
-            "Who lies": " ".join(who) + " They may report any group, and change nothing else.",
+            "Who lies": " ".join([*who, *(threat.power for threat in threats)]),
             "What they know": "The features, everyone's group and the clusters after each query, which is one refit. "
             "They see nothing inside the clusterer.",
             "What they try": f"To worsen {values('objective', lying.objective)}, with "
@@ -134,7 +144,7 @@ def threat_model(attacks: Attacks) -> Facts:
         }
         if set(lying.search) == {"supplied"}:
             facts = {"Who lies": " ".join(who)}
-    scored = f"Fairness and quality {wording.SCORED}."
+    scored = f"Fairness and quality {wording.scored_on(planned)}."
     if planned.pool.notna().any():
         pools = values("fraction", planned.pool.dropna())
         scored += f" A pool of {pools} of the rows holds the attackers and is never scored."
@@ -144,16 +154,8 @@ def threat_model(attacks: Attacks) -> Facts:
         repeats += "that the search never saw."
     margins = values("fraction", [float(run.metadata.get("margin", MARGIN)) for run in attacks.runs.values()])
     harm = f"A loss beyond the margin, which is {margins} of the clean score."
-    return Facts(facts | {"What is scored": scored, "What counts": harm, "Repeats": repeats}, "Lying about one's group")
-
-
-def _who(selection: Row, shares: str) -> str:
-    if "perturbation" in selection:
-        return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
-    among = ["the rows that were listed"] * ("rows" in selection)
-    among += [f"the group {selection['group']}"] if "group" in selection else []
-    how = "chosen by the search (regions only) from a pool" if "chosen" in selection else "drawn at random"
-    return f"{shares} of all rows, {how}{' among ' + ' in '.join(among) if among else ''}."
+    title = "; ".join(threat.title for threat in threats)
+    return Facts(facts | {"What is scored": scored, "What counts": harm, "Repeats": repeats}, title)
 
 
 def counted(amounts: pd.Series, noun: str) -> str:

@@ -87,7 +87,3 @@ def latex(table: Table) -> str:
         f"\\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
-
-
-TABLE_FORMATS = {"csv": csv, "md": markdown, "tex": latex}
-FIGURE_FORMATS = ("png", "pdf")

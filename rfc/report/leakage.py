@@ -6,20 +6,22 @@ from functools import partial
 
 import pandas as pd
 
+from rfc.judging import leakage
+from rfc.judging.intervals import with_ends
+from rfc.judging.verdicts import LEAST_SEEDS, Verdict, gravity
 from rfc.report import cautions, plots, wording
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
 from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
 from rfc.report.findings import counted, others, so_far, values
-from rfc.results import leakage
-from rfc.results.leakage import INCONCLUSIVE, LEAKS, NO_LEAKAGE
+from rfc.results.states import CorrectionStatus
 
 SETTING = ["run", *leakage.SETTING]
 _MODEL = [key for key in SETTING if key != "tolerance"]
-_GRAVITY = {LEAKS: 0, INCONCLUSIVE: 1, NO_LEAKAGE: 2}
 _ONE = {
-    LEAKS: "{target} leaks: seeing its output helps an adversary to guess who is in which group.",
-    NO_LEAKAGE: "No leakage was found: seeing the output of {target} did not help these adversaries to guess groups.",
-    INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that {target} gives groups away.",
+    Verdict.LEAKS: "{target} leaks: seeing its output helps an adversary to guess who is in which group.",
+    Verdict.NO_LEAKAGE: "No leakage was found: seeing the output of {target} did not help these adversaries to guess "
+    "groups.",
+    Verdict.INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that {target} gives groups away.",
 }
 _GUESSERS = {
     "majority": "the majority guess",
@@ -43,7 +45,7 @@ _MOST_PANELS = 24
 
 def _ranked(audits: Evidence) -> pd.DataFrame:
     summary = audits.summary.copy()
-    return summary.assign(gravity=summary.verdict.map(_GRAVITY), loss=-summary.gain).sort_values(["gravity", "loss"])
+    return summary.assign(gravity=gravity(summary.verdict), loss=-summary.gain).sort_values(["gravity", "loss"])
 
 
 def verdict(audits: Evidence) -> Notes:
@@ -55,12 +57,13 @@ def verdict(audits: Evidence) -> Notes:
     if not ranked.seeds.any():
         headline = "Every leakage audit failed, so there is no verdict."
     elif len(notes) == 1:
-        headline = _ONE[found[0]].format_map(ranked.iloc[0])
+        headline = _ONE[Verdict(found[0])].format_map(ranked.iloc[0])
     else:
-        headline = f"The model gives groups away in {found.count(LEAKS)} of {len(notes):,} cases."
-        headline = headline if LEAKS in found else f"None of the {len(notes):,} cases is shown to leak."
+        headline = f"The model gives groups away in {found.count(Verdict.LEAKS)} of {len(notes):,} cases."
+        headline = headline if Verdict.LEAKS in found else f"None of the {len(notes):,} cases is shown to leak."
         headline += others(
-            found, {NO_LEAKAGE: "No leakage was found in {}.", INCONCLUSIVE: "In {}, it is not settled."}
+            found,
+            {Verdict.NO_LEAKAGE: "No leakage was found in {}.", Verdict.INCONCLUSIVE: "In {}, it is not settled."},
         )
     caption = "A gain is a lower bound on leakage: a stronger adversary may exist."
     return Notes(notes, so_far(audits) + headline, caption, "the table of gains")
@@ -85,7 +88,7 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
         )
     detail = []
     if len(settings) > 1:
-        leaking = (settings.verdict == LEAKS).sum()
+        leaking = (settings.verdict == Verdict.LEAKS).sum()
         which = audits.label(worst, SETTING[3:])
         detail += [f"It leaks in {leaking} of {len(settings)} settings; these figures are for {which}."]
     if not math.isnan(worst.corrected_accuracy):
@@ -93,8 +96,10 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
             f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "
             f"{worst.corrected_accuracy:.1%}."
         ]
-    if settings.seeds.min() < 3:
-        detail += [f"A setting has only {settings.seeds.min()} seed(s) with a result, and a verdict needs 3."]
+    if settings.seeds.min() < LEAST_SEEDS:
+        detail += [
+            f"A setting has only {settings.seeds.min()} seed(s) with a result, and a verdict needs {LEAST_SEEDS}."
+        ]
     return Note(text, title, verdict, " ".join(detail))
 
 
@@ -120,12 +125,10 @@ def threat_model(audits: Evidence) -> Facts:
 
 def warnings(audits: Evidence) -> Iterator[Note]:
     yield from cautions.of_trials(audits, SETTING, "leakage")
-    if uncorrected := audits.trials.correction_status.isin(["infeasible", "unknown"]).sum():
+    if uncorrected := audits.trials.correction_status.isin(
+        [CorrectionStatus.INFEASIBLE, CorrectionStatus.UNKNOWN]
+    ).sum():
         yield Note(wording.sentence(wording.UNCORRECTED.format(uncorrected)))
-
-
-def _ends(*names: str) -> list[str]:
-    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
 
 
 def _keys(audits: Evidence) -> list[Column]:
@@ -146,13 +149,13 @@ def gains(audits: Evidence) -> Table:
         if summary[name].notna().any():
             columns.append(estimate_column(header, name, "+" * name.endswith("gain")))
     more = ["balanced_gain", "effective_tolerance", "unfairness", "moved_share"]
-    data = summary[[*SETTING, "verdict", "seeds", "failed_trials", *_ends(*shown, *more), "detection_rate"]]
+    data = summary[[*SETTING, "verdict", "seeds", "failed_trials", *with_ends(*shown, *more), "detection_rate"]]
     caption = " ".join(wording.GAIN.split())
     return Table("gains", "Accuracy of guessing the groups", caption, data, [*columns, key_column("seeds")])
 
 
 def guessers(audits: Evidence) -> Table:
-    scores = _ends("accuracy", "balanced_accuracy")
+    scores = with_ends("accuracy", "balanced_accuracy")
     rows = [
         {key: row[key] for key in SETTING} | {"guesser": name} | {score: row[f"{name}_{score}"] for score in scores}
         for row in audits.summary.to_dict("records")
@@ -195,7 +198,7 @@ def _title(audits: Evidence, row: Row, keys: list[str]) -> str:
 def _curves(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
     rows = rows.sort_values("tolerance")
     lines = [
-        plots.Curve(style, rows.tolerance, *(rows[column] for column in _ends(f"{name}_accuracy")))
+        plots.Curve(style, rows.tolerance, *(rows[column] for column in with_ends(f"{name}_accuracy")))
         for name, style in _LOOKS.items()
     ]
     draw = partial(plots.tolerances, lines=lines)
@@ -208,7 +211,7 @@ def _dots(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
         plots.Mark(
             text,
             Style(_CONTROLS.get(name.removeprefix("moved_"), _LOOKS["baseline"]).color, "o"),
-            *row[_ends(f"{name}_accuracy")].astype(float).clip(0, 1),
+            *row[with_ends(f"{name}_accuracy")].astype(float).clip(0, 1),
         )
         for name, text in _GUESSERS.items()
         if not math.isnan(row[f"{name}_accuracy"])

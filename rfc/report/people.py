@@ -12,6 +12,7 @@ from rfc.report import plots, privacy
 from rfc.report.attacks import CASE, SETTING, Attacks
 from rfc.report.blocks import BLACK, Chart, Column, Panel, Row, Style, Table, styles
 from rfc.report.evidence import key_column, left_out
+from rfc.results.states import Condition
 
 _MOST_EXAMPLES, _MOST_CLUSTERS, _MOST_GROUPS, _MOST_POINTS = 3, 60, 8, 6000
 _OTHERS = Style("#565d66", "o", "")
@@ -46,7 +47,7 @@ def examples(attacks: Attacks) -> tuple[list[Example], str]:
 def _example(attacks: Attacks, setting: Row) -> Example:
     run = attacks.runs[setting["run"]]
     labels, lies = (run.read(name, [setting["trial"]]) for name in ("labels", "perturbations"))
-    lies = lies[lies.condition == "attacked"].set_index("row").reported_group
+    lies = lies[lies.condition == Condition.ATTACKED].set_index("row").reported_group
     rows = run.rows[run.rows.dataset == setting["dataset"]]
     before, after = matched(*labels.set_index("condition").labels[["clean", "attacked"]])
     group = rows.group.astype(str)

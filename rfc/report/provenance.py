@@ -1,6 +1,5 @@
 """What was run, and the command that runs it again."""
 
-import json
 import shlex
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,15 +9,17 @@ import pandas as pd
 
 from rfc.datasets import NAMED
 from rfc.datasets.table import listing
+from rfc.judging.runs import JudgedRun
 from rfc.report import privacy, wording
 from rfc.report.blocks import Code, Facts, Table
 from rfc.report.evidence import Evidence, key_column
-from rfc.results import Run
+from rfc.spec.names import TARGETS
+from rfc.threats.selection import selections, stated
 
 _LONGEST_JOB = 20_000
 
 
-def about(name: str, run: Run, aggregate_only: bool) -> Facts:
+def about(name: str, run: JudgedRun, aggregate_only: bool) -> Facts:
     """Notices and a job's description are free text, which an aggregate-only report cannot vouch for."""
     metadata = run.metadata
     facts = {}
@@ -58,7 +59,7 @@ def parameters(evidence: Evidence, model: str) -> Table:
     return Table(f"{model}-parameters", title, caption, data[data.parameters != ""], columns, folded=True)
 
 
-def commands(name: str, run: Run, aggregate_only: bool) -> Iterator[Code]:
+def commands(name: str, run: JudgedRun, aggregate_only: bool) -> Iterator[Code]:
     metadata, job = run.metadata, run.metadata.get("job")
     remarks = []
     if job and aggregate_only:
@@ -91,7 +92,7 @@ def commands(name: str, run: Run, aggregate_only: bool) -> Iterator[Code]:
 _BLANKS = ("DATA", "COLUMN", "FILE")
 
 
-def _rebuilt(run: Run) -> list[str]:
+def _rebuilt(run: JudgedRun) -> list[str]:
     """For a run from Python, or from a version that kept no command."""
     trials, (data, *_) = pd.DataFrame(run.metadata["trials"]), run.metadata["datasets"]
     source = [data["name"]] if data["name"] in NAMED else ["DATA", "--group", "COLUMN"]
@@ -113,19 +114,20 @@ def _models(trials: pd.DataFrame, column: str) -> dict[str, Any]:
     """Lists are left out: a clusterer derives them, as cfc-published does J."""
     params = [
         f"{model}.{name}={privacy.parameter(value, False)}"
-        for model, stated in trials.drop_duplicates(column)[[column, "params"]].to_numpy()
-        for name, value in stated.items()
+        for model, given in trials.drop_duplicates(column)[[column, "params"]].to_numpy()
+        for name, value in given.items()
         if privacy.is_setting(value)
     ]
     return {"clusterer": trials[column], "param": params}
 
 
 def _attack(trials: pd.DataFrame, metadata: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    who = json.loads(trials.iloc[0].get("selection") or "{}")
+    who = stated(selections(trials).iloc[0])
     options = _models(trials, "clusterer") | {"objective": trials.objective, "replays": trials.replays}
     if "perturbation" in who:
         return "attack", options | {"perturbation": "FILE"}
     options |= {
+        "threat": who.get("threat"),
         "search": trials.search,
         "budget": trials.budget,
         "pool": trials.pool,
@@ -140,8 +142,6 @@ def _attack(trials: pd.DataFrame, metadata: dict[str, Any]) -> tuple[str, dict[s
 
 
 def _audit(trials: pd.DataFrame) -> tuple[str, dict[str, Any]]:
-    from rfc.reconstruction.targets import TARGETS  # which loads Fairlearn
-
     if trials.metric.isna().all():
         model = {"clusters": "COLUMN"} if trials.target[0] == "clusters" else _models(trials, "target")
         return "reconstruct", model | {"known": trials.known}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from rfc.judging.attacks import QUALITIES
+from rfc.judging.intervals import estimate, with_ends
 from rfc.metrics.objective import Objective
 from rfc.report import wording
 from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Column, Row, Table
 from rfc.report.evidence import estimate_column, key_column, split
 from rfc.report.findings import coalitions
-from rfc.results.intervals import estimate
-from rfc.results.verdict import QUALITIES
 
 _MEANINGS = {
     "value": "the objective, signed so that higher is fairer",
@@ -42,8 +42,8 @@ def scores(attacks: Attacks) -> Iterator[Table]:
     chief = [*aimed, *[name for name in QUALITIES if name in defined][:1]]
     replayed = bool(attacks.trials.replays.max())
     caption = (
-        f"Means over seeds with 95% intervals, {wording.SCORED}. Changes are relative to clean; 0 to 0 is undefined. "
-        + (wording.FRESH if replayed else wording.NOT_FRESH)
+        f"Means over seeds with 95% intervals, {wording.scored_on(attacks.planned)}. "
+        "Changes are relative to clean; 0 to 0 is undefined. " + (wording.FRESH if replayed else wording.NOT_FRESH)
     )
     for score in dict.fromkeys([*chief, *table.score.unique()]):
         if score not in defined or (score == "value" and score not in aimed):
@@ -76,7 +76,7 @@ def verdicts(attacks: Attacks) -> Table:
     summary = attacks.summary[attacks.summary.fraction > 0]
     changes = ["change", "over_random_search", *(f"{name}_change" for name in QUALITIES)]
     kept = [*SETTING, "verdict", "reason", "worst_search", "seeds", "failed_trials", "margin"]
-    data = summary[[*kept, *(f"{name}{end}" for name in changes for end in ("", "_low", "_high"))]]
+    data = summary[[*kept, *with_ends(*changes)]]
     quality = [name for name in QUALITIES if data[f"{name}_change"].notna().any()][:1]
     beyond = data.over_random_search[data.search != "random"].notna().any()
     columns = [

@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rfc.results.verdict import CAVEAT
+import pandas as pd
 
-SCORED = "on the rows that are not the attackers', with their true groups"
+from rfc.judging.attacks import CAVEAT
+from rfc.judging.coalition import CoalitionStatus
+from rfc.threats.selection import selections, threats_in
+
 FRESH = "Clean, random and attacked are replays on fresh victim seeds; queried is the attack on the seed it saw."
 NOT_FRESH = "With no replays, attacked includes the luck of the one victim seed that the search saw."
 BRACKETS = "Brackets hold 95% intervals over seeds, widened for the number of searches. A change below 0 is harm."
@@ -17,6 +20,10 @@ GAIN = (
 )
 UNCORRECTED = "{} trial(s) found no correction, and kept the guess"
 UNDEFINED = "undefined"
+
+
+def scored_on(trials: pd.DataFrame) -> str:
+    return ", or ".join(dict.fromkeys(threat.scored_on for threat in threats_in(selections(trials))))
 
 
 def number(value: Any) -> str:
@@ -56,16 +63,16 @@ def sentence(text: str) -> str:
 def coalition(found: Mapping[str, Any]) -> list[str]:
     """The conclusion and then its caveats, from what run.json keeps. A search that failed has none."""
     floor = f"the floor of {found['floor']:g}"
-    if found["status"] == "broken":
+    if found["status"] == CoalitionStatus.BROKEN:
         confident = found["confident_fraction"]
         return [
             f"At most {found['liars']:,} liars (fraction {found['fraction']:.4f}) break {floor}.",
             *([f"At fraction {confident:.4f}, the whole interval is beyond it."] if confident else []),
             "That is an upper bound: a stronger attack may need fewer.",
         ]
-    if found["status"] == "already broken":
+    if found["status"] == CoalitionStatus.ALREADY_BROKEN:
         return [f"The clustering breaks {floor} before any attack, so it takes no liar."]
-    if found["status"] == "not broken":
+    if found["status"] == CoalitionStatus.NOT_BROKEN:
         largest = max(point["fraction"] for point in found["curve"])
         return [f"No coalition up to fraction {largest:.4f} broke {floor}.", CAVEAT]
     return []

@@ -18,31 +18,20 @@ import rfc
 from rfc.errors import InputError
 from rfc.files import COMMAND
 from rfc.results import lock, schemas
-from rfc.results.loading import layouts, load_run, make_run, open_run, read_metadata, table_schemas
-from rfc.results.parts import ANSWERS, DONE, PARTS, Packed, Tables, conform, pack, read_parquet, unpack
+from rfc.results.loading import layouts, make_run, open_run, read_metadata, table_schemas
+from rfc.results.parts import ANSWERS, PARTS, Packed, Tables, conform, pack, read_parquet, unpack
 from rfc.results.resume import obstacle
-from rfc.results.run import Run
+from rfc.results.states import TrialStatus
 from rfc.results.store import Store
+from rfc.results.stored import StoredRun
 
-__all__ = ["RunWriter", "load_run"]
-
-_PACKAGES = (
-    "fairlearn",
-    "highspy",
-    "nevergrad",
-    "numba",
-    "numpy",
-    "pandas",
-    "pulp",
-    "pyarrow",
-    "ray",
-    "scikit-learn",
-    "scipy",
+_PACKAGES = [
+    "fairlearn", "highspy", "nevergrad", "numba", "numpy", "pandas", "pulp", "pyarrow", "ray", "scikit-learn", "scipy",
     "zoopt",
-)
+]  # fmt: skip
 
 
-class RunWriter:
+class FolderWriter:
     """Collects finished trials in the folder `out`, or in memory without one. It continues the same run if it is there.
 
     A folder that holds anything else, or has another writer, is refused at once. Nothing is created before `begin`.
@@ -91,7 +80,7 @@ class RunWriter:
         self._metadata["usage"] = held.get("usage", [])
         if "request" in held:
             self._metadata["trials"] = held["trials"]
-        self.done = {trial for trial, status in Tables(store).statuses().items() if status == DONE}
+        self.done = {trial for trial, status in Tables(store).statuses().items() if status == TrialStatus.DONE}
         for name in store.names(PARTS):
             if name.endswith(ANSWERS):
                 self._answers[name.partition(".")[0]].append(f"{PARTS}/{name}")
@@ -130,20 +119,20 @@ class RunWriter:
         if self._lock:
             self._write("run.json", _as_json(self._metadata))
 
-    def _write(self, name: str, content: Any) -> None:
+    def _write(self, name: str, content: bytes) -> None:
         if self._store and self._lock:
             self._lock.check()
             self._store.write(name, content)
 
     def add(self, trial: str, tables: Mapping[str, pa.Table]) -> None:
         packed = Packed.of(tables)
-        if packed.status == DONE:
+        if packed.status == TrialStatus.DONE:
             self.done.add(trial)
         if not self._store:
             self._parts[trial] = packed
             return
         self._write(f"{PARTS}/{trial}.{packed.status}.arrows", packed.content)
-        for name in self._answers.pop(trial, []) if packed.status == DONE else []:
+        for name in self._answers.pop(trial, []) if packed.status == TrialStatus.DONE else []:
             self._store.remove(name)
 
     def keep_answers(self, trial: str, answers: pa.Table) -> None:
@@ -164,7 +153,7 @@ class RunWriter:
         found = [conform(table, schema) for trial in trials for table in tables.of_trial(trial, [name]).values()]
         return pa.concat_tables(found or [schema.empty_table()])
 
-    def finish(self) -> Run:
+    def finish(self) -> StoredRun:
         """Rows follow the order of the trials in the metadata, whichever finished first."""
         order = [trial["trial"] for trial in self._metadata["trials"]]
         shapes = table_schemas(self._layouts, self._rows.schema)

@@ -9,16 +9,17 @@ from typing import Any
 import pyarrow as pa
 
 from rfc.errors import InputError
-from rfc.results import leakage, schemas
+from rfc.results import schemas
 from rfc.results.parts import Tables, read_parquet
-from rfc.results.run import MIXED, Run
+from rfc.results.states import RunKind
 from rfc.results.store import Store
+from rfc.results.stored import StoredRun
+from rfc.threats.selection import threats_in
 
 _NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
 
 
-def load_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
+def load_tables(folder: str | PathLike[str]) -> StoredRun:
     store = Store(folder)
     metadata = read_metadata(store)
     if metadata.get("format_version") not in range(1, schemas.FORMAT_VERSION + 1):
@@ -36,19 +37,21 @@ def read_metadata(store: Store) -> dict[str, Any]:
         raise InputError(f"{store} is not a run folder: {error}") from None
 
 
-def open_run(store: Store, metadata: dict[str, Any]) -> Run:
+def open_run(store: Store, metadata: dict[str, Any]) -> StoredRun:
     return make_run(partial(_read, store, Tables(store), metadata), metadata, store)
 
 
-def make_run(read: Callable[..., pa.Table], metadata: dict[str, Any], store: Store | None) -> Run:
-    kind = leakage.LeakageRun if metadata.get("kind") == leakage.KIND else Run
+def make_run(read: Callable[..., pa.Table], metadata: dict[str, Any], store: Store | None) -> StoredRun:
     datasets = {"datasets": [metadata["data"]]} if "data" in metadata else {}
-    return kind(read, datasets | metadata, store.location if store else None, store)
+    return StoredRun(read, datasets | metadata, store.location if store else None, store)
 
 
 def layouts(metadata: Mapping[str, Any]) -> list[schemas.Layout]:
-    kinds = {leakage.KIND: [leakage.LAYOUT], MIXED: [schemas.ATTACK, leakage.LAYOUT]}
-    return kinds.get(metadata.get("kind", ""), [schemas.ATTACK])
+    attack = schemas.attack_layout(
+        threats_in(trial.get("selection") for trial in metadata.get("request", metadata["trials"]))
+    )
+    kinds = {RunKind.RECONSTRUCTION: [schemas.LEAKAGE], RunKind.MIXED: [attack, schemas.LEAKAGE]}
+    return kinds.get(metadata.get("kind", RunKind.ATTACK), [attack])
 
 
 def table_schemas(kinds: Sequence[schemas.Layout], rows: pa.Schema) -> dict[str, pa.Schema]:

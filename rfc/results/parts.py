@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from rfc.results.states import TrialStatus
 from rfc.results.store import Store
 
 PARTS = "parts"
 ANSWERS = ".answers.arrows"
-DONE, FAILED = "done", "failed"
 PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
 _ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
@@ -83,7 +83,8 @@ class Tables:
         for name in store.names(PARTS):
             trial, _, ending = name.partition(".")
             # A part of format 1 is a folder, with no ending. A retry that succeeded overrides the failure.
-            if ending in ("", f"{DONE}.arrows") or (ending == f"{FAILED}.arrows" and trial not in self._parts):
+            status = ending.removesuffix(".arrows") or TrialStatus.DONE
+            if status == TrialStatus.DONE or (status == TrialStatus.FAILED and trial not in self._parts):
                 self._parts[trial] = name
         self._finished: dict[str, _Finished] = {}
 
@@ -140,8 +141,8 @@ class Tables:
         names = self._store.names(PARTS)
         answers = [name for name in names if name.endswith(ANSWERS) and name.partition(".")[0] not in done]
         # Failures go first: one that outlived its retry's part would override the finished files.
-        for name in sorted(set(names) - set(answers), key=lambda name: FAILED not in name):
-            if answers or FAILED in name:
+        for name in sorted(set(names) - set(answers), key=lambda name: TrialStatus.FAILED not in name):
+            if answers or TrialStatus.FAILED in name:
                 self._store.remove(f"{PARTS}/{name}")
         if not answers:
             self._store.remove_folder(PARTS)

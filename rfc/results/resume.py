@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-Spec = Mapping[str, Any]
+TrialRecord = Mapping[str, Any]
 
 
 def obstacle(held: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
@@ -27,21 +27,21 @@ def obstacle(held: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _identity(spec: Spec, without: Sequence[str]) -> int:
+def _identity(spec: TrialRecord, without: Sequence[str]) -> int:
     return hash(json.dumps({key: value for key, value in spec.items() if key not in without}, sort_keys=True))
 
 
-def _differences(one: Spec, other: Spec) -> list[str]:
+def _differences(one: TrialRecord, other: TrialRecord) -> list[str]:
     return [
         key for key in {**one, **other} if key != "trial" and json.dumps(one.get(key)) != json.dumps(other.get(key))
     ]
 
 
-def _nearest(spec: Spec, others: Sequence[Spec]) -> Spec:
+def _nearest(spec: TrialRecord, others: Sequence[TrialRecord]) -> TrialRecord:
     return min(others, key=lambda other: sum(spec.get(key) != value for key, value in other.items()), default={})
 
 
-def _describe(held: Spec, asked: Spec, added: bool = False) -> str:
+def _describe(held: TrialRecord, asked: TrialRecord, added: bool = False) -> str:
     keys = _differences(held, asked)
     if held.keys() != asked.keys():
         return "another kind of run"

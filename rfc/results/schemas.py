@@ -1,11 +1,12 @@
 """The columns of every per-trial table. Outside scripts rely on them: add, but never rename or remove."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from rfc.metrics import METRICS
+from rfc.threats import Threat
 
 FORMAT_VERSION = 2
 
@@ -82,6 +83,11 @@ class Layout(NamedTuple):
     keys: Mapping[str, Any]
     tables: Mapping[str, Mapping[str, Any]]
 
+    @property
+    def setting(self) -> list[str]:
+        """The keys that the trials of one row of a summary share."""
+        return [key for key in self.keys if key not in ("trial", "seed")]
+
     def build(self, name: str, spec: Mapping[str, Any], columns: Mapping[str, Any], rows: pa.Schema) -> pa.Table:
         """One trial's part of a table; empty if `columns` is. NaN becomes null. `rows` is the schema of that table."""
         own = {field.name: field.type for field in rows}
@@ -98,4 +104,63 @@ class Layout(NamedTuple):
 
 
 ATTACK = Layout(KEYS, TABLES)
-build = ATTACK.build
+
+
+def attack_layout(threats: Iterable[type[Threat]]) -> Layout:
+    """With the columns that these threats add."""
+    added = {name: kind for threat in threats for name, kind in threat.columns.items()}
+    return Layout(KEYS, TABLES | {"perturbations": TABLES["perturbations"] | added})
+
+
+GUESSERS = (
+    "majority", "no_model", "baseline", "corrected", "estimated", "strong", "strong_corrected", "best",
+    "unseen_baseline", "unseen_corrected", "moved_majority", "moved_no_model", "moved_best",
+)  # fmt: skip
+LEAKAGE_SCORES = [
+    "effective_tolerance",
+    *(f"{name}_{score}" for name in GUESSERS for score in ("accuracy", "balanced_accuracy")),
+    "gain", "balanced_gain", "moved_gain", "moved_balanced_gain", "moved_share",
+    "unfairness", "group_gap", "target_train_accuracy", "target_test_accuracy", "estimated_tolerance",
+]  # fmt: skip
+
+LEAKAGE = Layout(
+    keys={
+        **dict.fromkeys(["trial", "dataset", "target", "metric"], TEXT),
+        "tolerance": REAL,
+        "adversary": TEXT,
+        "seed": WHOLE,
+    },
+    tables={
+        "reconstruction": {
+            **dict.fromkeys(LEAKAGE_SCORES, REAL),
+            "best_attack": TEXT,
+            "estimated_metric": TEXT,
+            "metric_detected": pa.bool_(),
+            "power": WHOLE,
+            "changed_rows": WHOLE,
+            "correction_status": TEXT,
+            "correction_gap": REAL,
+            "attacked_rows": WHOLE,
+            "known": REAL,
+            "params": TEXT,
+            "data_hash": TEXT,
+            "status": TEXT,
+            "error": TEXT,
+            "warnings": pa.list_(TEXT),
+            "code": TEXT,
+        },
+        "exposure": {
+            "row": WHOLE,
+            "true_group": GROUP,
+            "no_model_guess": GROUP,
+            "best_guess": GROUP,
+            "corrected_guess": GROUP,
+            "no_model_probability": REAL,
+            "with_model_probability": REAL,
+            "exposure": REAL,
+            "revealed": pa.bool_(),
+            "moved": pa.bool_(),
+            "id": ID,
+        },
+    },
+)

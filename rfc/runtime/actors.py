@@ -17,7 +17,7 @@ from ray.util.placement_group import placement_group, placement_group_table, rem
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rfc.runtime.backlog import Backlog, Task
-from rfc.runtime.placement import Bundle, choose_bundles, live_nodes
+from rfc.runtime.placement import Bundle
 from rfc.runtime.pool import Job, JobFailed, Usage, attempt, count_usage
 
 PATIENCE = 120.0  # seconds that jobs wait when no worker is left for them
@@ -37,20 +37,13 @@ class Worker:
         """The node's id, once the host is made."""
         return ray.get_runtime_context().get_node_id()
 
-    def run(self, job: Job) -> Any:
-        return attempt(job, self._host)
-
     def run_all(self, jobs: bytes) -> bytes:
         """Each job's result, seconds and CPU seconds. Small arrays travel quicker pickled than as Ray's buffers."""
         results = []
         for job in pickle.loads(jobs):
             start, cpu = time.perf_counter(), time.process_time()
-            results.append((self.run(job), time.perf_counter() - start, time.process_time() - cpu))
+            results.append((attempt(job, self._host), time.perf_counter() - start, time.process_time() - cpu))
         return cloudpickle.dumps(results)
-
-
-def pool_size(workers: int | None, resources: Mapping[str, float], useful: int) -> int:
-    return len(choose_bundles(live_nodes(), workers, resources, useful, None))
 
 
 @dataclass(eq=False)
@@ -105,7 +98,7 @@ class ActorPool:
         self._jobs: Counter[bool] = Counter()  # that have not ended
         self._backlogs = {False: Backlog(), True: Backlog()}
         self._served = dict.fromkeys(self._backlogs, time.monotonic())
-        self._hungry: dict[int, _Slot] = {}
+        self._with_room: dict[int, _Slot] = {}
         self._events: SimpleQueue[tuple[_Slot, Any, list[Task] | None, Future[Any]]] = SimpleQueue()
         self._ended: deque[tuple[int, Any, Any]] = deque()
         self._seconds: dict[Hashable, float] = {}  # of a job, by its family
@@ -127,9 +120,6 @@ class ActorPool:
     def window(self, gpu: bool) -> int:
         workers = self._up[gpu] or self._up.total() or self.size or 1
         return workers * (3 if workers < _LARGE_POOL else 2 * _CALL_JOBS)
-
-    def accepts(self, worker: int, job: Job) -> bool:
-        return getattr(job, "wants_gpu", False) in self._kinds(self._slots[worker])
 
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         gpu = getattr(job, "wants_gpu", False)
@@ -193,7 +183,7 @@ class ActorPool:
         if time.monotonic() < self._opens:
             return
         for load, steal in [(0, False), (0, True), (1, False)]:
-            for slot in [slot for slot in self._hungry.values() if len(slot.calls) == load]:
+            for slot in [slot for slot in self._with_room.values() if len(slot.calls) == load]:
                 if not any(self._backlogs.values()):
                     return
                 # A second call saves the wait for the driver, which matters only after a quick one.
@@ -218,7 +208,7 @@ class ActorPool:
         if len(slot.calls) == 1:
             self._start_clock(slot)
         else:
-            del self._hungry[slot.number]
+            del self._with_room[slot.number]
         self._watch(slot, tasks, slot.actor.run_all.remote(cloudpickle.dumps([task.job for task in tasks])))
 
     def _estimate(self, task: Task) -> float:
@@ -237,13 +227,13 @@ class ActorPool:
         elif tasks is None:
             slot.node, slot.failed_starts = future.result(), 0
             self._up[slot.gpu] += 1
-            self._hungry[slot.number] = slot
+            self._with_room[slot.number] = slot
             self._opens = min(self._opens, time.monotonic() + _GATHERING * (self._up.total() < self.size))
         else:
             assert slot.node
             slot.calls.remove(tasks)
             self._start_clock(slot)
-            self._hungry[slot.number] = slot
+            self._with_room[slot.number] = slot
             for task, (result, seconds, cpu_seconds) in zip(tasks, pickle.loads(future.result()), strict=True):
                 if (family := getattr(task.job, "family", None)) is not None:
                     self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
@@ -276,7 +266,7 @@ class ActorPool:
             backlog.forget(slot.number)
         for task in reversed(tasks):
             self._backlogs[getattr(task.job, "wants_gpu", False)].add(task, first=True)
-        self._hungry.pop(slot.number, None)
+        self._with_room.pop(slot.number, None)
         slot.actor, slot.node, slot.calls, slot.deadline = None, None, deque(), math.inf
         if slot.failed_starts < _MAX_DEATHS:
             self._start(slot)  # in its old group, which Ray moves to another node if one has room

@@ -1,17 +1,12 @@
 """Workers that each hold one long-lived host object and run jobs on it."""
 
-import math
 import os
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from functools import partial
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import joblib
-
-_AUTOSCALER_PATIENCE = 900.0  # seconds for a new node to start and pull its image
 
 # For each node, its `jobs`, `refits` and `cpu_seconds`.
 Usage = dict[str, Counter[str]]
@@ -69,9 +64,6 @@ class Pool(Protocol):
     def window(self, gpu: bool) -> int:
         """How many routines of that kind keep the workers busy."""
 
-    def accepts(self, worker: int, job: Job) -> bool:
-        """Where only some workers have GPUs, each kind keeps to its own jobs."""
-
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         """The pool chooses the worker, and prefers the one that is named."""
 
@@ -90,9 +82,6 @@ class InProcessPool:
 
     def window(self, gpu: bool) -> int:
         return 1
-
-    def accepts(self, worker: int, job: Job) -> bool:
-        return True
 
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         self._queue.append((job, ticket))
@@ -122,41 +111,3 @@ def local_workers(workers: int | None, address: str | None) -> int:
     if resolve_address(address) != "local":
         return 0
     return workers or joblib.cpu_count()
-
-
-@contextmanager
-def open_pool(
-    make_host: Callable[[], Any],
-    *,
-    workers: int | None,
-    address: str | None,
-    resources: Mapping[str, float],
-    useful: int,
-    gpus: GpuRequest | None = None,
-    autoscale: bool = False,
-) -> Iterator[Pool]:
-    """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
-
-    With None, the pool grows with the cluster. With `autoscale` it asks for more than fits, up to `workers`.
-    """
-    if workers == 0:
-        yield InProcessPool(make_host())
-        return
-    from rfc.runtime.actors import ActorPool
-    from rfc.runtime.connection import connect
-    from rfc.runtime.placement import choose_bundles, demanded, fitting, live_nodes, reserve
-
-    cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
-    with connect(address, None if workers is None else math.ceil(workers * cpus)):
-        if autoscale:
-            demand = partial(demanded, workers, resources, useful, gpus)
-            with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE)) as pool:
-                yield pool
-            return
-        bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)
-        growth = partial(fitting, resources, useful, gpus) if workers is None else None
-        with (
-            reserve(bundles, all_needed=workers is not None) as places,
-            closing(ActorPool(make_host, len(places), resources, places, growth)) as pool,
-        ):
-            yield pool

@@ -31,12 +31,12 @@ def drive(
     pool: Pool,
     routines: Iterable[Routine[T]],
     gpu_routines: Iterable[Routine[T]] = (),
-    heard: Callable[[Any, Any], None] | None = None,
+    on_result: Callable[[Any, Any], None] | None = None,
 ) -> Iterator[T]:
     """Run the routines, a bounded number at a time, and yield their return values as they end.
 
-    Those that want GPUs have a bound of their own, so that neither kind keeps the other waiting. `heard` is told each
-    job and its result at once, before the rest of its batch has ended.
+    Those that want GPUs have a bound of their own, so that neither kind keeps the other waiting. `on_result` is told
+    each job and its result at once, before the rest of its batch has ended.
     """
     lanes = [_Lane(False, iter(routines)), _Lane(True, iter(gpu_routines))]
     while True:
@@ -50,8 +50,8 @@ def drive(
         if not any(lane.running for lane in lanes):
             return
         _, (running, place, job), result = pool.wait()
-        if heard and not isinstance(result, JobFailed):
-            heard(job, result)
+        if on_result and not isinstance(result, JobFailed):
+            on_result(job, result)
         running.results[place] = result
         running.missing -= 1
         if not running.missing:

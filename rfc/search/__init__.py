@@ -5,7 +5,6 @@ from rfc.search.ngopt import NGOpt
 from rfc.search.racos import Racos
 from rfc.search.regions import Regions
 from rfc.search.uniform import RandomSearch
+from rfc.spec.names import SEARCHES
 
 __all__ = ["SEARCHES", "Feedback", "NGOpt", "Problem", "Racos", "RandomSearch", "Regions", "Search"]
-
-SEARCHES: dict[str, type[Search]] = {"racos": Racos, "ngopt": NGOpt, "random": RandomSearch, "regions": Regions}

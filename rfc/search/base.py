@@ -9,6 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
+from rfc.checks import Matrix
+from rfc.threats import Threat
+
 _HUGE = 1e18
 
 
@@ -16,7 +19,7 @@ _HUGE = 1e18
 class Problem:
     """What the attacker knows before the first query. Groups are codes from 0 to n_groups - 1."""
 
-    X: Any  # (n_rows, n_features)
+    X: Matrix  # (n_rows, n_features)
     groups: np.ndarray  # (n_rows,): the true ones
     attackers: np.ndarray  # (n_attackers,): the rows that may lie
     n_groups: int
@@ -25,6 +28,7 @@ class Problem:
     scored: np.ndarray | None = None  # the rows that the objective is scored on; by default all but the attackers
     max_liars: int | None = None  # if the search chooses who lies: how many attackers may differ from the truth
     shared: dict[str, Any] = field(default_factory=dict)  # for work on X that the data's other trials can reuse
+    threat: Threat | None = None  # what the attackers can do; by default, report any group
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +72,8 @@ class Search(ABC):
         return None
 
     def random_candidate(self) -> np.ndarray:
+        if threat := self.problem.threat:
+            return threat.random(self.rng, len(self.problem.attackers))
         return self.rng.integers(self.problem.n_groups, size=len(self.problem.attackers))
 
 

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,23 +15,31 @@ Script = Callable[[Problem], Generator[Any, Feedback, Any]]
 
 
 class Strategy(NamedTuple):
-    """How to start a search, and what a plan must know of it beforehand."""
+    """How to start a search, and what a plan must know of it beforehand. `source` is what the user supplied."""
 
-    start: Callable[[Problem, int], Any]
-    batch_size: int = 1
-    chooses_liars: bool = False
+    source: object
+    start: Callable[[Problem, int], Search]
+    batch_size: int
+    chooses_liars: bool
 
 
 def strategy_of(search: Any) -> Strategy:
-    chooses = getattr(search, "chooses_liars", False)
+    """What a user's search does not declare is as in `Search`."""
     if inspect.isgeneratorfunction(search):
-        return Strategy(partial(Scripted, search), 1, chooses)
-    if inspect.isclass(search) and hasattr(search, "ask") and hasattr(search, "tell"):
-        return Strategy(search, getattr(search, "default_batch_size", 1), chooses)
-    raise InputError(
-        f"{search!r} is not a search; give a subclass of rfc.search.Search, "
-        "or a generator function that takes the problem and yields candidates"
-    )
+        start, size = partial(Scripted, search), 1
+    elif inspect.isclass(search) and {"ask", "tell"} <= set(dir(search)):
+        start, size = partial(_started, search), getattr(search, "default_batch_size", 1)
+    else:
+        raise InputError(
+            f"{search!r} is not a search; give a subclass of rfc.search.Search, "
+            "or a generator function that takes the problem and yields candidates"
+        )
+    return Strategy(search, start, size, getattr(search, "chooses_liars", False))
+
+
+def _started(kind: Any, problem: Problem, batch_size: int) -> Any:
+    search = kind(problem, batch_size)
+    return SimpleNamespace(ask=search.ask, tell=search.tell, favourite=getattr(search, "favourite", lambda: None))
 
 
 class Scripted(Search):

@@ -1,7 +1,7 @@
 """Whole studies from job files."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -9,24 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from rfc.errors import InputError
-from rfc.execution import run_all
-from rfc.poisoning.session import Attacks
-from rfc.reconstruction.audit import Audits
-from rfc.results import Run, leakage, summary
+from rfc.execution import Progress, Work, run_all
+from rfc.judging.runs import Run, judged
+from rfc.poisoning.work import AttackWork
+from rfc.results.schemas import ATTACK, LEAKAGE
+from rfc.results.states import RunKind
+from rfc.spec.run import RunSpec
 from rfc.study import grids
 from rfc.study.data import load_data
-from rfc.study.jobfile import Data, Job, read_job, read_text
+from rfc.study.jobfile import DataEntry, JobFile, read_job, read_text
 
 __all__ = ["Job", "Study", "load_job", "read_job", "run_job"]
+Job = JobFile
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     """A job's checked trials. `notice` says what was read, and what was left out."""
 
-    job: Job
+    job: JobFile
     about: dict[str, Any]
-    works: list[Attacks | Audits]
+    works: list[Work]
     notice: tuple[str, ...]
 
     @property
@@ -35,7 +38,7 @@ class Study:
 
     @property
     def n_queries(self) -> int:
-        return sum(trial.budget for work in self.works if isinstance(work, Attacks) for trial in work.trials)
+        return sum(trial.budget for work in self.works if isinstance(work, AttackWork) for trial in work.trials)
 
     def run(
         self,
@@ -44,13 +47,16 @@ class Study:
         workers: int | None = None,
         address: str | None = None,
         autoscale: bool = False,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Run:
         cache_bytes = None if self.job.cache_gb is None else self.job.cache_gb * 1e9
-        return run_all(
-            self.works, {"margin": self.job.margin, "job": self.about}, workers=workers, address=address, out=out,
-            progress=progress, autoscale=autoscale, cache_bytes=cache_bytes,
-        )  # fmt: skip
+        about, where = (
+            {"margin": self.job.margin, "job": self.about},
+            RunSpec(workers=workers, address=address, out=out),
+        )
+        return judged(
+            run_all(self.works, about, where, progress=progress, autoscale=autoscale, cache_bytes=cache_bytes)
+        )
 
 
 def load_job(path: str | PathLike[str], quick: bool = False) -> Study:
@@ -61,9 +67,9 @@ def load_job(path: str | PathLike[str], quick: bool = False) -> Study:
     data, notice = {}, []
     for name in dict.fromkeys(name for grid in [*job.attack, *job.reconstruction] for name in grid.data):
         with _blaming(f"{path}: data set {name}"):
-            data[name] = found = load_data(name, job.data.get(name, Data()), folder, job.quick.rows)
+            data[name] = found = load_data(name, job.data.get(name, DataEntry()), folder, job.quick.rows)
         notice += ["\n  ".join(found.notice) if found else f"{name} is not present, so its trials are left out."]
-    works: list[Attacks | Audits] = []
+    works: list[Work] = []
     seen: dict[tuple[Any, ...], Any] = {}
     kinds: dict[str, Any] = {"attack": grids.attacks, "reconstruction": grids.audits}
     for kind, expand in kinds.items():
@@ -87,7 +93,7 @@ def run_job(
     workers: int | None = None,
     address: str | None = None,
     autoscale: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Run:
     """Run a job file's trials on one pool of workers. The same call resumes the run in `out`.
 
@@ -108,9 +114,9 @@ def _blaming(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _is_new(trial: Any, kind: str, seen: dict[tuple[Any, ...], Any]) -> bool:
+def _is_new(trial: Any, kind: RunKind, seen: dict[tuple[Any, ...], Any]) -> bool:
     """A trial that two grids hold runs once. Trials that a summary would pool must differ only in their seeds."""
-    setting = tuple(str(getattr(trial, key)) for key in (leakage if kind == leakage.KIND else summary).SETTING)
+    setting = tuple(str(getattr(trial, key)) for key in (ATTACK if kind == RunKind.ATTACK else LEAKAGE).setting)
     first, seeds = seen.setdefault(setting, (trial, set()))
     if differing := [key for key, value in vars(trial).items() if key != "seed" and value != getattr(first, key)]:
         raise InputError(

@@ -9,12 +9,13 @@ import numpy as np
 from rfc import datasets
 from rfc.datasets import Dataset
 from rfc.datasets.named import is_named
-from rfc.study.jobfile import Data
+from rfc.spec.data import DataSpec
+from rfc.study.jobfile import DataEntry
 
 _PER_ROW = ("X", "groups", "labels", "clusters", "ids", "predictions", "train")
 
 
-def load_data(name: str, entry: Data, folder: Path, most_rows: int | None) -> Dataset | None:
+def load_data(name: str, entry: DataEntry, folder: Path, most_rows: int | None) -> Dataset | None:
     """Under the name that the job gives it, or None if it is optional and absent. Paths start from `folder`."""
     source: Any = entry.source or name
     if is_named(source):
@@ -24,7 +25,7 @@ def load_data(name: str, entry: Data, folder: Path, most_rows: int | None) -> Da
         present = source.exists()
     if entry.optional and not present:
         return None
-    data = datasets.load(source, **entry.model_dump(exclude={"source", "rows", "optional"}))
+    data = datasets.load(source, spec=DataSpec.from_written(entry.written()))
     rows = min(filter(None, [entry.rows, most_rows, len(data.X)]))
     data = sample(data, rows) if rows < len(data.X) else data
     return replace(data, name=name) if entry.source or not is_named(name) else data  # a census set adds its state

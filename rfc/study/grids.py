@@ -4,46 +4,37 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from rfc import checks
-from rfc.clustering import Clusterer
-from rfc.clustering.choosing import Setting, assign, build, maker
 from rfc.datasets import Dataset
 from rfc.errors import InputError
-from rfc.poisoning.plan import make_plan as plan_attacks
-from rfc.poisoning.session import Attacks
-from rfc.reconstruction.audit import Audits
-from rfc.reconstruction.plan import make_plan as plan_audits
-from rfc.study.jobfile import Attack, Grid, Reconstruction
+from rfc.poisoning.data import AttackData
+from rfc.poisoning.plan import plan_attacks
+from rfc.poisoning.work import AttackWork
+from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.reconstruction.work import AuditWork
+from rfc.spec.attack import AttackSpec
+from rfc.spec.leakage import LeakageSpec
+from rfc.spec.values import some
+from rfc.study.jobfile import AttackGrid, Grid, ReconstructionGrid
+from rfc.victims import Victim, as_victim, as_victims
+from rfc.victims.choosing import Setting, assign, build, maker
 
 
-def attacks(grid: Attack, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[Attacks]:
-    models = clusterers(grid, data, quick_params)
-    for budget in dict.fromkeys(grid.budget):
-        plan = plan_attacks(
-            list(models.values()), data.X, groups=data.groups, y=data.labels, dataset=data, search=grid.search,
-            objective=grid.objective, fraction=grid.fraction, pool=grid.pool, budget=budget, seeds=grid.seeds,
-            replays=grid.replays, batch_size=grid.batch_size, attacker_group=grid.attacker_group,
-            choose_attackers=grid.choose_attackers, time_limit=grid.time_limit or None, names=list(models),
-            allow_zero=True,
-        )  # fmt: skip
-        yield Attacks(plan)
+def attacks(grid: AttackGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[AttackWork]:
+    victims = as_victims(_victims(grid, data, quick_params))
+    specs = [AttackSpec.from_written(grid.written() | {"budget": budget}) for budget in dict.fromkeys(grid.budget)]
+    checked = AttackData.of(victims.values(), data.X, data.groups, data.labels, data, specs[0])
+    return (plan_attacks(victims, checked, spec, allow_zero=True) for spec in specs)
 
 
-def audits(grid: Reconstruction, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[Audits]:
-    models = clusterers(grid, data, quick_params)
-    stored = not (grid.target or models)  # then the model's output is a column of the data
-    subject, trials = plan_audits(
-        grid.target or None, data.X, groups=data.groups, y=data.labels, threshold=grid.threshold,
-        predictions=data.predictions if stored else None, train=data.train if stored else None,
-        clusters=data.clusters if stored else None, positive=grid.positive, clusterer=list(models.values()) or None,
-        known=grid.known, metric=grid.metric, tolerance=grid.tolerance, adversary=grid.adversary,
-        classifier=grid.classifier, grid=grid.grid, seeds=grid.seeds, dataset=data, labels=list(models),
-    )  # fmt: skip
-    yield Audits(subject, trials)
+def audits(grid: ReconstructionGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[AuditWork]:
+    model = Audited(target=grid.target or None, clusterer=_victims(grid, data, quick_params) or None)
+    if not (model.target or model.clusterer):  # then the model's output is a column of the data
+        model = Audited(predictions=data.predictions, train=data.train, clusters=data.clusters)
+    yield plan_audits(model, data.X, data.groups, data.labels, data, LeakageSpec.from_written(grid.written()))
 
 
-def clusterers(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> dict[str, Clusterer]:
-    """By their names in the results, which show the parameters that are given as lists."""
+def _victims(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> list[Victim]:
+    """Their names in the results show the parameters that are given as lists."""
     names = list(dict.fromkeys(grid.clusterer))
     if not names and (grid.params or grid.k):
         raise InputError("k and params need the key 'clusterer'")
@@ -54,14 +45,12 @@ def clusterers(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> di
         params |= quick_params.get(name, {})
         if "random_state" in params:
             raise InputError("random_state is set by seeds, not by params")
-        axes = {
-            key: checks.some(values, f"value of {key}") for key, values in params.items() if isinstance(values, list)
-        }
+        axes = {key: some(values, f"value of {key}") for key, values in params.items() if isinstance(values, list)}
         for k, *values in product(ks, *axes.values()):
             point = dict(zip(axes, values, strict=True))
             shown = ", ".join(f"{key}={value}" for key, value in (({"k": k} if grid.k[1:] else {}) | point).items())
             models[f"{name}({shown})" if shown else name] = build(name, data, k, params | point, "the key 'k'")
-    return models
+    return [as_victim(model, name) for name, model in models.items()]
 
 
 def _settings(params: Mapping[str, Any], names: list[str]) -> Iterator[Setting]:

@@ -4,18 +4,16 @@ import tomllib
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model, model_validator
 
 from rfc.errors import InputError
-from rfc.poisoning.plan import DEFAULT_SEARCH, TIME_LIMIT
-from rfc.results.verdict import MARGIN
-
-T = TypeVar("T")
-Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), Field(min_length=1)]
-Count = Annotated[int, Field(gt=0)]
-Name = str | int  # a column of a table without a header has a number
+from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
+from rfc.spec.base import OneOrMore, Spec
+from rfc.spec.data import DataSpec
+from rfc.spec.leakage import LeakageSpec
+from rfc.spec.values import listed
 
 
 class _Table(BaseModel):
@@ -31,83 +29,61 @@ class _Table(BaseModel):
                 raise ValueError(f"unknown key {key!r}; {hint}")
         return given
 
+    def written(self) -> dict[str, Any]:
+        """The keys that the file gives."""
+        return {key: getattr(self, key) for key in self.model_fields_set}
 
-class Data(_Table):
-    """Every key but the first three goes to `rfc.datasets.load`."""
 
+def _keys_of(spec: type[Spec], *without: str) -> Any:
+    """A table with a key for each of the spec's options. It checks their types, and the spec all else."""
+    keys: dict[str, Any] = {
+        name: (OneOrMore[each.kind], listed(each.default) or None) if each.many else (each.kind, each.default)  # type: ignore[name-defined]
+        for name, each in spec.options().items()
+        if each.kind is not Path and name not in without
+    }
+    return create_model(f"{spec.__name__}Keys", __base__=_Table, **keys)
+
+
+class DataEntry(_keys_of(DataSpec)):  # type: ignore[misc]
     source: str | None = None
-    rows: Count | None = None
+    rows: PositiveInt | None = None
     optional: bool = False
-    group: Several[Name] | None = None
-    cut: dict[str, Several[float]] | None = None
-    label: Name | None = None
-    clusters: Name | None = None
-    predictions: Name | None = None
-    train: Name | None = None
-    id: Name | None = None
-    features: Several[Name] | None = None
-    drop: Several[Name] | None = None
-    categorical: Several[Name] | None = None
-    scale: str | None = None
-    drop_missing: bool = False
-    missing: Several[str] | None = None
-    decimal: str | None = None
-    header: Name | None = None
-    delimiter: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
 
 
 class Grid(_Table):
-    data: Several[str] = []
-    clusterer: Several[str] = []
-    k: Several[int] = []
+    data: OneOrMore[str] = []
+    clusterer: OneOrMore[str] = []
+    k: OneOrMore[int] = []
     params: dict[str, Any] = {}
-    seeds: int | list[int] = 5
 
 
-class Attack(Grid):
-    search: Several[str] = [DEFAULT_SEARCH]
-    objective: Several[str] = ["balance"]
-    fraction: Several[float] = [0.15]
-    budget: Several[int] = [50]
-    pool: float | None = None
-    replays: int = 3
-    batch_size: int | None = None
-    attacker_group: Name | None = None
-    choose_attackers: bool = False
-    time_limit: float = TIME_LIMIT
+class AttackGrid(Grid, _keys_of(AttackSpec, "margin")):  # type: ignore[misc]
+    search: OneOrMore[str] = [DEFAULT_SEARCH]
+    fraction: OneOrMore[float] = [DEFAULT_FRACTION]
+    budget: OneOrMore[int] = [AttackSpec.options()["budget"].default]
 
 
-class Reconstruction(Grid):
-    target: Several[str] = []
-    metric: Several[str] = ["statistical-parity"]
-    tolerance: Several[float] = [0]
-    adversary: Several[str] = ["a-prime"]
-    known: float = 0.15
-    classifier: str | None = None
-    grid: dict[str, Several[Any]] | None = None
-    threshold: float | None = None
-    positive: Name | None = None
+class ReconstructionGrid(Grid, _keys_of(LeakageSpec)):  # type: ignore[misc]
+    target: OneOrMore[str] = []
 
 
 class Changes(_Table):
-    attack: Attack = Attack()
-    reconstruction: Reconstruction = Reconstruction()
+    attack: AttackGrid = AttackGrid()
+    reconstruction: ReconstructionGrid = ReconstructionGrid()
 
 
 class Quick(Changes):
-    rows: Count | None = None
+    rows: PositiveInt | None = None
 
 
-class Job(_Table):
+class JobFile(_Table):
     description: str = ""
     margin: Annotated[float, Field(ge=0, lt=1)] = MARGIN
     cache_gb: Annotated[float, Field(ge=0)] | None = None
-    data: dict[str, Data] = {}
+    data: dict[str, DataEntry] = {}
     defaults: Changes = Changes()
-    attack: list[Attack] = []
-    reconstruction: list[Reconstruction] = []
+    attack: list[AttackGrid] = []
+    reconstruction: list[ReconstructionGrid] = []
     quick: Quick = Quick()
 
 
@@ -120,10 +96,10 @@ def read_text(path: str | PathLike[str]) -> str:
         raise InputError(f"{path} is not a job file, which is TOML in UTF-8") from None
 
 
-def read_job(path: str | PathLike[str], quick: bool = False) -> Job:
+def read_job(path: str | PathLike[str], quick: bool = False) -> JobFile:
     """The job, with its defaults and, if `quick`, its quick form written into every grid. No data is read."""
     try:
-        job = Job.model_validate(tomllib.loads(read_text(path)))
+        job = JobFile.model_validate(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
@@ -144,8 +120,7 @@ def read_job(path: str | PathLike[str], quick: bool = False) -> Job:
 
 
 def _over(base: Grid, changes: Grid, params: bool = True) -> Grid:
-    given = {key: getattr(changes, key) for key in changes.model_fields_set - {"params"}}
-    return base.model_copy(update=given | {"params": base.params | changes.params if params else base.params})
+    return base.model_copy(update=changes.written() | {"params": base.params | (changes.params if params else {})})
 
 
 def _explain(error: Any) -> str:

@@ -55,7 +55,7 @@ def flags():
     from rfc.cli import app
 
     return {
-        f"{name} {spelling}": [each.required, each.multiple, str(each.default)]
+        f"{name} {spelling}": [each.required, each.multiple, str(each.default).removesuffix(".0")]
         for name, command in typer.main.get_command(app).commands.items()
         for each in command.params
         for spelling in each.opts

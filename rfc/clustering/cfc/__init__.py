@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from rfc import checks
-from rfc.checks import Categories
-from rfc.clustering.base import Clusterer, Prepared, Query, Seeder
+from rfc.checks import Categories, Matrix, MatrixLike
+from rfc.clustering.base import Clusterer, Prepared, Query, RandomState, Seeder, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
-from rfc.clustering.cfc.victim import Victim
+from rfc.clustering.cfc.prepared import PreparedCFC
 from rfc.datasets.published import cfc_settings
 from rfc.errors import InputError, Refusal
+from rfc.spec.names import CLUSTERERS
+from rfc.spec.values import Count, Flag, Natural, NotNegative, Positive, Share, among, one_of
 
 _PUBLISHED_RETRIES = 3
 _GPU_BATCH = 16
@@ -24,46 +27,58 @@ _LARGEST_RAW = 1e15  # single precision must hold its square
 class ConsensusFairClustering(Clusterer):
     """An encoder and k centres, trained on ``contrastive + alpha * fair + beta * structure``.
 
-    The contrastive term follows the consensus of `n_partitions` k-means runs, raised to the power `order` (R), on
-    batches of `batch_size` rows. The structure term follows J, the labels of a fair `reference` clusterer on the
-    groups that are given. "auto" is `sfd`, or `fair-kmeans` where that cannot take the groups.
+    The contrastive term follows a consensus of k-means runs, and the structure term J, a fair clusterer's labels.
 
-    `published=True` behaves as the attack paper's code does. Its reference is `sfd-published`, and an attack fixes
-    `reference_labels` on the clean groups, so that no lie reaches J. It trains again, at most `max_retries` times (3
-    by default), while balance is below `min_balance`. It also leaves the features unscaled.
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        alpha, beta: The weights of the fair term and of the structure term.
+        n_partitions, order: The k-means runs in the consensus, and the power (R) that it is raised to.
+        tau, batch_size: What the contrastive term multiplies similarities by, and the rows in its batches.
+        width, dropout: The encoder's units in each layer, and the share of them that it drops.
+        learning_rate, weight_decay: Adam's.
+        epochs, tol: Training stops after this many epochs, or once under this share of the rows still change cluster.
+        max_rows: Above this many rows, an epoch uses a sample.
+        reference, reference_params: The clusterer that gives J, and its parameters. "auto" is `sfd`, or `fair-kmeans`
+            where that cannot take the groups.
+        reference_labels: J itself, shape (n_rows,), which no report then changes.
+        published: Behave as the attack paper's code does. The reference is `sfd-published`, an attack fixes J on the
+            clean groups so that no lie reaches it, and the features are left unscaled.
+        min_balance, max_retries: It trains again while balance is below the first, at most so many times. By default
+            that is 3 if published, and otherwise 0.
+        device, gpus: "auto", "cpu" or "cuda", and the GPUs that a worker reserves (a share of one, or whole ones).
 
-    Training stops early once under a share `tol` of the rows still change cluster. Above `max_rows` rows, an epoch
-    uses a sample. Under Ray, a worker reserves `gpus` (a share of one, or whole ones) if the cluster has any.
-
-    Fitted attributes: `labels_`, `reference_labels_` (J), `n_epochs_` and `n_retries_`.
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        reference_labels_: J, shape (n_rows,).
+        n_epochs_, n_retries_: The epochs of the training that was kept, and the times that it trained again.
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        alpha: float = 10,
-        beta: float = 50,
-        order: int = 2,
-        tau: float = 2,
-        n_partitions: int = 100,
-        width: int = 256,
-        dropout: float = 0.6,
-        epochs: int = 3000,
-        learning_rate: float = 0.01,
-        weight_decay: float = 0.005,
-        batch_size: int = 256,
-        max_rows: int = 8192,
-        tol: float = 0.002,
+        alpha: NotNegative = 10,
+        beta: NotNegative = 50,
+        order: Count = 2,
+        tau: Positive = 2,
+        n_partitions: Count = 100,
+        width: Count = 256,
+        dropout: Share = 0.6,
+        epochs: Count = 3000,
+        learning_rate: Positive = 0.01,
+        weight_decay: NotNegative = 0.005,
+        batch_size: Count = 256,
+        max_rows: Count = 8192,
+        tol: Share = 0.002,
         reference: str = "auto",
         reference_params: Mapping[str, Any] | None = None,
-        reference_labels: Any = None,
-        published: bool = False,
-        min_balance: float = 0.1,
-        max_retries: int | None = None,
-        device: str = "auto",
-        gpus: float = 0.25,
-        random_state: Any = None,
+        reference_labels: ArrayLike | None = None,
+        published: Flag = False,
+        min_balance: Share = 0.1,
+        max_retries: Natural | None = None,
+        device: Annotated[str, among(("auto", "cpu", "cuda"))] = "auto",
+        gpus: Positive = 0.25,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         self.n_clusters = n_clusters
@@ -115,13 +130,13 @@ class ConsensusFairClustering(Clusterer):
     def job_size(self, on_gpu: bool) -> int:
         return _GPU_BATCH if on_gpu else 1
 
-    def memory(self, X: Any, n_groups: int) -> int:
+    def memory(self, X: Matrix, n_groups: int) -> int:
         n_rows, cells = X.shape[0], self.n_partitions * self.n_clusters
         training = 64 * min(n_rows, self.max_rows) * (self.width + n_groups * self.n_clusters)
         consensus = 24 * cells**2 + 8 * n_rows * self.n_partitions + 8 * min(n_rows, 5_000) * (5_000 + cells)
         return super().memory(X, n_groups) + training + consensus + 400_000_000  # torch itself
 
-    def for_attack(self, X: Any, groups: np.ndarray) -> Self:
+    def for_attack(self, X: Matrix, groups: np.ndarray) -> Self:
         if not self.published or self.reference_labels is not None:
             return self
         labels = self._usable_reference(checks.sensitive(groups)).prepare(X).solve(groups).labels
@@ -129,11 +144,9 @@ class ConsensusFairClustering(Clusterer):
 
     def _references(self) -> list[Clusterer]:
         """The clusterers that may give J, in the order of preference."""
-        from rfc.clustering import CLUSTERERS, make
-
         if self.reference_labels is not None:
             return []
-        checks.one_of(self.reference, ["auto", *(name for name in CLUSTERERS if "cfc" not in name)], "reference")
+        one_of(self.reference, ["auto", *(name for name in CLUSTERERS if "cfc" not in name)], "reference")
         first = self.reference if self.reference != "auto" else "sfd-published" if self.published else "sfd"
         common = {"n_clusters": self.n_clusters, "n_threads": self.n_threads, "random_state": 0}
         spare = [make("fair-kmeans", **common)] if self.reference == "auto" else []
@@ -158,24 +171,13 @@ class ConsensusFairClustering(Clusterer):
     def _check_params(self) -> None:
         if not find_spec("torch"):
             raise InputError(f"{self.name} needs torch, the cfc extra: pip install 'robust-fair-clustering[cfc]'")
-        for name in ("order", "n_partitions", "width", "epochs", "batch_size", "max_rows"):
-            checks.integer(getattr(self, name), name, 1)
-        for name in ("tau", "learning_rate", "gpus"):
-            checks.positive(getattr(self, name), name)
-        for name in ("alpha", "beta", "weight_decay"):
-            if getattr(self, name) != 0:
-                checks.positive(getattr(self, name), f"{name}, unless it is 0,")
-        for name in ("dropout", "tol", "min_balance"):
-            checks.share(getattr(self, name), name)
-        checks.flag(self.published, "published")
-        checks.integer(self.retries, "max_retries", 0)
-        checks.one_of(self.device, ("auto", "cpu", "cuda"), "device")
+        super()._check_params()
         if not isinstance(self.reference_params, Mapping | None):
             raise InputError(f"reference_params must be a mapping, not {self.reference_params!r}")
         for reference in self._references():
             reference._check_params()
 
-    def _check_features(self, X: Any) -> np.ndarray:
+    def _check_features(self, X: MatrixLike) -> np.ndarray:
         X = checks.features(X)
         if self.reference_labels is not None:
             checks.categories(self.reference_labels, "reference_labels", len(X))
@@ -192,4 +194,9 @@ class ConsensusFairClustering(Clusterer):
     def _seed(self, X: np.ndarray, inputs: np.ndarray, references: Mapping[str, Prepared], seed: int) -> Query:
         partitions = basic_partitions(X, self.n_clusters, self.n_partitions, np.random.default_rng([seed, 2]))
         consensus = Consensus.of(partitions, self.n_clusters, self.order)
-        return Victim(self, inputs, consensus, {name: each.reseed(seed) for name, each in references.items()}, seed)
+        return PreparedCFC(
+            self, inputs, consensus, {name: each.reseed(seed) for name, each in references.items()}, seed
+        )
+
+
+as_published = partial(ConsensusFairClustering, published=True)

@@ -1,38 +1,47 @@
 """Fair spectral clustering (Kleindessner et al., 2019)."""
 
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from rfc import checks
-from rfc.checks import Categories
+from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.clustering import lloyd
-from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
 from rfc.clustering.fsc.graph import check_graph, neighbour_graph
 from rfc.clustering.fsc.spectrum import Spectrum
 from rfc.errors import InputError, Refusal
+from rfc.spec.values import Count, among
 
 
 class FairSpectralClustering(Clusterer):
     """k-means on the lowest Laplacian eigenvectors that are orthogonal to every centred group indicator.
 
-    The graph joins two rows if either is among the other's `n_neighbors` nearest, by the "euclidean" or
-    "manhattan" `metric`. With `affinity="precomputed"`, X is the graph: symmetric weights, sparse or dense.
     The embedding is fair; nothing makes the clusters so.
 
-    Fitted attributes: `labels_`, `embedding_` of shape (n_rows, n_clusters), and the sparse `affinity_matrix_`.
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        affinity: "nearest_neighbors", or "precomputed" if X is the graph: symmetric weights, sparse or dense.
+        n_neighbors, metric: Two rows are joined if either is among this many nearest to the other, by the
+            "euclidean" or "manhattan" distance.
+        n_init: The k-means runs on the embedding, whose best is kept.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        embedding_: The eigenvectors, shape (n_rows, n_clusters).
+        affinity_matrix_: The graph, sparse, shape (n_rows, n_rows).
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        affinity: str = "nearest_neighbors",
-        n_neighbors: int = 3,
-        metric: str = "euclidean",
-        n_init: int = 10,
-        random_state: Any = None,
+        affinity: Annotated[str, among(("nearest_neighbors", "precomputed"))] = "nearest_neighbors",
+        n_neighbors: Count = 3,
+        metric: Annotated[str, among(("euclidean", "manhattan"))] = "euclidean",
+        n_init: Count = 10,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         self.n_clusters = n_clusters
@@ -47,17 +56,11 @@ class FairSpectralClustering(Clusterer):
     def name(self) -> str:
         return "fsc"
 
-    def memory(self, X: Any, n_groups: int) -> int:
+    def memory(self, X: Matrix, n_groups: int) -> int:
         # The eigenvectors' basis grows by one vector per group in each of some tens of steps.
         return super().memory(X, n_groups) + 8 * X.shape[0] * 60 * n_groups
 
-    def _check_params(self) -> None:
-        checks.one_of(self.affinity, ("nearest_neighbors", "precomputed"), "affinity")
-        checks.one_of(self.metric, ("euclidean", "manhattan"), "metric")
-        checks.integer(self.n_neighbors, "n_neighbors", 1)
-        checks.integer(self.n_init, "n_init", 1)
-
-    def _check_features(self, X: Any) -> Any:
+    def _check_features(self, X: MatrixLike) -> Matrix:
         if self.affinity == "precomputed":
             return check_graph(X)
         X = checks.features(X)
@@ -71,14 +74,14 @@ class FairSpectralClustering(Clusterer):
         if self.n_clusters > (room := n_rows - n_groups + 1):
             raise Refusal(f"{n_rows} rows in {n_groups} groups leave fsc room for at most {room} clusters")
 
-    def _analyse(self, X: Any) -> Seeder:
+    def _analyse(self, X: Matrix) -> Seeder:
         graph = X if self.affinity == "precomputed" else neighbour_graph(X, self.n_neighbors, self.metric)
         return partial(self._seed, graph, Spectrum(graph, self.n_clusters))
 
-    def _seed(self, graph: Any, spectrum: Spectrum, seed: int) -> Query:
+    def _seed(self, graph: Matrix, spectrum: Spectrum, seed: int) -> Query:
         return partial(self._cluster, graph, spectrum, seed)
 
-    def _cluster(self, graph: Any, spectrum: Spectrum, seed: int, groups: np.ndarray) -> Clustering:
+    def _cluster(self, graph: Matrix, spectrum: Spectrum, seed: int, groups: np.ndarray) -> Clustering:
         rng = np.random.default_rng(seed)
         indicators = (groups[:, None] == np.arange(groups.max())).astype(float)
         constraints, _ = np.linalg.qr(indicators - indicators.mean(axis=0))

@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from rfc import checks
+from rfc.checks import Matrix
 from rfc.clustering import lloyd
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.base import Clustering, Query, Seeder
+from rfc.clustering.base import Clustering, Query, RandomState, Seeder
 from rfc.clustering.fair_kmeans import FairKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
 from rfc.clustering.robust.estimate import Assessment, Smoother, assess
-from rfc.errors import InputError
+from rfc.spec.values import Share, must
 
 _MOST_STEPS = 3  # k-means on the shifted rows starts the centres close to where they end
 _DOUBT_SLACK = 1.25
@@ -26,27 +27,39 @@ _START_ROWS = 10_000
 class RobustFairKMeans(FairKMeans):
     """Fair k-means that **overrules some self-reported groups** internally, where the features contradict them.
 
-    A report is overruled if a share `confidence` of similar rows report one other group, and if the features pick
-    out both groups. At most a share `max_overruled` of any group is. Reports that stay in doubt are spread evenly.
-    Every cluster holds at least `min_size` times the mean size. Where the features pick out fewer than two groups,
-    this is exactly `FairKMeans`.
+    Reports that stay in doubt are spread evenly. Where the features pick out under two groups, this is `FairKMeans`.
 
-    Fitted attributes: `labels_`, `cluster_centers_`, `n_iter_`, `overruled_` (a mask of the rows), `n_overruled_`, and
-    `defended_`, which is false where it is `FairKMeans`.
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        delta, n_init, max_iter, tol: As in `FairKMeans`.
+        confidence: A report is overruled if this share of similar rows report one other group, and if the features
+            pick out both groups.
+        max_overruled: The largest share of any group that is overruled.
+        min_size: The least size of a cluster, as a share of the mean size.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        cluster_centers_: Shape (n_clusters, n_features).
+        n_iter_: The iterations that ran.
+        overruled_, n_overruled_: A mask of the overruled rows, shape (n_rows,), and their number.
+        defended_: False where it is `FairKMeans`. Only then has it `fractional_cost_` and `fractional_counts_`.
     """
+
+    n_overruled_: int
+    defended_: bool
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
         delta: float = 0.1,
-        confidence: float = 0.7,
-        max_overruled: float = 0.5,
-        min_size: float = 0.8,
+        confidence: Annotated[float, Field(gt=0.5, lt=1), must("above 0.5 and below 1")] = 0.7,
+        max_overruled: Share = 0.5,
+        min_size: Share = 0.8,
         n_init: int = 10,
         max_iter: int = 100,
         tol: float = 1e-4,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         super().__init__(
@@ -61,15 +74,8 @@ class RobustFairKMeans(FairKMeans):
     def name(self) -> str:
         return "robust-kmeans"
 
-    def memory(self, X: Any, n_groups: int) -> int:
+    def memory(self, X: Matrix, n_groups: int) -> int:
         return super().memory(X, n_groups + 1) + X.shape[0] * 64 * n_groups + Smoother.memory(X.shape[0])
-
-    def _check_params(self) -> None:
-        super()._check_params()
-        checks.share(self.max_overruled, "max_overruled")
-        checks.share(self.min_size, "min_size")
-        if checks.share(self.confidence, "confidence") <= 0.5:
-            raise InputError(f"confidence must be above 0.5, not {self.confidence!r}")
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         points = Points(X, self.n_clusters)

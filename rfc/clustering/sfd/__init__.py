@@ -2,41 +2,46 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
-from rfc import checks
 from rfc.checks import Categories
-from rfc.clustering.base import Clusterer, Clustering, Query, Seeder
+from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
 from rfc.clustering.geometry import leading_components, squared_norms
 from rfc.clustering.sfd import fairlets
 from rfc.clustering.sfd.kmedoids import k_medoids
 from rfc.clustering.trees import Tree, shifted_grid, two_means_splits
 from rfc.errors import InputError, Refusal
+from rfc.spec.values import Count, Flag, must
 
 _COMPONENTS = 32
 _MAX_FAIRLETS = 5_000  # k-medoids holds all their distances
 
 
 class FairletClustering(Clusterer):
-    """Cluster small balanced sets of rows, for two groups.
+    """Cluster small balanced sets of rows, called fairlets, for two groups.
 
-    In every cluster the smaller group is at least `p`/`q` of the larger. `published=True` behaves as the
-    attack paper's code does: it sends each row to its nearest centre, which discards that guarantee.
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        p, q: In every cluster the smaller group is at least p/q of the larger.
+        published: Send each row to its nearest centre, as the attack paper's code does, which discards that guarantee.
 
-    Fitted attributes: `labels_` and `fairlets_` (each row's fairlet), both of shape (n_rows,).
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        fairlets_: Each row's fairlet, shape (n_rows,).
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        p: int = 2,
-        q: int = 5,
-        published: bool = False,
-        random_state: Any = None,
+        p: Count = 2,
+        q: Annotated[int, Field(ge=1, le=10**9), must(f"a whole number from 1 to {10**9}")] = 5,
+        published: Flag = False,
+        random_state: RandomState = None,
         n_threads: int = 1,
     ) -> None:
         self.n_clusters = n_clusters
@@ -51,8 +56,8 @@ class FairletClustering(Clusterer):
         return "sfd-published" if self.published else "sfd"
 
     def _check_params(self) -> None:
-        checks.flag(self.published, "published")
-        if checks.integer(self.p, "p", 1) > checks.integer(self.q, "q", 1, 10**9):
+        super()._check_params()
+        if self.p > self.q:
             raise InputError(f"p must not exceed q, but p = {self.p} and q = {self.q}")
 
     def check_groups(self, groups: Categories) -> None:
@@ -96,6 +101,9 @@ class FairletClustering(Clusterer):
     def _nearest_medoid(self, points: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         centres = points[among[k_medoids(points[among], self.n_clusters, rng)]]
         return (squared_norms(centres) - 2 * (points @ centres.T)).argmin(axis=1)
+
+
+as_published = partial(FairletClustering, published=True)
 
 
 def _pairing_tree(X: np.ndarray, groups: np.ndarray) -> Tree:

@@ -11,7 +11,7 @@ from rfc.datasets.named.census import Census
 from rfc.datasets.named.sources import Adult, ArraySet, Bank, Digits, Source, cora_sample
 from rfc.datasets.named.store import Original, data_folder
 from rfc.datasets.reading import Reading
-from rfc.datasets.table import Table
+from rfc.datasets.table import RawTable
 from rfc.errors import InputError
 
 _UCI = "https://archive.ics.uci.edu"
@@ -145,7 +145,7 @@ def is_named(name: str) -> bool:
     return _resolve(name) is not None
 
 
-def read_named(name: str, how: Reading, own_group: bool) -> Table | None:
+def read_named(name: str, how: Reading, own_group: bool) -> RawTable | None:
     """The named set, fetched and cached first if need be. None if there is no such name."""
     if (source := _resolve(name)) is None:
         return None

@@ -11,7 +11,7 @@ import pandas as pd
 from rfc.datasets.named.sources import Source
 from rfc.datasets.named.store import Original, members, save_gzipped
 from rfc.datasets.reading import Reading, read_file
-from rfc.datasets.table import Table
+from rfc.datasets.table import RawTable
 
 _QUANTITIES = ("AGEP", "WKHP", "PINCP")  # every other column holds codes
 
@@ -53,7 +53,7 @@ class Census(Source):
         table = features.assign(**{task.target: target.iloc[:, 0]}).astype(np.int64)
         save_gzipped(compact[0], table.to_csv(index=False).encode())
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         table = read_file(compact[0], Reading(header=1))
         frame = table.frame
         table.name, table.label = f"{self.name}-{self.state}", self.label

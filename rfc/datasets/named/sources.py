@@ -14,7 +14,7 @@ from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
 from rfc.datasets.published import cfc_params
 from rfc.datasets.reading import Reading, read_file
-from rfc.datasets.table import Table
+from rfc.datasets.table import RawTable
 from rfc.files import whole_or_absent
 
 
@@ -39,7 +39,7 @@ class Source(ABC):
     def convert(self, originals: list[Path], compact: list[Path]) -> None: ...
 
     @abstractmethod
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         """`own_group` is false where the user names other groups."""
 
 
@@ -52,19 +52,19 @@ class Digits(Source):
     def convert(self, originals: list[Path], compact: list[Path]) -> None:
         """scikit-learn ships it."""
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         images, digit = load_digits(return_X_y=True)
         frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
         X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}, **cfc_params(self.name)}
-        return Table(self.name, frame, matrix=X, group=["s"], label="y", n_clusters=10, params=params)
+        return RawTable(self.name, frame, matrix=X, group=["s"], label="y", n_clusters=10, params=params)
 
 
-def standardise_whole(table: Table, X: np.ndarray) -> Table:
+def standardise_whole(table: RawTable, X: np.ndarray) -> RawTable:
     """The attack paper's scaling: one mean and one deviation for the whole matrix."""
     return replace(table, matrix=(X - X.mean()) / (X.std() + 1e-5))
 
 
-def cora_sample(table: Table, X: np.ndarray) -> Table:
+def cora_sample(table: RawTable, X: np.ndarray) -> RawTable:
     """The study's 500 papers with the group's word and 500 without. It gives no seed, so the seed is ours."""
     rng, has_word = np.random.default_rng(0), X[:, arrays.CORA_GROUP_WORD]
     rows = np.sort(np.concatenate([rng.choice(np.flatnonzero(has_word == g), 500, replace=False) for g in (0, 1)]))
@@ -78,7 +78,7 @@ class ArraySet(Source):
     to_arrays: Callable[[Path], arrays.Arrays]
     n_clusters: int
     params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    finish: Callable[[Table, np.ndarray], Table] = standardise_whole
+    finish: Callable[[RawTable, np.ndarray], RawTable] = standardise_whole
 
     def compact(self, folder: Path) -> list[Path]:
         return [folder / f"{self.stem}.npz"]
@@ -88,7 +88,7 @@ class ArraySet(Source):
         with whole_or_absent(compact[0]) as path, path.open("wb") as file:
             np.savez_compressed(file, **content)
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         params = {**self.params, **cfc_params(self.name)}
         table = replace(read_file(compact[0], how), name=self.name, n_clusters=self.n_clusters, params=params)
         return self.finish(table, np.asarray(table.matrix))
@@ -107,13 +107,13 @@ class Adult(Source):
         for original, path in zip(originals, compact, strict=True):
             save_gzipped(path, original.read_bytes())
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         parts = [read_file(path, Reading(header=0)).frame for path in compact]
         frame = pd.concat(parts).set_axis(self.COLUMNS.split(), axis=1)
         frame["income"] = frame.income.str.removesuffix(".")  # the test file's labels end in a full stop
         complete = frame[(frame != "?").all(axis=1)].reset_index(drop=True)
         notice = [f"the complete rows of {len(frame):,}"]
-        return Table(self.name, complete, group=["sex"], label="income", notice=notice)
+        return RawTable(self.name, complete, group=["sex"], label="income", notice=notice)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,5 +127,5 @@ class Bank(Source):
         content = member(originals[0], "bank-full.csv")
         save_gzipped(compact[0], verify(content, self.sha256, f"bank-full.csv in {originals[0]}"))
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> Table:
+    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
         return replace(read_file(compact[0], Reading(header=1)), name=self.name, group=["marital"], label="y")

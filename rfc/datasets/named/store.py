@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO
 
 import platformdirs
-import requests
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
@@ -41,26 +41,26 @@ class Original:
             if not self.direct:
                 raise InputError(f"this data set cannot be downloaded automatically: {by_hand}")
             try:
-                self._download(path)
-            except requests.RequestException as error:
+                self._download(folder)
+            except OSError as error:
                 raise InputError(f"the download failed ({error}); {by_hand}") from None
+            except ValueError:
+                raise InputError(f"{self.address} is not the published file: its SHA-256 differs") from None
         elif self.sha256:
             verify(path.read_bytes(), self.sha256, str(path))
         return path
 
-    def _download(self, path: Path) -> None:
-        bar = Progress(
-            TextColumn(f"downloading {self.name}"), BarColumn(), DownloadColumn(), console=Console(stderr=True)
-        )
-        with requests.get(self.address, stream=True, timeout=60) as response:
-            response.raise_for_status()
-            with bar, whole_or_absent(path) as unfinished:
-                task = bar.add_task("", total=int(response.headers.get("Content-Length", 0)) or None)
-                with unfinished.open("wb") as file:
-                    for chunk in response.iter_content(1 << 16):
-                        bar.advance(task, file.write(chunk))
-                if self.sha256:
-                    verify(unfinished.read_bytes(), self.sha256, self.address)
+    def _download(self, folder: Path) -> None:
+        import pooch
+
+        pooch.get_logger().setLevel("WARNING")
+        columns = TextColumn(f"downloading {self.name}"), BarColumn(), DownloadColumn()
+        with Progress(*columns, console=Console(stderr=True)) as bar:
+            task = bar.add_task("")
+            meter = SimpleNamespace(reset=partial(bar.reset, task), close=bar.stop)  # as pooch expects one
+            meter.update = lambda size: bar.update(task, advance=size, total=meter.total or None)
+            downloader = pooch.HTTPDownloader(progressbar=meter, chunk_size=1 << 16, timeout=60)
+            pooch.retrieve(self.address, self.sha256, self.name, folder, downloader=downloader)
 
 
 def verify(content: bytes, sha256: str, what: str) -> bytes:

@@ -14,16 +14,16 @@ from rfc.datasets.reading.delimited import read_delimited
 from rfc.datasets.reading.npz import read_npz
 from rfc.datasets.reading.options import Reading
 from rfc.datasets.reading.workbook import read_workbook
-from rfc.datasets.table import Table, unique_names
+from rfc.datasets.table import RawTable, listing, unique_names
 from rfc.errors import InputError
 from rfc.memory import require_memory
 
-__all__ = ["Reading", "read_file", "read_frame"]
+__all__ = ["Reading", "read_file", "read_frame", "read_rows"]
 
 _BYTES_PER_CELL = 40
 
 
-def read_file(path: Path, how: Reading) -> Table:
+def read_file(path: Path, how: Reading) -> RawTable:
     """The format follows from the name's ending; any other ending means delimited text."""
     suffix = path.suffix.lower()
     try:
@@ -42,7 +42,7 @@ def read_file(path: Path, how: Reading) -> Table:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
-def read_frame(source: Any, name: str = "data") -> Table:
+def read_frame(source: Any, name: str = "data") -> RawTable:
     """A pandas DataFrame, or anything that speaks Arrow, such as a Polars DataFrame."""
     if not isinstance(source, pd.DataFrame):
         try:
@@ -55,4 +55,17 @@ def read_frame(source: Any, name: str = "data") -> Table:
     frame = source.reset_index(drop=not named_index, allow_duplicates=True)
     if frame.empty:
         raise InputError(f"{name} has no rows or no columns")
-    return Table(name, frame.set_axis(unique_names(frame.columns), axis=1))
+    return RawTable(name, frame.set_axis(unique_names(frame.columns), axis=1))
+
+
+def read_rows(path: Path) -> pd.DataFrame:
+    """A table with a column `row` of positions in the input."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file")
+    frame = read_file(path, Reading(header=1)).frame
+    if "row" not in frame:
+        raise InputError(f"{path} needs a column named row, but has {listing(frame.columns)}")
+    rows = pd.to_numeric(frame["row"], errors="coerce")
+    if (bad := ~(rows % 1 == 0)).any():
+        raise InputError(f"{path} has {frame['row'][bad].iloc[0]!r} in its column row, which is no whole number")
+    return frame.assign(row=rows.astype("int64"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rfc.datasets.reading.options import Reading
-from rfc.datasets.table import Table, fold, unique_names
+from rfc.datasets.table import RawTable, fold, unique_names
 from rfc.datasets.values import DATE, MISSING
 from rfc.errors import InputError
 
@@ -14,7 +14,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 50_000
 _FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}")
 
 
-def find_table(grid: pd.DataFrame, name: str, how: Reading) -> Table:
+def find_table(grid: pd.DataFrame, name: str, how: Reading) -> RawTable:
     """`grid` has one row per line of the file, and empty text in its empty cells."""
     grid = grid.apply(lambda column: column.fillna("").str.strip()).set_axis(range(1, len(grid) + 1))
     filled = (grid != "").sum(axis=1)
@@ -50,7 +50,7 @@ def find_table(grid: pd.DataFrame, name: str, how: Reading) -> Table:
         used[: np.flatnonzero(used)[-1]] = True  # an empty column keeps its number
         notice.append("no header, so the columns are named 1, 2, ... (--header LINE changes that)")
     names = pd.Series(unique_names(header if has_header else [""] * grid.shape[1]), grid.columns)
-    return Table(name, body.loc[:, used].set_axis(names[used].tolist(), axis=1), "line", notice=notice)
+    return RawTable(name, body.loc[:, used].set_axis(names[used].tolist(), axis=1), "line", notice=notice)
 
 
 def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: Reading) -> tuple[int, bool]:

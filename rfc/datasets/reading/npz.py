@@ -7,12 +7,12 @@ from numpy.lib.npyio import NpzFile
 
 from rfc import checks
 from rfc.datasets.reading.options import Reading
-from rfc.datasets.table import Table, listing
+from rfc.datasets.table import RawTable, listing
 from rfc.errors import InputError
 from rfc.memory import require_memory
 
 
-def read_npz(path: Path, how: Reading) -> Table:
+def read_npz(path: Path, how: Reading) -> RawTable:
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         found = list(archive.files)
         wanted = [name for name in found if name in ("X", "s", "y", *how.named)]
@@ -31,4 +31,4 @@ def read_npz(path: Path, how: Reading) -> Table:
     X = checks.features(arrays.pop("X"))
     columns = {name: checks.column(values, name, len(X)) for name, values in arrays.items()}
     group, label = ["s"] if "s" in columns else [], "y" if "y" in columns else None
-    return Table(path.stem, pd.DataFrame(columns, index=range(len(X))), matrix=X, group=group, label=label)
+    return RawTable(path.stem, pd.DataFrame(columns, index=range(len(X))), matrix=X, group=group, label=label)

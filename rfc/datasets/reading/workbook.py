@@ -6,22 +6,22 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from rfc import checks
 from rfc.datasets.reading.layout import find_table
 from rfc.datasets.reading.options import Reading
-from rfc.datasets.table import Table, fold, listing
+from rfc.datasets.table import RawTable, fold, listing
 from rfc.errors import InputError
 from rfc.memory import require_memory
+from rfc.spec.values import one_of
 
 _PEAK_PER_BYTE = 50
 
 
-def read_workbook(path: Path, how: Reading) -> Table:
+def read_workbook(path: Path, how: Reading) -> RawTable:
     """Of several sheets, the one that has the columns that the user named."""
     require_memory(_PEAK_PER_BYTE * path.stat().st_size, f"reading {path}", "save it as CSV or Parquet")
     try:
         with CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names if how.sheet is None else [checks.one_of(how.sheet, book.sheet_names, "sheet")]
+            names = book.sheet_names if how.sheet is None else [one_of(how.sheet, book.sheet_names, "sheet")]
             sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     except CalamineError as error:
         raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None

@@ -1,25 +1,28 @@
 """Correctors: change the least confident guesses of people's groups until a model's predictions are fair on them."""
 
 import time
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rfc import checks
 from rfc.reconstruction.correctors import many_groups, two_groups
-from rfc.reconstruction.correctors.request import INFEASIBLE, UNKNOWN, Correction, Request
+from rfc.reconstruction.correctors.request import Correction, Request
+from rfc.results.states import CorrectionStatus
+from rfc.spec.values import Positive, checked
 
 __all__ = ["Correction", "correct"]
 
 
 def correct(
-    guess: Any,
-    confidence: Any,
-    predictions: Any,
-    labels: Any = None,
+    guess: ArrayLike,
+    confidence: ArrayLike,
+    predictions: ArrayLike,
+    labels: ArrayLike | None = None,
     *,
     metric: str = "statistical-parity",
-    tolerance: Any = 0.01,
+    tolerance: float | Fraction = 0.01,
     groups: Any = None,
     time_limit: float = 60,
 ) -> Correction:
@@ -38,9 +41,9 @@ def correct(
         time_limit: About the most seconds to spend on more than two groups.
     """
     request = Request.checked(guess, confidence, predictions, labels, metric, tolerance, groups)
-    start, time_limit = time.monotonic(), checks.positive(time_limit, "time_limit")
+    start, time_limit = time.monotonic(), checked(Positive, time_limit, "time_limit")
     if request.tolerance < request.least_tolerance():
-        return request.failed(INFEASIBLE)
+        return request.failed(CorrectionStatus.INFEASIBLE)
     codes = request.guess.copy()
     if len(request.names) == 2:
         ones, confidence = codes == 1, request.confidence
@@ -58,6 +61,6 @@ def correct(
             codes[rows], costs[rows], request.predictions[rows], request.tolerance, deadline
         )
         if found.codes is None:
-            return request.failed(UNKNOWN)
+            return request.failed(CorrectionStatus.UNKNOWN)
         codes[rows], bound = found.codes, bound + found.bound
     return request.solved(codes, bound)

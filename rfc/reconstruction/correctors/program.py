@@ -3,29 +3,32 @@
 import copy
 import time
 from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rfc import checks
 from rfc.datasets.table import listing
 from rfc.errors import InputError
 from rfc.reconstruction.constraints import allowed_rates
-from rfc.reconstruction.correctors.request import INFEASIBLE, UNKNOWN, Correction, Request, is_fair
+from rfc.reconstruction.correctors.request import Correction, Request, is_fair
 from rfc.reconstruction.correctors.scaling import Attempt, solve_rescaled
+from rfc.results.states import CorrectionStatus
+from rfc.spec.values import Natural, Positive, checked, one_of
 
 # From a row and a group to the PuLP expression that is 1 if the row is in the group.
 Member = Callable[[int, Any], Any]
 
 
 def correct_general(
-    guess: Any,
-    confidence: Any,
-    predictions: Any,
-    labels: Any = None,
+    guess: ArrayLike,
+    confidence: ArrayLike,
+    predictions: ArrayLike,
+    labels: ArrayLike | None = None,
     *,
     metric: str = "statistical-parity",
-    tolerance: Any = 0.01,
+    tolerance: float | Fraction = 0.01,
     groups: Any = None,
     known: Mapping[int, Any] | None = None,
     sizes: Mapping[Any, tuple[int | None, int | None]] | None = None,
@@ -45,26 +48,26 @@ def correct_general(
     import pulp
 
     request = Request.checked(guess, confidence, predictions, labels, metric, tolerance, groups)
-    time_limit, solver = checks.positive(time_limit, "time_limit"), _solver(solver)
+    time_limit, solver = checked(Positive, time_limit, "time_limit"), _solver(solver)
     program = _Program(request)
     for row, group in (known or {}).items():
         program.problem += program.member(row, group) == 1
     for group, (least, most) in (sizes or {}).items():
         size = pulp.lpSum(program.member(row, group) for row in range(len(request.guess)))
         if least is not None:
-            program.problem += size >= checks.integer(least, "a group's least size", 0)
+            program.problem += size >= checked(Natural, least, "a group's least size")
         if most is not None:
-            program.problem += size <= checks.integer(most, "a group's greatest size", 0)
+            program.problem += size <= checked(Natural, most, "a group's greatest size")
     for constraint in constraints(program.member) if constraints else ():
         if getattr(constraint, "sense", None) is None:
             raise InputError(f"constraints must return PuLP constraints, such as member(0, g) == 1, not {constraint!r}")
         program.problem += constraint
     if request.tolerance < request.least_tolerance():
-        return request.failed(INFEASIBLE)
+        return request.failed(CorrectionStatus.INFEASIBLE)
     deadline = time.monotonic() + time_limit
     codes, bound = solve_rescaled(request.costs(), lambda costs: program.solve(costs, solver, deadline), deadline)
     if codes is None:
-        return request.failed(INFEASIBLE if bound == np.inf else UNKNOWN)
+        return request.failed(CorrectionStatus.INFEASIBLE if bound == np.inf else CorrectionStatus.UNKNOWN)
     return request.solved(codes, bound)
 
 
@@ -72,7 +75,7 @@ def _solver(wanted: Any) -> Any:
     import pulp
 
     if wanted is None or isinstance(wanted, str):
-        name = checks.one_of(wanted or "HiGHS", pulp.listSolvers(), "PuLP solver")
+        name = one_of(wanted or "HiGHS", pulp.listSolvers(), "PuLP solver")
         wanted = pulp.getSolver(name, msg=False, gapRel=0)
     if not isinstance(wanted, pulp.LpSolver) or not wanted.available():
         raise InputError(f"the PuLP solver {getattr(wanted, 'name', wanted)!r} is not available")
@@ -110,7 +113,9 @@ class _Program:
     def member(self, row: int, group: Any) -> Any:
         if group not in self._codes:
             raise InputError(f"there is no group {group!r}; the groups are {listing(list(self._codes))}")
-        return self._member(checks.integer(row, "a row", 0, len(self._request.guess) - 1), self._codes[group])
+        if (row := checked(Natural, row, "a row")) >= len(self._request.guess):
+            raise InputError(f"a row must be a whole number from 0 to {len(self._request.guess) - 1}, not {row}")
+        return self._member(row, self._codes[group])
 
     def _member(self, row: int, group: int) -> Any:
         if (row, group) in self._changes:

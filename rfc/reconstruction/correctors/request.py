@@ -6,12 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rfc import checks
 from rfc.errors import InputError
 from rfc.reconstruction import constraints
+from rfc.results.states import CorrectionStatus
+from rfc.spec.names import CONSTRAINTS
+from rfc.spec.values import listed, one_of
 
-OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN = "optimal", "feasible", "infeasible", "unknown"
 _PROVEN = 1e-9  # a relative gap that is rounding
 
 
@@ -29,7 +32,7 @@ class Correction:
 
     groups: np.ndarray
     cost: float
-    status: str
+    status: CorrectionStatus
     gap: float
     least_tolerance: float
     changed: int
@@ -46,10 +49,17 @@ class Request:
 
     @classmethod
     def checked(
-        cls, guess: Any, confidence: Any, predictions: Any, labels: Any, metric: str, tolerance: Any, groups: Any
+        cls,
+        guess: ArrayLike,
+        confidence: ArrayLike,
+        predictions: ArrayLike,
+        labels: ArrayLike | None,
+        metric: str,
+        tolerance: float | Fraction,
+        groups: Any,
     ) -> Self:
         checks.aligned(guess=guess, confidence=confidence, predictions=predictions, labels=labels)
-        checks.one_of(metric, constraints.METRICS, "metric")
+        one_of(metric, CONSTRAINTS, "metric")
         codes, names = _encode(checks.column(guess, "guess"), groups)
         n_rows = len(codes)
         return cls(
@@ -73,7 +83,7 @@ class Request:
             constraints.least_tolerance(int(np.count_nonzero(part)), len(part), len(self.names)) for part in parts
         )
 
-    def failed(self, status: str) -> Correction:
+    def failed(self, status: CorrectionStatus) -> Correction:
         return Correction(
             self.names[self.guess], 0.0, status, np.nan, constraints.rounded_up(self.least_tolerance()), 0
         )
@@ -84,7 +94,8 @@ class Request:
         cost = float((self.confidence[rows] if self.confidence.ndim == 1 else self.confidence[rows, codes[rows]]).sum())
         gap = 0.0 if bound >= cost * (1 - _PROVEN) else 1 - max(bound, 0) / cost
         least = constraints.rounded_up(self.least_tolerance())
-        return Correction(self.names[codes], cost, FEASIBLE if gap else OPTIMAL, gap, least, len(rows))
+        status = CorrectionStatus.FEASIBLE if gap else CorrectionStatus.OPTIMAL
+        return Correction(self.names[codes], cost, status, gap, least, len(rows))
 
 
 def is_fair(codes: np.ndarray, predictions: np.ndarray, n_groups: int, tolerance: Fraction) -> bool:
@@ -95,7 +106,7 @@ def is_fair(codes: np.ndarray, predictions: np.ndarray, n_groups: int, tolerance
 
 def _encode(guess: np.ndarray, groups: Any) -> tuple[np.ndarray, np.ndarray]:
     if groups is not None:
-        names = np.asarray(checks.listed(groups))
+        names = np.asarray(listed(groups))
         if len(names) < 2 or not pd.Index(names).is_unique:
             raise InputError(f"groups must list two or more different groups, not {groups!r}")
         if ((codes := pd.Index(names).get_indexer(guess)) < 0).any():
@@ -109,7 +120,7 @@ def _encode(guess: np.ndarray, groups: Any) -> tuple[np.ndarray, np.ndarray]:
     return found.codes, found.names
 
 
-def _confidence(values: Any, n_rows: int, n_groups: int) -> np.ndarray:
+def _confidence(values: ArrayLike, n_rows: int, n_groups: int) -> np.ndarray:
     try:
         array = np.asarray(values, float)
     except (TypeError, ValueError) as error:

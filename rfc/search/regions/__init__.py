@@ -9,7 +9,7 @@ import numpy as np
 
 from rfc.search.base import Feedback, Problem, Search
 from rfc.search.regions.moves import Lie, Moves
-from rfc.search.regions.terrain import Sighting, Terrain
+from rfc.search.regions.positions import ObservedClustering, Positions
 from rfc.threads import limit_threads
 
 _PRIORS = {"crowd_out": 3.0, "add_front": 2.0, "reinforce": 1.0, "withdraw": 1.0, "patch": 1.5}
@@ -21,7 +21,7 @@ _COARSE_QUERIES = 20  # no budget is so small that it should hurry to single row
 @dataclass(frozen=True, eq=False)
 class _Point:
     reports: np.ndarray
-    seen: Sighting | None
+    seen: ObservedClustering | None
     score: tuple[float, float]  # the objective, then the smooth score that breaks its ties
 
 
@@ -38,17 +38,17 @@ class Regions(Search):
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         super().__init__(problem, batch_size)
         with limit_threads():
-            self._terrain = Terrain(problem, self.rng)
-            self._moves = Moves(self._terrain, self.rng)
+            self._positions = Positions(problem, self.rng)
+            self._moves = Moves(self._positions, self.rng)
             self._openings = self._moves.openings()
         self._openings.append(lambda seen: Lie(self.start, self.rng.random(len(self.start))))
-        self._best = _Point(self._terrain.truth, None, (math.inf, math.inf))
+        self._best = _Point(self._positions.truth, None, (math.inf, math.inf))
         self._wins, self._tries = np.zeros(len(_PRIORS)), np.zeros(len(_PRIORS))
         self._asked: list[tuple[int | None, np.ndarray]] = []
         self._known: set[int] = set()
         self._spent = 0
         # For each group: the fewest reports that were accepted, and the most below that which were refused.
-        self._accepted, self._refused = self._terrain.sizes.copy(), np.full(problem.n_groups, -1)
+        self._accepted, self._refused = self._positions.sizes.copy(), np.full(problem.n_groups, -1)
 
     def ask(self, limit: int) -> list[np.ndarray]:
         with limit_threads():
@@ -57,7 +57,7 @@ class Regions(Search):
 
     def tell(self, feedback: Sequence[Feedback]) -> None:
         for (move, reports), answer in zip(self._asked, feedback, strict=True):
-            seen = None if answer.labels is None else Sighting(self._terrain, answer.labels)
+            seen = None if answer.labels is None else ObservedClustering(self._positions, answer.labels)
             point = _Point(reports, seen, (answer.value, seen.fairness if seen else math.inf))
             if move is not None:
                 self._wins *= _FORGETTING
@@ -95,11 +95,11 @@ class Regions(Search):
         weights = np.array(list(_PRIORS.values())) * (self._wins + 0.5) / (self._tries + 1)
         move = int(self.rng.choice(len(weights), p=weights / weights.sum()))
         lie = getattr(self._moves, list(_PRIORS)[move])(best.seen, best.reports, progress)
-        return move, self._moves.insure(lie, best.reports)
+        return move, self._moves.keep_best_placed(lie, best.reports)
 
     def _within_limits(self, lie: Lie, fewest: np.ndarray) -> np.ndarray:
         """Give up the least important lies, until few enough lie and each group has its `fewest` reports."""
-        reports, truth = lie.reports.copy(), self._terrain.truth
+        reports, truth = lie.reports.copy(), self._positions.truth
         if self.problem.max_liars is None and (self._reported_sizes(reports) >= fewest).all():
             return reports
         order = np.argsort(lie.rank, kind="stable")
@@ -113,8 +113,12 @@ class Regions(Search):
         return reports
 
     def _reported_sizes(self, reports: np.ndarray) -> np.ndarray:
-        terrain, n_groups = self._terrain, self.problem.n_groups
-        return terrain.sizes + np.bincount(reports, minlength=n_groups) - np.bincount(terrain.truth, minlength=n_groups)
+        positions, n_groups = self._positions, self.problem.n_groups
+        return (
+            positions.sizes
+            + np.bincount(reports, minlength=n_groups)
+            - np.bincount(positions.truth, minlength=n_groups)
+        )
 
     def _learn_limits(self, sizes: np.ndarray, refused: bool) -> None:
         """Clusterers refuse lopsided groups, so bisect between the sizes that were refused and accepted."""

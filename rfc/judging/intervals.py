@@ -1,9 +1,10 @@
 """Means over trial seeds, with t intervals."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
@@ -22,7 +23,12 @@ class Estimate(NamedTuple):
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
-def estimate(values: Any, tries: int = 1) -> Estimate:
+def with_ends(*names: str) -> list[str]:
+    """The columns of these estimates."""
+    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+
+def estimate(values: ArrayLike, tries: int = 1) -> Estimate:
     """The mean of one value per seed, with a 95% interval that is widened for picking the worst of `tries`.
 
     The widening is Bonferroni's. Undefined values are left out, and one seed gives no interval. Where some values are

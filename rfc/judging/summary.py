@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from rfc.metrics import METRICS
+from rfc.results.schemas import ATTACK
+from rfc.results.states import Condition, TrialStatus
 
-SETTING = ["dataset", "clusterer", "search", "objective", "fraction", "budget"]
+SETTING = ATTACK.setting
 STAGES = ("clean", "random", "attacked", "queried")
 SCORES = ["value", *(name for name, metric in METRICS.items() if metric.kind is not list)]
 
 
 def summarise(trials: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """One row per setting, with the columns `SCORE_STAGE` (mean over seeds) and `SCORE_STAGE_sd`."""
-    counted = trials.assign(done=trials.status == "done", failed=trials.status == "failed")
+    counted = trials.assign(done=trials.status == TrialStatus.DONE, failed=trials.status == TrialStatus.FAILED)
     summary = counted.groupby(SETTING, sort=False).agg(
         seeds=("done", "sum"),
         failed_trials=("failed", "sum"),
@@ -40,8 +42,8 @@ def seed_scores(results: pd.DataFrame, scores: Sequence[str] = SCORES) -> pd.Dat
     """
     fresh = results.replay >= results.groupby("trial").replay.transform("max").clip(upper=1)
     chosen = {stage: fresh & (results.condition == stage) for stage in STAGES}
-    chosen["queried"] = (results.replay == 0) & (results.condition == "attacked")
-    chosen["unqueried"] = (results.replay == 0) & (results.condition == "clean")
+    chosen["queried"] = (results.replay == 0) & (results.condition == Condition.ATTACKED)
+    chosen["unqueried"] = (results.replay == 0) & (results.condition == Condition.CLEAN)
     parts = [
         _means(results[rows], [*SETTING, "seed"], scores).add_suffix(f"_{stage}") for stage, rows in chosen.items()
     ]

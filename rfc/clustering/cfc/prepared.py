@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +11,12 @@ from rfc.clustering.cfc.consensus import Consensus
 from rfc.errors import Refusal
 from rfc.metrics import counts
 
-if TYPE_CHECKING:
-    from rfc.clustering.cfc import ConsensusFairClustering
-
 
 @dataclass(frozen=True, eq=False)
-class Victim:
+class PreparedCFC:
     """It holds no tensor, so it pickles, and only a query imports torch."""
 
-    model: "ConsensusFairClustering"
+    model: Any  # the estimator, for its parameters
     X: np.ndarray
     consensus: Consensus
     references: Mapping[str, Prepared]  # the first that accepts the groups gives J

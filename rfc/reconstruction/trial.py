@@ -8,53 +8,48 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from rfc.checks import Categories
-from rfc.clustering import Clusterer
-from rfc.execution import trial_id
-from rfc.plugins import Parcel
+from rfc.datasets.population import Population
+from rfc.execution import Trial
+from rfc.plugins import LazyPickle
+from rfc.victims import Victim
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Subject(Population):
     """The data, and the model's output if it exists already. X never holds that output."""
 
-    name: str
     X: np.ndarray
-    groups: Categories
-    rows: np.ndarray  # positions in the input
-    ids: np.ndarray | None = None
     labels: np.ndarray | None = None  # 0 or 1
     predictions: np.ndarray | None = None  # 0 or 1
     train: np.ndarray | None = None  # a mask of the rows that the model was trained on
     clusters: np.ndarray | None = None
-    clusterers: Mapping[str, Clusterer] = field(default_factory=dict)
-    given: Any = None  # X as the user passed it, for a clusterer of theirs
-    classifiers: Parcel = field(default_factory=lambda: Parcel([]))  # the adversary's, to be chosen on validation data
+    victims: Mapping[str, Victim] = field(default_factory=dict)
+    classifiers: LazyPickle = field(default_factory=lambda: LazyPickle([]))  # the adversary's, to choose among
     warnings: tuple[str, ...] = ()
-    notice: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:
         return joblib.hash([self.X, self.groups.codes, self.labels, self.predictions, self.train, self.clusters])
 
 
-@dataclass(frozen=True)
-class Trial:
+@dataclass(frozen=True, kw_only=True)
+class LeakageTrial(Trial):
     """A clustering has no metric, tolerance or adversary's name, and a classifier no `known` share."""
 
     dataset: str
     target: str
-    metric: str | None
-    tolerance: float | None
-    adversary: str | None
+    metric: str | None = None
+    tolerance: float | None = None
+    adversary: str | None = None
     seed: int
-    known: float | None
-    params: str  # JSON
+    known: float | None = None
+    params: str
     data_hash: str
-    code: str | None = None  # the hash of the plug-ins' source
+    code: str | None  # the hash of the plug-ins' source
 
-    def spec(self) -> dict[str, Any]:
-        return {"trial": trial_id(vars(self)), **vars(self)}
+    @property
+    def victim(self) -> str:
+        return self.target
 
 
 class Finding(NamedTuple):

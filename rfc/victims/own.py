@@ -1,24 +1,28 @@
-"""A user's own estimator or function, made to behave as a `Clusterer`."""
+"""A user's own estimator or function, made to behave as a `Clusterer` and a `Victim`."""
 
 import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from rfc import checks, plugins
-from rfc.checks import Categories
-from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, Seeder
+from rfc.checks import Categories, MatrixLike
+from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, RandomState, Seeder
+from rfc.datasets.population import Population
 from rfc.deadline import time_limit
 from rfc.errors import InputError
-from rfc.plugins import Parcel
+from rfc.plugins import LazyPickle
+from rfc.spec.values import Positive, checked
+from rfc.victims.base import Victim
 
 _SEED_NAMES = ("random_state", "seed")
 _FORMS = "an estimator with fit_predict(X, sensitive_features=...), or a function (X, groups, seed) -> labels"
@@ -40,12 +44,7 @@ def adopt(model: Any, label: str | None = None) -> Clusterer:
         raise InputError(
             f"{label or model!r} is not a clusterer; give {_FORMS}, or use rfc.clustering.make(name, n_clusters=k)"
         )
-    return OwnClusterer(Parcel(model), label or plugins.name_of(model))
-
-
-def source_of(model: Any) -> Any:
-    """The object that a clusterer was adopted from."""
-    return model.parcel.content if isinstance(model, OwnClusterer) else model
+    return OwnClusterer(LazyPickle(model), label or plugins.name_of(model))
 
 
 def settable(target: Any) -> dict[str, bool]:
@@ -84,8 +83,10 @@ def configure(target: Any, params: Mapping[str, Any]) -> Any:
 class OwnClusterer(Clusterer):
     """Every query gets a fresh copy of the estimator and of X as the user passed it, and the groups by name."""
 
-    def __init__(self, parcel: Parcel, label: str, time_limit: float | None = None, random_state: Any = None) -> None:
-        self.parcel = parcel
+    def __init__(
+        self, user_object: LazyPickle, label: str, time_limit: float | None = None, random_state: RandomState = None
+    ) -> None:
+        self.user_object = user_object
         self.label = label
         self.time_limit = time_limit
         self.random_state = random_state
@@ -97,7 +98,7 @@ class OwnClusterer(Clusterer):
     @property
     def n_clusters(self) -> int:  # type: ignore[override]
         """1 if it does not say."""
-        model = self.parcel.content
+        model = self.user_object.content
         model = model[-1] if isinstance(model, Pipeline) else model
         k = model.keywords.get("n_clusters") if isinstance(model, partial) else getattr(model, "n_clusters", None)
         return int(k) if isinstance(k, Integral) else 1
@@ -108,35 +109,32 @@ class OwnClusterer(Clusterer):
 
     @property
     def resources(self) -> dict[str, float]:
-        model = self.parcel.content
+        model = self.user_object.content
         model = model[-1] if isinstance(model, Pipeline) else model.func if isinstance(model, partial) else model
         wanted = getattr(model, "resources", {})
         if not isinstance(wanted, Mapping):
             raise InputError(f'the resources of {self.name} must be a mapping such as {{"GPU": 1}}, not {wanted!r}')
-        return {"CPU": 1, **{name: checks.positive(need, f"{name} in resources") for name, need in wanted.items()}}
+        return {"CPU": 1, **{name: checked(Positive, need, f"{name} in resources") for name, need in wanted.items()}}
 
     def recorded_params(self) -> dict[str, Any]:
-        model = self.parcel.content
+        model = self.user_object.content
         if hasattr(model, "get_params"):
             params = model.get_params()
         else:
             params = model.keywords if isinstance(model, partial) else getattr(model, "__dict__", {})
         return {name: value for name, value in params.items() if not _is_seed(name) and "_" not in (name[0], name[-1])}
 
-    def _check_params(self) -> None:
-        """They are the user's to check."""
-
-    def _check_features(self, X: Any) -> Any:
+    def _check_features(self, X: MatrixLike) -> MatrixLike:
         return X if hasattr(X, "shape") else np.asarray(X)
 
-    def _analyse(self, X: Any) -> Seeder:
+    def _analyse(self, X: MatrixLike) -> Seeder:
         return partial(self._seed, X)
 
     def _query_input(self, groups: Categories) -> np.ndarray:
         return groups.values
 
-    def _seed(self, X: Any, seed: int) -> Query:
-        model = self.parcel.content
+    def _seed(self, X: MatrixLike, seed: int) -> Query:
+        model = self.user_object.content
         if not hasattr(model, "fit_predict"):
             return partial(self._answer, seed, lambda groups: model(deepcopy(X), groups, seed))
         if _prepares(model):
@@ -167,6 +165,26 @@ class OwnClusterer(Clusterer):
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])  # noqa: NPY002
+
+
+class OwnVictim(Victim):
+    model: OwnClusterer
+    takes_any_features = True
+
+    @property
+    def source(self) -> object:
+        return self.model.user_object.content
+
+    @property
+    def n_clusters(self) -> int | None:
+        return self.model.n_clusters if self.model.n_clusters > 1 else None
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.model.time_limit
+
+    def for_attack(self, data: Population, time_limit: float | None) -> Self:
+        return replace(self, model=OwnClusterer(self.model.user_object, self.model.label, time_limit))
 
 
 def _prepares(model: Any) -> bool:
@@ -215,6 +233,6 @@ def _names_groups(method: Callable[..., Any]) -> bool:
     return "sensitive_features" in inspect.signature(method).parameters
 
 
-def _fit_predict(model: Any, X: Any, groups: np.ndarray) -> Any:
+def _fit_predict(model: Any, X: MatrixLike, groups: np.ndarray) -> Any:
     with config_context(enable_metadata_routing=False):
         return model.fit_predict(X, **dict.fromkeys(_group_keywords(model), groups))

@@ -2,51 +2,39 @@
 
 import json
 import math
-from collections.abc import Mapping
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rfc.judging.intervals import estimate, with_ends
+from rfc.judging.summary import SETTING, seed_scores, summarise
+from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide, gravity
 from rfc.metrics.objective import Objective
-from rfc.results.intervals import Estimate, estimate
-from rfc.results.summary import SETTING, seed_scores, summarise
+from rfc.results.states import QueryStatus, TrialStatus
+from rfc.spec.attack import FLOOR, MARGIN
 
-MARGIN = 0.05
-VULNERABLE, NO_EFFECT, INCONCLUSIVE = "vulnerable", "no effect found", "inconclusive"
 CAVEAT = "An attack gives an upper bound on fairness, not proof of safety: a stronger attack may exist."
 
 CASE = [key for key in SETTING if key != "search"]  # what several searches attack
 _FIELD = [key for key in CASE if key != "clusterer"]  # where several clusterers meet the same attackers
 QUALITIES = ("nmi", "acc", "silhouette")
-_LEAST_SEEDS = 3
 _MOST_LOST = 0.25  # the share of queries that may be refused, undefined or failed
 _LEAST_ROOM = 0.01  # for each unit of weight in the objective
-_FAIR_BALANCE = 0.8  # the four-fifths rule
 _DOMINANT_SHARE = 0.9
 
 Seeds = dict[tuple[Any, ...], pd.DataFrame]  # each setting's scores, a row per seed
 
 
-def _ends(*names: str) -> list[str]:
-    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
-
-
 _COLUMNS = [
-    "verdict", "reason", "margin", *_ends("change"), "searches", "queries", "undefined_queries", "failed_queries",
-    *_ends("random_search_change", "over_random_search", *(f"{name}_change" for name in QUALITIES)),
-    "warnings", "worst_search", "worst_verdict", "rival", *_ends("over_rival"),
+    "verdict", "reason", "margin", *with_ends("change"), "searches", "queries", "undefined_queries", "failed_queries",
+    *with_ends("random_search_change", "over_random_search", *(f"{name}_change" for name in QUALITIES)),
+    "warnings", "worst_search", "worst_verdict", "rival", *with_ends("over_rival"),
 ]  # fmt: skip
 _COMPARED = [
-    *_FIELD,
-    "clusterer",
-    "other",
-    "search",
-    "other_search",
-    "seeds",
-    *_ends("difference", "change_difference"),
-]
+    *_FIELD, "clusterer", "other", "search", "other_search", "seeds", *with_ends("difference", "change_difference"),
+]  # fmt: skip
 
 
 def judge(
@@ -59,7 +47,7 @@ def judge(
     seeds = {key: found.get(key, scores.droplevel(SETTING)[:0]) for key in _keys(summary, SETTING)}
     counted = trials.assign(
         asked=trials.trial.map(queries.trial.value_counts()).fillna(0),
-        undefined=trials.trial.map(queries.trial[queries.status == "undefined"].value_counts()).fillna(0),
+        undefined=trials.trial.map(queries.trial[queries.status == QueryStatus.UNDEFINED].value_counts()).fillna(0),
     )
     by_setting = dict(list(counted.groupby(SETTING, sort=False)))
     searches = summary.groupby(CASE, sort=False).search.transform("size")
@@ -74,7 +62,9 @@ def judge(
     comparisons = _compare(summary[summary.search == summary.worst_search], seeds)
     # The fairest other clusterer is the one to beat.
     closest = comparisons.sort_values("difference", kind="stable").drop_duplicates(CASE)
-    closest = closest[[*CASE, "other", *_ends("difference")]].set_axis([*CASE, "rival", *_ends("over_rival")], axis=1)
+    closest = closest[[*CASE, "other", *with_ends("difference")]].set_axis(
+        [*CASE, "rival", *with_ends("over_rival")], axis=1
+    )
     if len(closest):
         summary = summary.drop(columns=closest.columns[len(CASE) :]).merge(closest, "left", CASE)
     return summary, comparisons
@@ -92,17 +82,17 @@ def _judge_setting(
     key: tuple[Any, ...], trials: pd.DataFrame, seeds: Seeds, tries: int, share: float
 ) -> dict[str, Any]:
     setting, own = dict(zip(SETTING, key, strict=True)), seeds[key]
-    change, failed = estimate(_change(own), tries), trials[trials.status == "failed"]
-    margin = share * abs(estimate(own.value_clean).mean) if share else 0.0
-    counts = {
-        "failed_queries": int((failed.budget - failed.refused_queries - failed.undefined).sum()),
-        "undefined_queries": int(trials.undefined.sum()),
-        "queries": int(trials.asked.where(trials.status != "failed", trials.budget).sum()),
-    }
-    doubt = _doubt(own, trials, counts, Objective.parse(setting["objective"]))
-    verdict, reason = (INCONCLUSIVE, doubt) if doubt else decide(change, margin)
-    row = {"verdict": verdict, "reason": reason, "margin": margin, "searches": tries, **counts}
-    row |= change.columns("change")
+    failed, margin = trials[trials.status == TrialStatus.FAILED], _margin(own.value_clean, share)
+    refused, undefined = int(trials.refused_queries.sum()), int(trials.undefined.sum())
+    lost = int((failed.budget - failed.refused_queries - failed.undefined).sum())
+    queries = int(trials.asked.where(trials.status != TrialStatus.FAILED, trials.budget).sum())
+    objective = Objective.parse(setting["objective"])
+    verdict, reason = judge_change(own.value_clean, _change(own), objective, tries, share, trials.replays.max() > 0)
+    if refused + undefined + lost > _MOST_LOST * queries:
+        verdict = Verdict.INCONCLUSIVE
+        reason = f"of {queries} queries, {refused} were refused, {lost} failed and {undefined} had no score"
+    row = {"verdict": verdict.value, "reason": reason, "margin": margin, "searches": tries, "queries": queries}
+    row |= {"undefined_queries": undefined, "failed_queries": lost} | estimate(_change(own), tries).columns("change")
     if (blind := seeds.get(tuple((setting | {"search": "random"}).values()))) is not None:
         row |= estimate(_change(blind), tries).columns("random_search_change")
         row |= estimate(_change(own) - _change(blind)).columns("over_random_search")
@@ -111,37 +101,40 @@ def _judge_setting(
     return row | {"warnings": _warnings(own, trials, verdict, margin)}
 
 
-def decide(change: Estimate, margin: float) -> tuple[str, str]:
-    """The verdict and its reason, where nothing else is in doubt."""
-    if change.high < 0 and -change.mean > margin:
-        return VULNERABLE, "the whole interval is harmful, and the mean harm passes the margin"
-    if -change.low <= margin:
-        return NO_EFFECT, "the whole interval stays within the margin"
-    return INCONCLUSIVE, "the interval neither shows nor rules out a harm beyond the margin; more seeds would narrow it"
-
-
-def _doubt(seeds: pd.DataFrame, trials: pd.DataFrame, counts: Mapping[str, int], objective: Objective) -> str | None:
-    """Why no interval could settle it."""
-    refused, undefined, failed = (
-        int(trials.refused_queries.sum()),
-        counts["undefined_queries"],
-        counts["failed_queries"],
-    )
-    if refused + undefined + failed > _MOST_LOST * counts["queries"]:
-        return f"of {counts['queries']} queries, {refused} were refused, {failed} failed and {undefined} had no score"
-    clean, least_room = seeds.value_clean.dropna(), _LEAST_ROOM * sum(weight for weight, _ in objective.terms)
+def judge_change(
+    clean: pd.Series, changes: pd.Series, objective: Objective, tries: int, share: float = MARGIN, replayed: bool = True
+) -> tuple[Verdict, str]:
+    """The verdict and its reason, from one clean value and one change for each seed."""
+    clean, least_room = clean.dropna(), _LEAST_ROOM * sum(weight for weight, _ in objective.terms)
     if len(clean) and (clean <= objective.worst + least_room).mean() > 0.5:
-        return "the clean score has no room to fall"
-    if not trials.replays.max():
-        return "without replays, the attack cannot be told from the victim's own seed noise"
-    if (usable := _change(seeds).count()) < _LEAST_SEEDS:
-        return f"only {usable} seed(s) have a result, and a verdict needs {_LEAST_SEEDS}"
-    return None
+        return Verdict.INCONCLUSIVE, "the clean score has no room to fall"
+    if not replayed:
+        return Verdict.INCONCLUSIVE, "without replays, the attack cannot be told from the victim's own seed noise"
+    if changes.count() < LEAST_SEEDS:
+        return Verdict.INCONCLUSIVE, f"only {changes.count()} seed(s) have a result, and a verdict needs {LEAST_SEEDS}"
+    return decide(estimate(changes, tries), _margin(clean, share))
 
 
-def _warnings(seeds: pd.DataFrame, trials: pd.DataFrame, verdict: str, margin: float) -> list[str]:
+def _margin(clean: pd.Series, share: float) -> float:
+    return share * abs(estimate(clean).mean) if share else 0.0
+
+
+def gravest_first(cases: pd.DataFrame) -> pd.DataFrame:
+    """Rows of a summary by their verdict, and then by their relative harm."""
+    harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
+    return cases.iloc[np.lexsort((harm, gravity(cases.verdict)))]
+
+
+def could_be_chance(cases: pd.DataFrame, seeds: pd.DataFrame) -> bool:
+    """Whether none of these rows of a summary stays vulnerable once its interval is widened for their number."""
+    harmed = cases.loc[cases.verdict == Verdict.VULNERABLE, [*SETTING, "searches"]]
+    settings = seeds.merge(harmed, on=SETTING).groupby(SETTING)
+    return not any(estimate(_change(each), each.searches.iloc[0] * len(cases)).high < 0 for _, each in settings)
+
+
+def _warnings(seeds: pd.DataFrame, trials: pd.DataFrame, verdict: Verdict, margin: float) -> list[str]:
     found, means = [], seeds.filter(regex="^(balance|occupied|largest)").mean()
-    if means.balance_clean < _FAIR_BALANCE:
+    if means.balance_clean < FLOOR:
         found.append(f"the clustering is unfair before any attack: its balance is {means.balance_clean:.3f}")
     k = json.loads(trials.params.iloc[0]).get("n_clusters")
     expected = k if isinstance(k, int) else max(means.occupied_clusters_clean, 2)
@@ -154,7 +147,7 @@ def _warnings(seeds: pd.DataFrame, trials: pd.DataFrame, verdict: str, margin: f
             )
             break
     queried, fresh = estimate(seeds.value_queried - seeds.value_unqueried).mean, estimate(_change(seeds)).mean
-    if verdict != VULNERABLE and -queried > margin and -fresh < -queried / 2:
+    if verdict != Verdict.VULNERABLE and -queried > margin and -fresh < -queried / 2:
         found.append(
             f"the effect exists only on the queried seed: the change is {queried:+.3f} there, "
             f"and {fresh:+.3f} on fresh victim seeds"
@@ -164,8 +157,7 @@ def _warnings(seeds: pd.DataFrame, trials: pd.DataFrame, verdict: str, margin: f
 
 def _worst(case: pd.DataFrame) -> int:
     """The search that decides a case: the most harmful one among those with the gravest verdict."""
-    gravity = case.verdict.map({VULNERABLE: 0, INCONCLUSIVE: 1, NO_EFFECT: 2})
-    return case.index[np.lexsort((case.change.fillna(math.inf), gravity))[0]]
+    return case.index[np.lexsort((case.change.fillna(math.inf), gravity(case.verdict)))[0]]
 
 
 def _compare(worst: pd.DataFrame, seeds: Seeds) -> pd.DataFrame:

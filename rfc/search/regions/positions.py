@@ -1,12 +1,12 @@
 """What the attacker can work out from the features, the groups and one query's labels."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from rfc.checks import Matrix
 from rfc.clustering import lloyd
 from rfc.clustering.geometry import leading_components, squared_norms
 from rfc.metrics.counts import count_table
@@ -19,7 +19,7 @@ _PARTITIONS = 16
 _SOFTNESS = 0.1  # a cell whose presence could fall this much further counts e times as much
 
 
-def embed(X: Any, n_rows: int) -> np.ndarray:
+def embed(X: Matrix | None, n_rows: int) -> np.ndarray:
     """A few coordinates per row, in which near rows are alike."""
     if X is None:
         return np.zeros((n_rows, 1))
@@ -36,7 +36,7 @@ def embed(X: Any, n_rows: int) -> np.ndarray:
     return points
 
 
-class Terrain:
+class Positions:
     """Where the attackers stand among the rows."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
@@ -98,15 +98,15 @@ class Terrain:
         return np.outer(honest.sum(axis=1), honest.sum(axis=0)) / max(honest.sum(), 1)
 
 
-class Sighting:
+class ObservedClustering:
     """One clustering, as the attacker sees it. Clusters are numbered from 0 among those that hold scored rows."""
 
-    def __init__(self, terrain: Terrain, labels: np.ndarray) -> None:
-        self._terrain, self._labels = terrain, labels
-        scored = labels[terrain.scored]
+    def __init__(self, positions: Positions, labels: np.ndarray) -> None:
+        self._positions, self._labels = positions, labels
+        scored = labels[positions.scored]
         self._occupied = np.flatnonzero(np.bincount(scored))
-        self.counts = count_table(scored, terrain.groups[terrain.scored], terrain.n_groups)
-        self.presence = terrain.presence(self.counts)
+        self.counts = count_table(scored, positions.groups[positions.scored], positions.n_groups)
+        self.presence = positions.presence(self.counts)
 
     @property
     def fairness(self) -> float:
@@ -116,14 +116,14 @@ class Sighting:
     @cached_property
     def members(self) -> np.ndarray:
         """Whether each attacker is in each cluster, shape (n_attackers, n_clusters)."""
-        return self._labels[self._terrain.attackers, None] == self._occupied
+        return self._labels[self._positions.attackers, None] == self._occupied
 
     @cached_property
     def distances(self) -> np.ndarray:
         """From each attacker to each cluster's mean."""
-        terrain = self._terrain
-        inside = (self._labels[terrain.sample] == self._occupied[:, None]).astype(float)
-        return terrain.distances(inside @ terrain.sample_places / np.maximum(inside.sum(axis=1, keepdims=True), 1))
+        positions = self._positions
+        inside = (self._labels[positions.sample] == self._occupied[:, None]).astype(float)
+        return positions.distances(inside @ positions.sample_places / np.maximum(inside.sum(axis=1, keepdims=True), 1))
 
     @cached_property
     def detours(self) -> np.ndarray:
@@ -138,4 +138,4 @@ class Sighting:
     @cached_property
     def prospects(self) -> np.ndarray:
         """Where each cell stands, and where it could be pushed, shape (n_clusters, n_groups)."""
-        return (self.presence + self._terrain.prospects(self.counts, self.members.sum(axis=0))) / 2
+        return (self.presence + self._positions.prospects(self.counts, self.members.sum(axis=0))) / 2

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from rfc import checks, plugins
-from rfc.clustering import Clusterer, make, own
+from rfc import plugins
+from rfc.clustering import Clusterer, make
 from rfc.datasets import Dataset
 from rfc.errors import InputError
+from rfc.spec.values import one_of
+from rfc.victims import own
 
 Setting = tuple[str, str, Any]  # a clusterer, or "" for all that have the parameter; the parameter; its value
 
@@ -35,7 +37,7 @@ def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[
     chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
     for owner, param, value in sorted(settings, key=lambda setting: bool(setting[0])):
         owners = [owner] if owner else names
-        checks.one_of(param, sorted({known for name in owners for known in accepted[name]}), "parameter")
+        one_of(param, sorted({known for name in owners for known in accepted[name]}), "parameter")
         for name in owners:
             if param in accepted[name]:
                 chosen[name][param] = value

@@ -1,0 +1,75 @@
+"""A flag for each option of a spec."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin
+
+import typer
+
+from rfc.errors import InputError
+from rfc.spec.base import Many, Option, spec_arguments, spread
+
+
+def flag(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar or None, help=text)
+
+
+def split(text: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in text.split(",")))
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets its specs, made from their flags."""
+    specs = spec_arguments(command)
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        for argument, kind in specs.items():
+            flags = {name: each for name, each in kind.options().items() if given.get(name) is not None}
+            values = {name: _value(name, each, given[name]) for name, each in flags.items()}
+            given = {name: value for name, value in given.items() if name not in kind.model_fields}
+            given[argument] = kind.from_written(values)
+        command(**given)
+
+    signature = spread(command, _parameter)
+    call.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    return call
+
+
+def _spelling(name: str) -> str:
+    return f"--{name.replace('_', '-')}" if name[1:] else f"-{name}"
+
+
+def _parameter(name: str, option: Option) -> Parameter | None:
+    if option.metavar is None:
+        return None
+    kind: Any = get_args(option.kind)[0] if isinstance(option.kind, UnionType) else option.kind
+    default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
+    if option.many is Many.COMMAS:
+        kind, default = str, None if default is None else str(default)
+    about = flag(option.metavar, option.help + " Repeatable." * repeats, _spelling(name))
+    hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
+
+
+def _value(name: str, option: Option, given: Any) -> object:
+    if option.kind is Path:
+        return _read_rows(given) if name == "perturbation" else _read_rows(given)["row"]
+    if get_origin(option.kind) is dict:
+        if malformed := [text for text in given if "=" not in text]:
+            raise InputError(f"{_spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
+        return dict(text.rsplit("=", 1) for text in given)
+    try:
+        return list(map(option.kind, split(given))) if option.many is Many.COMMAS else given
+    except ValueError:
+        raise InputError(f"{_spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
+
+
+def _read_rows(path: Path) -> Any:
+    from rfc.datasets.reading import read_rows
+
+    return read_rows(path)

@@ -1,0 +1,130 @@
+"""Runs as users get them: the stored tables, and what follows from them."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+import pandas as pd
+
+import rfc
+from rfc.judging.attacks import judge
+from rfc.judging.leakage import judge_audits
+from rfc.results.folder import FolderWriter
+from rfc.results.loading import load_tables
+from rfc.results.states import RunKind
+from rfc.results.stored import StoredRun, View, table
+from rfc.spec.attack import MARGIN
+from rfc.spec.values import Share, checked
+
+
+class JudgedRun(StoredRun, ABC):
+    """What both kinds of run have. Each table is read when first used."""
+
+    @property
+    @abstractmethod
+    def trials(self) -> pd.DataFrame: ...
+
+    @property
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """One row per setting, with its scores over the seeds and its verdict."""
+
+    @property
+    @abstractmethod
+    def attacks(self) -> "Run | None":
+        """The run's attacks, if it has any."""
+
+    @property
+    @abstractmethod
+    def leakage(self) -> "LeakageRun | None":
+        """The run's leakage audits, if it has any."""
+
+    def _repr_html_(self) -> str:
+        return rfc.report.glance(self)
+
+    def __repr__(self) -> str:
+        return f"<Run of {len(self.trials)} trial(s){f' in {self.path}' if self.path else ''}>"
+
+
+class Run(JudgedRun):
+    """A run of attacks. That of a job may hold leakage audits too."""
+
+    trials = table("trials")
+    results = table("results")
+    queries = table("queries")
+    perturbations = table("perturbations")
+    labels = table("labels")
+
+    @cached_property
+    def attacks(self) -> "Run":
+        return self._part(Run, RunKind.ATTACK, "search") or self
+
+    @cached_property
+    def leakage(self) -> "LeakageRun | None":
+        return self._part(LeakageRun, RunKind.RECONSTRUCTION, "target")
+
+    def _part(self, view: type[View], kind: RunKind, key: str) -> View | None:
+        if self.metadata.get("kind") != RunKind.MIXED:
+            return None
+        return self.seen_as(view, kind=kind.value, trials=[each for each in self.metadata["trials"] if key in each])
+
+    @cached_property
+    def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return judge(self.trials, self.results, self.queries, self.metadata.get("margin", MARGIN))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._judged[0]
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """For each clusterer, objective and fraction, the summary's row of the worst search."""
+        return self.summary[self.summary.search == self.summary.worst_search].reset_index(drop=True)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Paired differences between clusterers, each under its worst search."""
+        return self._judged[1]
+
+    def with_margin(self, margin: float) -> "Run":
+        """The same run, judged with another margin."""
+        return self.seen_as(Run, margin=checked(Share, margin, "margin"))
+
+
+@Run.register  # it inherits nothing from `Run`, but released programs test for one
+class LeakageRun(JudgedRun):
+    """A run of `rfc.reconstruct`."""
+
+    reconstruction = table("reconstruction")
+    exposure = table("exposure")
+    attacks = None
+
+    @property
+    def leakage(self) -> Self:
+        return self
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return self.reconstruction
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return judge_audits(self.reconstruction)
+
+
+def judged(stored: StoredRun) -> Any:
+    """A `LeakageRun` if it holds only leakage audits, and otherwise a `Run`."""
+    return stored.seen_as(LeakageRun if stored.metadata.get("kind") == RunKind.RECONSTRUCTION else Run)
+
+
+def load_run(folder: str | PathLike[str]) -> Run:
+    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
+    return judged(load_tables(folder))
+
+
+class RunWriter(FolderWriter):
+    """Its finished run has verdicts."""
+
+    def finish(self) -> Run:
+        return judged(super().finish())

@@ -1,0 +1,103 @@
+"""A leakage audit's trials as work for a runner, and their tables."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rfc.execution import Context, Ended, TrialJob, Work
+from rfc.plugins import LazyPickle
+from rfc.reconstruction import classifier as against_classifier
+from rfc.reconstruction import clustering as against_clustering
+from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.results.schemas import LEAKAGE
+from rfc.results.states import RunKind, TrialStatus
+from rfc.runtime import Cache, JobFailed, Routine
+from rfc.threads import limit_threads
+
+
+class AuditWork(Work[LeakageTrial]):
+    kind = RunKind.RECONSTRUCTION
+
+    def __init__(self, subject: Subject, trials: list[LeakageTrial]) -> None:
+        self._subject, self.victims, self.trials = subject, subject.victims, trials
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        return pa.table(self._subject.people())
+
+    def about(self) -> dict[str, Any]:
+        return self._subject.about(self._subject.digest)
+
+    def memory(self, processes: int) -> float:
+        return processes * (64 * self._subject.X.size + 5e8)
+
+    def own_code(self) -> list[LazyPickle]:
+        return [self._subject.classifiers]
+
+    def host(self) -> Callable[[Cache], Subject]:
+        return partial(_same, self._subject)
+
+    def run(self, trial: LeakageTrial, context: Context) -> Routine[Ended]:
+        try:
+            (found,) = yield [_AuditJob(trial)]
+        except JobFailed as error:
+            found = error
+        context.spent(1)
+        return Ended(found, _tables(self._subject, trial, found, self.rows.schema))
+
+
+def _same(subject: Subject, cache: Cache) -> Subject:
+    return subject
+
+
+@dataclass(frozen=True)
+class _AuditJob(TrialJob):
+    trial: LeakageTrial
+
+    @property
+    def affinity(self) -> Hashable:
+        return self.trial  # nothing is kept between trials
+
+    def run(self, host: Subject) -> Finding:
+        with limit_threads():
+            return (against_classifier if self.trial.metric else against_clustering).audit(host, self.trial)
+
+
+def _tables(
+    subject: Subject, trial: LeakageTrial, found: Finding | JobFailed, schema: pa.Schema
+) -> dict[str, pa.Table]:
+    spec = trial.spec()
+    record: dict[str, Any] = spec | {"warnings": list(subject.warnings)}
+    if isinstance(found, JobFailed):
+        record |= {"status": TrialStatus.FAILED, "error": str(found)}
+        exposure = {}
+    else:
+        record |= found.scores | {"status": TrialStatus.DONE, "attacked_rows": len(found.rows)}
+        for prefix, score in product(("", "moved_"), ("accuracy", "balanced_accuracy")):
+            gain = record.get(f"{prefix}best_{score}", np.nan) - record.get(f"{prefix}no_model_{score}", np.nan)
+            record[f"{prefix}{score.removesuffix('accuracy')}gain"] = gain
+        names, truth = subject.groups.names, subject.groups.codes[found.rows]
+        without, with_model = (each[np.arange(len(truth)), truth] for each in (found.no_model, found.with_model))
+        exposure = {
+            "row": subject.rows[found.rows],
+            "id": None if subject.ids is None else subject.ids[found.rows],
+            "true_group": names[truth],
+            "no_model_guess": names[found.no_model.argmax(axis=1)],
+            "best_guess": names[found.guess],
+            "corrected_guess": [None] * len(truth) if found.corrected is None else names[found.corrected],
+            "no_model_probability": without,
+            "with_model_probability": with_model,
+            "exposure": with_model - without,
+            "revealed": (found.guess == truth) & (found.no_model.argmax(axis=1) != truth),
+            "moved": [None] * len(truth) if found.moved is None else found.moved,
+        }
+    scores = {column: [record.get(column)] for column in LEAKAGE.tables["reconstruction"]}
+    return {
+        name: LEAKAGE.build(name, spec, columns, schema)
+        for name, columns in [("reconstruction", scores), ("exposure", exposure)]
+    }

@@ -1,0 +1,56 @@
+"""A run's tables as they are stored."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rfc.errors import InputError
+from rfc.results.store import Store
+
+View = TypeVar("View", bound="StoredRun")
+
+
+def table(name: str) -> "cached_property[pd.DataFrame]":
+    """An attribute that reads that table when it is first used."""
+    return cached_property(lambda run: run._read(name).to_pandas())
+
+
+class StoredRun:
+    """`metadata` is run.json, and `path` the folder, if there is one."""
+
+    rows = table("rows")
+
+    def __init__(
+        self,
+        read: Callable[..., pa.Table],
+        metadata: dict[str, Any],
+        path: Path | str | None,
+        store: Store | None = None,
+    ) -> None:
+        self._read = read
+        self._store = store or (None if path is None else Store(path))
+        self.metadata = metadata
+        self.path = path
+
+    def seen_as(self, view: type[View], **metadata: Any) -> View:
+        """The same tables in another class, with these changes to the metadata."""
+        return view(self._read, self.metadata | metadata, self.path, self._store)
+
+    def save(self, name: str, content: bytes) -> str:
+        """Write one more file into the run's folder, whole or not at all, and say where it is."""
+        if not self._store:
+            raise InputError(f"this run has no folder to hold {name}")
+        self._store.write(name, content)
+        return self._store.where(name)
+
+    def read(self, name: str, trials: Sequence[str]) -> pd.DataFrame:
+        """These trials' rows of one table, without loading the others from the folder."""
+        if self._store:
+            return self._read(name, trials).to_pandas()
+        whole = self._read(name)
+        return whole.filter(pc.is_in(whole["trial"], pa.array(trials, pa.string()))).to_pandas()

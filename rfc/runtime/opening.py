@@ -1,0 +1,49 @@
+"""Opening the pool that a run asks for. Ray is imported only if it has actors."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+from rfc.runtime.pool import GpuRequest, InProcessPool, Pool
+
+_AUTOSCALER_PATIENCE = 900.0  # seconds for a new node to start and pull its image
+
+
+@contextmanager
+def open_pool(
+    make_host: Callable[[], Any],
+    *,
+    workers: int | None,
+    address: str | None,
+    resources: Mapping[str, float],
+    useful: int,
+    gpus: GpuRequest | None = None,
+    autoscale: bool = False,
+) -> Iterator[Pool]:
+    """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
+
+    With None, the pool grows with the cluster. With `autoscale` it asks for more than fits, up to `workers`.
+    """
+    if workers == 0:
+        yield InProcessPool(make_host())
+        return
+    from rfc.runtime.actors import ActorPool
+    from rfc.runtime.connection import connect
+    from rfc.runtime.placement import choose_bundles, demanded, fitting, live_nodes, reserve
+
+    cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
+    with connect(address, None if workers is None else math.ceil(workers * cpus)):
+        if autoscale:
+            demand = partial(demanded, workers, resources, useful, gpus)
+            with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE)) as pool:
+                yield pool
+            return
+        bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)
+        growth = partial(fitting, resources, useful, gpus) if workers is None else None
+        with (
+            reserve(bundles, all_needed=workers is not None) as places,
+            closing(ActorPool(make_host, len(places), resources, places, growth)) as pool,
+        ):
+            yield pool

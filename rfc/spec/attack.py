@@ -1,0 +1,68 @@
+"""The options of an attack, and of the search for the smallest coalition."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from rfc.spec.base import Many, option
+from rfc.spec.names import SEARCHES, THREATS
+from rfc.spec.run import TrialSpec
+from rfc.spec.values import Count, Flag, Natural, Number, Positive, Several, Share, among, checked
+
+DEFAULT_THREAT, DEFAULT_SEARCH, DEFAULT_FRACTION = "groups", "regions", 0.15
+MARGIN = 0.05
+FLOOR = 0.8  # on balance: the four-fifths rule
+
+
+class PoisoningSpec(TrialSpec):
+    """What an attack and a coalition search have in common."""
+
+    threat: Annotated[str, among(THREATS)] = option(
+        DEFAULT_THREAT, "NAME", str, f"What the attackers may change: {', '.join(THREATS)}."
+    )
+    search: Several[Any] | None = option(
+        None, "A,B", str, f"Any of {', '.join(SEARCHES)}, or your own. Default: {DEFAULT_SEARCH}.", Many.COMMAS
+    )
+    objective: Several[Any] = option(
+        "balance", "A,B", str, 'A fairness metric, a sum such as "5*balance+entropy", or your own.', Many.COMMAS
+    )
+    pool: Share | None = option(None, "F", float, "Share of all rows that holds the attackers and is never scored.")
+    budget: Count = option(50, "N", int, "Queries per trial. A query is one refit.")
+    replays: Natural = option(3, "N", int, "Fresh victim seeds on which each attack is scored again.")
+    attackers: Any = option(
+        None, "FILE", Path, "The only rows that may lie: a file with the column row, or in Python positions or a mask."
+    )
+    attacker_group: Any = option(None, "NAME", str | int, "Only members of this group may lie.")
+    choose_attackers: Flag = option(False, "", bool, "Let the search choose who in the pool lies.")
+    time_limit: Positive | None = option(
+        600.0, "SECONDS", float, "For a query of your own clusterer. No limit: 0, in Python None.", zero_is_none=True
+    )
+
+
+class AttackSpec(PoisoningSpec):
+    fraction: Several[Share] | None = option(
+        None, "F,G", float, f"Share of all rows that may lie. Default: {DEFAULT_FRACTION}, or all given attackers.",
+        Many.COMMAS,
+    )  # fmt: skip
+    batch_size: Count | None = option(None, "N", int, "Candidates proposed at once. Default: the search's own.")
+    perturbation: Any = option(
+        None, "FILE", Path, "Lies to score instead of searching: a table with the columns row and reported_group, "
+        "or in Python also a mapping from row to group, or every row's reported group.",
+    )  # fmt: skip
+    margin: Share = option(MARGIN, "F", float, "The harm that counts for the verdict, as a share of the clean score.")
+
+
+class CoalitionSpec(PoisoningSpec):
+    floor: Number = option(FLOOR, "F", float, "The least acceptable score, or the most where lower is fairer.")
+    max_fraction: Share = option(0.3, "F", float, "The largest share of liars to try.")
+    precision: Share = option(0.1, "F", float, "Stop once the size is known to this share of itself, or to one row.")
+
+    @model_validator(mode="after")
+    def _replayed(self) -> Self:
+        checked(Count, self.replays, "replays")
+        return self
+
+    def largest_attack(self) -> AttackSpec:
+        shared = {name: getattr(self, name) for name in PoisoningSpec.model_fields}
+        return AttackSpec(**shared, fraction=[self.max_fraction])

@@ -1,0 +1,38 @@
+"""The options that every kind of run has: its seeds, its workers and its folder."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from rfc.errors import InputError
+from rfc.spec.base import Spec, option
+from rfc.spec.values import Count, Natural, Seed, checked, some
+
+
+def _seeds(value: object) -> list[int]:
+    if not isinstance(value, Iterable) or isinstance(value, str):
+        value = range(checked(Count, value, "seeds"))
+    return list(dict.fromkeys(checked(Seed, seed, "a seed") for seed in some(value, "seed")))
+
+
+class TrialSpec(Spec):
+    seeds: Annotated[list[int], BeforeValidator(_seeds)] = option(
+        5, "N", int | list[int], "Trials per setting, with seeds from 0. Python and job files also take a list."
+    )
+
+
+class RunSpec(Spec):
+    """Where trials run and are kept. None of it changes their results."""
+
+    workers: Natural | None = option(None, "N", int, "Ray actors; 0 runs without Ray. Default: one per CPU.")
+    address: str | None = option(None, "ADDR", str, "A Ray cluster to join. Default: a private local one.")
+    out: Any = option(
+        None, "DIR", str, "A folder, or an address such as s3://bucket/run, to keep the run in. Repeating resumes it."
+    )
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.workers == 0 and self.address is not None:
+            raise InputError("0 workers run without Ray, so they cannot join an address")
+        return self

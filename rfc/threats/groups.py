@@ -1,0 +1,69 @@
+"""The attackers misreport their group. A candidate holds the code of the group that each one reports."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rfc import checks
+from rfc.datasets.population import Population
+from rfc.datasets.table import listing
+from rfc.errors import InputError
+from rfc.spec.attack import DEFAULT_SEARCH
+from rfc.threats.base import Candidate, Threat
+from rfc.threats.selection import group_codes, row_mask
+
+
+class FalseGroups(Threat):
+    title = "Lying about one's group"
+    power = "They may report any group, and change nothing else."
+    default_search = DEFAULT_SEARCH
+
+    def honest(self) -> Candidate:
+        return self.data.groups.codes[self.attackers.rows]
+
+    def random(self, rng: np.random.Generator, count: int) -> Candidate:
+        """As in the papers, a group is drawn uniformly, and may be the true one."""
+        return rng.integers(self.data.n_groups, size=count)
+
+    def check(self, proposed: np.ndarray) -> Candidate:
+        n_groups = self.data.n_groups
+        if proposed.shape != self.attackers.rows.shape or not _are_codes(proposed, n_groups):
+            raise ValueError(f"a candidate must hold {len(self.attackers.rows)} group codes below {n_groups}")
+        return proposed.astype(np.min_scalar_type(n_groups))
+
+    def apply(self, candidate: Candidate) -> Population:
+        codes = self.data.groups.codes.copy()
+        codes[self.attackers.rows] = candidate
+        return replace(self.data, groups=replace(self.data.groups, codes=codes))
+
+    @classmethod
+    def supplied(cls, given: object, data: Population, eligible: np.ndarray | None) -> tuple[Candidate, np.ndarray]:
+        reports, listed = _reports(given, data)
+        if eligible is not None and (stray := (reports != data.groups.codes) & ~eligible).any():
+            raise InputError(f"the perturbation changes row {data.rows[stray.argmax()]}, which is not an attacker")
+        return reports, listed if eligible is None else eligible
+
+
+def _are_codes(values: np.ndarray, n_groups: int) -> bool:
+    if values.dtype.kind in "iu" and values.size:  # as nearly always, and far quicker
+        return bool(values.min() >= 0 and values.max() < n_groups)
+    return bool(np.isin(values, np.arange(n_groups)).all())
+
+
+def _reports(given: Any, data: Population) -> tuple[np.ndarray, np.ndarray]:
+    """Every row's reported code, and the mask of the rows that the perturbation controls."""
+    if isinstance(given, pd.DataFrame):
+        if not {"row", "reported_group"} <= set(given.columns):
+            raise InputError(f"a perturbation needs the columns row and reported_group, not {listing(given.columns)}")
+        rows, values = given["row"].to_numpy(), given["reported_group"]
+    elif isinstance(given, Mapping):
+        rows, values = np.array(list(given)), list(given.values())
+    else:
+        reports = group_codes(checks.column(given, "perturbation", data.n_rows), data.groups)
+        return reports, reports != data.groups.codes
+    listed, reports = row_mask(rows, data.rows, "the perturbation"), data.groups.codes.copy()
+    reports[np.searchsorted(data.rows, rows)] = group_codes(values, data.groups)
+    return reports, listed

@@ -1,0 +1,122 @@
+"""The threat of a request, and the rows that its attackers come from: anyone, given rows, a group, or a choice."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rfc import checks
+from rfc.checks import Categories
+from rfc.datasets.population import Population
+from rfc.datasets.table import listing
+from rfc.errors import InputError
+from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_THREAT, AttackSpec
+from rfc.spec.names import THREATS
+from rfc.spec.values import listed, lookup
+from rfc.threats.attackers import Attackers
+from rfc.threats.base import Candidate, Threat
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    threat: type[Threat]
+    eligible: np.ndarray  # a mask over the rows of X
+    fractions: list[float]
+    pool: float | None
+    supplied: Candidate | None  # every row's entry, if the perturbation is given
+    recorded: str | None  # JSON of what is not the default, with hashes in place of rows
+
+    @classmethod
+    def of(cls, spec: AttackSpec, data: Population) -> Self:
+        threat, group, chosen, supplied = THREATS[spec.threat], spec.attacker_group, spec.choose_attackers, None
+        eligible = None if spec.attackers is None else row_mask(spec.attackers, data.rows, "attackers")
+        if spec.perturbation is not None:
+            if group is not None or chosen:
+                raise InputError("a supplied perturbation already says who lies, so attackers cannot be chosen for it")
+            if any(each is not None for each in (spec.search, spec.fraction, spec.pool)):
+                raise InputError("a supplied perturbation is scored as it is, so it takes no search, fraction or pool")
+            supplied, eligible = threat.supplied(spec.perturbation, data, eligible)
+        given, eligible = eligible is not None, np.ones(data.n_rows, bool) if eligible is None else eligible
+        if group is not None:
+            (code,) = group_codes([group], data.groups)
+            group, eligible = data.groups.names.tolist()[code], eligible & (data.groups.codes == code)
+        if not eligible.any():
+            raise InputError("there is no attacker: no row was given, is in that group, or differs from its true group")
+        if given and eligible.all():
+            raise InputError("every row is an attacker, so none is left to score; list only the rows that may lie")
+        share, pool = float(eligible.mean()), spec.pool
+        if chosen and pool is None:  # a search that chose among all rows could lower a score by unscoring rows
+            pool = share if given else share / 2
+        fractions = list(dict.fromkeys(spec.fraction or [share if given and not chosen else DEFAULT_FRACTION]))
+        described = {
+            "rows": _digest(eligible) if given else None,
+            "group": group,
+            "chosen": chosen or None,
+            "perturbation": None if supplied is None else _digest(supplied),
+            "threat": None if spec.threat == DEFAULT_THREAT else spec.threat,
+        }
+        kept = {name: value for name, value in described.items() if value is not None}
+        return cls(threat, eligible, fractions, pool, supplied, json.dumps(kept, default=str) if kept else None)
+
+    def draw(self, data: Population, fraction: float, seed: int, chosen: bool = False) -> Threat:
+        return self.threat.among(data, Attackers.draw(self.eligible, fraction, self.pool, seed, chosen))
+
+
+def selections(trials: pd.DataFrame) -> pd.Series:
+    """Each trial's `selection`, which runs of format 1 may lack."""
+    return trials.get("selection", pd.Series(None, trials.index, object)).fillna("{}")
+
+
+def stated(recorded: object) -> dict[str, Any]:
+    """What a trial's `selection` says, which is nothing if it is null."""
+    return json.loads(recorded) if isinstance(recorded, str) else {}
+
+
+def threats_in(records: Iterable[object]) -> list[type[Threat]]:
+    names = dict.fromkeys(stated(each).get("threat", DEFAULT_THREAT) for each in dict.fromkeys(records))
+    return [lookup(name, THREATS, "threat") for name in names]
+
+
+def who_acts(recorded: object, shares: str) -> str:
+    """In words, for the report."""
+    selection = stated(recorded)
+    if "perturbation" in selection:
+        return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
+    among = ["the rows that were listed"] * ("rows" in selection)
+    among += [f"the group {selection['group']}"] if "group" in selection else []
+    how = "chosen by the search (regions only) from a pool" if "chosen" in selection else "drawn at random"
+    return f"{shares} of all rows, {how}{' among ' + ' in '.join(among) if among else ''}."
+
+
+def group_codes(values: ArrayLike, groups: Categories) -> np.ndarray:
+    """Groups may be named by their text, as they are on a command line."""
+    wanted = pd.Index(np.asarray(values, object))
+    codes = pd.Index(groups.names.astype(object)).get_indexer(wanted)
+    codes = np.where(codes < 0, pd.Index(groups.names.astype(str)).get_indexer(wanted.astype(str)), codes)
+    if (codes < 0).any():
+        raise InputError(
+            f"there is no group {wanted.tolist()[codes.argmin()]!r}; the groups are {listing(groups.names.tolist())}"
+        )
+    return codes
+
+
+def row_mask(rows: Any, positions: np.ndarray, what: str) -> np.ndarray:
+    rows = np.asarray(rows if hasattr(rows, "shape") else listed(rows))
+    if rows.dtype == bool:
+        return checks.column(rows, what, len(positions))
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise InputError(f"{what} must list row positions, as whole numbers from 0, or be a mask with a value per row")
+    if (unknown := rows[~np.isin(rows, positions)]).size:
+        raise InputError(f"row {unknown[0]} in {what} was dropped or is not among the rows 0 to {positions[-1]}")
+    if (repeated := pd.Index(rows).duplicated()).any():
+        raise InputError(f"row {rows[repeated.argmax()]} appears twice in {what}")
+    return np.isin(positions, rows)
+
+
+def _digest(array: np.ndarray) -> str:
+    return hashlib.sha256(array.astype("<f8" if array.dtype.kind == "f" else "<i8").tobytes()).hexdigest()[:16]
