@@ -14,7 +14,7 @@ from benchmarks import literal_cfc as literal
 from benchmarks.timing import peak_gb, seconds
 from rfc.clustering import ConsensusFairClustering, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
-from rfc.clustering.cfc.training import Neighbours, Settings, Trainer
+from rfc.clustering.cfc.training import Neighbours, Trainer
 
 
 def epoch_times(device: torch.device, candidates: int) -> tuple[float, float]:
@@ -22,10 +22,10 @@ def epoch_times(device: torch.device, candidates: int) -> tuple[float, float]:
     data, model = rfc.datasets.load("digits"), ConsensusFairClustering.for_dataset("digits")
     partitions = basic_partitions(data.X, 10, model.n_partitions, np.random.default_rng(0))
     J = make("sfd", n_clusters=10, random_state=0).fit_predict(data.X, sensitive_features=data.groups)
-    X, settings = torch.tensor(data.X, dtype=torch.float32), Settings.of(model)
+    X = torch.tensor(data.X, dtype=torch.float32)
     neighbours = Neighbours(Consensus.of(partitions, 10, model.order), device)
     ours = Trainer(
-        X.to(device), neighbours, np.tile(data.groups, (candidates, 1)), np.tile(J, (candidates, 1)), settings, 0
+        X.to(device), neighbours, np.tile(data.groups, (candidates, 1)), np.tile(J, (candidates, 1)), model, 0
     )
 
     width, groups = model.width, torch.tensor(data.groups)

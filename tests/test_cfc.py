@@ -21,7 +21,7 @@ PARTITIONS = np.random.default_rng(0).integers(3, size=(120, 5))
 
 
 def trainer(groups, references, device=CPU, **params):
-    settings = training.Settings.of(make("cfc", n_clusters=3, **params))
+    settings = make("cfc", n_clusters=3, **params)
     neighbours = training.Neighbours(Consensus.of(PARTITIONS, 3, 2), device)
     return training.Trainer(
         torch.tensor(X, device=device), neighbours, np.array(groups), np.array(references), settings, 0

@@ -87,3 +87,29 @@ def test_an_unfinished_folder_resumes_and_repeats_nothing(name, inputs):
     run = runs.carry_out(name, "run")
     check(name, run)
     assert earlier + refits(run) == refits(rfc.load_run(RELEASE / name))
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("clustering.choosing", "assign build maker"),
+        ("clustering.own", "OwnClusterer adopt configure"),
+        ("results", "FORMAT_VERSION LeakageRun Run RunWriter load_run intervals summary verdict"),
+        ("results.intervals", "CONFIDENCE Estimate estimate"),
+        ("results.leakage", "INCONCLUSIVE LEAKS LeakageRun MARGIN NO_LEAKAGE SETTING"),
+        ("results.run", "Run"),
+        ("results.summary", "SCORES SETTING STAGES seed_scores summarise"),
+        ("results.verdict", "CASE CAVEAT INCONCLUSIVE MARGIN NO_EFFECT QUALITIES VULNERABLE decide judge"),
+    ],
+)
+def test_what_has_moved_is_found_at_its_old_path(module, names):
+    exec(f"from rfc.{module} import {', '.join(names.split())}", found := {})
+    assert all(found[name] is not None for name in names.split())
+    with pytest.raises(ImportError):
+        exec(f"from rfc.{module} import never_there", {})
+
+
+def test_a_leakage_run_is_still_a_run_but_has_none_of_an_attacks_tables():
+    audits = rfc.load_run(RELEASE / "job").leakage
+    assert isinstance(audits, rfc.Run)
+    assert not [name for name in NEVER_WORKED if hasattr(type(audits), name.rpartition(".")[2])]

@@ -12,7 +12,7 @@ from rfc.datasets import Dataset
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.work import AttackWork
-from rfc.spec.attack import AttackSpec
+from rfc.spec import AttackSpec
 from rfc.victims import as_victims
 
 
@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
 
 def attacks(data: Dataset, clusterers: Sequence[str], **options: Any) -> AttackWork:
-    spec = AttackSpec(**{"search": "racos", "seeds": 1, "replays": 0} | options)
+    spec = AttackSpec.from_written({"search": "racos", "seeds": 1, "replays": 0} | options)
     victims = as_victims([make(name, n_clusters=10) for name in clusterers])
     return plan_attacks(victims, AttackData.of(victims.values(), data.X, data.groups, data.labels, data, spec), spec)
 

@@ -13,7 +13,7 @@ from benchmarks.throughput import textbook
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from rfc.datasets import Dataset
 from rfc.execution import open_runner, run_all
-from rfc.spec.run import RunSpec
+from rfc.spec import RunSpec
 
 SIZES = (1_000, 3_000, 30_000)
 TEXTBOOK_ROWS = 3_000  # the dense method is cubic

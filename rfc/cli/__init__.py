@@ -20,14 +20,8 @@ from rfc.errors import InputError
 from rfc.files import COMMAND, without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(attack)
-app.command()(coalition)
-app.command()(cluster)
-app.command()(score)
-app.command()(reconstruct)
-app.command()(run)
-app.command()(report)
-app.command()(datasets)
+for command in (attack, coalition, cluster, score, reconstruct, run, report, datasets):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,9 +3,7 @@
 import rfc
 from rfc.cli import options
 from rfc.cli.flags import with_flags
-from rfc.spec.attack import AttackSpec, CoalitionSpec
-from rfc.spec.data import TableSpec
-from rfc.spec.run import RunSpec
+from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 
 
 @with_flags

@@ -9,7 +9,7 @@ import rfc
 from rfc.cli import options
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import ClusteringWarning, InputError
-from rfc.spec.data import TableSpec
+from rfc.spec import TableSpec
 
 
 @with_flags

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rfc.errors import InputError
-from rfc.spec.attack import FLOOR
+from rfc.spec import FLOOR
 from rfc.spec.base import Many, Spec, option
 from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import BalanceFloor, Natural, Several

@@ -3,11 +3,9 @@
 import rfc
 from rfc.cli import options
 from rfc.cli.flags import with_flags
+from rfc.spec import DataSpec, LeakageSpec, RunSpec
 from rfc.spec.base import Many, option
-from rfc.spec.data import DataSpec
-from rfc.spec.leakage import LeakageSpec
 from rfc.spec.names import TARGETS
-from rfc.spec.run import RunSpec
 from rfc.spec.values import Several
 
 

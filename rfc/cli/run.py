@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rfc.cli.flags import flag, with_flags
-from rfc.spec.run import RunSpec
+from rfc.spec import RunSpec
 
 _AUTOSCALE = "Ask the cluster's autoscaler for workers, up to --workers."
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import rfc
 from rfc.cli import options
 from rfc.cli.flags import flag, with_flags
-from rfc.spec.data import DataSpec, TableSpec
+from rfc.spec import DataSpec, TableSpec
 
 
 @with_flags

@@ -3,8 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Annotated, Any, Protocol, Self, get_args, get_origin, runtime_checkable
 
 import numpy as np
@@ -49,16 +48,7 @@ class BatchQuery(Protocol):
 class Clusterer(ClusterMixin, BaseEstimator, ABC):
     """A scikit-learn estimator that is cheap to refit when only the groups change.
 
-    A subclass stores its parameters, and implements `name` and `_analyse`.
-
-    Args:
-        n_clusters: The number of clusters, k.
-        random_state: The seed. By default one is drawn when the features are prepared.
-        n_threads: Threads for BLAS and OpenMP. Equal results need equal threads.
-
-    Attributes:
-        labels_: Each row's cluster, from 0 to k - 1, shape (n_rows,).
-        n_features_in_: The number of columns of X.
+    A subclass stores its parameters, the three below among them, and implements `name` and `_analyse`.
     """
 
     n_clusters: int
@@ -99,9 +89,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return 8 * (4 * X.size + n_rows * (8 * k + 16) + 4 * (2 * k * n_groups) ** 2)
 
     def _check_params(self) -> None:
-        """Those of rfc's clusterers must be what their annotations say. A subclass adds what those cannot say."""
-        for name, kind in _annotated_params(type(self)).items():
-            checked(kind, getattr(self, name), name)
+        """Raise `InputError` for a parameter of its own that is bad."""
 
     @abstractmethod
     def _analyse(self, X: Matrix) -> Seeder:
@@ -155,6 +143,21 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def fit_predict(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> np.ndarray:
         return self.fit(X, sensitive_features=sensitive_features).labels_
+
+
+@dataclass(repr=False, eq=False)
+class BuiltInClusterer(Clusterer):
+    """Its parameters are its fields, and must be what their annotations say."""
+
+    n_clusters: int = 8
+    _: KW_ONLY
+    random_state: RandomState = None
+    n_threads: int = 1
+
+    def _check_params(self) -> None:
+        for each in fields(self):
+            if any(get_origin(hint) is Annotated for hint in (each.type, *get_args(each.type))):
+                checked(each.type, getattr(self, each.name), each.name)
 
 
 class Prepared:
@@ -216,13 +219,6 @@ def make(name: str, /, **params: Any) -> Clusterer:
     for param in params:
         one_of(param, model.get_params(), f"{name} parameter")
     return model.set_params(**params)
-
-
-@cache
-def _annotated_params(kind: type) -> dict[str, object]:
-    ours = [vars(owner).get("__init__") for owner in kind.__mro__ if owner.__module__.startswith("rfc.")]
-    hints = [each for init in filter(None, ours) for each in init.__annotations__.items()]
-    return {name: hint for name, hint in hints if any(get_origin(h) is Annotated for h in (hint, *get_args(hint)))}
 
 
 def _announce(result: Clustering) -> Clustering:

@@ -1,17 +1,19 @@
 """k-means whose assignment step is the least-cost fair one."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.kmeans import Points, View
 from rfc.spec.values import Count, Share
 
 
-class FairKMeans(Clusterer):
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairKMeans(BuiltInClusterer):
     """From group-blind centres, alternate least-cost fair assignments and centre updates.
 
     Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
@@ -34,28 +36,12 @@ class FairKMeans(Clusterer):
         fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        delta: Share = 0.1,
-        n_init: Count = 10,
-        max_iter: Count = 100,
-        tol: Share = 1e-4,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.delta = delta
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_threads = n_threads
+    delta: Share = 0.1
+    n_init: Count = 10
+    max_iter: Count = 100
+    tol: Share = 1e-4
 
-    @property
-    def name(self) -> str:
-        return "fair-kmeans"
+    name = "fair-kmeans"
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

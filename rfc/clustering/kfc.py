@@ -1,5 +1,6 @@
 """Fair k-center (Harb and Lam, 2020)."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,11 +10,12 @@ from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.radius import least_radius
 from rfc.clustering.assignment.rounding import round_at_random
-from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.spec.values import Flag, Share
 
 
-class FairKCenter(Clusterer):
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairKCenter(BuiltInClusterer):
     """Farthest-first centres, and a fair assignment within the least radius that allows one.
 
     The assignment has the least total distance within the radius, and rounding moves each count by less than one row.
@@ -31,20 +33,8 @@ class FairKCenter(Clusterer):
             each cluster and group then, shape (n_clusters, n_groups).
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        delta: Share = 0.1,
-        published: Flag = False,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.delta = delta
-        self.published = published
-        self.random_state = random_state
-        self.n_threads = n_threads
+    delta: Share = 0.1
+    published: Flag = False
 
     @property
     def name(self) -> str:

@@ -1,12 +1,13 @@
 """The group-blind control, whose centres are also where fair k-means starts."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rfc.clustering import lloyd
-from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_components, squared_norms
 from rfc.spec.values import Count
 
@@ -48,7 +49,8 @@ class Points:
         return lloyd.best_of_starts(X if len(X) <= size else rng.choice(X, size, replace=False), k, n_init, rng)[1]
 
 
-class GroupBlindKMeans(Clusterer):
+@dataclass(kw_only=True, repr=False, eq=False)
+class GroupBlindKMeans(BuiltInClusterer):
     """k-means that ignores the groups, so that no lie can move it.
 
     Args:
@@ -60,17 +62,9 @@ class GroupBlindKMeans(Clusterer):
         cluster_centers_: Shape (n_clusters, n_features).
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, n_init: Count = 10, random_state: RandomState = None, n_threads: int = 1
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_init: Count = 10
 
-    @property
-    def name(self) -> str:
-        return "kmeans"
+    name = "kmeans"
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

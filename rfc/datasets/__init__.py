@@ -12,10 +12,9 @@ from rfc.checks import Matrix, MatrixLike
 from rfc.datasets.assemble import assemble
 from rfc.datasets.dataset import Dataset
 from rfc.datasets.named import NAMED, catalogue, read_named
-from rfc.datasets.reading import Reading, read_file, read_frame
+from rfc.datasets.reading import read_file, read_frame
 from rfc.errors import InputError
-from rfc.spec.base import with_keywords
-from rfc.spec.data import DataSpec
+from rfc.spec import DataSpec, with_keywords
 
 __all__ = ["NAMED", "Dataset", "catalogue", "load"]
 
@@ -26,17 +25,14 @@ def load(source: object, *, spec: DataSpec) -> Dataset:
 
     Named sets and .npz files have their own groups. By default, all columns that look like features are used.
     """
-    roles = (*spec.group, *(spec.cut or ()), spec.label, spec.clusters, spec.predictions, spec.train, spec.id)
-    named = tuple(str(name) for name in roles if name is not None)
-    how = Reading(0 if spec.header == "none" else spec.header, spec.delimiter, spec.encoding, spec.sheet, named)
     if not isinstance(source, str | PathLike):
         return assemble(read_frame(source), spec)
-    if isinstance(source, str) and (table := read_named(source, how, own_group=not (spec.group or spec.cut))):
+    if isinstance(source, str) and (table := read_named(source, spec)):
         return assemble(table, spec)
     path = Path(source).expanduser()
     if not path.exists() or path.is_dir():
         raise InputError(f"{str(source)!r} is neither a file nor a known data set ({', '.join(NAMED)})")
-    return assemble(read_file(path, how), spec)
+    return assemble(read_file(path, spec), spec)
 
 
 def as_numbers(given: MatrixLike) -> tuple[Matrix, tuple[str, ...]]:

@@ -12,7 +12,7 @@ from rfc.datasets.groups import build_groups, cut_points, levels_of
 from rfc.datasets.table import RawTable, listing
 from rfc.datasets.values import Columns
 from rfc.errors import InputError
-from rfc.spec.data import DataSpec
+from rfc.spec import DataSpec
 
 
 def assemble(table: RawTable, spec: DataSpec) -> Dataset:

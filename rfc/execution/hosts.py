@@ -1,24 +1,20 @@
 """One worker serves every data set of a run."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from rfc.execution.journal import Journal
 from rfc.execution.work import TrialJob
 from rfc.runtime import Cache
 
+Hosts = Callable[[int], object]
 
-class Hosts:
-    """Each work's host, made when its first job arrives. They share one cache."""
 
-    def __init__(self, makers: Sequence[Callable[[Cache], Any]], cache_bytes: float) -> None:
-        self._makers, self._cache = makers, Cache(cache_bytes)
-        self._hosts: dict[int, Any] = {}
-
-    def __getitem__(self, work: int) -> Any:
-        if work not in self._hosts:
-            self._hosts[work] = self._makers[work](self._cache)
-        return self._hosts[work]
+def make_hosts(makers: Sequence[Callable[[Cache], object]], cache_bytes: float) -> Hosts:
+    """Each work's host by its number, made when its first job arrives. They share one cache."""
+    shared = Cache(cache_bytes)
+    return cache(lambda work: makers[work](shared))
 
 
 class Routed:
@@ -36,4 +32,4 @@ class Routed:
         return {"work": self.work, "job": self.job}
 
     def run(self, host: Hosts) -> Any:
-        return self.job.run(host[self.work])
+        return self.job.run(host(self.work))

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from rfc.errors import InputError, StorageError
-from rfc.execution.hosts import Hosts, Routed
+from rfc.execution.hosts import Routed, make_hosts
 from rfc.execution.journal import Journal
 from rfc.execution.work import Context, Ended, Trial, Work
 from rfc.memory import require_memory
@@ -27,7 +27,7 @@ from rfc.results.store import Store
 from rfc.results.stored import StoredRun
 from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
-from rfc.spec.run import RunSpec
+from rfc.spec import RunSpec
 from rfc.victims import Victim
 
 _MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
@@ -218,7 +218,7 @@ def open_runner(
         if progress:  # before Ray starts, which takes a while
             progress(_steps(trials) - _steps(left), _steps(trials))
         with open_pool(
-            partial(Hosts, [work.host() for work in works], cache_bytes),
+            partial(make_hosts, [work.host() for work in works], cache_bytes),
             workers=workers if left else 0,
             address=address,
             autoscale=autoscale,

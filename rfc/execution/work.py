@@ -11,7 +11,7 @@ import pyarrow as pa
 from rfc.execution.journal import Journal
 from rfc.plugins import LazyPickle
 from rfc.results.states import RunKind
-from rfc.runtime import Cache, Routine
+from rfc.runtime import Cache, Job, Routine
 from rfc.victims import Victim
 
 
@@ -55,15 +55,8 @@ class Trial(ABC):
         return self.spec() | {"params": parse(self.params)}
 
 
-class TrialJob(ABC):
-    """A `rfc.runtime.Job` with all that one may have."""
-
-    @property
-    @abstractmethod
-    def affinity(self) -> Hashable: ...
-
-    @abstractmethod
-    def run(self, host: Any) -> Any: ...
+class TrialJob(Job):
+    """A job with all that one may have."""
 
     @property
     def family(self) -> Hashable:
@@ -77,7 +70,7 @@ class TrialJob(ABC):
     def refits(self) -> int:
         return 0
 
-    def record(self, result: Any, journal: Journal) -> None:  # noqa: B027
+    def record(self, result: Any, journal: Journal) -> None:
         """Save what a resumed trial need not repeat."""
 
 

@@ -13,7 +13,7 @@ from rfc.judging.summary import SETTING, seed_scores, summarise
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide, gravity
 from rfc.metrics.objective import Objective
 from rfc.results.states import QueryStatus, TrialStatus
-from rfc.spec.attack import FLOOR, MARGIN
+from rfc.spec import FLOOR, MARGIN
 
 CAVEAT = "An attack gives an upper bound on fairness, not proof of safety: a stronger attack may exist."
 

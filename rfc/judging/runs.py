@@ -1,9 +1,9 @@
 """Runs as users get them: the stored tables, and what follows from them."""
 
-from abc import ABC, abstractmethod
+from abc import ABC
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import Any, cast
 
 import pandas as pd
 
@@ -14,31 +14,30 @@ from rfc.results.folder import FolderWriter
 from rfc.results.loading import load_tables
 from rfc.results.states import RunKind
 from rfc.results.stored import StoredRun, View, table
-from rfc.spec.attack import MARGIN
+from rfc.spec import MARGIN
 from rfc.spec.values import Share, checked
 
 
 class JudgedRun(StoredRun, ABC):
     """What both kinds of run have. Each table is read when first used."""
 
-    @property
-    @abstractmethod
-    def trials(self) -> pd.DataFrame: ...
+    trials: pd.DataFrame
+    summary: pd.DataFrame  # one row per setting, with its scores over the seeds and its verdict
 
-    @property
-    @abstractmethod
-    def summary(self) -> pd.DataFrame:
-        """One row per setting, with its scores over the seeds and its verdict."""
-
-    @property
-    @abstractmethod
+    @cached_property
     def attacks(self) -> "Run | None":
         """The run's attacks, if it has any."""
+        return self._part(Run, RunKind.ATTACK, "search")
 
-    @property
-    @abstractmethod
+    @cached_property
     def leakage(self) -> "LeakageRun | None":
         """The run's leakage audits, if it has any."""
+        return self._part(LeakageRun, RunKind.RECONSTRUCTION, "target")
+
+    def _part(self, view: type[View], kind: RunKind, key: str) -> View | None:
+        if (own := self.metadata.get("kind", RunKind.ATTACK)) != RunKind.MIXED:
+            return cast(View, self) if own == kind else None
+        return self.seen_as(view, kind=kind.value, trials=[each for each in self.metadata["trials"] if key in each])
 
     def _repr_html_(self) -> str:
         return rfc.report.glance(self)
@@ -55,19 +54,6 @@ class Run(JudgedRun):
     queries = table("queries")
     perturbations = table("perturbations")
     labels = table("labels")
-
-    @cached_property
-    def attacks(self) -> "Run":
-        return self._part(Run, RunKind.ATTACK, "search") or self
-
-    @cached_property
-    def leakage(self) -> "LeakageRun | None":
-        return self._part(LeakageRun, RunKind.RECONSTRUCTION, "target")
-
-    def _part(self, view: type[View], kind: RunKind, key: str) -> View | None:
-        if self.metadata.get("kind") != RunKind.MIXED:
-            return None
-        return self.seen_as(view, kind=kind.value, trials=[each for each in self.metadata["trials"] if key in each])
 
     @cached_property
     def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -96,17 +82,9 @@ class Run(JudgedRun):
 class LeakageRun(JudgedRun):
     """A run of `rfc.reconstruct`."""
 
+    trials = table("reconstruction")
     reconstruction = table("reconstruction")
     exposure = table("exposure")
-    attacks = None
-
-    @property
-    def leakage(self) -> Self:
-        return self
-
-    @cached_property
-    def trials(self) -> pd.DataFrame:
-        return self.reconstruction
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -8,12 +8,15 @@ An undefined score is NaN. Above 10,000 rows, silhouettes use a sample drawn fro
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc.checks import MatrixLike
 from rfc.errors import InputError
 from rfc.metrics import certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
+from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Natural, checked
 
 __all__ = [
@@ -38,7 +41,9 @@ __all__ = [
 _UNUSED: Any = object()
 
 
-def _scored(labels: Any, groups: Any = _UNUSED, X: Any = None, y: Any = None, seed: int = 0) -> Scored:
+def _scored(
+    labels: ArrayLike, groups: ArrayLike = _UNUSED, X: MatrixLike = None, y: ArrayLike | None = None, seed: int = 0
+) -> Scored:
     checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y)
     clusters = checks.categories(labels, "labels").codes
     n_rows = len(clusters)
@@ -55,18 +60,23 @@ def _scored(labels: Any, groups: Any = _UNUSED, X: Any = None, y: Any = None, se
 
 
 def score(
-    labels: Any, *, sensitive_features: Any, X: Any = None, y: Any = None, random_state: int = 0
+    labels: ArrayLike,
+    *,
+    sensitive_features: ArrayLike,
+    X: MatrixLike = None,
+    y: ArrayLike | None = None,
+    random_state: int = 0,
 ) -> dict[str, Any]:
     """Every metric by name. Those that need `X` or `y` are NaN without it."""
     return all_scores(_scored(labels, sensitive_features, X, y, random_state))
 
 
-def balance(labels: Any, *, sensitive_features: Any) -> float:
+def balance(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
     return METRICS["balance"].score(_scored(labels, sensitive_features))
 
 
-def certified_balance(labels: Any, *, sensitive_features: Any, liars: int) -> float:
+def certified_balance(labels: ArrayLike, *, sensitive_features: ArrayLike, liars: int) -> float:
     """The least balance among the remaining rows, over every way of removing up to `liars` rows.
 
     Shares are recomputed after the removal. So if that many reports are false, the honest rows have at least this
@@ -75,12 +85,12 @@ def certified_balance(labels: Any, *, sensitive_features: Any, liars: int) -> fl
     return certificate.least_balance(_scored(labels, sensitive_features).table, checked(Natural, liars, "liars"))
 
 
-def certified_liars(labels: Any, *, sensitive_features: Any, floor: float = 0.8) -> int | None:
+def certified_liars(labels: ArrayLike, *, sensitive_features: ArrayLike, floor: float = FLOOR) -> int | None:
     """The most liars for which `certified_balance` is at least `floor`. None if the balance is already below it."""
     return certificate.most_liars(_scored(labels, sensitive_features).table, checked(BalanceFloor, floor))
 
 
-def worst_cell(labels: Any, *, sensitive_features: Any) -> dict[str, Any]:
+def worst_cell(labels: ArrayLike, *, sensitive_features: ArrayLike) -> dict[str, Any]:
     """The `cluster` and `group` that set the balance, with the group's `count` in it and the `cluster_size`.
 
     `share` is the group's share of that cluster, and `overall_share` its share of all rows.
@@ -97,7 +107,7 @@ def worst_cell(labels: Any, *, sensitive_features: Any) -> dict[str, Any]:
     }
 
 
-def entropy(labels: Any, *, sensitive_features: Any) -> float:
+def entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """Mean over groups of -sum f ln f over clusters, f being the group's share of one. Higher is fairer.
 
     It grows with k, and it is highest for equal shares, not proportional ones.
@@ -105,46 +115,46 @@ def entropy(labels: Any, *, sensitive_features: Any) -> float:
     return METRICS["entropy"].score(_scored(labels, sensitive_features))
 
 
-def min_cluster_ratio(labels: Any, *, sensitive_features: Any) -> float:
+def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """Least ratio of a's rows to b's over the clusters that hold some b. Higher is fairer."""
     return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features))
 
 
-def cluster_l1(labels: Any, *, sensitive_features: Any) -> float:
+def cluster_l1(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """Total variation between a's and b's distributions over the clusters. Lower is fairer."""
     return METRICS["cluster_l1"].score(_scored(labels, sensitive_features))
 
 
-def cluster_kl(labels: Any, *, sensitive_features: Any) -> float:
+def cluster_kl(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """KL(a's distribution over the clusters || b's); infinite if one has a but no b. Lower is fairer."""
     return METRICS["cluster_kl"].score(_scored(labels, sensitive_features))
 
 
-def group_entropy(labels: Any, *, sensitive_features: Any) -> list[float]:
+def group_entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> list[float]:
     """Entropy of each group's distribution over the clusters, in sorted group order."""
     return METRICS["group_entropy"].score(_scored(labels, sensitive_features))
 
 
-def silhouette_diff(X: Any, labels: Any, *, sensitive_features: Any, random_state: int = 0) -> float:
+def silhouette_diff(X: MatrixLike, labels: ArrayLike, *, sensitive_features: ArrayLike, random_state: int = 0) -> float:
     """Half of a's mean silhouette minus b's. Nearer 0 is fairer."""
     return METRICS["silhouette_diff"].score(_scored(labels, sensitive_features, X, seed=random_state))
 
 
-def silhouette(X: Any, labels: Any, *, random_state: int = 0) -> float:
+def silhouette(X: MatrixLike, labels: ArrayLike, *, random_state: int = 0) -> float:
     """Mean Euclidean silhouette."""
     return METRICS["silhouette"].score(_scored(labels, X=X, seed=random_state))
 
 
-def nmi(y: Any, labels: Any) -> float:
+def nmi(y: ArrayLike, labels: ArrayLike) -> float:
     """Normalised mutual information."""
     return METRICS["nmi"].score(_scored(labels, y=y))
 
 
-def ari(y: Any, labels: Any) -> float:
+def ari(y: ArrayLike, labels: ArrayLike) -> float:
     """Adjusted Rand index."""
     return METRICS["ari"].score(_scored(labels, y=y))
 
 
-def acc(y: Any, labels: Any) -> float:
+def acc(y: ArrayLike, labels: ArrayLike) -> float:
     """Accuracy under the best one-to-one matching of clusters to classes."""
     return METRICS["acc"].score(_scored(labels, y=y))

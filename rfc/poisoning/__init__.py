@@ -9,9 +9,7 @@ from rfc.judging.runs import Run
 from rfc.poisoning.coalition import Coalition, smallest_coalition
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
-from rfc.spec.attack import AttackSpec
-from rfc.spec.base import with_keywords
-from rfc.spec.run import RunSpec
+from rfc.spec import AttackSpec, RunSpec, with_keywords
 from rfc.victims import as_victims
 
 __all__ = ["Coalition", "attack", "smallest_coalition"]

@@ -17,9 +17,7 @@ from rfc.judging.runs import Run
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.work import AttackWork
-from rfc.spec.attack import CoalitionSpec
-from rfc.spec.base import with_keywords
-from rfc.spec.run import RunSpec
+from rfc.spec import CoalitionSpec, RunSpec, with_keywords
 from rfc.spec.values import BalanceFloor, checked
 from rfc.victims import as_victims
 

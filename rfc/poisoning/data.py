@@ -14,7 +14,7 @@ from rfc import checks, datasets
 from rfc.checks import Categories, MatrixLike
 from rfc.datasets import Dataset
 from rfc.datasets.population import Population
-from rfc.spec.attack import AttackSpec
+from rfc.spec import AttackSpec
 from rfc.threats.selection import Selection
 from rfc.victims import Victim
 

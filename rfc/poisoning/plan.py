@@ -16,7 +16,7 @@ from rfc.poisoning.trial import NO_SEARCH, SUPPLIED, AttackTrial
 from rfc.poisoning.work import AttackWork
 from rfc.search import SEARCHES, Problem
 from rfc.search.own import Strategy, strategy_of
-from rfc.spec.attack import AttackSpec
+from rfc.spec import AttackSpec
 from rfc.spec.values import lookup
 from rfc.threats import Candidate
 from rfc.threats.attackers import no_attacker

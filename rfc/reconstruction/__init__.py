@@ -9,11 +9,9 @@ from rfc.judging.runs import LeakageRun
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.correctors.program import correct_general
 from rfc.reconstruction.plan import Audited, plan_audits
-from rfc.spec.base import with_keywords
-from rfc.spec.leakage import LeakageSpec
+from rfc.spec import LeakageSpec, RunSpec, with_keywords
 from rfc.spec.names import CONSTRAINTS as METRICS
 from rfc.spec.names import TARGETS
-from rfc.spec.run import RunSpec
 
 __all__ = ["METRICS", "TARGETS", "Correction", "correct", "correct_general", "reconstruct"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
@@ -19,11 +19,11 @@ def forest() -> RandomForestClassifier:
     return RandomForestClassifier(max_depth=6, min_samples_split=10, class_weight="balanced")
 
 
-def variants(classifier: Any, grid: Mapping[str, Any] | None) -> list[Any]:
+def variants(classifier: BaseEstimator, grid: Mapping[str, Any] | None) -> list[BaseEstimator]:
     return [clone(classifier).set_params(**params) for params in ParameterGrid(grid or {})]
 
 
-def strong_learners(n_rows: int) -> list[Any]:
+def strong_learners(n_rows: int) -> list[BaseEstimator]:
     """Few rows need small leaves, and cannot spare any for stopping early."""
     boosting = HistGradientBoostingClassifier(
         learning_rate=0.07, max_iter=200 if n_rows > 2_000 else 60, max_leaf_nodes=24, l2_regularization=1,
@@ -32,7 +32,7 @@ def strong_learners(n_rows: int) -> list[Any]:
     return [boosting, make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500))]
 
 
-def chances(classifier: Any, X: np.ndarray, groups: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+def chances(classifier: BaseEstimator, X: np.ndarray, groups: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
     """Fit on the `known` rows, and give every row's probability of each group, shape (n_rows, n_groups)."""
     model = clone(classifier)
     model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from rfc.clustering import GroupBlindKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
@@ -34,7 +35,7 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     learners = [*strong_learners(len(known)), *subject.classifiers.content]
 
     def adversary(sees_labels: bool) -> np.ndarray:
-        def fit(learner: Any, rows: np.ndarray) -> np.ndarray:
+        def fit(learner: BaseEstimator, rows: np.ndarray) -> np.ndarray:
             features = np.c_[blind, clues, _route_shares(routes, groups, rows, rng)] if sees_labels else blind
             return chances(learner, features, groups, rows, seed)
 

@@ -27,7 +27,7 @@ def strata(metric: str, labels: np.ndarray | None) -> list[np.ndarray | slice]:
     return found
 
 
-def exact(tolerance: Any) -> Fraction:
+def exact(tolerance: float | Fraction) -> Fraction:
     """The number that was meant: 0.3 is 3/10 and 1/3 a third, although neither is a float."""
     checked(NotNegative, tolerance, "tolerance")
     if isinstance(tolerance, Rational):

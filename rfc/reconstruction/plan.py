@@ -19,7 +19,7 @@ from rfc.reconstruction import adversaries, constraints
 from rfc.reconstruction import subject as inputs
 from rfc.reconstruction.trial import LeakageTrial, Subject
 from rfc.reconstruction.work import AuditWork
-from rfc.spec.leakage import LeakageSpec
+from rfc.spec import LeakageSpec
 from rfc.spec.names import TARGETS
 from rfc.spec.values import one_of, some
 from rfc.victims import as_victims

@@ -20,7 +20,7 @@ _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
 _NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}
 
 
-def features_without(X: MatrixLike, *others: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+def features_without(X: MatrixLike, *others: ArrayLike | None) -> tuple[np.ndarray, tuple[str, ...]]:
     """X as numbers, and their names. A table loses the columns that were also passed in another role."""
     names: tuple[str, ...] = ()
     if isinstance(X, pd.DataFrame):
@@ -51,7 +51,7 @@ def integer_codes(X: np.ndarray) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def predict(model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> Any:
+def predict(model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> ArrayLike:
     """A fitted model's predictions, or with a threshold its scores. It is asked once, with a seed if it takes one."""
     method = (
         "predict" if threshold is None else "predict_proba" if hasattr(model, "predict_proba") else "decision_function"

@@ -164,7 +164,10 @@ def tradeoff(attacks: Attacks) -> Chart:
         lines = [
             Curve(
                 _PLAIN if crowded else looks[name(row)],
-                *([row.get(f"{each}_{stage}") for stage in ("clean", "attacked")] for each in (quality, score)),
+                *(
+                    [row.get(f"{each}_{stage}", math.nan) for stage in ("clean", "attacked")]
+                    for each in (quality, score)
+                ),
             )
             for row in rows
         ]

@@ -13,7 +13,7 @@ from rfc.report.attacks import SUBJECT, Attacks, aim
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
 from rfc.report.evidence import Evidence, key_column, shown, split
 from rfc.results.states import TrialStatus
-from rfc.spec.attack import MARGIN
+from rfc.spec import MARGIN
 from rfc.threats.selection import selections, threats_in, who_acts
 
 _ONE = {

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rfc.report import wording
 from rfc.report.blocks import BLACK, GREY, Panel, Style
@@ -24,10 +25,10 @@ _LEAST_SPAN = 0.1
 
 class Curve(NamedTuple):
     style: Style
-    x: Any
-    y: Any
-    low: Any = None
-    high: Any = None
+    x: ArrayLike
+    y: ArrayLike
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
 
 
 class Mark(NamedTuple):
@@ -38,7 +39,7 @@ class Mark(NamedTuple):
     high: float
 
 
-def _finite(values: Any) -> np.ndarray:
+def _finite(values: ArrayLike | None) -> np.ndarray:
     values = np.asarray(values, float)
     return np.where(np.isfinite(values), values, np.nan)
 
@@ -48,7 +49,7 @@ def _short(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
 
 
-def _say_if_empty(ax: "Axes", values: Sequence[Any]) -> None:
+def _say_if_empty(ax: "Axes", values: Sequence[ArrayLike]) -> None:
     if not any(np.isfinite(np.asarray(each, float)).any() for each in values):
         ax.text(0.5, 0.5, "no finite score", transform=ax.transAxes, ha="center", color=GREY)
 

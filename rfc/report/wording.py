@@ -26,7 +26,7 @@ def scored_on(trials: pd.DataFrame) -> str:
     return ", or ".join(dict.fromkeys(threat.scored_on for threat in threats_in(selections(trials))))
 
 
-def number(value: Any) -> str:
+def number(value: float) -> str:
     return str(value) if isinstance(value, int) else "-" if math.isnan(value) else f"{value:.3f}"
 
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from pyarrow import fs
 
 from rfc.errors import InputError, StorageError
@@ -48,7 +49,7 @@ class Store:
         """What the folder holds, hidden files aside."""
         return [name for name in self._listing(folder) if not name.startswith(".")]
 
-    def open(self, name: str) -> Any:
+    def open(self, name: str) -> pa.NativeFile:
         return self._fs.open_input_file(self._path(name))
 
     def read(self, name: str) -> bytes:
@@ -60,7 +61,7 @@ class Store:
             with self.saving():
                 self._fs.create_dir(self._path(folder))
 
-    def write(self, name: str, content: Any) -> None:
+    def write(self, name: str, content: bytes) -> None:
         if self._fs.type_name in ("s3", "gcs", "abfs"):  # an object appears whole, when its upload ends
             with self.saving(), self._fs.open_output_stream(self._path(name), compression=None) as file:
                 file.write(content)

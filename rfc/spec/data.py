@@ -50,3 +50,9 @@ class DataSpec(TableSpec):
     clusters: Any = option(None, "COL", Name, "The column of an existing clustering.")
     predictions: Any = option(None, "COL", Name, "The column of your model's predictions, or of its scores.")
     train: Any = option(None, "COL", Name, "The column that marks the rows that your model was trained on.")
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a role."""
+        roles = (*self.group, *(self.cut or ()), self.label, self.clusters, self.predictions, self.train, self.id)
+        return [str(name) for name in roles if name is not None]

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rfc.errors import InputError
-from rfc.execution import Progress, Work, run_all
+from rfc.execution import Progress, Trial, Work, run_all
 from rfc.judging.runs import Run, judged
 from rfc.poisoning.work import AttackWork
 from rfc.results.schemas import ATTACK, LEAKAGE
 from rfc.results.states import RunKind
-from rfc.spec.run import RunSpec
+from rfc.spec import RunSpec
 from rfc.study import grids
 from rfc.study.data import load_data
 from rfc.study.jobfile import DataEntry, JobFile, read_job, read_text
@@ -114,7 +114,7 @@ def _blaming(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _is_new(trial: Any, kind: RunKind, seen: dict[tuple[Any, ...], Any]) -> bool:
+def _is_new(trial: Trial, kind: RunKind, seen: dict[tuple[Any, ...], Any]) -> bool:
     """A trial that two grids hold runs once. Trials that a summary would pool must differ only in their seeds."""
     setting = tuple(str(getattr(trial, key)) for key in (ATTACK if kind == RunKind.ATTACK else LEAKAGE).setting)
     first, seeds = seen.setdefault(setting, (trial, set()))

@@ -9,7 +9,7 @@ import numpy as np
 from rfc import datasets
 from rfc.datasets import Dataset
 from rfc.datasets.named import is_named
-from rfc.spec.data import DataSpec
+from rfc.spec import DataSpec
 from rfc.study.jobfile import DataEntry
 
 _PER_ROW = ("X", "groups", "labels", "clusters", "ids", "predictions", "train")

@@ -11,8 +11,7 @@ from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.work import AttackWork
 from rfc.reconstruction.plan import Audited, plan_audits
 from rfc.reconstruction.work import AuditWork
-from rfc.spec.attack import AttackSpec
-from rfc.spec.leakage import LeakageSpec
+from rfc.spec import AttackSpec, LeakageSpec
 from rfc.spec.values import some
 from rfc.study.jobfile import AttackGrid, Grid, ReconstructionGrid
 from rfc.victims import Victim, as_victim, as_victims

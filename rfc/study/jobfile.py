@@ -9,14 +9,13 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model, model_validator
 
 from rfc.errors import InputError
+from rfc.spec import DataSpec, LeakageSpec
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
 from rfc.spec.base import OneOrMore, Spec
-from rfc.spec.data import DataSpec
-from rfc.spec.leakage import LeakageSpec
 from rfc.spec.values import listed
 
 
-class _Table(BaseModel):
+class _TomlTable(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @model_validator(mode="before")
@@ -41,7 +40,7 @@ def _keys_of(spec: type[Spec], *without: str) -> Any:
         for name, each in spec.options().items()
         if each.kind is not Path and name not in without
     }
-    return create_model(f"{spec.__name__}Keys", __base__=_Table, **keys)
+    return create_model(f"{spec.__name__}Keys", __base__=_TomlTable, **keys)
 
 
 class DataEntry(_keys_of(DataSpec)):  # type: ignore[misc]
@@ -50,7 +49,7 @@ class DataEntry(_keys_of(DataSpec)):  # type: ignore[misc]
     optional: bool = False
 
 
-class Grid(_Table):
+class Grid(_TomlTable):
     data: OneOrMore[str] = []
     clusterer: OneOrMore[str] = []
     k: OneOrMore[int] = []
@@ -67,7 +66,7 @@ class ReconstructionGrid(Grid, _keys_of(LeakageSpec)):  # type: ignore[misc]
     target: OneOrMore[str] = []
 
 
-class Changes(_Table):
+class Changes(_TomlTable):
     attack: AttackGrid = AttackGrid()
     reconstruction: ReconstructionGrid = ReconstructionGrid()
 
@@ -76,7 +75,7 @@ class Quick(Changes):
     rows: PositiveInt | None = None
 
 
-class JobFile(_Table):
+class JobFile(_TomlTable):
     description: str = ""
     margin: Annotated[float, Field(ge=0, lt=1)] = MARGIN
     cache_gb: Annotated[float, Field(ge=0)] | None = None

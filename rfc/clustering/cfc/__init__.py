@@ -3,28 +3,26 @@
 from collections.abc import Mapping
 from functools import partial
 from importlib.util import find_spec
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from rfc import checks
 from rfc.checks import Categories, Matrix, MatrixLike
-from rfc.clustering.base import Clusterer, Prepared, Query, RandomState, Seeder, make
+from rfc.clustering.base import Clusterer, Prepared, Query, Seeder, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
+from rfc.clustering.cfc.params import CFCParams
 from rfc.clustering.cfc.prepared import PreparedCFC
 from rfc.datasets.published import cfc_settings
 from rfc.errors import InputError, Refusal
 from rfc.spec.names import CLUSTERERS
-from rfc.spec.values import Count, Flag, Natural, NotNegative, Positive, Share, among, one_of
+from rfc.spec.values import one_of
 
-_PUBLISHED_RETRIES = 3
-_GPU_BATCH = 16
 _LARGEST_RAW = 1e15  # single precision must hold its square
 
 
-class ConsensusFairClustering(Clusterer):
+class ConsensusFairClustering(CFCParams):
     """An encoder and k centres, trained on ``contrastive + alpha * fair + beta * structure``.
 
     The contrastive term follows a consensus of k-means runs, and the structure term J, a fair clusterer's labels.
@@ -53,59 +51,6 @@ class ConsensusFairClustering(Clusterer):
         n_epochs_, n_retries_: The epochs of the training that was kept, and the times that it trained again.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        alpha: NotNegative = 10,
-        beta: NotNegative = 50,
-        order: Count = 2,
-        tau: Positive = 2,
-        n_partitions: Count = 100,
-        width: Count = 256,
-        dropout: Share = 0.6,
-        epochs: Count = 3000,
-        learning_rate: Positive = 0.01,
-        weight_decay: NotNegative = 0.005,
-        batch_size: Count = 256,
-        max_rows: Count = 8192,
-        tol: Share = 0.002,
-        reference: str = "auto",
-        reference_params: Mapping[str, Any] | None = None,
-        reference_labels: ArrayLike | None = None,
-        published: Flag = False,
-        min_balance: Share = 0.1,
-        max_retries: Natural | None = None,
-        device: Annotated[str, among(("auto", "cpu", "cuda"))] = "auto",
-        gpus: Positive = 0.25,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.alpha = alpha
-        self.beta = beta
-        self.order = order
-        self.tau = tau
-        self.n_partitions = n_partitions
-        self.width = width
-        self.dropout = dropout
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.max_rows = max_rows
-        self.tol = tol
-        self.reference = reference
-        self.reference_params = reference_params
-        self.reference_labels = reference_labels
-        self.published = published
-        self.min_balance = min_balance
-        self.max_retries = max_retries
-        self.device = device
-        self.gpus = gpus
-        self.random_state = random_state
-        self.n_threads = n_threads
-
     @classmethod
     def for_dataset(cls, name: str, **params: Any) -> Self:
         """With the study's settings for a named data set, and then `params`."""
@@ -116,19 +61,12 @@ class ConsensusFairClustering(Clusterer):
         return "cfc-published" if self.published else "cfc"
 
     @property
-    def retries(self) -> int:
-        return _PUBLISHED_RETRIES * self.published if self.max_retries is None else self.max_retries
-
-    @property
     def resources(self) -> dict[str, float]:
         return {"CPU": self.n_threads} | ({} if self.device == "cpu" else {"GPU": self.gpus})
 
     @property
     def gpu_optional(self) -> bool:
         return self.device != "cuda"
-
-    def job_size(self, on_gpu: bool) -> int:
-        return _GPU_BATCH if on_gpu else 1
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         n_rows, cells = X.shape[0], self.n_partitions * self.n_clusters

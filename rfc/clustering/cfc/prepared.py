@@ -8,6 +8,7 @@ import numpy as np
 
 from rfc.clustering.base import Clustering, Prepared
 from rfc.clustering.cfc.consensus import Consensus
+from rfc.clustering.cfc.params import CFCParams
 from rfc.errors import Refusal
 from rfc.metrics import counts
 
@@ -16,7 +17,7 @@ from rfc.metrics import counts
 class PreparedCFC:
     """It holds no tensor, so it pickles, and only a query imports torch."""
 
-    model: Any  # the estimator, for its parameters
+    model: CFCParams
     X: np.ndarray
     consensus: Consensus
     references: Mapping[str, Prepared]  # the first that accepts the groups gives J
@@ -62,22 +63,23 @@ class PreparedCFC:
                 continue
         return last, self.references[last].solve(groups).labels
 
-    def _train(self, groups: list[np.ndarray], references: list[np.ndarray], attempt: int) -> list[tuple[Any, int]]:
+    def _train(
+        self, groups: list[np.ndarray], references: list[np.ndarray], attempt: int
+    ) -> list[tuple[np.ndarray, int]]:
         import torch
 
         from rfc.clustering.cfc import training
 
         model, device = self.model, training.choose_device(self.model.device)
-        settings = training.Settings.of(model)
         seed = int(np.random.SeedSequence([self.seed, attempt]).generate_state(1)[0])
         # On a CPU stacking gains nothing, and would make the last digits depend on a candidate's company.
         size = model.job_size(device.type == "cuda")
-        trained: list[tuple[Any, int]] = []
+        trained: list[tuple[np.ndarray, int]] = []
         with training.torch_threads(model.n_threads), torch.enable_grad():
             X, neighbours = torch.tensor(self.X, device=device), training.Neighbours(self.consensus, device)
             for start in range(0, len(groups), size):
                 stacks = np.array(groups[start : start + size]), np.array(references[start : start + size])
-                trained += zip(*training.Trainer(X, neighbours, *stacks, settings, seed).run(), strict=True)
+                trained += zip(*training.Trainer(X, neighbours, *stacks, model, seed).run(), strict=True)
         return trained
 
     def _clustering(

@@ -7,8 +7,6 @@ and the batches, so each ends as it would alone. The host waits for the device o
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,34 +15,13 @@ from torch.nn import functional
 
 from rfc.clustering.cfc import losses
 from rfc.clustering.cfc.consensus import Consensus
+from rfc.clustering.cfc.params import CFCParams
 from rfc.errors import InputError
 
 CHECK_EVERY = 50  # epochs
 _DENSE_ROWS = 5_000  # all their weights take 100 MB
 _BLOCK_ROWS = 20_000
 _MASKS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The estimator's parameters of the same names."""
-
-    n_clusters: int
-    width: int
-    alpha: float
-    beta: float
-    tau: float
-    dropout: float
-    epochs: int
-    learning_rate: float
-    weight_decay: float
-    batch_size: int
-    max_rows: int
-    tol: float
-
-    @classmethod
-    def of(cls, model: Any) -> Self:
-        return cls(**{each.name: getattr(model, each.name) for each in fields(cls)})
 
 
 def choose_device(name: str) -> torch.device:
@@ -124,7 +101,7 @@ class Trainer:
         neighbours: Neighbours,
         groups: np.ndarray,
         references: np.ndarray,
-        settings: Settings,
+        settings: CFCParams,
         seed: int,
     ) -> None:
         self._X, self._neighbours, self._settings = X, neighbours, settings

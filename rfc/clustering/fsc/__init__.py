@@ -1,5 +1,6 @@
 """Fair spectral clustering (Kleindessner et al., 2019)."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -8,14 +9,15 @@ import numpy as np
 from rfc import checks
 from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.clustering import lloyd
-from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.fsc.graph import check_graph, neighbour_graph
 from rfc.clustering.fsc.spectrum import Spectrum
 from rfc.errors import InputError, Refusal
 from rfc.spec.values import Count, among
 
 
-class FairSpectralClustering(Clusterer):
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairSpectralClustering(BuiltInClusterer):
     """k-means on the lowest Laplacian eigenvectors that are orthogonal to every centred group indicator.
 
     The embedding is fair; nothing makes the clusters so.
@@ -33,28 +35,12 @@ class FairSpectralClustering(Clusterer):
         affinity_matrix_: The graph, sparse, shape (n_rows, n_rows).
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        affinity: Annotated[str, among(("nearest_neighbors", "precomputed"))] = "nearest_neighbors",
-        n_neighbors: Count = 3,
-        metric: Annotated[str, among(("euclidean", "manhattan"))] = "euclidean",
-        n_init: Count = 10,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.n_init = n_init
-        self.random_state = random_state
-        self.n_threads = n_threads
+    affinity: Annotated[str, among(("nearest_neighbors", "precomputed"))] = "nearest_neighbors"
+    n_neighbors: Count = 3
+    metric: Annotated[str, among(("euclidean", "manhattan"))] = "euclidean"
+    n_init: Count = 10
 
-    @property
-    def name(self) -> str:
-        return "fsc"
+    name = "fsc"
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         # The eigenvectors' basis grows by one vector per group in each of some tens of steps.

@@ -1,13 +1,12 @@
 """The similarity graph: built from nearest neighbours, or given."""
 
-from typing import Any
-
 import numba
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from rfc import checks
+from rfc.checks import MatrixLike
 from rfc.clustering.trees import median_splits
 from rfc.errors import InputError
 
@@ -15,7 +14,7 @@ _BLOCK_ROWS = 128
 _MANY_FEATURES = 200  # above this, boxes exclude too little and matrix products win
 
 
-def check_graph(graph: Any) -> sparse.csr_array:
+def check_graph(graph: MatrixLike) -> sparse.csr_array:
     graph = sparse.csr_array(graph if sparse.issparse(graph) else checks.features(graph), dtype=float, copy=True)
     if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
         raise InputError(f"a precomputed graph must be square, but has shape {graph.shape}")

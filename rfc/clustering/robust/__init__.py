@@ -1,6 +1,6 @@
 """Fair k-means that checks the reported groups against the features."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from rfc.checks import Matrix
 from rfc.clustering import lloyd
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.base import Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.fair_kmeans import FairKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
@@ -24,6 +24,7 @@ _STARTS = 3
 _START_ROWS = 10_000
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class RobustFairKMeans(FairKMeans):
     """Fair k-means that **overrules some self-reported groups** internally, where the features contradict them.
 
@@ -42,37 +43,15 @@ class RobustFairKMeans(FairKMeans):
         cluster_centers_: Shape (n_clusters, n_features).
         n_iter_: The iterations that ran.
         overruled_, n_overruled_: A mask of the overruled rows, shape (n_rows,), and their number.
-        defended_: False where it is `FairKMeans`. Only then has it `fractional_cost_` and `fractional_counts_`.
+        defended_: False where it is `FairKMeans`.
+        fractional_cost_, fractional_counts_: Only then, and as there.
     """
 
-    n_overruled_: int
-    defended_: bool
+    confidence: Annotated[float, Field(gt=0.5, lt=1), must("above 0.5 and below 1")] = 0.7
+    max_overruled: Share = 0.5
+    min_size: Share = 0.8
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        delta: float = 0.1,
-        confidence: Annotated[float, Field(gt=0.5, lt=1), must("above 0.5 and below 1")] = 0.7,
-        max_overruled: Share = 0.5,
-        min_size: Share = 0.8,
-        n_init: int = 10,
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        super().__init__(
-            n_clusters, delta=delta, n_init=n_init, max_iter=max_iter, tol=tol, random_state=random_state,
-            n_threads=n_threads,
-        )  # fmt: skip
-        self.confidence = confidence
-        self.max_overruled = max_overruled
-        self.min_size = min_size
-
-    @property
-    def name(self) -> str:
-        return "robust-kmeans"
+    name = "robust-kmeans"
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         return super().memory(X, n_groups + 1) + X.shape[0] * 64 * n_groups + Smoother.memory(X.shape[0])

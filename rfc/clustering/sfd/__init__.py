@@ -1,6 +1,7 @@
 """Scalable fairlet decomposition (Backurs et al., 2019)."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from pydantic import Field
 from scipy import sparse
 
 from rfc.checks import Categories
-from rfc.clustering.base import Clusterer, Clustering, Query, RandomState, Seeder
+from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_components, squared_norms
 from rfc.clustering.sfd import fairlets
 from rfc.clustering.sfd.kmedoids import k_medoids
@@ -21,7 +22,8 @@ _COMPONENTS = 32
 _MAX_FAIRLETS = 5_000  # k-medoids holds all their distances
 
 
-class FairletClustering(Clusterer):
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairletClustering(BuiltInClusterer):
     """Cluster small balanced sets of rows, called fairlets, for two groups.
 
     Args:
@@ -34,22 +36,9 @@ class FairletClustering(Clusterer):
         fairlets_: Each row's fairlet, shape (n_rows,).
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        p: Count = 2,
-        q: Annotated[int, Field(ge=1, le=10**9), must(f"a whole number from 1 to {10**9}")] = 5,
-        published: Flag = False,
-        random_state: RandomState = None,
-        n_threads: int = 1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.p = p
-        self.q = q
-        self.published = published
-        self.random_state = random_state
-        self.n_threads = n_threads
+    p: Count = 2
+    q: Annotated[int, Field(ge=1, le=10**9), must(f"a whole number from 1 to {10**9}")] = 5
+    published: Flag = False
 
     @property
     def name(self) -> str:

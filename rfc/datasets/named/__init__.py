@@ -10,9 +10,9 @@ from rfc.datasets.named import arrays
 from rfc.datasets.named.census import Census
 from rfc.datasets.named.sources import Adult, ArraySet, Bank, Digits, Source, cora_sample
 from rfc.datasets.named.store import Original, data_folder
-from rfc.datasets.reading import Reading
 from rfc.datasets.table import RawTable
 from rfc.errors import InputError
+from rfc.spec import DataSpec
 
 _UCI = "https://archive.ics.uci.edu"
 _YALE = {
@@ -145,7 +145,7 @@ def is_named(name: str) -> bool:
     return _resolve(name) is not None
 
 
-def read_named(name: str, how: Reading, own_group: bool) -> RawTable | None:
+def read_named(name: str, how: DataSpec) -> RawTable | None:
     """The named set, fetched and cached first if need be. None if there is no such name."""
     if (source := _resolve(name)) is None:
         return None
@@ -160,7 +160,7 @@ def read_named(name: str, how: Reading, own_group: bool) -> RawTable | None:
             files = " and ".join(original.name for original in source.originals)
             raise InputError(f"cannot make {name} from {files} in {folder}: {error!r}") from None
     # Where a set's rows were joined or sampled, lines of a file would mislead.
-    table = source.read(compact, how, own_group)
+    table = source.read(compact, how)
     return replace(table, frame=table.frame.reset_index(drop=True), row_word="row")
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 
 from rfc.datasets.named.sources import Source
 from rfc.datasets.named.store import Original, members, save_gzipped
-from rfc.datasets.reading import Reading, read_file
+from rfc.datasets.reading import read_file
 from rfc.datasets.table import RawTable
+from rfc.spec import DataSpec
 
 _QUANTITIES = ("AGEP", "WKHP", "PINCP")  # every other column holds codes
 
@@ -53,12 +54,12 @@ class Census(Source):
         table = features.assign(**{task.target: target.iloc[:, 0]}).astype(np.int64)
         save_gzipped(compact[0], table.to_csv(index=False).encode())
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
-        table = read_file(compact[0], Reading(header=1))
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
+        table = read_file(compact[0], DataSpec(header=1))
         frame = table.frame
         table.name, table.label = f"{self.name}-{self.state}", self.label
         table.categorical = [name for name in frame.columns if name not in _QUANTITIES]
-        if own_group:
+        if not (how.group or how.cut):
             column, groups, meaning = self._groups(frame)
             table.frame, table.group = frame.assign(**{column: groups}), [column]
             table.notice.append(f"{column} is reduced to {meaning}")

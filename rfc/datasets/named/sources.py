@@ -13,9 +13,10 @@ from sklearn.datasets import load_digits
 from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
 from rfc.datasets.published import cfc_params
-from rfc.datasets.reading import Reading, read_file
+from rfc.datasets.reading import read_file
 from rfc.datasets.table import RawTable
 from rfc.files import whole_or_absent
+from rfc.spec import DataSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +40,7 @@ class Source(ABC):
     def convert(self, originals: list[Path], compact: list[Path]) -> None: ...
 
     @abstractmethod
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
-        """`own_group` is false where the user names other groups."""
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable: ...
 
 
 class Digits(Source):
@@ -52,7 +52,7 @@ class Digits(Source):
     def convert(self, originals: list[Path], compact: list[Path]) -> None:
         """scikit-learn ships it."""
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
         images, digit = load_digits(return_X_y=True)
         frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
         X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}, **cfc_params(self.name)}
@@ -88,7 +88,7 @@ class ArraySet(Source):
         with whole_or_absent(compact[0]) as path, path.open("wb") as file:
             np.savez_compressed(file, **content)
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
         params = {**self.params, **cfc_params(self.name)}
         table = replace(read_file(compact[0], how), name=self.name, n_clusters=self.n_clusters, params=params)
         return self.finish(table, np.asarray(table.matrix))
@@ -107,8 +107,8 @@ class Adult(Source):
         for original, path in zip(originals, compact, strict=True):
             save_gzipped(path, original.read_bytes())
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
-        parts = [read_file(path, Reading(header=0)).frame for path in compact]
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
+        parts = [read_file(path, DataSpec(header="none")).frame for path in compact]
         frame = pd.concat(parts).set_axis(self.COLUMNS.split(), axis=1)
         frame["income"] = frame.income.str.removesuffix(".")  # the test file's labels end in a full stop
         complete = frame[(frame != "?").all(axis=1)].reset_index(drop=True)
@@ -127,5 +127,5 @@ class Bank(Source):
         content = member(originals[0], "bank-full.csv")
         save_gzipped(compact[0], verify(content, self.sha256, f"bank-full.csv in {originals[0]}"))
 
-    def read(self, compact: list[Path], how: Reading, own_group: bool) -> RawTable:
-        return replace(read_file(compact[0], Reading(header=1)), name=self.name, group=["marital"], label="y")
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
+        return replace(read_file(compact[0], DataSpec(header=1)), name=self.name, group=["marital"], label="y")

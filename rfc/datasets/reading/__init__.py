@@ -12,18 +12,18 @@ import pyarrow.parquet as pq
 
 from rfc.datasets.reading.delimited import read_delimited
 from rfc.datasets.reading.npz import read_npz
-from rfc.datasets.reading.options import Reading
 from rfc.datasets.reading.workbook import read_workbook
 from rfc.datasets.table import RawTable, listing, unique_names
 from rfc.errors import InputError
 from rfc.memory import require_memory
+from rfc.spec import DataSpec
 
-__all__ = ["Reading", "read_file", "read_frame", "read_rows"]
+__all__ = ["read_file", "read_frame", "read_rows"]
 
 _BYTES_PER_CELL = 40
 
 
-def read_file(path: Path, how: Reading) -> RawTable:
+def read_file(path: Path, how: DataSpec) -> RawTable:
     """The format follows from the name's ending; any other ending means delimited text."""
     suffix = path.suffix.lower()
     try:
@@ -62,7 +62,7 @@ def read_rows(path: Path) -> pd.DataFrame:
     """A table with a column `row` of positions in the input."""
     if not path.is_file():
         raise InputError(f"{path} is not a file")
-    frame = read_file(path, Reading(header=1)).frame
+    frame = read_file(path, DataSpec(header=1)).frame
     if "row" not in frame:
         raise InputError(f"{path} needs a column named row, but has {listing(frame.columns)}")
     rows = pd.to_numeric(frame["row"], errors="coerce")

@@ -10,10 +10,10 @@ import clevercsv
 import pandas as pd
 
 from rfc.datasets.reading.layout import find_table
-from rfc.datasets.reading.options import Reading
 from rfc.datasets.table import RawTable
 from rfc.errors import InputError
 from rfc.memory import require_memory, total_memory
+from rfc.spec import DataSpec
 
 _DELIMITERS = [",", ";", "\t", "|"]
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
@@ -22,7 +22,7 @@ _SNIFFED_LINES = 200
 _PEAK_PER_BYTE = 15
 
 
-def read_delimited(stream: io.BufferedIOBase, name: str, how: Reading) -> RawTable:
+def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
     text, encoding = _decode(stream, name, how.encoding)
     text = text.replace("\0", "")  # the padding of fixed-width exports
     head = [line for line in islice(io.StringIO(text[:1_000_000], newline=None), _SNIFFED_LINES) if line.strip()]

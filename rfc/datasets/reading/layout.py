@@ -5,16 +5,16 @@ import re
 import numpy as np
 import pandas as pd
 
-from rfc.datasets.reading.options import Reading
 from rfc.datasets.table import RawTable, fold, unique_names
 from rfc.datasets.values import DATE, MISSING
 from rfc.errors import InputError
+from rfc.spec import DataSpec
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 50_000
 _FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}")
 
 
-def find_table(grid: pd.DataFrame, name: str, how: Reading) -> RawTable:
+def find_table(grid: pd.DataFrame, name: str, how: DataSpec) -> RawTable:
     """`grid` has one row per line of the file, and empty text in its empty cells."""
     grid = grid.apply(lambda column: column.fillna("").str.strip()).set_axis(range(1, len(grid) + 1))
     filled = (grid != "").sum(axis=1)
@@ -53,9 +53,9 @@ def find_table(grid: pd.DataFrame, name: str, how: Reading) -> RawTable:
     return RawTable(name, body.loc[:, used].set_axis(names[used].tolist(), axis=1), "line", notice=notice)
 
 
-def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: Reading) -> tuple[int, bool]:
+def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: DataSpec) -> tuple[int, bool]:
     """The table's first line, and whether that is a header."""
-    if how.header:
+    if isinstance(how.header, int):
         if how.header not in grid.index:
             raise InputError(f"line {how.header} of {name} is empty or absent, so it cannot be the header")
         return how.header, True

@@ -6,13 +6,13 @@ import pandas as pd
 from numpy.lib.npyio import NpzFile
 
 from rfc import checks
-from rfc.datasets.reading.options import Reading
 from rfc.datasets.table import RawTable, listing
 from rfc.errors import InputError
 from rfc.memory import require_memory
+from rfc.spec import DataSpec
 
 
-def read_npz(path: Path, how: Reading) -> RawTable:
+def read_npz(path: Path, how: DataSpec) -> RawTable:
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         found = list(archive.files)
         wanted = [name for name in found if name in ("X", "s", "y", *how.named)]

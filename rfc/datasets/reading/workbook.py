@@ -7,16 +7,16 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rfc.datasets.reading.layout import find_table
-from rfc.datasets.reading.options import Reading
 from rfc.datasets.table import RawTable, fold, listing
 from rfc.errors import InputError
 from rfc.memory import require_memory
+from rfc.spec import DataSpec
 from rfc.spec.values import one_of
 
 _PEAK_PER_BYTE = 50
 
 
-def read_workbook(path: Path, how: Reading) -> RawTable:
+def read_workbook(path: Path, how: DataSpec) -> RawTable:
     """Of several sheets, the one that has the columns that the user named."""
     require_memory(_PEAK_PER_BYTE * path.stat().st_size, f"reading {path}", "save it as CSV or Parquet")
     try:

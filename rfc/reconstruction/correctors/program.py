@@ -49,7 +49,7 @@ def correct_general(
 
     request = Request.checked(guess, confidence, predictions, labels, metric, tolerance, groups)
     time_limit, solver = checked(Positive, time_limit, "time_limit"), _solver(solver)
-    program = _Program(request)
+    program = _RowProgram(request)
     for row, group in (known or {}).items():
         program.problem += program.member(row, group) == 1
     for group, (least, most) in (sizes or {}).items():
@@ -82,7 +82,7 @@ def _solver(wanted: Any) -> Any:
     return copy.copy(wanted)  # its time limit is set
 
 
-class _Program:
+class _RowProgram:
     def __init__(self, request: Request) -> None:
         import pulp
 
