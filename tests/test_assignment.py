@@ -1,14 +1,18 @@
 """kfc and fair-kmeans against the linear program written plainly in PuLP."""
 
+from pathlib import Path
+
 import numpy as np
 import pulp
 import pytest
+from scipy import sparse
+from scipy.optimize import milp
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import rfc
 from rfc.clustering import make
-from rfc.clustering.assignment import prices
+from rfc.clustering.assignment import highs, prices
 from tests.samples import awkward, blobs, cell_counts
 
 
@@ -129,3 +133,11 @@ def test_kmeans_ignores_groups_and_is_as_good_as_scikit_learns(d):
     assert np.array_equal(model.labels_, costs.argmin(axis=1))
     assert costs.min(axis=1).sum() <= 1.02 * KMeans(6, n_init=10, random_state=0).fit(X).inertia_
     assert np.array_equal(model.prepare(X).cluster(groups[::-1]), model.labels_)
+
+
+def test_a_program_on_which_the_dual_simplex_gives_up_is_solved():
+    lp = dict(np.load(Path(__file__).parent / "degenerate_program.npz"))
+    values, rows, columns = entries = tuple(lp.pop(name) for name in ("values", "rows", "columns"))
+    A = sparse.csr_array((values, (rows, columns)), shape=(len(lp["row_lower"]), len(lp["costs"])))
+    expected = milp(lp["costs"], constraints=(A, lp["row_lower"], lp["row_upper"]), bounds=(0, lp["upper"])).fun
+    assert lp["costs"] @ highs.solve(entries=entries, **lp)[0] == pytest.approx(expected)

@@ -1,8 +1,11 @@
-"""One small linear program, solved from scratch by HiGHS's simplex method."""
+"""One small linear program, solved from scratch by HiGHS."""
 
 import highspy
 import numpy as np
 from scipy import sparse
+
+# The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
+_METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]
 
 
 def solve(
@@ -18,16 +21,17 @@ def solve(
     """
     values, rows, columns = entries
     A = sparse.csc_array((values, (rows, columns)), shape=(len(row_lower), len(costs)))
-    solver = highspy.Highs()
-    for option, setting in (("output_flag", False), ("presolve", "off"), ("solver", "simplex")):
-        solver.setOptionValue(option, setting)
-    solver.passModel(
-        len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
-        0.0, costs, np.zeros(len(costs)), upper, row_lower, row_upper,
-        A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data, np.zeros(len(costs), np.int32),
-    )  # fmt: skip
-    solver.run()
-    if (status := solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-        raise RuntimeError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
-    solution = solver.getSolution()
-    return np.array(solution.col_value), np.array(solution.row_dual)
+    for method in _METHODS:
+        solver = highspy.Highs()
+        for option, setting in ({"output_flag": False, "presolve": "off", "solver": "simplex"} | method).items():
+            solver.setOptionValue(option, setting)
+        solver.passModel(
+            len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
+            0.0, costs, np.zeros(len(costs)), upper, row_lower, row_upper,
+            A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data, np.zeros(len(costs), np.int32),
+        )  # fmt: skip
+        solver.run()
+        if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+            solution = solver.getSolution()
+            return np.array(solution.col_value), np.array(solution.row_dual)
+    raise RuntimeError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
