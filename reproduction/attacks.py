@@ -7,6 +7,7 @@ import pandas as pd
 from reproduction import cells, published
 from reproduction.evidence import CONDITIONS, FURTHER, MAIN, Source, pick
 from rfc.judging.intervals import Estimate, estimate
+from rfc.report import wording
 
 _BOTH = ("clean", "attacked")
 
@@ -23,7 +24,7 @@ def verdicts(source: Source) -> str:
             f"{cells.means(queried, objective, _BOTH)} "
             f"({cells.percent(queried.value_clean.mean(), queried.value_attacked.mean())})",
             cells.interval(Estimate(judged.change, judged.change_low, judged.change_high)),
-            judged.verdict + " (no room to fall)" * ("no room" in judged.reason),
+            wording.verdict(judged) + " (no room to fall)" * ("no room" in judged.reason),
         ])  # fmt: skip
     header = ["Data", "Clusterer", "Objective", "Study: clean / attacked", "Ours", "Change on fresh seeds", "Verdict"]
     return cells.table(header, rows)

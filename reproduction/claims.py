@@ -9,9 +9,9 @@ import pandas as pd
 from reproduction import cells
 from reproduction.attacks import changes
 from reproduction.evidence import Evidence, Source, pick
-from rfc.judging.attacks import judge_change
 from rfc.judging.leakage import judge_gain
-from rfc.judging.verdicts import Verdict, gravest
+from rfc.judging.setting import judge_change
+from rfc.judging.verdicts import Verdict, among_many, gravest
 from rfc.metrics.objective import Objective
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, NOT_RUN = "reproduced", "partly reproduced", "not reproduced", "not run"
@@ -25,14 +25,15 @@ class Ruling(NamedTuple):
     evidence: str = ""
 
 
-def judge_metric(fresh: pd.DataFrame, metric: str) -> Verdict:
+def judge_metric(fresh: pd.DataFrame, metric: str, cases: int = 1) -> Verdict:
     """rfc's verdict on one of the two fairness metrics, whether or not it was the objective."""
     clean = fresh.groupby("seed")[f"{metric}_clean"].mean()
-    return judge_change(clean, changes(fresh, metric), Objective.parse(metric), len(FAIRNESS))[0]
+    return judge_change(clean, changes(fresh, metric), Objective.parse(metric), cases * len(FAIRNESS)).verdict
 
 
-def judge_case(fresh: pd.DataFrame) -> Verdict:
-    return gravest(judge_metric(fresh, metric) for metric in FAIRNESS)
+def judge_case(fresh: pd.DataFrame, cases: int = 1) -> Verdict:
+    """`cases` is the number that a claim is drawn from."""
+    return gravest(judge_metric(fresh, metric, cases) for metric in FAIRNESS)
 
 
 def across_clusterers(verdicts: Mapping[tuple[str, str], str]) -> Ruling:
@@ -53,14 +54,16 @@ def degrades(source: Source | None) -> Ruling:
     """Claim 1, under one reading of 15%."""
     if not source:
         return Ruling(NOT_RUN)
-    return across_clusterers({(row.dataset, row.clusterer): row.verdict for row in source.run.summary.itertuples()})
+    summary = among_many(source.run.summary, len(source.run.summary))
+    return across_clusterers({(row.dataset, row.clusterer): row.effect for row in summary.itertuples()})
 
 
 def lacks_robustness(sweep: Source | None) -> Ruling:
     """Claim 2."""
     if not sweep:
         return Ruling(NOT_RUN)
-    return across_clusterers({case: judge_case(fresh) for case, fresh in cells.cases(sweep.fresh)})
+    cases = list(cells.cases(sweep.fresh))
+    return across_clusterers({case: judge_case(fresh, len(cases)) for case, fresh in cases})
 
 
 def resists(source: Source | None, clusterer: str) -> Ruling:
@@ -69,10 +72,10 @@ def resists(source: Source | None, clusterer: str) -> Ruling:
         return Ruling(NOT_RUN)
     scores = pick(source.fresh, clusterer=clusterer)
     verdicts: dict[str, list[str]] = defaultdict(list)
-    for (dataset, _, fraction), fresh in cells.cases(scores, "fraction"):
+    for (dataset, _, fraction), fresh in (cases := list(cells.cases(scores, "fraction"))):
         share = f" at {fraction:.1%}" * (scores.fraction.nunique() > 1)
-        verdicts[judge_case(fresh)].append(cells.DATASETS[dataset] + share)
-    evidence = [f"{verdict}: {cells.listing(cases)}" for verdict, cases in sorted(verdicts.items(), reverse=True)]
+        verdicts[judge_case(fresh, len(cases))].append(cells.DATASETS[dataset] + share)
+    evidence = [f"{verdict}: {cells.listing(names)}" for verdict, names in sorted(verdicts.items(), reverse=True)]
     word = (
         NOT_REPRODUCED
         if Verdict.VULNERABLE in verdicts
@@ -115,7 +118,7 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
             gains[target, dataset] = gain.groupby(trials.seed).mean()
     if not gains:
         return Ruling(NOT_RUN)
-    found = {pair: judge_gain(gain, margin=0) for pair, gain in gains.items()}
+    found = {pair: judge_gain(gain, margin=0, tries=len(gains)) for pair, gain in gains.items()}
     helped = list(found.values()).count(Verdict.LEAKS)
     least, most = (cells.number(end(gain.mean() for gain in gains.values()), "+") for end in (min, max))
     unsure = sorted({cells.data_name(dataset) for (_, dataset), verdict in found.items() if verdict != Verdict.LEAKS})
@@ -133,11 +136,12 @@ def beats_the_control(sources: Iterable[Source]) -> Ruling:
     """Our own question: does the best attack beat the best adversary that never sees the model?"""
     if not (summaries := [source.run.summary.query("seeds > 0") for source in sources]):
         return Ruling(NOT_RUN)
-    summary = pd.concat(summaries, ignore_index=True)
+    summary = among_many(pd.concat(summaries, ignore_index=True), sum(map(len, summaries)))
     leaks = summary.verdict == Verdict.LEAKS
     counts = ", ".join(f"{each.sum()} of {len(each)} for `{name}`" for name, each in leaks.groupby(summary.target))
     evidence = (
-        f"settings that leak: {counts}; the largest gain is {cells.number(summary.gain.max(), '+')}. "
+        f"settings that leak: {counts}; the largest gain is {cells.number(summary.gain.max(), '+')} in accuracy, "
+        f"and {cells.number(summary.balanced_gain.max(), '+')} in balanced accuracy. "
         f"Ferry's corrected guess is less accurate than that adversary in "
         f"{(summary.corrected_accuracy < summary.no_model_accuracy).sum()} of {len(summary)} settings"
     )

@@ -11,7 +11,7 @@ from rfc.judging.intervals import Estimate
 
 _GUESSES = ("baseline_accuracy", "corrected_accuracy", "estimated_accuracy")
 _NEAR = 0.01  # accuracies this close agree
-_CONTROL = ["Without the model", "Best attack's gain over that", "Verdict"]
+_CONTROL = ["Without the model", "Best attack's gain over that", "In balanced accuracy", "Verdict"]
 
 
 def post_processing(source: Source) -> str:
@@ -67,7 +67,12 @@ def _interval(row: pd.Series, name: str) -> str:
 
 
 def _control(ours: pd.Series) -> list[str]:
-    return [cells.number(ours.no_model_accuracy), _interval(ours, "gain"), ours.verdict]
+    return [
+        cells.number(ours.no_model_accuracy),
+        _interval(ours, "gain"),
+        _interval(ours, "balanced_gain"),
+        ours.verdict,
+    ]
 
 
 def disagreements(sources: Sequence[Source]) -> list[str]:

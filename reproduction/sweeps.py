@@ -21,9 +21,10 @@ def verdicts(source: Source) -> str:
 
 
 def search_wins(source: Source) -> dict[str, int]:
-    """In how many cases the search certainly does more harm than random lies."""
+    """In how many cases the search certainly does more harm than random lies, allowing for their number."""
+    tries = len(list(cells.cases(source.queried)))
     wins = {
-        name: [change(scores, "value", "random").high < 0 for _, scores in cells.cases(table)]
+        name: [change(scores, "value", "random", tries).high < 0 for _, scores in cells.cases(table)]
         for name, table in [("queried", source.queried), ("fresh", source.fresh)]
     }
     return {name: sum(each) for name, each in wins.items()} | {"cases": len(wins["queried"])}

@@ -18,7 +18,7 @@ MOVED = {
     "rfc.results.leakage": ["rfc.judging.leakage", "rfc.judging.runs", _VERDICT],
     "rfc.results.run": ["rfc.judging.runs"],
     "rfc.results.summary": ["rfc.judging.summary"],
-    "rfc.results.verdict": ["rfc.judging.attacks", _VERDICT],
+    "rfc.results.verdict": ["rfc.judging.attacks", "rfc.judging.verdicts", _VERDICT],
 }
 
 

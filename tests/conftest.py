@@ -19,7 +19,9 @@ SLOW_FILES = [
     "test_faults",
     "test_placement",
     "test_report",
+    "test_coalition",
     "test_verdict",
+    "test_reassurance",
     "test_regions",
     "test_own",
 ]

@@ -37,6 +37,19 @@ def test_it_is_the_least_over_every_removal(seed):
         assert certified_balance(labels, sensitive_features=groups, liars=liars) == float(expected)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_among_everyone_it_is_the_least_over_every_set_of_true_groups(seed):
+    shape = [(2, 2), (3, 2), (2, 3)][seed % 3]
+    table = np.random.default_rng(seed).integers(2, 9, shape) + 2 * (seed % 2)
+    (labels, groups), reachable = rows_of(table), {tuple(table.ravel())}
+    for liars in range(4):
+        found = certified_balance(labels, sensitive_features=groups, liars=liars, scored="everyone")
+        assert found == pytest.approx(float(min(textbook_balance(np.reshape(each, shape)) for each in reachable)))
+        cells = np.eye(table.size, dtype=int)
+        steps = [cells[a] - cells[b] for a, b in np.ndindex(cells.shape) if a // shape[1] == b // shape[1]]
+        reachable = {tuple(each + step) for each in reachable for step in steps if (each + step).min() >= 0}
+
+
 def test_row_by_row_with_empty_cells_and_more_liars_than_rows():
     for table in ([[2, 3], [3, 2]], [[0, 3], [3, 2]], [[3, 0], [0, 3]], [[2, 2]]):
         labels, groups = rows_of(np.array(table))
@@ -78,10 +91,12 @@ def test_the_commands_show_both(run, tmp_path):
     pd.DataFrame({"sex": groups, "segment": labels}).to_csv(path := tmp_path / "people.csv", index=False)
     arguments = ["score", path, "--group", "sex", "--clusters", "segment"]
     out = run(*arguments, "--liars", 10, "--floor", 0.5)[1]
-    assert f"up to 10 reports are false, the other rows have at least {40 * 190 / 90**2:.3f}" in out
-    assert f"survives up to {certified_liars(labels, sensitive_features=groups, floor=0.5)} liars" in out
-    assert "not a refit" in out
+    words, most = " ".join(out.split()), certified_liars(labels, sensitive_features=groups, floor=0.5)
+    assert "least balance if 10 are wrong" in words
+    assert f"among those recorded rightly {40 * 190 / 90**2:.3f} {most} " in words
+    assert f"among everyone {40 * 2 / 90:.3f} " in words
+    assert "does not cover a refit" in words
     assert run(*arguments, "--liars", -1)[:2] == run(*arguments, "--floor", 80)[:2] == (2, "")
     out = run("cluster", "digits", "--clusterer", "robust-kmeans", "--out", tmp_path / "c.csv")[1]
-    assert "up to 36 reports" in out
+    assert "if 36 are wrong" in out
     assert "overruled 0 of 3,594" in out

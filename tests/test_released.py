@@ -22,6 +22,16 @@ NEVER_WORKED = {
 }
 
 
+# Left out, this used to mean False. A coalition now takes that as leave to choose its liars.
+for name in [name for name in NAMES if name.endswith("smallest_coalition")]:
+    NAMES[name] = [each.replace("choose_attackers=False", "choose_attackers=None") for each in NAMES[name]]
+FLAGS["coalition --choose-attackers"][2] = "None"
+# The columns that hold a verdict or rest on one. The release cleared too easily.
+CORRECTED = "verdict|reason|warnings|change_low|worst_|rival|gain|exposure|revealed|no_model|strong|best_"
+# The release scored chosen attackers on the others.
+AS_RELEASED = {"chosen": ["--scored", "others"]}
+
+
 def accepts(arguments, released):
     """Positional arguments keep their places, named ones their defaults, and any new one is optional."""
     positional = [each for each in released if each[0] != "*"]
@@ -57,18 +67,27 @@ def check(name, run):
     """Numbers may differ in their last digits between processors."""
     recorded = json.loads((RELEASE / name / "run.json").read_text())
     for key in ("trials", "datasets", "kind", "margin", "request"):
-        assert run.metadata.get(key) == recorded.get(key), key
+        ours = run.metadata.get(key)
+        assert (ours[: len(recorded[key])] if key == "trials" and name == "coalition" else ours) == recorded.get(key), (
+            key
+        )
     for path in (RELEASE / name).glob("*.parquet"):
         ours, theirs = (pd.read_parquet(folder / path.name) for folder in (run.path, path.parent))
-        kept = theirs.columns.drop("seconds", errors="ignore")
+        kept = theirs.columns[~theirs.columns.str.contains(f"seconds|{CORRECTED}")]
+        ours = ours[: len(theirs)] if name == "coalition" else ours  # it ends by checking its list on fresh seeds
         pd.testing.assert_frame_equal(ours[kept], theirs[kept], obj=path.name)
     for path in (RELEASE / name).glob("summary-of-*.csv"):
         summary = getattr(run, path.stem.removeprefix("summary-of-")).summary
         ours, theirs = pd.read_csv(StringIO(summary.to_csv(index=False))), pd.read_csv(path)
-        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, check_dtype=False, obj=path.name)
+        kept = theirs.columns[~theirs.columns.str.contains(CORRECTED)]
+        assert set(theirs) <= set(ours)
+        pd.testing.assert_frame_equal(ours[kept], theirs[kept], check_dtype=False, obj=path.name)
     if found := recorded.get("coalition"):
-        pd.testing.assert_frame_equal(*(pd.DataFrame(each["curve"]) for each in (run.metadata["coalition"], found)))
-        assert (found | {"curve": None}).items() <= (run.metadata["coalition"] | {"curve": None}).items()
+        now = run.metadata["coalition"]
+        ours, theirs = pd.DataFrame(now["curve"]), pd.DataFrame(found["curve"]).rename(columns={"liars": "attackers"})
+        kept = ["fraction", "attackers", "search", "clean", "attacked", "broken"]
+        pd.testing.assert_frame_equal(ours[kept], theirs[kept])
+        assert (now["status"], now["floor"], found.keys() - now.keys()) == (found["status"], found["floor"], set())
 
 
 def refits(run):
@@ -77,7 +96,7 @@ def refits(run):
 
 @pytest.mark.parametrize("name", runs.COMMANDS)
 def test_a_command_gives_the_same_trials_and_tables(name, inputs):
-    check(name, runs.carry_out(name, "run"))
+    check(name, runs.carry_out(name, "run", *AS_RELEASED.get(name, [])))
 
 
 @pytest.mark.parametrize("name", runs.UNFINISHED)
@@ -86,7 +105,19 @@ def test_an_unfinished_folder_resumes_and_repeats_nothing(name, inputs):
     earlier = refits(rfc.load_run("run"))
     run = runs.carry_out(name, "run")
     check(name, run)
-    assert earlier + refits(run) == refits(rfc.load_run(RELEASE / name))
+    whole = runs.carry_out(name, "whole") if name == "coalition" else rfc.load_run(RELEASE / name)
+    assert earlier + refits(run) == refits(whole)
+
+
+@pytest.mark.parametrize("name", runs.COMMANDS)
+def test_a_released_folder_gets_its_verdicts(name):
+    assert rfc.report.build(RELEASE / name).sections[0].title == "Verdict"
+
+
+def test_a_run_that_scored_the_others_by_default_says_how_to_continue_it(inputs, capsys):
+    shutil.copytree(RELEASE / "chosen", "run")
+    runs.carry_out("chosen", "run")
+    assert "--scored others continues it" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

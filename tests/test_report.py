@@ -157,8 +157,9 @@ def test_a_harm_at_one_share_of_two_is_doubted_unless_it_survives_bonferroni(har
     harmed = (results.condition == "attacked") & (results.fraction == 0.3)
     results["value"] = results["balance"] = 0.9 - harmed * results.seed.map(dict(enumerate(harms)))
     text = drawn(build(run))
-    assert "The harm shows at 1 of the 2 shares" in text
-    assert ("That could be chance" in text) == (p_range[0] > 0)
+    assert run.summary.verdict[1] == "vulnerable"
+    assert ("The harm shows at 1 of the 2 shares" in text) == ("kfc is vulnerable" in text) == (p_range[0] == 0)
+    assert ("among 2 settings it could be chance" in text) == (p_range[0] > 0)
 
 
 def test_scores_are_means_with_t_intervals_and_percentage_changes(report, page, by_seed):
@@ -436,7 +437,7 @@ def deals(X, groups, seed):
 def test_notebooks(folder):
     options = {"floor": 0.5, "precision": 0.9, "search": "regions", "budget": 1, "seeds": 1, "replays": 1, "workers": 0}
     found = rfc.smallest_coalition(deals, X, sensitive_features=CODES, max_fraction=0.03, **options)
-    assert f"At most {found.liars} liars" in Page(found._repr_html_()).text
+    assert "1 liar can break the floor of 0.5" in Page(found._repr_html_()).text
     assert has_line(build(found).figure("fairness").axes[0], [0, 1], [0.5, 0.5])
     shown = Page(rfc.load_run(folder)._repr_html_())
     assert "kfc on our people's" in shown.text

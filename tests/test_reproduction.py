@@ -100,7 +100,8 @@ def test_a_gap_from_ferry_is_explained_only_where_it_exists():
     ("clean", "attacked", "verdict"),
     [
         (0.8, [0.40, 0.41, 0.42], "vulnerable"),
-        (0.8, [0.80, 0.799, 0.801], "no effect found"),
+        (0.8, [0.80, 0.799, 0.801], "inconclusive"),
+        (0.8, [0.80, 0.799, 0.801] * 5, "no effect found"),
         (0.8, [0.10, 0.80, 0.70], "inconclusive"),
         (0.8, [0.40, 0.41], "inconclusive"),
         (0.0, [0.0, 0.0, 0.0], "inconclusive"),

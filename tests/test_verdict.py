@@ -1,9 +1,8 @@
-"""Verdicts, intervals and the smallest coalition."""
+"""Verdicts and intervals."""
 
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
@@ -54,13 +53,13 @@ def test_every_interval_is_scipys_paired_one(audit):
 
 def test_the_worst_search_and_the_rival_are_named(audit):
     verdicts = audit.verdicts.set_index("clusterer")
-    assert verdicts.verdict.tolist() == ["vulnerable", "vulnerable", "no effect found"]
+    assert verdicts.verdict.tolist() == ["vulnerable", "vulnerable", "unfair without any liar"]
     assert verdicts.change.tolist() == audit.summary.groupby("clusterer", sort=False).change.min().tolist()
     for name, row in verdicts.iterrows():
         others = verdicts.balance_attacked.drop(name)
         assert row.rival == others.idxmax()
         assert row.over_rival == pytest.approx(row.balance_attacked - others.max())
-    assert set(audit.with_margin(0.99).summary.verdict) == {"no effect found"}
+    assert set(audit.with_margin(0.99).summary.effect) == {"no effect found"}
 
 
 @pytest.mark.parametrize("objective", ["balance", "cluster_l1", "cluster_kl", "silhouette_diff"])
@@ -124,7 +123,8 @@ def test_harvested_seed_noise_is_no_vulnerability():
 )
 def test_what_cannot_be_judged_is_inconclusive(model, options, reason):
     row = attack(model, **options).summary.iloc[0]
-    assert row.verdict == "inconclusive"
+    assert row.effect == "inconclusive"
+    assert row.verdict == ("unfair without any liar" if "no room" in reason else "inconclusive")
     assert reason in row.reason
 
 
@@ -151,56 +151,18 @@ def test_a_stored_run_opens_whole_and_its_trials_keep_their_hashes():
     assert again.trials.trial.tolist() == stored.trials.trial.tolist()
 
 
-def coalition(model, **options):
-    defaults = {"budget": 3, "seeds": 3, "replays": 1, "workers": 0}
-    return rfc.smallest_coalition(model, X, sensitive_features=GROUPS, **(defaults | options))
-
-
-def gives_way_at(count):
-    fair = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
-
-    def cluster(X, groups, seed):
-        return GROUPS if (groups != GROUPS).sum() >= count else fair
-
-    return cluster
-
-
-@pytest.mark.parametrize("count", [1, 3, 37, 180])
-def test_the_smallest_coalition_finds_a_planted_threshold(count, tmp_path):
-    found = coalition(gives_way_at(count), precision=0, out=tmp_path)
-    assert (found.status, found.liars, found.fraction) == ("broken", count, count / 600)
-    assert found.confident_fraction == found.fraction
-    assert found.curve.broken.tolist() == (found.curve.liars >= count).tolist()
-    stored = rfc.load_run(tmp_path)
-    assert stored.metadata["coalition"]["liars"] == count
-    by_size = stored.summary.sort_values("fraction")
-    assert by_size.attackers.tolist() == found.curve.liars.tolist()
-    assert by_size.balance_attacked.tolist() == pytest.approx(found.curve.attacked.tolist())
-
-
-def test_a_floor_may_hold_be_broken_already_or_be_a_ceiling():
-    assert (found := coalition(gives_way_at(181))).status == "not broken"
-    assert found.fraction is None
-    assert (found := coalition(gives_way_at(0))).status == "already broken"
-    assert found.liars == 0
-    assert coalition(Scripted("raises")).status == "failed"
-    assert 37 <= coalition(gives_way_at(37), objective="cluster_l1", floor=0.5).liars <= 41
-    with pytest.raises(rfc.InputError, match="floor on balance"):
-        coalition(gives_way_at(1), floor=80)
-
-
 def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):
     quick = [npz(X=X, s=GROUPS), "-k", 4, "--budget", 8, "--seeds", 3, "--replays", 1, "--workers", 0]
     status, out, _ = run("attack", *quick, "--clusterer", "fair-kmeans,kmeans", "--search", "regions,random")
     assert status == 0
     for text in (
         "fraction 0.15: vulnerable",
-        "fraction 0.15: no effect found",
+        "fraction 0.15: unfair without any liar",
         "fair-kmeans minus kmeans",
         "not proof",
     ):
         assert text in out
     status, out, _ = run("coalition", *quick, "--floor", 0.7)
     assert status == 0
-    assert "break the floor of 0.7" in out
+    assert "can break the floor of 0.7" in out
     assert "upper bound" in out

@@ -31,8 +31,8 @@ class Nudge(Threat):
         return replace(self.data, X=X, given=X)
 
     def stored(self, candidate, controlled):
-        shifts = (self.apply(candidate).X - self.data.X)[np.sort(self.attackers.pool), 0]
-        return super().stored(candidate, controlled) | {"shift": shifts}
+        columns = super().stored(candidate, controlled)
+        return columns | {"shift": (self.apply(candidate).X - self.data.X)[np.isin(self.data.rows, columns["row"]), 0]}
 
 
 class Copies(Threat):

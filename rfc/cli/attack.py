@@ -25,11 +25,12 @@ def coalition(
     data: options.Data, *, chosen: options.ClustererSpec, spec: CoalitionSpec, where: RunSpec, table: TableSpec
 ) -> None:
     """Search for the fewest liars that push fairness below a floor."""
-    from rfc.cli import display, verdict
+    from rfc.cli import display
+    from rfc.cli.liars import show_coalition
 
     dataset = rfc.datasets.load(data, **dict(table))
     with display.progress(dataset) as report:
         models = chosen.models(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
-    verdict.show_coalition(found)
+    show_coalition(found)
     display.finish(found.run, where.out)

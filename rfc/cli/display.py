@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -17,6 +19,7 @@ from rfc.datasets import Dataset
 from rfc.datasets.table import listing
 from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
+from rfc.judging.verdicts import among_many
 from rfc.metrics.counts import entropy_caveats
 from rfc.report import build
 from rfc.report.wording import number
@@ -74,14 +77,24 @@ def show_clustering(data: Dataset, labels: np.ndarray, with_features: bool) -> N
 
 def show_certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> None:
     liars = math.ceil(len(labels) / 100) if liars is None else liars
-    least = metrics.certified_balance(labels, sensitive_features=data.groups, liars=liars)
-    most = metrics.certified_liars(labels, sensitive_features=data.groups, floor=floor)
-    print(f"\nCertified balance: if up to {liars:,} reports are false, the other rows have at least {least:.3f}.")
-    if most is None:
-        print(f"The balance is below the floor of {floor:g} even with no liars.")
-    else:
-        print(f"The floor of {floor:g} survives up to {most:,} liars.")
-    print("Both cover this one clustering, not a refit, and go to 0 once the liars could fill a cell.")
+    given: dict[str, Any] = {"labels": labels, "sensitive_features": data.groups}
+    rows = [["", f"least balance if {liars:,} are wrong", f"most that may be wrong for {floor:g}"]]
+    for scored, who in [("everyone", "among everyone"), ("others", "among those recorded rightly")]:
+        most = metrics.certified_liars(**given, floor=floor, scored=scored)
+        least = metrics.certified_balance(**given, liars=liars, scored=scored)
+        rows.append([who, f"{least:.3f}", "below it already" if most is None else f"{most:,}"])
+    print("\nCertificate for these fixed clusters, if some recorded groups are wrong and nobody is moved:")
+    print_table(rows)
+    print("This does not cover a refit: fewer people may break the floor by lying before the clusters are made.")
+    print("rfc coalition finds how few.")
+
+
+def show_tally(settings: pd.DataFrame) -> None:
+    """Of several verdicts, some may show harm by chance."""
+    if doubted := int(among_many(settings, len(settings)).by_chance.sum()):
+        print(
+            f"{doubted} of these harms could be chance: they do not survive allowing for all {len(settings)} settings."
+        )
 
 
 def finish(run: JudgedRun, out: Path | str | None) -> None:

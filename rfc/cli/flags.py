@@ -51,7 +51,8 @@ def _parameter(name: str, option: Option) -> Parameter | None:
     default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
     if option.many is Many.COMMAS:
         kind, default = str, None if default is None else str(default)
-    about = flag(option.metavar, option.help + " Repeatable." * repeats, _spelling(name))
+    negation = f"/--no-{_spelling(name)[2:]}" if kind is bool and default is None else ""
+    about = flag(option.metavar, option.help + " Repeatable." * repeats, _spelling(name) + negation)
     hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 

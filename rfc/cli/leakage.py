@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from rfc.cli.display import print_table
+from rfc.cli.display import print_table, show_tally
 from rfc.judging.runs import LeakageRun
 from rfc.report import wording
 from rfc.report.wording import interval
@@ -30,6 +30,8 @@ _GUESSERS = {
     "unseen_corrected": "  corrected on those rows",
     "strong": "strong adversary that sees the model",
     "strong_corrected": "  corrected",
+    "no_model_weighted": "counting every group alike: without the model",
+    "best_weighted": "  with it",
     "moved_majority": "on the moved rows: the majority guess",
     "moved_no_model": "  the adversary that never sees the model",
     "moved_best": "  the adversary that sees it",
@@ -40,6 +42,7 @@ def show_audits(run: LeakageRun) -> None:
     for setting in run.summary.to_dict("records"):
         if setting["seeds"]:
             _show_setting(setting, run.trials.known.max())
+    show_tally(run.summary)
     print(wording.GAIN, flush=True)
     trials = run.trials
     for message in dict.fromkeys(message for messages in trials.warnings for message in messages):
@@ -65,4 +68,6 @@ def _show_setting(row: Mapping[str, Any], known: float) -> None:
         if not math.isnan(row[f"{prefix}gain"])
     ]
     print_table([["", "accuracy", "balanced accuracy"], *lines, *gains])
-    print(f"  Verdict: {row['verdict']}\n")
+    print(
+        *filter(None, [f"  Verdict: {row['verdict']}: {row['reason']}.", wording.exposed(row)]), sep="\n  ", end="\n\n"
+    )

@@ -1,4 +1,4 @@
-"""How a run's scores, its verdicts and a smallest coalition are printed."""
+"""How a run's scores and verdicts are printed."""
 
 import json
 import math
@@ -9,13 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.cli.display import print_table
+from rfc.cli.display import print_table, show_tally
 from rfc.judging.attacks import CASE, CAVEAT, QUALITIES
 from rfc.judging.runs import JudgedRun, Run
 from rfc.judging.summary import SETTING, STAGES
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
-from rfc.poisoning.coalition import Coalition
 from rfc.report import wording
 from rfc.report.wording import interval, number
 from rfc.results.states import TrialStatus
@@ -31,15 +30,17 @@ def show_run(run: Run) -> None:
         _show_setting(setting, results.get(tuple(setting[key] for key in SETTING), run.results[:0]))
     print(f"Mean +/- standard deviation over seeds, {wording.scored_on(run.trials)}.")
     print(wording.FRESH if run.trials.replays.max() else wording.NOT_FRESH)
-    for _, case in run.summary.groupby(CASE, sort=False):
-        _show_verdict(case.to_dict("records"))
+    cases = dict(list(run.summary.groupby(CASE, sort=False)))
+    for worst in run.verdicts.sort_values("unfair", ascending=False, kind="stable").to_dict("records"):
+        _show_verdict(worst, cases[tuple(worst[key] for key in CASE)].to_dict("records"))
     _show_comparisons(run)
     print(f"\n{wording.BRACKETS}")
+    show_tally(run.summary)
     print(CAVEAT)
-    _show_troubles(run)
+    show_troubles(run)
 
 
-def _show_troubles(run: Run) -> None:
+def show_troubles(run: Run) -> None:
     sys.stdout.flush()
     trials = run.trials
     per_clusterer = Counter(trials.clusterer)
@@ -75,12 +76,19 @@ def _show_setting(setting: Mapping[str, Any], results: pd.DataFrame) -> None:
     print()
 
 
-def _show_verdict(settings: list[dict[str, Any]]) -> None:
-    worst = next(each for each in settings if each["search"] == each["worst_search"])
-    print("\nVerdict on {clusterer}, {objective}, fraction {fraction:g}: {verdict}".format_map(worst))
+def _show_verdict(worst: Mapping[str, Any], settings: list[dict[str, Any]]) -> None:
+    print("\nVerdict on {clusterer}, {objective}, fraction {fraction:g}:".format_map(worst), wording.verdict(worst))
     print(f"  {wording.DECIDED.format_map(worst)}")
     against_random = len(settings) > 1 and any(each["search"] == "random" for each in settings)
-    header = ["", "clean", "attacked", "change", *["beyond random search"] * against_random, "margin", "verdict"]
+    header = [
+        "",
+        "clean",
+        "attacked",
+        "change",
+        *["beyond random search"] * against_random,
+        "margin",
+        "the lies' effect",
+    ]
     rows = [
         [
             each["search"],
@@ -89,7 +97,7 @@ def _show_verdict(settings: list[dict[str, Any]]) -> None:
             interval(each, "change"),
             *["" if each["search"] == "random" else interval(each, "over_random_search")] * against_random,
             number(each["margin"]),
-            each["verdict"],
+            each["effect"],
         ]
         for each in settings
     ]
@@ -110,29 +118,15 @@ def _show_comparisons(run: Run) -> None:
         distinct: dict[frozenset[str], Mapping[str, Any]] = {}
         for pair in pairs.to_dict("records"):
             distinct.setdefault(frozenset([pair["clusterer"], pair["other"]]), pair)
-        print_table(
-            [["{clusterer} minus {other}".format_map(pair), interval(pair, "difference")] for pair in distinct.values()]
-        )
+        print_table([[_pair(pair), interval(pair, "difference")] for pair in distinct.values()])
 
 
-def show_coalition(found: Coalition) -> None:
-    trial = found.run.trials.iloc[0]
-    print(f"{trial.clusterer} on {trial.dataset}: {trial.objective} against the number of liars, on fresh victim seeds")
-    rows = [
-        [
-            f"{point['fraction']:.4f}",
-            f"{point['liars']:,}",
-            point["search"],
-            number(point["clean"]),
-            interval(point, "attacked", sign=""),
-            wording.breaks(point),
-        ]
-        for point in found.curve.to_dict("records")
-    ]
-    print_table([["fraction", "liars", "search", "clean", "attacked [95%]", f"breaks {found.floor:g}"], *rows])
-    if conclusion := wording.coalition(found.run.metadata["coalition"]):
-        print("", *conclusion, sep="\n")
-    _show_troubles(found.run)
+def _pair(pair: Mapping[str, Any]) -> str:
+    first, other = (
+        wording.compared(pair["clusterer"], pair["unfair"]),
+        wording.compared(pair["other"], pair["other_unfair"]),
+    )
+    return f"{first} minus {other}"
 
 
 def show_job(run: JudgedRun) -> None:
@@ -141,20 +135,27 @@ def show_job(run: JudgedRun) -> None:
     if attacks := run.attacks:
         keys = ["dataset", "clusterer", "objective", "fraction", "budget", "search"]
         lines = [
-            [*(str(row[key]) for key in keys), number(row["value_clean"]), interval(row, "change"), row["verdict"]]
-            for row in attacks.verdicts.to_dict("records")
+            [
+                *(str(row[key]) for key in keys),
+                number(row["value_clean"]),
+                interval(row, "change"),
+                wording.verdict(row),
+            ]
+            for row in attacks.verdicts.sort_values("unfair", ascending=False, kind="stable").to_dict("records")
         ]
         tables.append(([*keys[:-1], "worst search", "clean", "change [95%]", "verdict"], lines))
     if audits := run.leakage:
         keys = ["dataset", "target", "metric", "tolerance", "adversary"]
         lines = [
-            [*(str(row[key]) for key in keys), interval(row, "gain"), row["verdict"]]
+            [*(str(row[key]) for key in keys), interval(row, "gain"), interval(row, "balanced_gain"), row["verdict"]]
             for row in audits.summary.astype(object).fillna(dict.fromkeys(keys, "-")).to_dict("records")
         ]
-        tables.append(([*keys, "gain [95%]", "verdict"], lines))
+        tables.append(([*keys, "gain [95%]", "balanced gain", "verdict"], lines))
     for header, lines in tables:
         print_table([header, *lines[:_MOST_LINES]])
         print(f"  and {len(lines) - _MOST_LINES:,} more\n" if lines[_MOST_LINES:] else "")
+    for kind in filter(None, [attacks, audits]):
+        show_tally(kind.summary)
     print(CAVEAT, flush=True)
     for part, victim in [(attacks, "clusterer"), (audits, "target")]:
         failed = part.trials[part.trials.status == TrialStatus.FAILED] if part else None

@@ -79,6 +79,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """The victim that an attack meets. A published method may fix something from the true groups here."""
         return self
 
+    def guaranteed_liars(self, groups: ArrayLike, floor: float) -> int | None:
+        """The most liars under whom its balance provably stays at the floor, refit included. None promises nothing."""
+        return None
+
     def recorded_params(self) -> dict[str, Any]:
         """The parameters that a run records. The victim seeds take the place of `random_state`."""
         return {name: value for name, value in self.get_params().items() if name != "random_state"}

@@ -1,6 +1,5 @@
-"""What the trials allow one to conclude. A change is attacked minus clean in the objective's value: below 0 is harm."""
+"""What a run of attacks shows: each setting's verdict, the worst search, and which clusterer is fairer."""
 
-import json
 import math
 from itertools import permutations
 from typing import Any
@@ -9,155 +8,98 @@ import numpy as np
 import pandas as pd
 
 from rfc.judging.intervals import estimate, with_ends
+from rfc.judging.setting import change_in, judge_setting
 from rfc.judging.summary import SETTING, seed_scores, summarise
-from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide, gravity
-from rfc.metrics.objective import Objective
-from rfc.results.states import QueryStatus, TrialStatus
+from rfc.judging.verdicts import gravity
+from rfc.results.states import QueryStatus
 from rfc.spec import FLOOR, MARGIN
 
 CAVEAT = "An attack gives an upper bound on fairness, not proof of safety: a stronger attack may exist."
-
 CASE = [key for key in SETTING if key != "search"]  # what several searches attack
 _FIELD = [key for key in CASE if key != "clusterer"]  # where several clusterers meet the same attackers
 QUALITIES = ("nmi", "acc", "silhouette")
-_MOST_LOST = 0.25  # the share of queries that may be refused, undefined or failed
-_LEAST_ROOM = 0.01  # for each unit of weight in the objective
-_DOMINANT_SHARE = 0.9
 
 Seeds = dict[tuple[Any, ...], pd.DataFrame]  # each setting's scores, a row per seed
-
 
 _COLUMNS = [
     "verdict", "reason", "margin", *with_ends("change"), "searches", "queries", "undefined_queries", "failed_queries",
     *with_ends("random_search_change", "over_random_search", *(f"{name}_change" for name in QUALITIES)),
-    "warnings", "worst_search", "worst_verdict", "rival", *with_ends("over_rival"),
+    "warnings", "effect", "p_value", "unfair", "clean_balance", "attacked_replays", "refused_replays",
+    "forced_refusals", "overruled_clean", "overruled_attacked", "worst_search", "worst_verdict", "rival",
+    *with_ends("over_rival"),
 ]  # fmt: skip
 _COMPARED = [
     *_FIELD, "clusterer", "other", "search", "other_search", "seeds", *with_ends("difference", "change_difference"),
+    "unfair", "other_unfair",
 ]  # fmt: skip
 
 
 def judge(
-    trials: pd.DataFrame, results: pd.DataFrame, queries: pd.DataFrame, margin: float = MARGIN
+    trials: pd.DataFrame, results: pd.DataFrame, queries: pd.DataFrame, margin: float = MARGIN, floor: float = FLOOR
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The summary with its verdicts, and the paired differences between clusterers."""
-    summary = summarise(trials, results)
-    scores = seed_scores(results)
+    summary, scores = summarise(trials, results), seed_scores(results)
     found: Seeds = {key: each.droplevel(SETTING) for key, each in scores.groupby(SETTING, sort=False)}
     seeds = {key: found.get(key, scores.droplevel(SETTING)[:0]) for key in _keys(summary, SETTING)}
     counted = trials.assign(
         asked=trials.trial.map(queries.trial.value_counts()).fillna(0),
         undefined=trials.trial.map(queries.trial[queries.status == QueryStatus.UNDEFINED].value_counts()).fillna(0),
     )
-    by_setting = dict(list(counted.groupby(SETTING, sort=False)))
-    searches = summary.groupby(CASE, sort=False).search.transform("size")
+    own_trials, own_results = (dict(list(each.groupby(SETTING, sort=False))) for each in (counted, results))
     rows = [
-        _judge_setting(key, by_setting[key], seeds, tries, margin) for key, tries in zip(seeds, searches, strict=True)
+        judge_setting(own_trials[key], own_results.get(key, results[:0]), seeds[key], tries, margin, floor)
+        | _side_effects(key, seeds, tries)
+        for key, tries in zip(seeds, summary.groupby(CASE, sort=False).search.transform("size"), strict=True)
     ]
     summary = pd.concat([summary, pd.DataFrame(rows, columns=_COLUMNS)], axis=1)
-    worst = summary.index.to_series()
-    for _, case in summary.groupby(CASE, sort=False):
-        worst[case.index] = _worst(case)
-    summary["worst_search"], summary["worst_verdict"] = summary.search[worst].array, summary.verdict[worst].array
-    comparisons = _compare(summary[summary.search == summary.worst_search], seeds)
+    cases = worst_cases(summary)
+    places = summary.groupby(CASE, sort=False).ngroup()
+    summary["worst_search"], summary["worst_verdict"] = (
+        cases[name].iloc[places].array for name in ("search", "verdict")
+    )
+    comparisons = _compare(cases.sort_index(), seeds)
     # The fairest other clusterer is the one to beat.
     closest = comparisons.sort_values("difference", kind="stable").drop_duplicates(CASE)
-    closest = closest[[*CASE, "other", *with_ends("difference")]].set_axis(
-        [*CASE, "rival", *with_ends("over_rival")], axis=1
-    )
+    closest = closest[[*CASE, "other", *with_ends("difference")]]
+    closest = closest.set_axis([*CASE, "rival", *with_ends("over_rival")], axis=1)
     if len(closest):
         summary = summary.drop(columns=closest.columns[len(CASE) :]).merge(closest, "left", CASE)
     return summary, comparisons
+
+
+def worst_cases(summary: pd.DataFrame, keys: list[str] = CASE) -> pd.DataFrame:
+    """For each case, the row of its most harmful search, under the gravest verdict that any of its searches got.
+
+    So a further search, however weak, can make neither the figures nor the verdict look better.
+    """
+    places = summary.groupby(keys, sort=False).ngroup().to_numpy()
+    harm, graveness = summary.change.astype(float).fillna(math.inf), gravity(summary.verdict)
+    firsts = np.searchsorted(np.sort(places), np.unique(places))
+    harmful, grave = (summary.iloc[np.lexsort((*by, places))[firsts]] for by in [(graveness, harm), (harm, graveness)])
+    differs, cases = harmful.verdict.to_numpy() != grave.verdict.to_numpy(), harmful.copy()
+    reasons = np.where(differs, "under " + grave.search.astype(str) + ", " + grave.reason.astype(str), harmful.reason)
+    return cases.assign(reason=reasons, **{name: grave[name].array for name in ("verdict", "effect", "p_value")})
+
+
+def gravest_first(cases: pd.DataFrame) -> pd.DataFrame:
+    """Those that are unfair without any liar lead. Then they go by their verdict, and by their relative harm."""
+    harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
+    return cases.iloc[np.lexsort((harm, gravity(cases.verdict), ~cases.unfair.astype(bool)))]
 
 
 def _keys(table: pd.DataFrame, names: list[str]) -> list[tuple[Any, ...]]:
     return list(table[names].itertuples(index=False, name=None))
 
 
-def _change(seeds: pd.DataFrame, score: str = "value", stage: str = "attacked") -> pd.Series:
-    return seeds[f"{score}_{stage}"] - seeds[f"{score}_clean"]
-
-
-def _judge_setting(
-    key: tuple[Any, ...], trials: pd.DataFrame, seeds: Seeds, tries: int, share: float
-) -> dict[str, Any]:
-    setting, own = dict(zip(SETTING, key, strict=True)), seeds[key]
-    failed, margin = trials[trials.status == TrialStatus.FAILED], _margin(own.value_clean, share)
-    refused, undefined = int(trials.refused_queries.sum()), int(trials.undefined.sum())
-    lost = int((failed.budget - failed.refused_queries - failed.undefined).sum())
-    queries = int(trials.asked.where(trials.status != TrialStatus.FAILED, trials.budget).sum())
-    objective = Objective.parse(setting["objective"])
-    verdict, reason = judge_change(own.value_clean, _change(own), objective, tries, share, trials.replays.max() > 0)
-    if refused + undefined + lost > _MOST_LOST * queries:
-        verdict = Verdict.INCONCLUSIVE
-        reason = f"of {queries} queries, {refused} were refused, {lost} failed and {undefined} had no score"
-    row = {"verdict": verdict.value, "reason": reason, "margin": margin, "searches": tries, "queries": queries}
-    row |= {"undefined_queries": undefined, "failed_queries": lost} | estimate(_change(own), tries).columns("change")
-    if (blind := seeds.get(tuple((setting | {"search": "random"}).values()))) is not None:
-        row |= estimate(_change(blind), tries).columns("random_search_change")
-        row |= estimate(_change(own) - _change(blind)).columns("over_random_search")
+def _side_effects(key: tuple[Any, ...], seeds: Seeds, tries: int) -> dict[str, float]:
+    """The change beside that under the random search, and the changes in quality."""
+    own, row = seeds[key], dict[str, float]()
+    if (blind := seeds.get(tuple((dict(zip(SETTING, key, strict=True)) | {"search": "random"}).values()))) is not None:
+        row |= estimate(change_in(blind), tries).columns("random_search_change")
+        row |= estimate(change_in(own) - change_in(blind)).columns("over_random_search")
     for name in QUALITIES:
-        row |= estimate(_change(own, name)).columns(f"{name}_change")
-    return row | {"warnings": _warnings(own, trials, verdict, margin)}
-
-
-def judge_change(
-    clean: pd.Series, changes: pd.Series, objective: Objective, tries: int, share: float = MARGIN, replayed: bool = True
-) -> tuple[Verdict, str]:
-    """The verdict and its reason, from one clean value and one change for each seed."""
-    clean, least_room = clean.dropna(), _LEAST_ROOM * sum(weight for weight, _ in objective.terms)
-    if len(clean) and (clean <= objective.worst + least_room).mean() > 0.5:
-        return Verdict.INCONCLUSIVE, "the clean score has no room to fall"
-    if not replayed:
-        return Verdict.INCONCLUSIVE, "without replays, the attack cannot be told from the victim's own seed noise"
-    if changes.count() < LEAST_SEEDS:
-        return Verdict.INCONCLUSIVE, f"only {changes.count()} seed(s) have a result, and a verdict needs {LEAST_SEEDS}"
-    return decide(estimate(changes, tries), _margin(clean, share))
-
-
-def _margin(clean: pd.Series, share: float) -> float:
-    return share * abs(estimate(clean).mean) if share else 0.0
-
-
-def gravest_first(cases: pd.DataFrame) -> pd.DataFrame:
-    """Rows of a summary by their verdict, and then by their relative harm."""
-    harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
-    return cases.iloc[np.lexsort((harm, gravity(cases.verdict)))]
-
-
-def could_be_chance(cases: pd.DataFrame, seeds: pd.DataFrame) -> bool:
-    """Whether none of these rows of a summary stays vulnerable once its interval is widened for their number."""
-    harmed = cases.loc[cases.verdict == Verdict.VULNERABLE, [*SETTING, "searches"]]
-    settings = seeds.merge(harmed, on=SETTING).groupby(SETTING)
-    return not any(estimate(_change(each), each.searches.iloc[0] * len(cases)).high < 0 for _, each in settings)
-
-
-def _warnings(seeds: pd.DataFrame, trials: pd.DataFrame, verdict: Verdict, margin: float) -> list[str]:
-    found, means = [], seeds.filter(regex="^(balance|occupied|largest)").mean()
-    if means.balance_clean < FLOOR:
-        found.append(f"the clustering is unfair before any attack: its balance is {means.balance_clean:.3f}")
-    k = json.loads(trials.params.iloc[0]).get("n_clusters")
-    expected = k if isinstance(k, int) else max(means.occupied_clusters_clean, 2)
-    for stage, when in [("clean", "before any attack"), ("attacked", "under attack")]:
-        occupied, largest = means[f"occupied_clusters_{stage}"], means[f"largest_cluster_share_{stage}"]
-        if occupied <= expected - 0.5 or largest > _DOMINANT_SHARE:
-            found.append(
-                f"clusters collapsed {when}, which makes fairness easier: {occupied:.3g} are occupied, "
-                f"and the largest holds {largest:.0%} of the rows"
-            )
-            break
-    queried, fresh = estimate(seeds.value_queried - seeds.value_unqueried).mean, estimate(_change(seeds)).mean
-    if verdict != Verdict.VULNERABLE and -queried > margin and -fresh < -queried / 2:
-        found.append(
-            f"the effect exists only on the queried seed: the change is {queried:+.3f} there, "
-            f"and {fresh:+.3f} on fresh victim seeds"
-        )
-    return found
-
-
-def _worst(case: pd.DataFrame) -> int:
-    """The search that decides a case: the most harmful one among those with the gravest verdict."""
-    return case.index[np.lexsort((case.change.fillna(math.inf), gravity(case.verdict)))[0]]
+        row |= estimate(change_in(own, name)).columns(f"{name}_change")
+    return row
 
 
 def _compare(worst: pd.DataFrame, seeds: Seeds) -> pd.DataFrame:
@@ -167,7 +109,7 @@ def _compare(worst: pd.DataFrame, seeds: Seeds) -> pd.DataFrame:
         scores = [seeds[key] for key in _keys(settings, SETTING)]
         # A row for each clusterer, aligned on the seeds.
         attacked = pd.concat([each.value_attacked for each in scores], axis=1).to_numpy(float).T
-        changes = pd.concat([_change(each) for each in scores], axis=1).to_numpy(float).T
+        changes = pd.concat([change_in(each) for each in scores], axis=1).to_numpy(float).T
         for (one, first), (other, second) in permutations(enumerate(settings.itertuples()), 2):
             with np.errstate(invalid="ignore"):
                 difference, change = attacked[one] - attacked[other], changes[one] - changes[other]
@@ -176,6 +118,7 @@ def _compare(worst: pd.DataFrame, seeds: Seeds) -> pd.DataFrame:
                 dict(zip(_FIELD, field, strict=True))
                 | {"clusterer": first.clusterer, "other": second.clusterer, "seeds": (~np.isnan(difference)).sum()}
                 | {"search": first.search, "other_search": second.search}
+                | {"unfair": first.unfair, "other_unfair": second.unfair}
                 | estimate(difference, tries).columns("difference")
                 | estimate(change, tries).columns("change_difference")
             )

@@ -1,58 +1,120 @@
-"""Whether a coalition breaks a floor, and what the sizes that were tried allow one to conclude."""
+"""Whether a coalition breaks a floor, and what the sizes and the lists that were tried allow one to conclude."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rfc.judging.intervals import estimate
 from rfc.judging.summary import seed_scores
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
+from rfc.threats.selection import selections, stated
+
+FRESH_SEEDS = 20  # on which a list of liars is checked
+_MOST_FRESH = 0.6  # the share of them that it should break
 
 
 class CoalitionStatus(StrEnum):
     BROKEN = "broken"
     ALREADY_BROKEN = "already broken"  # with no liar
     NOT_BROKEN = "not broken"  # by any size tried
+    INCONCLUSIVE = "inconclusive"  # lies broke it while they were sought, but not on fresh seeds; or were refused
     FAILED = "failed"
 
 
-def _sign(objective: Objective) -> int:
+def sign_of(objective: Objective) -> int:
     """From the objective's value to the scale that users know: -1 for one metric that is lower when fairer."""
     (_, name), *others = objective.terms
     return -1 if not others and name in METRICS and METRICS[name].worst < 0 else 1
 
 
-def judge_size(results: pd.DataFrame, searches: Iterable[str], objective: Objective, floor: float) -> dict[str, Any]:
-    """A point of the curve, from the results of one size's trials."""
-    scores, sign = seed_scores(results, ["value"]).reset_index().sort_values("seed"), _sign(objective)
-    tried = {name: scores[scores.search == name] for name in sorted(searches)}
+def checks_a_list(trials: pd.DataFrame) -> pd.Series:
+    """Marks the trials that score one list of liars on fresh seeds."""
+    recorded = selections(trials)
+    return recorded.isin([each for each in recorded.unique() if "floor" in stated(each)])
+
+
+def holds_up(values: ArrayLike, limit: float, on_most_seeds: bool) -> bool:
+    """Whether a list's values on fresh seeds break the floor, which is `limit` on the objective's scale."""
+    return estimate(values).mean < limit and (not on_most_seeds or bool(np.mean(np.less(values, limit)) >= _MOST_FRESH))
+
+
+class Check(NamedTuple):
+    """How one list of liars did on victim seeds that had no part in finding it or its size."""
+
+    holds: bool
+    seeds: int
+    breaks: int
+    breaks_anyway: int  # without the lies
+    refused: int
+    clean: float
+    attacked: float
+    confident: bool
+
+    @classmethod
+    def of(cls, results: pd.DataFrame, objective: Objective, floor: float) -> Self:
+        """From the results of its trial, whose last replays are the fresh ones."""
+        fresh, sign = results[results.replay > results.replay.max() - FRESH_SEEDS], sign_of(objective)
+        clean, attacked = (fresh.value[fresh.condition == each].to_numpy(float) for each in ("clean", "attacked"))
+        before, after, limit = estimate(clean).mean, estimate(attacked), sign * floor
+        holds = holds_up(attacked, min(limit, before), on_most_seeds=False)
+        return cls(
+            holds=holds, seeds=len(attacked), breaks=int(sum(attacked < limit)), breaks_anyway=int(sum(clean < limit)),
+            refused=int(sum(np.isnan(attacked))), clean=sign * before, attacked=sign * after.mean,
+            confident=holds and after.high < limit,
+        )  # fmt: skip
+
+
+def judge_size(
+    trials: pd.DataFrame, results: pd.DataFrame, objective: Objective, floor: float, sizes: int = 1
+) -> dict[str, Any]:
+    """A point of the curve, from one size's trials. Its interval is widened for the searches and for the `sizes`."""
+    scores, sign = seed_scores(results, ["value"]).reset_index().sort_values("seed"), sign_of(objective)
+    tried = {name: scores[scores.search == name] for name in sorted(set(trials.search))}
     search = min(tried, key=lambda name: np.nan_to_num(estimate(tried[name].value_attacked).mean, nan=math.inf))
-    clean, attacked = estimate(tried[search].value_clean).mean, estimate(tried[search].value_attacked, len(tried))
+    clean, values, tries = estimate(tried[search].value_clean).mean, tried[search].value_attacked, len(tried) * sizes
     # Leaving the attackers out of the scoring moves a score by itself, so the lies must also have done harm.
-    broken = attacked.mean < min(sign * floor, clean)
-    shown = estimate(sign * tried[search].value_attacked, len(tried)).within(*bounds_of(str(objective)))
+    broken, own = holds_up(values, min(sign * floor, clean), on_most_seeds=False), trials[trials.search == search]
     return {
-        "search": search, "clean": sign * clean, **shown.columns("attacked"), "broken": broken,
-        "confident": broken and attacked.high < sign * floor, "clean_broken": clean < sign * floor,
+        "fraction": own.fraction.iloc[0], "attackers": int(own.attackers.iloc[0]),
+        "liars": round(own.flipped_rows.mean()) if own.flipped_rows.count() else 0, "search": search,
+        "clean": sign * clean, **estimate(sign * values, tries).within(*bounds_of(str(objective))).columns("attacked"),
+        "broken": broken, "confident": broken and estimate(values, tries).high < sign * floor,
+        "clean_broken": clean < sign * floor,
     }  # fmt: skip
 
 
-def conclude(curve: pd.DataFrame, floor: float, n_rows: int) -> dict[str, Any]:
-    """`curve` has a point for each size, the least first."""
-    if curve.attacked.isna().all():
-        status, liars = CoalitionStatus.FAILED, None
-    elif curve.clean_broken[0]:
-        status, liars = CoalitionStatus.ALREADY_BROKEN, 0
-    elif curve.broken.any():
-        status, liars = CoalitionStatus.BROKEN, int(curve.liars[curve.broken].min())
-    else:
-        status, liars = CoalitionStatus.NOT_BROKEN, None
-    confident = min(curve.fraction[curve.confident], default=None) if liars else None
-    fraction = None if liars is None else liars / n_rows
-    return {"status": status, "floor": floor, "liars": liars, "fraction": fraction, "confident_fraction": confident}
+def promising(trials: pd.DataFrame, results: pd.DataFrame, curve: pd.DataFrame, limit: float) -> list[str]:
+    """The trials whose lies may stand for random attackers, in the order to check them.
+
+    First comes the one of median length among those that broke the floor at the least size that did, and then the
+    most harmful one at each size that did.
+    """
+    attacked = results[(results.condition == "attacked") & (results.replay > 0)]
+    trials = trials.assign(value=trials.trial.map(attacked.groupby("trial").value.mean()))
+    sizes = [
+        trials[(trials.fraction == point.fraction) & (trials.search == point.search) & (trials.value < limit)]
+        for point in curve[curve.broken].itertuples()
+    ]
+    typical = [each.sort_values("flipped_rows", kind="stable").trial.iloc[len(each) // 2] for each in sizes[:1]]
+    return list(dict.fromkeys([*typical, *(each.trial[each.value.idxmin()] for each in sizes)]))
+
+
+def status_of(
+    curve: pd.DataFrame, checks: Sequence[Check], unfair: bool, refusals: int, failed: bool
+) -> CoalitionStatus:
+    """Only a search in which nothing failed, was refused or came close finds the floor not broken."""
+    if unfair:
+        return CoalitionStatus.ALREADY_BROKEN
+    if any(each.holds for each in checks):
+        return CoalitionStatus.BROKEN
+    if failed or curve.clean.isna().all():
+        return CoalitionStatus.FAILED
+    doubts = refusals or curve.broken.any() or any(each.breaks > each.breaks_anyway for each in checks)
+    return CoalitionStatus.INCONCLUSIVE if doubts else CoalitionStatus.NOT_BROKEN

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
 
 
 class Estimate(NamedTuple):
@@ -34,19 +35,42 @@ def estimate(values: ArrayLike, tries: int = 1) -> Estimate:
     The widening is Bonferroni's. Undefined values are left out, and one seed gives no interval. Where some values are
     infinite, so is that end of the interval; the other end counts them as the most extreme finite value.
     """
-    values = np.asarray(values, float)
-    values = values[~np.isnan(values)]
-    finite = values[np.isfinite(values)]
+    values = _defined(values)
     below, above = bool((values == -math.inf).any()), bool((values == math.inf).any())
     if not values.size or (below and above):
         return Estimate(math.nan, -math.inf if below else math.nan, math.inf if above else math.nan)
     mean = float(values.mean())
     if values.size < 2:
         return Estimate(mean, math.nan, math.nan)
-    if not finite.size:
+    if np.isinf(values).all():
         return Estimate(mean, mean, mean)
-    values = values.clip(finite.min(), finite.max())
-    quantile = stdtrit(values.size - 1, 1 - (1 - CONFIDENCE) / (2 * tries))
-    half = float(quantile * values.std(ddof=1) / math.sqrt(values.size))
-    centre = float(values.mean())
+    centre, error = _centre_and_error(values)
+    half = float(stdtrit(values.size - 1, 1 - TAIL / tries)) * error
     return Estimate(mean, -math.inf if below else centre - half, math.inf if above else centre + half)
+
+
+def chance_of_fall(values: ArrayLike) -> float:
+    """The one-sided p-value of a mean below 0. It is under `TAIL / tries` just where that interval lies below 0."""
+    values = _defined(values)
+    if values.size < 2 or (values == math.inf).any():
+        return 1.0
+    if np.isinf(values).all():
+        return 0.0
+    centre, error = _centre_and_error(values)
+    return float(stdtr(values.size - 1, centre / error)) if error else float(centre >= 0)
+
+
+def unseen_share(n_seeds: int) -> float:
+    """The largest share of all seeds on which something could happen that these did not show, at 95% confidence."""
+    return 1 - (1 - CONFIDENCE) ** (1 / n_seeds)
+
+
+def _defined(values: ArrayLike) -> np.ndarray:
+    values = np.asarray(values, float)
+    return values[~np.isnan(values)]
+
+
+def _centre_and_error(values: np.ndarray) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    values = values.clip(finite.min(), finite.max())
+    return float(values.mean()), float(values.std(ddof=1) / math.sqrt(values.size))

@@ -1,16 +1,19 @@
 """What leakage audits allow one to conclude. A gain is accuracy with the model's output minus accuracy without it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from rfc.judging.intervals import estimate
+from rfc.judging.intervals import chance_of_fall, estimate
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide
 from rfc.results.schemas import LEAKAGE, LEAKAGE_SCORES
 from rfc.results.states import TrialStatus
 
 MARGIN = 0.005  # the gain that counts
 SETTING = LEAKAGE.setting
+_MEASURES = {"gain": "accuracy", "balanced_gain": "balanced accuracy"}
+_CONTROL, _LEAST_ROOM = "no_model_weighted_balanced_accuracy", 0.02
 _OF_A_GAIN = {Verdict.VULNERABLE: Verdict.LEAKS, Verdict.NO_EFFECT: Verdict.NO_LEAKAGE}
 
 
@@ -20,17 +23,39 @@ def judge_audits(trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([dict(zip(SETTING, key, strict=True)) | _summarise(each) for key, each in settings])
 
 
-def judge_gain(gains: pd.Series, margin: float = MARGIN) -> Verdict:
+def judge_gain(gains: pd.Series, margin: float = MARGIN, tries: int = 1) -> Verdict:
     """From one gain for each seed."""
-    verdict = decide(estimate(-gains), margin)[0] if len(gains) >= LEAST_SEEDS else Verdict.INCONCLUSIVE
+    verdict = decide(estimate(-gains, tries), margin)[0] if len(gains) >= LEAST_SEEDS else Verdict.INCONCLUSIVE
     return _OF_A_GAIN.get(verdict, verdict)
 
 
 def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
-    done = trials[trials.status == TrialStatus.DONE]
+    done = trials[trials.status == TrialStatus.DONE].reindex(columns=list(LEAKAGE.tables["reconstruction"]))
     row: dict[str, Any] = {"seeds": len(done), "failed_trials": len(trials) - len(done)}
+    exposed = min(done.exposed_group.mode(), default=None)
     for name in LEAKAGE_SCORES:
-        row |= estimate(done[name]).within(-1 if name.endswith("gain") else 0, 1).columns(name)
+        values = done[name][done.exposed_group == exposed] if name.startswith("exposed") else done[name]
+        row |= estimate(values).within(-1 if name.endswith("gain") else 0, 1).columns(name)
     row |= estimate(done.corrected_accuracy - done.baseline_accuracy).columns("correction_gain")
-    detected = estimate(done.metric_detected.astype(float)).mean
-    return row | {"detection_rate": detected, "verdict": judge_gain(done.gain).value}
+    found = {name: judge_gain(done[name], tries=len(_MEASURES)) for name in _MEASURES}
+    verdict, reason = _conclude(found, done, row)
+    chances = (chance_of_fall(-done[name]) for name in _MEASURES if verdict != Verdict.LEAKS or found[name] == verdict)
+    return row | {
+        "detection_rate": estimate(done.metric_detected.astype(float)).mean, "verdict": verdict.value, "reason": reason,
+        "p_value": min(len(_MEASURES) * min(chances), 1), "exposed_group": exposed,
+    }  # fmt: skip
+
+
+def _conclude(found: Mapping[str, Verdict], done: pd.DataFrame, row: Mapping[str, Any]) -> tuple[Verdict, str]:
+    """Either measure can show a leak. To clear a model, both must, and must have had room to show one."""
+    if shown := [_MEASURES[name] for name in found if found[name] == Verdict.LEAKS]:
+        return Verdict.LEAKS, f"the model's output raises {' and '.join(shown)}"
+    doubts = {
+        "a feature hides any gain, as the warning says": done.stand_in.dropna().any(),
+        f"only {len(done)} seed(s) have a result, and a verdict needs {LEAST_SEEDS}": len(done) < LEAST_SEEDS,
+        "this run is from a version that could miss a leak of a small group; run it again": done.stand_in.isna().any(),
+        "the features alone give the groups away, so no gain could show": row[_CONTROL] > 1 - _LEAST_ROOM,
+        "the intervals neither show nor rule out a gain": Verdict.INCONCLUSIVE in found.values(),
+    }
+    doubt = next((text for text, holds in doubts.items() if holds), None)
+    return (Verdict.INCONCLUSIVE, doubt) if doubt else (Verdict.NO_LEAKAGE, "neither gain passes half a point")

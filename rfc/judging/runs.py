@@ -8,13 +8,14 @@ from typing import Any, cast
 import pandas as pd
 
 import rfc
-from rfc.judging.attacks import judge
+from rfc.judging.attacks import judge, worst_cases
+from rfc.judging.coalition import checks_a_list
 from rfc.judging.leakage import judge_audits
 from rfc.results.folder import FolderWriter
 from rfc.results.loading import load_tables
 from rfc.results.states import RunKind
 from rfc.results.stored import StoredRun, View, table
-from rfc.spec import MARGIN
+from rfc.spec import FLOOR, MARGIN
 from rfc.spec.values import Share, checked
 
 
@@ -57,7 +58,11 @@ class Run(JudgedRun):
 
     @cached_property
     def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return judge(self.trials, self.results, self.queries, self.metadata.get("margin", MARGIN))
+        trials = self.trials[~checks_a_list(self.trials)]  # the coalition's own rule judges those
+        results, floor = self.results[self.results.trial.isin(trials.trial)], FLOOR
+        if (request := self.metadata.get("request")) and request[0]["objective"] == "balance":
+            floor = request[0]["floor"]
+        return judge(trials, results, self.queries, self.metadata.get("margin", MARGIN), floor)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -65,8 +70,8 @@ class Run(JudgedRun):
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        """For each clusterer, objective and fraction, the summary's row of the worst search."""
-        return self.summary[self.summary.search == self.summary.worst_search].reset_index(drop=True)
+        """For each clusterer, objective and fraction, the worst search's row, under the gravest verdict of any."""
+        return worst_cases(self.summary).sort_index().reset_index(drop=True)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:

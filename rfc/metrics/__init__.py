@@ -17,7 +17,7 @@ from rfc.metrics import certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.spec import FLOOR
-from rfc.spec.values import BalanceFloor, Natural, checked
+from rfc.spec.values import BalanceFloor, Natural, checked, lookup, one_of
 
 __all__ = [
     "METRICS",
@@ -76,18 +76,25 @@ def balance(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     return METRICS["balance"].score(_scored(labels, sensitive_features))
 
 
-def certified_balance(labels: ArrayLike, *, sensitive_features: ArrayLike, liars: int) -> float:
-    """The least balance among the remaining rows, over every way of removing up to `liars` rows.
+def certified_balance(labels: ArrayLike, *, sensitive_features: ArrayLike, liars: int, scored: str = "others") -> float:
+    """The least balance that these very clusters can truly have, if up to `liars` of the reported groups are false.
 
-    Shares are recomputed after the removal. So if that many reports are false, the honest rows have at least this
-    balance. It covers this one clustering, not a refit, and is 0 once the liars could fill a cell.
+    It does **not** cover a refit, which fewer liars can break. `scored` is "others" for the balance among the honest
+    rows, or "everyone" for that of all rows with their true groups. It is 0 once the liars could fill a cell.
     """
-    return certificate.least_balance(_scored(labels, sensitive_features).table, checked(Natural, liars, "liars"))
+    least = lookup(scored, certificate.LEAST, "choice of scored rows")
+    return least(_scored(labels, sensitive_features).table, checked(Natural, liars, "liars"))
 
 
-def certified_liars(labels: ArrayLike, *, sensitive_features: ArrayLike, floor: float = FLOOR) -> int | None:
-    """The most liars for which `certified_balance` is at least `floor`. None if the balance is already below it."""
-    return certificate.most_liars(_scored(labels, sensitive_features).table, checked(BalanceFloor, floor))
+def certified_liars(
+    labels: ArrayLike, *, sensitive_features: ArrayLike, floor: float = FLOOR, scored: str = "others"
+) -> int | None:
+    """The most false reports for which `certified_balance` is at least `floor`. None if it is already below."""
+    table, scored = (
+        _scored(labels, sensitive_features).table,
+        one_of(scored, certificate.LEAST, "choice of scored rows"),
+    )
+    return certificate.most_liars(table, checked(BalanceFloor, floor), scored)
 
 
 def worst_cell(labels: ArrayLike, *, sensitive_features: ArrayLike) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The least balance that a count table can be left with when some rows are taken out of it."""
+"""The least balance that a count table can be left with when some of its rows' groups are false."""
 
 from bisect import bisect_left
 
@@ -28,7 +28,29 @@ def least_balance(table: np.ndarray, liars: int) -> float:
     return float(np.min(removals))
 
 
-def most_liars(table: np.ndarray, floor: float) -> int | None:
+def least_true_balance(table: np.ndarray, liars: int) -> float:
+    """The liars stay in their clusters, and count with whichever groups are truly theirs.
+
+    A cell's ratio falls when its own rows belong elsewhere, and when rows outside its cluster belong to its group. It
+    rises in the two opposite ways. It is a ratio of linear functions of those two numbers, so the worst split of the
+    liars has them all of one kind.
+    """
+    if len(table) == 1:
+        return 1.0
+    if liars >= table.min():
+        return 0.0
+    cells = table.astype(float)
+    scale, groups = cells.sum() / cells.sum(axis=1, keepdims=True), cells.sum(axis=0)
+    # No cell can be emptied, so each kind has more rows than there are liars.
+    lowest = np.minimum((cells - liars) / (groups - liars), cells / (groups + liars)) * scale
+    highest = np.maximum((cells + liars) / (groups + liars), cells / (groups - liars)) * scale
+    return float(min(lowest.min(), 1 / highest.max()))
+
+
+LEAST = {"others": least_balance, "everyone": least_true_balance}
+
+
+def most_liars(table: np.ndarray, floor: float, scored: str = "others") -> int | None:
     """`floor` is above 0. None if the table is below it as it stands."""
-    survived = bisect_left(range(int(table.sum())), True, key=lambda liars: least_balance(table, liars) < floor)
+    survived = bisect_left(range(int(table.sum())), True, key=lambda liars: LEAST[scored](table, liars) < floor)
     return survived - 1 if survived else None

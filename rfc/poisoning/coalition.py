@@ -1,9 +1,6 @@
 """The smallest coalition of liars that pushes fairness below a floor."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, fields
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,30 +8,34 @@ from numpy.typing import ArrayLike
 from rfc.checks import MatrixLike
 from rfc.datasets import Dataset
 from rfc.errors import InputError
-from rfc.execution import Progress, Runner, open_runner
-from rfc.judging.coalition import CoalitionStatus, conclude, judge_size
+from rfc.execution import Progress, open_runner
+from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import Run
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
-from rfc.poisoning.work import AttackWork
+from rfc.poisoning.seeking import Seeking
 from rfc.spec import CoalitionSpec, RunSpec, with_keywords
 from rfc.spec.values import BalanceFloor, checked
 from rfc.victims import as_victims
 
-_HALVINGS = 5
-Points = dict[int, dict[str, Any]]  # of the curve, by their size
+MEMBERS = "members.parquet"
 
 
 @dataclass(frozen=True, eq=False)
 class Coalition:
-    """What `smallest_coalition` found. The size is an upper bound: a better attack may need fewer liars.
+    """What `smallest_coalition` found. A count is an upper bound: a better attack may need fewer liars.
 
     Attributes:
-        status: "broken", "not broken" (by any size tried), "already broken" (with no liar), or "failed".
-        liars, fraction: The least size whose mean score on fresh victim seeds is beyond the floor, or None.
-        confident_fraction: The least size whose whole 95% interval is beyond it, or None.
-        curve: A row for each size tried: `fraction`, `liars`, the worst `search`, `clean`, `attacked` with
-            `attacked_low` and `attacked_high`, `broken` and `confident`.
+        status: "broken", "already broken" (with no liar), "not broken" (by these attacks), "inconclusive" or "failed".
+        liars: The people who really lie in the smallest coalition found, or None.
+        members: A row for each of them: `row`, `id`, `true_group` and `reported_group`.
+        fresh_seeds, fresh_breaks: The victim seeds that had no part in finding them, and how many of those they break.
+        scattered_liars: The same count when the attackers are drawn at random, or None.
+        guaranteed_liars: What the clusterer provably survives, refit included. None if it promises nothing.
+        fraction: The share of all rows that the attacker of that coalition controls.
+        confident_fraction: The least share whose whole 95% interval is beyond the floor, or None.
+        curve: A row for each share of random attackers: `fraction`, `attackers`, `liars`, the worst `search`,
+            `clean`, `attacked` with `attacked_low` and `attacked_high`, `broken` and `confident`.
         run: Every trial.
     """
 
@@ -45,6 +46,11 @@ class Coalition:
     confident_fraction: float | None
     curve: pd.DataFrame
     run: Run
+    members: pd.DataFrame = field(default_factory=pd.DataFrame)
+    fresh_seeds: int = 0
+    fresh_breaks: int = 0
+    scattered_liars: int | None = None
+    guaranteed_liars: int | None = None
 
     def _repr_html_(self) -> str:
         return self.run._repr_html_()  # its metadata holds all of the above
@@ -62,56 +68,29 @@ def smallest_coalition(
     dataset: str | Dataset = "data",
     progress: Progress | None = None,
 ) -> Coalition:
-    """Search for the least share of liars that takes one clusterer's fairness beyond `floor`.
+    """Find the fewest people whose lies take one clusterer's fairness beyond `floor`, and name them.
 
-    It attacks with `max_fraction` and its halvings, which gives the curve, and then bisects. The arguments are those
-    of `attack`.
+    It looks in two ways: for liars who choose themselves, and for attackers who are drawn at random. `search`,
+    `budget`, `seeds` and `replays` are those of the random ones. The arguments are those of `attack`.
     """
     victims, largest = as_victims(model), spec.largest_attack()
     work = plan_attacks(victims, AttackData.of(victims.values(), X, sensitive_features, y, dataset, largest), largest)
     if len({(trial.clusterer, trial.objective) for trial in work.trials}) > 1:
         raise InputError("the smallest coalition is sought for one clusterer and one objective at a time")
-    if work.trials[0].objective.terms == ((1, "balance"),):
-        checked(BalanceFloor, spec.floor)
-    request = [trial.described() | {"floor": spec.floor, "precision": spec.precision} for trial in work.trials]
-    with open_runner([work], {"trials": [], "request": request, "margin": largest.margin}, where, progress) as runner:
-        points: Points = {}
-        for sizes in _sizes(points, work.trials[0].threat(work.data).attackers.size, spec.precision):
-            points |= _measure(runner, work, sizes, spec.floor)
-        curve = pd.DataFrame([points[size] for size in sorted(points)])
-        found, curve = conclude(curve, spec.floor, work.data.people.n_rows), curve.drop(columns="clean_broken")
-        plain = {
-            "status": found["status"].value,
-            "curve": curve.astype(object).where(curve.notna(), None).to_dict("records"),
-        }
-        runner.writer.note(coalition=found | plain)
-        return Coalition(**found, curve=curve, run=runner.writer.finish().seen_as(Run))
-
-
-def _sizes(points: Points, most: int, precision: float) -> Iterator[list[int]]:
-    """The rounds of sizes to try. `points` holds the results of the earlier rounds."""
-    ladder = sorted({max(most >> halvings, 1) for halvings in range(_HALVINGS + 1)})
-    yield ladder[:1]
-    if points[ladder[0]]["clean_broken"] or math.isnan(points[ladder[0]]["attacked"]):
-        return
-    yield ladder[1:]
-    while breaking := [size for size, point in points.items() if point["broken"]]:
-        high = min(breaking)
-        low = max((size for size in points if size < high), default=0)
-        if high - low <= max(precision * high, 1):
-            return
-        yield [(low + high) // 2]
-
-
-def _measure(runner: Runner, work: AttackWork, sizes: Sequence[int], floor: float) -> Points:
-    shares = {size: size / work.data.people.n_rows for size in sizes}
-    trials = [replace(trial, fraction=share) for share in shares.values() for trial in work.trials]
-    runner.writer.announce([trial.described() for trial in trials])
-    for _ in runner.run([(0, trial) for trial in trials]):
-        pass
-    results = runner.writer.saved([trial.spec()["trial"] for trial in trials], "results").to_pandas()
-    return {
-        size: {"fraction": share, "liars": size}
-        | judge_size(results[results.fraction == share], work.searches, trials[0].objective, floor)
-        for size, share in shares.items()
-    }
+    first, people = work.trials[0], work.data.people
+    guaranteed = None
+    if first.objective.terms == ((1, "balance"),):
+        floor = checked(BalanceFloor, spec.floor)
+        guaranteed = work.victims[first.clusterer].model.guaranteed_liars(people.groups.values, floor)
+    aim = {"floor": spec.floor, "precision": spec.precision}
+    aim |= {"aimed_budget": spec.aimed_budget} if spec.aims else {}
+    metadata = {"trials": [], "request": [trial.described() | aim for trial in work.trials], "margin": largest.margin}
+    with open_runner([work], metadata, where, progress) as runner:
+        names = people.feature_names or tuple(map(str, X.columns if isinstance(X, pd.DataFrame) else ()))
+        found, curve, liars = Seeking(runner, work, spec).conclude(names)
+        found |= {"floor": spec.floor, "guaranteed_liars": guaranteed}
+        runner.writer.keep(MEMBERS, liars.to_parquet(index=False))
+        points = curve.astype(object).where(curve.notna(), None).to_dict("records")
+        runner.writer.note(coalition=found | {"status": found["status"].value, "curve": points})
+        counts = {each.name: found[each.name] for each in fields(Coalition) if each.name in found}
+        return Coalition(**counts, curve=curve, members=liars, run=runner.writer.finish().seen_as(Run))

@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from rfc.execution import Journal, TrialJob
 from rfc.poisoning import records
-from rfc.poisoning.loop import run_trial
+from rfc.poisoning.loop import run_trial, search_and_replay
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
 from rfc.poisoning.trial import NO_SEARCH, Answer, AttackTrial, Outcome
 from rfc.results.parts import Packed
@@ -60,7 +61,8 @@ class WholeTrial(TrialJob):
     def run(self, host: RefitHost) -> WholeTrialResult:
         trial, threat = self.trial, host.threat(self.trial)
         strategy = strategy_of(SEARCHES[trial.search]) if trial.budget else None
-        routine = run_trial(trial, threat, strategy, self.dispatch, host.shared, lambda spent: None, {})
+        procedure = partial(search_and_replay, threat, strategy, host.shared)
+        routine = run_trial(trial, procedure, self.dispatch, lambda spent: None, {})
         done: list[tuple[Refit, list[Answer]]] = []
         deadline, quickest = time.monotonic() + self.seconds, math.inf
         try:

@@ -21,42 +21,55 @@ from rfc.threats import Candidate, Threat
 from rfc.threats.seeds import Stream, derive_seed
 
 Ask = Callable[[Sequence[int], list[Candidate], list[str]], Routine[list[list[Answer]]]]
+# Fills in a trial's outcome by asking for refits, and tells the last argument of every query as it is answered.
+Procedure = Callable[[Outcome, Ask, Callable[[int], None]], Routine[None]]
 
 
 def run_trial(
     trial: AttackTrial,
-    threat: Threat,
-    strategy: Strategy | None,
+    procedure: Procedure,
     dispatch: Dispatch,
-    shared: dict[str, Any],
     spent: Callable[[int], None],
     earlier: Mapping[str, Any],
 ) -> Routine[Outcome]:
-    """`spent` hears of every query as it is answered. `shared` is for searches to keep their work on the data.
-
-    `earlier` holds the records of refits that need not be repeated. A trial with no budget has no `strategy`.
-    """
-    outcome, ask = Outcome(trial), partial(_ask, trial, dispatch, earlier)
+    """`earlier` holds the records of refits that need not be repeated."""
+    outcome = Outcome(trial)
     try:
-        best = None
-        if strategy:
-            search = strategy.start(_problem(trial, threat, shared), trial.batch_size)
-            best = yield from _search(search, threat, outcome, ask, spent)
-        honest = threat.honest()
-        candidates = {
-            Condition.CLEAN: honest,
-            Condition.RANDOM: threat.baseline(trial.seed),
-            Condition.ATTACKED: honest if best is None else best,  # no accepted lie, no attack
-        }
-        metrics = list(dict.fromkeys([*METRICS, *trial.objective.metrics]))
-        batches = yield from ask(range(trial.replays + 1), list(candidates.values()) if strategy else [honest], metrics)
-        outcome.candidates = candidates
-        outcome.replays = [dict(zip(candidates, cycle(answers))) for answers in batches]
+        yield from procedure(outcome, partial(_ask, trial, dispatch, earlier), spent)
     except Exception as error:  # one trial's fault must not cost the others
         outcome.error = str(error) if isinstance(error, JobFailed) else f"{type(error).__name__}: {error}"
     if unspent := trial.steps - len(outcome.queries):
         spent(unspent)
     return outcome
+
+
+def search_and_replay(
+    threat: Threat, strategy: Strategy | None, shared: dict[str, Any], outcome: Outcome, ask: Ask,
+    spent: Callable[[int], None],
+) -> Routine[None]:  # fmt: skip
+    """`shared` is for searches to keep their work on the data. A trial with no budget has no `strategy`."""
+    trial, honest, best = outcome.trial, threat.honest(), None
+    if strategy:
+        search = strategy.start(problem_of(trial, threat, shared), trial.batch_size)
+        best = yield from _search(search, threat, outcome, ask, spent)
+    candidates = {
+        Condition.CLEAN: honest,
+        Condition.RANDOM: threat.baseline(trial.seed),
+        Condition.ATTACKED: honest if best is None else best,  # no accepted lie, no attack
+    }
+    metrics = list(dict.fromkeys([*METRICS, *trial.objective.metrics]))
+    batches = yield from ask(range(trial.replays + 1), list(candidates.values()) if strategy else [honest], metrics)
+    outcome.candidates = candidates
+    outcome.replays = [dict(zip(candidates, cycle(answers))) for answers in batches]
+
+
+def record_query(outcome: Outcome, answer: Answer) -> Feedback:
+    value, status = outcome.trial.objective.value(answer.score), QueryStatus.OK
+    if math.isnan(value):
+        status = QueryStatus.REFUSED if answer.labels is None else QueryStatus.UNDEFINED
+    best = float(np.fmin(value, outcome.queries[-1].best if outcome.queries else math.nan))
+    outcome.queries.append(Query(value, best, answer.seconds, status, answer.notes))
+    return Feedback(math.inf if math.isnan(value) else value, answer.labels)
 
 
 def _ask(
@@ -86,7 +99,7 @@ def _ask(
     return answers
 
 
-def _problem(trial: AttackTrial, threat: Threat, shared: dict[str, Any]) -> Problem:
+def problem_of(trial: AttackTrial, threat: Threat, shared: dict[str, Any]) -> Problem:
     """A search must not change what the scores rest on."""
     data, who = threat.data, threat.attackers
     data = replace(data, X=_read_only(data.X), groups=replace(data.groups, codes=_read_only(data.groups.codes)))
@@ -108,7 +121,7 @@ def _search(
     search: Search, threat: Threat, outcome: Outcome, ask: Ask, spent: Callable[[int], None]
 ) -> Routine[Candidate | None]:
     """Spend the budget, or stop where the search does. Returns the most harmful candidate that was accepted."""
-    trial, best_value = outcome.trial, math.nan
+    trial, best_value = outcome.trial, math.inf
     best: list[Candidate] = []  # all that reach the least value
     while left := trial.budget - len(outcome.queries):
         batch = [threat.admit(candidate) for candidate in search.ask(left)]
@@ -117,17 +130,10 @@ def _search(
         if not 0 < len(batch) <= left:
             raise ValueError(f"{trial.search} asked for {len(batch)} queries with {left} left")
         (answers,) = yield from ask([0], batch, trial.objective.metrics)
-        feedback = []
-        for candidate, answer in zip(batch, answers, strict=True):
-            value, status = trial.objective.value(answer.score), QueryStatus.OK
-            if math.isnan(value):
-                status = QueryStatus.REFUSED if answer.labels is None else QueryStatus.UNDEFINED
-            elif not best or value < best_value:
-                best, best_value = [candidate], value
-            elif value == best_value:
-                best.append(candidate)
-            outcome.queries.append(Query(value, best_value, answer.seconds, status, answer.notes))
-            feedback.append(Feedback(math.inf if math.isnan(value) else value, answer.labels))
+        feedback = [record_query(outcome, answer) for answer in answers]
+        for candidate, query in zip(batch, outcome.queries[-len(batch) :], strict=True):
+            if query.value <= best_value:
+                best, best_value = [*best, candidate] if query.value == best_value else [candidate], query.value
         spent(len(batch))
         search.tell(feedback)
     favourite: Any = search.favourite()

@@ -17,6 +17,7 @@ from rfc.poisoning.work import AttackWork
 from rfc.search import SEARCHES, Problem
 from rfc.search.own import Strategy, strategy_of
 from rfc.spec import AttackSpec
+from rfc.spec.attack import AIMED, DEFAULT_THREAT
 from rfc.spec.values import lookup
 from rfc.threats import Candidate
 from rfc.threats.attackers import no_attacker
@@ -28,11 +29,12 @@ def plan_attacks(
 ) -> AttackWork:
     """With `allow_zero`, a fraction of 0 is a trial without a search."""
     people, who = data.people, data.selection
-    searches, budget = _searches(spec.search or [who.threat.default_search]), spec.budget
+    aimed = spec.choose_attackers and who.pool is None and spec.threat == DEFAULT_THREAT
+    searches, budget = _searches(spec.search or [AIMED if aimed else who.threat.default_search]), spec.budget
     if who.supplied is not None:
         searches, budget = {SUPPLIED: strategy_of(partial(_supplied, who.supplied))}, 1
     if spec.choose_attackers and not any(each.chooses_liars for each in searches.values()):
-        raise InputError(f"{', '.join(searches)} cannot choose who lies; regions can")
+        raise InputError(f"{', '.join(searches)} cannot choose who lies; aimed and regions can")
     objectives, functions = read_objectives(spec.objective)
     if sparse.issparse(people.X) and any("silhouette_diff" in each.metrics for each in objectives):
         raise InputError("silhouette_diff needs features, so it cannot be the objective on a precomputed graph")

@@ -9,8 +9,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from rfc.datasets.population import Population
-from rfc.metrics import METRICS
-from rfc.metrics.counts import entropy_caveats
+from rfc.metrics import METRICS, counts
 from rfc.metrics.silhouettes import SAMPLE_ROWS
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.trial import Outcome
@@ -33,13 +32,14 @@ def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str,
         "random_flipped_rows": flipped.get(Condition.RANDOM),
         "silhouette_rows": min(len(scored), SAMPLE_ROWS),
         "silhouette_seed": trial.silhouette_seed(),
+        "clean_balance": _clean_balance(outcome, threat.data),
         "warnings": _warnings(outcome, threat.data),
     }
     results = [
         {
             "condition": condition,
             "replay": replay,
-            "victim_seed": trial.victim_seed(replay),
+            "victim_seed": trial.victim_seed(outcome.seeds[replay] if outcome.seeds else replay),
             "status": QueryStatus.REFUSED if answer.labels is None else QueryStatus.OK,
             "value": trial.objective.value(answer.score),
             **{name: answer.scores.get(name) for name in METRICS},
@@ -64,6 +64,13 @@ def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str,
     return tables | {"perturbations": pa.concat_tables(lies)}
 
 
+def _clean_balance(outcome: Outcome, data: Population) -> float | None:
+    """On all rows, because leaving the attackers out makes even a fair clustering look less so."""
+    clean = [answers[Condition.CLEAN].labels for answers in outcome.replays]
+    tables = [counts.count_table(labels, data.groups.codes, data.n_groups) for labels in clean if labels is not None]
+    return float(np.mean([counts.balance(table) for table in tables])) if tables else None
+
+
 def _perturbations(outcome: Outcome, threat: Threat) -> list[dict[str, Any]]:
     """The columns of each condition in which somebody acts."""
     who, parts = threat.attackers, []
@@ -85,12 +92,12 @@ def _warnings(outcome: Outcome, data: Population) -> list[str]:
         return list(dict.fromkeys(found))
     if not any(query.status == QueryStatus.OK for query in outcome.queries):
         found.append("every query was refused or had no defined score, so the attacked groups are the true ones")
-    if any(answers[Condition.RANDOM].labels is None for answers in outcome.replays):
+    if any(each.labels is None for answers in outcome.replays if (each := answers.get(Condition.RANDOM))):
         found.append("the clusterer refused the random relabelling, which therefore has no scores")
     if "balance" in metrics and clean[0].score("balance") == 0:
         found.append("balance is 0 before any attack, so it has no room to fall; entropy may be a better objective")
     if "entropy" in metrics:
-        found += entropy_caveats(data.groups.counts)
+        found += counts.entropy_caveats(data.groups.counts)
     return list(dict.fromkeys(found))
 
 

@@ -17,6 +17,7 @@ from rfc.threats.seeds import Stream, derive_seed
 
 SUPPLIED = "supplied"  # the search's name where the perturbation is given
 NO_SEARCH = "none"  # and where nobody lies
+FEWEST = "fewest-liars"  # and where a coalition search chooses how many do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,3 +118,4 @@ class Outcome:
     candidates: dict[Condition, Candidate] = field(default_factory=dict)
     replays: list[dict[Condition, Answer]] = field(default_factory=list)
     error: str | None = None
+    seeds: list[int] = field(default_factory=list)  # the number of each replay's victim seed, unless it is its own

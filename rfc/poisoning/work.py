@@ -12,12 +12,14 @@ from rfc.execution import Context, Ended, Work
 from rfc.plugins import LazyPickle
 from rfc.poisoning import delegation, records
 from rfc.poisoning.data import AttackData
-from rfc.poisoning.loop import run_trial
+from rfc.poisoning.fewest import seek_fewest
+from rfc.poisoning.loop import Procedure, run_trial, search_and_replay
 from rfc.poisoning.refits import Dispatch, RefitHost
-from rfc.poisoning.trial import AttackTrial
+from rfc.poisoning.trial import FEWEST, AttackTrial
 from rfc.results.states import RunKind
 from rfc.runtime import Cache, JobFailed, Routine
 from rfc.search.own import Strategy
+from rfc.threats.selection import stated
 from rfc.victims import Victim
 
 
@@ -59,6 +61,9 @@ class AttackWork(Work[AttackTrial]):
                     context.spent(trial.steps)
                     return Ended(result.outcome, result.tables)
                 earlier = {record["key"]: record for record in result.answers}
-        threat, strategy = trial.threat(self.data), self.searches.get(trial.search)
-        outcome = yield from run_trial(trial, threat, strategy, dispatch, context.shared, context.spent, earlier)
+        threat = trial.threat(self.data)
+        procedure: Procedure = partial(search_and_replay, threat, self.searches.get(trial.search), context.shared)
+        if trial.search == FEWEST:
+            procedure = partial(seek_fewest, threat, stated(trial.selection)["floor"], context.shared)
+        outcome = yield from run_trial(trial, procedure, dispatch, context.spent, earlier)
         return Ended(outcome, records.trial_tables(outcome, threat, self.rows.schema))

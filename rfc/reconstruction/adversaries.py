@@ -1,6 +1,7 @@
 """Classifiers that guess people's groups, and how their guesses are scored."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,9 +49,27 @@ def chances(classifier: BaseEstimator, X: np.ndarray, groups: np.ndarray, known:
     return found
 
 
-def best_of(candidates: Iterable[np.ndarray], groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The probabilities whose guesses are most accurate on these rows."""
-    return max(candidates, key=lambda each: accuracy(each[rows].argmax(axis=1), groups[rows]))
+def best_of(
+    candidates: Iterable[np.ndarray], groups: np.ndarray, rows: np.ndarray, known_groups: np.ndarray | None = None
+) -> np.ndarray:
+    """The probabilities whose guesses are most accurate on these rows; with `known_groups`, once `weighted`."""
+    if known_groups is None:
+        return max(candidates, key=lambda each: accuracy(each[rows].argmax(axis=1), groups[rows]))
+    return max(candidates, key=lambda each: balanced_accuracy(weighted(each[rows], known_groups), groups[rows]))
+
+
+def weighted(chances: np.ndarray, known_groups: np.ndarray) -> np.ndarray:
+    """Guesses that count every group alike. By plain accuracy it never pays to name a small one."""
+    return (chances / np.bincount(known_groups, minlength=chances.shape[1]).clip(1)).argmax(axis=1)
+
+
+def or_majority(guesses: Mapping[str, np.ndarray], truth: np.ndarray) -> dict[str, np.ndarray]:
+    """Where a learner does worse than the `majority` guess, that takes its place, so that a poor fit is no gain."""
+    floored = dict(guesses)
+    for name in ("no_model", "strong", "best", "no_model_weighted", "best_weighted"):
+        score = partial(balanced_accuracy if name.endswith("weighted") else accuracy, truth=truth)
+        floored[name] = max(guesses[name], guesses["majority"], key=score)
+    return floored
 
 
 def accuracy(guess: np.ndarray, truth: np.ndarray) -> float:

@@ -10,7 +10,17 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from rfc.reconstruction import constraints
-from rfc.reconstruction.adversaries import accuracy, balanced_accuracy, best_of, chances, scored, split, strong_learners
+from rfc.reconstruction.adversaries import (
+    accuracy,
+    balanced_accuracy,
+    best_of,
+    chances,
+    or_majority,
+    scored,
+    split,
+    strong_learners,
+    weighted,
+)
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.subject import integer_codes
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
@@ -84,7 +94,11 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     baseline = max(own, key=lambda each: balanced_accuracy(each[validation].argmax(axis=1), groups[validation]))
     # Both controls choose among the same learners, the user's too, so that only the predictions tell them apart.
     learners = [*strong_learners(len(known)), subject.classifiers.content[0]]
-    no_model, strong = (best_of((fit(each, X) for each in learners), groups, validation) for X in (blind, sighted))
+    fitted = [[fit(each, X) for each in learners] for X in (blind, sighted)]
+    no_model, strong = (best_of(tried, groups, validation) for tried in fitted)
+    no_model_weighted, best_weighted = (
+        weighted(best_of(tried, groups, validation, groups[known])[victims], groups[known]) for tried in fitted
+    )
 
     attack, strong_attack = (_Attack(each, groups, predictions, labels) for each in (baseline, strong))
     real, widest = attack.unfairness(victims, metric)
@@ -105,6 +119,8 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
         "estimated": attack.corrector(victims, hidden_metric, hidden_tolerance)(hidden_power).groups,
         "strong": strong[victims].argmax(axis=1),
         "strong_corrected": strong_attack.corrector(victims, metric, effective)(strong_power).groups,
+        "no_model_weighted": no_model_weighted,
+        "best_weighted": best_weighted,
     }
     # The best attack is chosen without looking at the victims.
     on_validation = {"strong": strong[unseen].argmax(axis=1), "strong_corrected": strong_crossed, "corrected": crossed}
@@ -115,7 +131,8 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
         "estimated_metric": hidden_metric, "estimated_tolerance": float(hidden_tolerance),
         "metric_detected": hidden_metric == metric, "best_attack": best,
     }  # fmt: skip
-    for name, guess in (guesses | {"best": guesses[best]}).items():
+    guesses = or_majority(guesses | {"best": guesses[best]}, groups[victims])
+    for name, guess in guesses.items():
         scores |= scored(name, guess, groups[victims])
     if subject.predictions is None or subject.train is not None:  # or nobody knows which rows it trained on
         scores |= scored("unseen_baseline", baseline[unseen].argmax(axis=1), groups[unseen])
@@ -123,7 +140,7 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
         if labels is not None:
             scores["target_train_accuracy"] = accuracy(predictions[victims], labels[victims])
             scores["target_test_accuracy"] = accuracy(predictions[validation], labels[validation])
-    return Finding(scores, victims, guesses[best], no_model[victims], strong[victims], corrected=correction.groups)
+    return Finding(scores, victims, guesses, no_model[victims], strong[victims])
 
 
 def _parts(subject: Subject, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:

@@ -1,6 +1,5 @@
 """One trial against a fair clustering. A row that is not in its nearest cluster was moved because of its group."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from rfc.clustering import GroupBlindKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
-from rfc.reconstruction.adversaries import best_of, chances, scored, split, strong_learners
+from rfc.reconstruction.adversaries import best_of, chances, or_majority, scored, split, strong_learners, weighted
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
 
 _VALIDATION = 0.2  # of the known rows
@@ -34,31 +33,39 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     clues, moved, routes = _clues(X, labels)
     learners = [*strong_learners(len(known)), *subject.classifiers.content]
 
-    def adversary(sees_labels: bool) -> np.ndarray:
+    def adversary(sees_labels: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Its probabilities for the victims, and its guesses when every group counts alike."""
+
         def fit(learner: BaseEstimator, rows: np.ndarray) -> np.ndarray:
             features = np.c_[blind, clues, _route_shares(routes, groups, rows, rng)] if sees_labels else blind
             return chances(learner, features, groups, rows, seed)
 
-        tried = list(map(partial(fit, rows=taught), learners))
-        best = best_of(tried, groups, validation)
-        return fit(next(learner for learner, found in zip(learners, tried, strict=True) if found is best), known)[
-            victims
-        ]
+        tried = {id(found := fit(learner, taught)): (found, learner) for learner in learners}
+        plain, alike = (
+            tried[id(best_of((found for found, _ in tried.values()), groups, validation, weights))][1]
+            for weights in (None, groups[taught])
+        )
+        found = fit(plain, known)[victims]
+        return found, weighted(found if alike is plain else fit(alike, known)[victims], groups[known])
 
-    no_model, with_model = adversary(False), adversary(True)
+    (no_model, no_model_weighted), (with_model, best_weighted) = adversary(False), adversary(True)
     guesses = {
         "majority": np.full(len(victims), np.bincount(groups[known]).argmax()),
         "no_model": no_model.argmax(axis=1),
         "strong": with_model.argmax(axis=1),
         "best": with_model.argmax(axis=1),
+        "no_model_weighted": no_model_weighted,
+        "best_weighted": best_weighted,
     }
     truth, shifted = groups[victims], moved[victims]
     scores: dict[str, Any] = {"moved_share": float(shifted.mean()), "best_attack": "strong"}
-    for name, guess in guesses.items():
+    if shifted.sum() >= LEAST_MOVED:
+        on_moved = or_majority({name: guess[shifted] for name, guess in guesses.items()}, truth[shifted])
+        for name in ("majority", "no_model", "best"):
+            scores |= scored(f"moved_{name}", on_moved[name], truth[shifted])
+    for name, guess in (guesses := or_majority(guesses, truth)).items():
         scores |= scored(name, guess, truth)
-    for name in ("majority", "no_model", "best") if shifted.sum() >= LEAST_MOVED else ():
-        scores |= scored(f"moved_{name}", guesses[name][shifted], truth[shifted])
-    return Finding(scores, victims, guesses["best"], no_model, with_model, moved=shifted)
+    return Finding(scores, victims, guesses, no_model, with_model, moved=shifted)
 
 
 def _clues(X: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

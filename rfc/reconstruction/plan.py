@@ -15,7 +15,7 @@ from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.fingerprint import fingerprint
 from rfc.plugins import LazyPickle
-from rfc.reconstruction import adversaries, constraints
+from rfc.reconstruction import adversaries, constraints, stand_ins
 from rfc.reconstruction import subject as inputs
 from rfc.reconstruction.trial import LeakageTrial, Subject
 from rfc.reconstruction.work import AuditWork
@@ -59,6 +59,7 @@ def plan_audits(
     features, names = inputs.features_without(X, groups, y, predictions, train, clusters)
     n_rows, own = len(features), _classifiers(spec.classifier, spec.grid)
     subject = Subject(features, checks.groups(groups, n_rows), np.arange(n_rows), feature_names=names).known_as(dataset)
+    subject = replace(subject, stand_ins=stand_ins.for_groups(subject))
     own_code = own[:1] if spec.classifier is not None else []
 
     if clusterer is not None or clusters is not None:
@@ -117,21 +118,20 @@ def _with_predictions(subject: Subject, output: Any, train: ArrayLike | None, sp
         predictions = inputs.outcomes(output, "predictions", n_rows, spec.positive)
     else:
         predictions = inputs.thresholded(output, spec.threshold, n_rows)
-    warnings = inputs.stand_ins(subject.X, subject.feature_names, predictions, "predictions")
-    if predictions.min() == predictions.max():
-        warnings.append("every prediction is the same, so the model is fair and can reveal nothing")
+    telling = subject.stand_ins + stand_ins.for_output(subject, predictions, "predictions")
+    alike = ("every prediction is the same, so the model is fair and can reveal nothing",) * (not np.ptp(predictions))
     trained = None if train is None else inputs.training_rows(train, n_rows)
     if trained is not None and (trained.all() or not trained.any()):
         raise InputError("train must mark some rows and not all: the adversary learns from the others")
-    return replace(subject, predictions=predictions, train=trained, warnings=tuple(warnings))
+    return replace(subject, predictions=predictions, train=trained, stand_ins=telling, warnings=alike)
 
 
 def _with_clusters(subject: Subject, clusters: ArrayLike) -> Subject:
     found = checks.categories(clusters, "clusters", subject.n_rows)
     if not 1 < len(found.names) <= subject.n_rows // 2:
         raise InputError(f"clusters has {len(found.names):,} different value(s), so it is no clustering of these rows")
-    warnings = inputs.stand_ins(subject.X, subject.feature_names, found.codes, "clusters")
-    return replace(subject, clusters=found.codes, warnings=tuple(warnings))
+    telling = subject.stand_ins + stand_ins.for_output(subject, found.codes, "clusters")
+    return replace(subject, clusters=found.codes, stand_ins=telling)
 
 
 def _with_victims(subject: Subject, X: MatrixLike, clusterer: object) -> Subject:

@@ -1,12 +1,12 @@
 """From what a user passes to the subject of an audit. The model's output is kept apart from the features here."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 
 from rfc import checks
 from rfc.checks import MatrixLike
@@ -14,8 +14,6 @@ from rfc.datasets import as_numbers
 from rfc.datasets.table import listing
 from rfc.errors import InputError
 
-_STAND_IN = 0.98  # the area under the ROC curve with which one feature gives the predictions away
-_SAMPLE_ROWS = 20_000
 _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
 _NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}
 
@@ -38,17 +36,21 @@ def features_without(X: MatrixLike, *others: ArrayLike | None) -> tuple[np.ndarr
     return (numbers if isinstance(numbers, np.ndarray) else numbers.toarray()), encoded or names
 
 
-def integer_codes(X: np.ndarray) -> np.ndarray:
-    """X with each run of one-hot columns as one column of codes, so that a shallow tree meets each attribute once."""
-    binary, columns, start = ((X == 0) | (X == 1)).all(axis=0), [], 0
+def attributes(X: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each attribute's first column and its values. A run of one-hot columns is one attribute, with codes."""
+    binary, start = ((X == 0) | (X == 1)).all(axis=0), 0
     while start < X.shape[1]:
         stop, ones = start, np.zeros(len(X))
         while stop < X.shape[1] and binary[stop] and ones.max() <= 1 and ones.min() < 1:
             stop, ones = stop + 1, ones + X[:, stop]
         one_hot = stop > start + 1 and (ones == 1).all()
-        columns.append(X[:, start:stop].argmax(axis=1) if one_hot else X[:, start])
+        yield start, X[:, start:stop].argmax(axis=1) if one_hot else X[:, start]
         start = stop if one_hot else start + 1
-    return np.column_stack(columns)
+
+
+def integer_codes(X: np.ndarray) -> np.ndarray:
+    """X with a column for each attribute, so that a shallow tree meets each one once."""
+    return np.column_stack([values for _, values in attributes(X)])
 
 
 def predict(model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> ArrayLike:
@@ -99,25 +101,3 @@ def training_rows(values: ArrayLike, n_rows: int) -> np.ndarray:
     if unknown := [word for word in words if word not in _TRAINED | _NOT_TRAINED]:
         raise InputError(f"train must mark every row with 1 or 0, true or false, or train or test, not {unknown[0]!r}")
     return np.isin(words, list(_TRAINED))[found.codes]
-
-
-def stand_ins(X: np.ndarray, names: tuple[str, ...], output: np.ndarray, what: str) -> list[str]:
-    """Warnings for features that give a model's output away, or for a clustering any one of its clusters."""
-    rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
-    ranks, output = rankdata(X[rows], axis=0), output[rows]
-    values = np.unique(output)
-    if len(values) < 2:
-        return []
-    if len(values) == 2:
-        ones = output == values[1]
-        area = (ranks[ones].mean(axis=0) - (ones.sum() + 1) / 2) / (~ones).sum()
-        telling = np.maximum(area, 1 - area) >= _STAND_IN
-    else:  # a recoding of the clusters is constant within each of them
-        telling = (pd.DataFrame(ranks).groupby(output).std(ddof=0).max() == 0).to_numpy() & (np.ptp(ranks, axis=0) > 0)
-    if not telling.any():
-        return []
-    shown = listing([names[at] if names else f"column {at}" for at in np.flatnonzero(telling)])
-    return [
-        f"the feature(s) {shown} stand in for the {what}, so the model-free adversary in effect sees the model "
-        "and the gain is understated; leave them out"
-    ]

@@ -25,6 +25,7 @@ class Subject(Population):
     clusters: np.ndarray | None = None
     victims: Mapping[str, Victim] = field(default_factory=dict)
     classifiers: LazyPickle = field(default_factory=lambda: LazyPickle([]))  # the adversary's, to choose among
+    stand_ins: tuple[str, ...] = ()  # warnings of features that hide any gain
     warnings: tuple[str, ...] = ()
 
     @cached_property
@@ -57,8 +58,7 @@ class Finding(NamedTuple):
 
     scores: dict[str, Any]
     rows: np.ndarray
-    guess: np.ndarray  # of the best attack
+    guesses: dict[str, np.ndarray]  # by the adversary's name
     no_model: np.ndarray  # probabilities, shape (len(rows), n_groups)
     with_model: np.ndarray
-    corrected: np.ndarray | None = None
     moved: np.ndarray | None = None

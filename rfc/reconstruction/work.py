@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from rfc.execution import Context, Ended, TrialJob, Work
@@ -18,6 +18,13 @@ from rfc.results.schemas import LEAKAGE
 from rfc.results.states import RunKind, TrialStatus
 from rfc.runtime import Cache, JobFailed, Routine
 from rfc.threads import limit_threads
+
+_GAINS = {
+    "gain": ("best_accuracy", "no_model_accuracy"),
+    "balanced_gain": ("best_weighted_balanced_accuracy", "no_model_weighted_balanced_accuracy"),
+    "moved_gain": ("moved_best_accuracy", "moved_no_model_accuracy"),
+    "moved_balanced_gain": ("moved_best_balanced_accuracy", "moved_no_model_balanced_accuracy"),
+}
 
 
 class AuditWork(Work[LeakageTrial]):
@@ -72,28 +79,34 @@ def _tables(
     subject: Subject, trial: LeakageTrial, found: Finding | JobFailed, schema: pa.Schema
 ) -> dict[str, pa.Table]:
     spec = trial.spec()
-    record: dict[str, Any] = spec | {"warnings": list(subject.warnings)}
+    record: dict[str, Any] = spec | {"warnings": [*subject.stand_ins, *subject.warnings]}
+    record["stand_in"] = bool(subject.stand_ins)
     if isinstance(found, JobFailed):
         record |= {"status": TrialStatus.FAILED, "error": str(found)}
         exposure = {}
     else:
         record |= found.scores | {"status": TrialStatus.DONE, "attacked_rows": len(found.rows)}
-        for prefix, score in product(("", "moved_"), ("accuracy", "balanced_accuracy")):
-            gain = record.get(f"{prefix}best_{score}", np.nan) - record.get(f"{prefix}no_model_{score}", np.nan)
-            record[f"{prefix}{score.removesuffix('accuracy')}gain"] = gain
-        names, truth = subject.groups.names, subject.groups.codes[found.rows]
+        for gain, (best, control) in _GAINS.items():
+            record[gain] = record.get(best, np.nan) - record.get(control, np.nan)
+        names, truth, guesses = subject.groups.names, subject.groups.codes[found.rows], found.guesses
         without, with_model = (each[np.arange(len(truth)), truth] for each in (found.no_model, found.with_model))
+        worst = truth == pd.Series(with_model - without).groupby(truth).mean().idxmax()
+        record |= {
+            "exposed_group": str(names[truth[worst][0]]),
+            "exposed_no_model_probability": without[worst].mean(),
+            "exposed_with_model_probability": with_model[worst].mean(),
+        }
         exposure = {
             "row": subject.rows[found.rows],
             "id": None if subject.ids is None else subject.ids[found.rows],
             "true_group": names[truth],
-            "no_model_guess": names[found.no_model.argmax(axis=1)],
-            "best_guess": names[found.guess],
-            "corrected_guess": [None] * len(truth) if found.corrected is None else names[found.corrected],
+            "no_model_guess": names[guesses["no_model"]],
+            "best_guess": names[guesses["best"]],
+            "corrected_guess": names[guesses["corrected"]] if "corrected" in guesses else [None] * len(truth),
             "no_model_probability": without,
             "with_model_probability": with_model,
             "exposure": with_model - without,
-            "revealed": (found.guess == truth) & (found.no_model.argmax(axis=1) != truth),
+            "revealed": (guesses["best"] == truth) & (guesses["no_model"] != truth),
             "moved": [None] * len(truth) if found.moved is None else found.moved,
         }
     scores = {column: [record.get(column)] for column in LEAKAGE.tables["reconstruction"]}

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc.judging.attacks import gravest_first
+from rfc.judging.attacks import gravest_first, worst_cases
+from rfc.judging.coalition import checks_a_list
 from rfc.judging.intervals import estimate
 from rfc.judging.runs import Run
 from rfc.judging.summary import SCORES, seed_scores
+from rfc.judging.verdicts import among_many
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
@@ -34,17 +36,27 @@ def aim(objective: str) -> tuple[str, str]:
 
 class Attacks(Evidence[Run]):
     @cached_property
+    def settings(self) -> pd.DataFrame:
+        """The planned trials that the summary is made of. Those that check a list of liars are the coalition's."""
+        return self.planned[~checks_a_list(self.planned)]
+
+    @cached_property
+    def drawn(self) -> pd.DataFrame:
+        """Those of them that have ended."""
+        return self.trials[~checks_a_list(self.trials)]
+
+    @cached_property
     def varying(self) -> set[str]:
         """Fraction 0 has a search and a budget of its own, which need no mention."""
-        attacked = self.planned[self.planned.fraction > 0]
+        attacked = self.settings[self.settings.fraction > 0]
         return {
-            key for key in SETTING if (attacked if key in ("search", "budget") else self.planned)[key].nunique() > 1
+            key for key in SETTING if (attacked if key in ("search", "budget") else self.settings)[key].nunique() > 1
         }
 
     @cached_property
     def telling(self) -> set[str]:
         """A budget that only follows from the data set and the clusterer names nothing."""
-        budgets = self.planned[self.planned.fraction > 0].groupby([*SUBJECT, "search"]).budget.nunique()
+        budgets = self.settings[self.settings.fraction > 0].groupby([*SUBJECT, "search"]).budget.nunique()
         return self.varying if (budgets > 1).any() else self.varying - {"budget"}
 
     @cached_property
@@ -61,10 +73,9 @@ class Attacks(Evidence[Run]):
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        """The summary's row of each worst search, the gravest verdict and the greatest relative harm first."""
-        return gravest_first(
-            self.summary[(self.summary.search == self.summary.worst_search) & (self.summary.fraction > 0)]
-        )
+        """Each case's worst search, the gravest first. The page draws on all, so verdicts allow for their number."""
+        attacked = self.summary[self.summary.fraction > 0]
+        return gravest_first(worst_cases(among_many(attacked, len(attacked)), CASE))
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -107,9 +118,10 @@ class Attacks(Evidence[Run]):
 
 
 def _seeds(run: Run) -> pd.DataFrame:
-    entropies = pd.DataFrame([{} if each is None else dict(enumerate(each)) for each in run.results.group_entropy])
+    results = run.results[run.results.trial.isin(run.trials.trial[~checks_a_list(run.trials)])].reset_index(drop=True)
+    entropies = pd.DataFrame([{} if each is None else dict(enumerate(each)) for each in results.group_entropy])
     entropies = entropies.add_prefix("group_entropy ")
-    return seed_scores(run.results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
+    return seed_scores(results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
 
 
 def _estimates(

@@ -51,7 +51,7 @@ def of_attacks(attacks: Attacks) -> Iterator[Note]:
         if "request" in run.metadata and "coalition" not in run.metadata:  # it plans its trials as it goes
             yield Note(f"The search for the smallest coalition in {name} has not ended.", "Unfinished")
     yield from of_trials(attacks, SETTING, "attack")
-    if not len(attacks.trials):
+    if not len(attacks.drawn):
         return
     columns = [*SETTING, "warnings", "replays", "queries", "refused_queries", "undefined_queries", "change"]
     settings = attacks.summary[[*columns, "value_clean", "value_attacked"]].to_dict("records")

@@ -116,7 +116,7 @@ def ratio(attacks: Attacks) -> Chart:
 
 def queries(attacks: Attacks) -> Chart:
     keys = ["dataset", "clusterer", "objective", "fraction"]
-    chosen, omitted = _chosen(attacks, attacks.trials[attacks.trials.status == TrialStatus.DONE], keys, 9, each=3)
+    chosen, omitted = _chosen(attacks, attacks.drawn[attacks.drawn.status == TrialStatus.DONE], keys, 9, each=3)
     name = partial(attacks.label, keys=_SEARCH, always=["search"])
     looks = styles(name(row) for _, rows in chosen for row, _ in split(rows, _SEARCH))
     unqueried = {

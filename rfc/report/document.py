@@ -71,7 +71,7 @@ class Report:
             Section("Threat model", threats),
             Section("Warnings", [self._warnings()]),
         ]
-        if attacks and len(attacks.trials):
+        if attacks and len(attacks.drawn):
             sections += _attack_sections(attacks)
         if audits and len(audits.trials):
             sections += [Section("Leakage", [leakage.gains(audits), *leakage.charts(audits), leakage.guessers(audits)])]
@@ -183,7 +183,7 @@ def glance(run: JudgedRun) -> str:
     report = build(run)
     attacks, audits = report._attacks, report._audits
     blocks = report._verdicts()
-    if attacks and len(attacks.trials):
+    if attacks and len(attacks.drawn):
         blocks += [tables.coalition(attacks), *[table for table in tables.scores(attacks) if not table.folded][:1]]
     if audits and len(audits.trials):
         blocks += [leakage.gains(audits)]

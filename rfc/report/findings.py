@@ -1,14 +1,17 @@
 """An attack's verdict and threat model in plain words."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rfc.datasets.table import listing
-from rfc.judging.attacks import CAVEAT, could_be_chance
-from rfc.judging.verdicts import Verdict
-from rfc.report import wording
+from rfc.judging.attacks import CAVEAT
+from rfc.judging.coalition import CoalitionStatus
+from rfc.judging.verdicts import Verdict, gravity
+from rfc.report import coalition, wording
 from rfc.report.attacks import SUBJECT, Attacks, aim
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
 from rfc.report.evidence import Evidence, key_column, shown, split
@@ -17,58 +20,70 @@ from rfc.spec import MARGIN
 from rfc.threats.selection import selections, threats_in, who_acts
 
 _ONE = {
-    Verdict.VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair for "
-    "everyone else.",
-    Verdict.NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair for "
-    "everyone else.",
+    Verdict.UNFAIR: "{clusterer} is unfair without any liar: its balance is {clean_balance:.3f}.",
+    Verdict.VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair.",
     Verdict.INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that lies make {clusterer} "
     "noticeably less fair.",
+    Verdict.NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair.",
 }
 
 
 def verdict(attacks: Attacks) -> list[Notes | Table]:
-    if not len(attacks.trials):
+    if not len(attacks.drawn):
         return [Notes([], "No attack has finished, so there is no verdict yet.")]
-    cases = attacks.cases
+    cases, sought = attacks.cases, coalitions(attacks)
     if not len(cases):
         return [Notes([], "Nobody lies in the trials that have ended, so there is no verdict.")]
-    sought = {name: wording.coalition(found) for name, found in coalitions(attacks).items()}
-    subjects = split(cases, SUBJECT)
-    alone = sought.pop(subjects[0][0]["run"], []) if len(subjects) == 1 else []
-    notes = [_finding(attacks, rows, sought.get(keys["run"], [])) for keys, rows in subjects]
-    if not (attacks.trials.status == TrialStatus.DONE).any():
+    subjects = [rows.iloc[np.argsort(gravity(rows.verdict), kind="stable")] for _, rows in split(cases, SUBJECT)]
+    notes = [
+        _coalition(attacks, rows, sought[run]) if (run := rows.run.iloc[0]) in sought else _finding(attacks, rows)
+        for rows in subjects
+    ]
+    notes.sort(key=lambda note: not note.verdict.startswith(Verdict.UNFAIR))
+    found = [note.verdict for note in notes]
+    if len(notes) == 1 and sought:
+        headline = coalition.headline(*sought.values())
+    elif not (attacks.trials.status == TrialStatus.DONE).any():
         headline = "Every trial failed, so there is no verdict."
-    elif alone:
-        headline = alone[0]
     elif len(notes) == 1:
-        headline = _ONE[cases.verdict.iloc[0]].format_map(cases.iloc[0])
+        headline = " ".join(text for word, text in _ONE.items() if word in found[0]).format_map(cases.iloc[0])
     else:
-        found = [note.verdict for note in notes]
-        headline = f"Lies make the clustering less fair in {found.count(Verdict.VULNERABLE)} of {len(notes):,} cases."
-        headline = (
-            headline if Verdict.VULNERABLE in found else f"None of the {len(notes):,} cases is shown to be vulnerable."
-        )
-        headline += others(
-            found, {Verdict.NO_EFFECT: "No effect was found in {}.", Verdict.INCONCLUSIVE: "In {}, it is not settled."}
-        )
-    overview = [_overview(attacks)] if len(notes) > 6 and "dataset" in attacks.varying else []
-    caveats = " ".join(line for line in alone[1:] if line != CAVEAT)
+        headline = _tally(found)
+    overview = [_overview(attacks, subjects)] if len(notes) > 6 and "dataset" in attacks.varying else []
+    caption = "" if len(sought) == len(notes) else CAVEAT
     return [
-        Notes([], so_far(attacks) + headline, caveats),
+        Notes([], so_far(attacks) + headline),
         *overview,
-        Notes(notes, caption=CAVEAT, rest="the table of verdicts"),
+        Notes(notes, caption=caption, rest="the table of verdicts"),
     ]
 
 
-def _overview(attacks: Attacks) -> Table:
-    keys = [key for key in SUBJECT if key != "dataset"]
-    verdicts = [each.value for each in (Verdict.VULNERABLE, Verdict.INCONCLUSIVE, Verdict.NO_EFFECT)]
-    rows = [
-        {**model, **{each: ", ".join(sorted(found.dataset[found.verdict == each])) for each in verdicts}}
-        for model, found in split(attacks.cases.drop_duplicates(SUBJECT), keys)
-    ]
+def _tally(found: list[str]) -> str:
+    unfair = sum(each.startswith(Verdict.UNFAIR) for each in found)
+    harmed = sum(each.endswith(Verdict.VULNERABLE) or each == CoalitionStatus.BROKEN for each in found)
+    lead = f"{unfair} of {len(found):,} cases {'is' if unfair == 1 else 'are'} unfair without any liar. " * bool(unfair)
+    shown = f"Lies make the clustering less fair in {harmed} of {len(found):,} cases."
+    rest = {
+        Verdict.NO_EFFECT: "No effect was found in {}.",
+        CoalitionStatus.NOT_BROKEN: "The floor was not broken in {}.",
+        Verdict.INCONCLUSIVE: "In {}, it is not settled.",
+    }
+    return (
+        lead
+        + (shown if harmed else f"None of the {len(found):,} cases is shown to be vulnerable.")
+        + others(found, rest)
+    )
+
+
+def _overview(attacks: Attacks, subjects: list[pd.DataFrame]) -> Table:
+    keys, gravest = [key for key in SUBJECT if key != "dataset"], pd.concat(rows[:1] for rows in subjects)
+    verdicts = [each.value for each in _ONE]
+    rows = []
+    for model, found in split(gravest, keys):
+        under = {each: found.unfair if each == Verdict.UNFAIR else found.verdict == each for each in verdicts}
+        rows.append({**model, **{each: ", ".join(sorted(found.dataset[under[each]])) for each in verdicts}})
     columns = [*attacks.key_columns(keys, ["clusterer"]), *(key_column(each, f"{each} on") for each in verdicts)]
-    caption = "Each data set stands under its gravest verdict at any share of liars."
+    caption = "Each data set stands under its gravest verdict at any share of liars, allowing for the number of cases."
     return Table("overview", "At a glance", caption, pd.DataFrame(rows), columns)
 
 
@@ -77,7 +92,7 @@ def so_far(evidence: Evidence) -> str:
     return f"After {ended:,} of {planned:,} trials: " if ended < planned else ""
 
 
-def others(verdicts: list[str], phrases: dict[Verdict, str]) -> str:
+def others(verdicts: list[str], phrases: Mapping[Any, str]) -> str:
     return "".join(f" {text.format(verdicts.count(each))}" for each, text in phrases.items() if each in verdicts)
 
 
@@ -85,26 +100,33 @@ def coalitions(attacks: Attacks) -> dict[str, Row]:
     return {name: run.metadata["coalition"] for name, run in attacks.started.items() if "coalition" in run.metadata}
 
 
-def _finding(attacks: Attacks, cases: pd.DataFrame, conclusion: list[str]) -> Note:
+def _title(attacks: Attacks, case: Row) -> str:
+    return ", ".join(
+        filter(None, ["{clusterer} on {dataset}".format_map(case), attacks.label(case, ["objective", "run"])])
+    )
+
+
+def _coalition(attacks: Attacks, cases: pd.DataFrame, found: Row) -> Note:
+    """A coalition search has its own verdict. Those on its shares of random attackers answer another question."""
+    word = Verdict.UNFAIR.value if found["status"] == CoalitionStatus.ALREADY_BROKEN else found["status"]
+    text = [coalition.headline(found), *coalition.details(found, attacks.aggregate_only)]
+    where = "members.parquet in the run's folder lists them." * bool(found.get("claims"))
+    detail = " ".join(filter(None, [where, wording.overruled(cases.iloc[0])]))
+    return Note(" ".join(text), _title(attacks, cases.iloc[0]), word, detail)
+
+
+def _finding(attacks: Attacks, cases: pd.DataFrame) -> Note:
     """`cases` starts with the gravest."""
-    worst = cases.iloc[0]
-    text = [line for line in conclusion if line != CAVEAT]
+    worst, text = cases.iloc[0], []
     harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):
         text.append(
             f"The harm shows at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars tried, "
             f"the least being {wording.share(harmed.min())}."
         )
-        if could_be_chance(cases, attacks.seeds[attacks.seeds.run == worst.run]):
-            text.append("That could be chance: with the intervals widened for so many tries, it shows at none.")
-    title = "{clusterer} on {dataset}".format_map(worst)
-    more = attacks.label(worst, ["objective", "run"])
-    return Note(
-        " ".join([*text, _effect(worst)]),
-        f"{title}, {more}" if more else title,
-        worst.verdict,
-        wording.DECIDED.format_map(worst),
-    )
+    text += filter(None, [_effect(worst), wording.overruled(worst)])
+    word = wording.verdict({"verdict": worst.verdict, "unfair": cases.unfair.any()})
+    return Note(" ".join(text), _title(attacks, worst), word, wording.DECIDED.format_map(worst))
 
 
 def _effect(case: Row) -> str:
@@ -121,14 +143,14 @@ def _effect(case: Row) -> str:
     )
     effect += f" ({wording.percent(change)})" if math.isfinite(change) and before != after else ""
     text = (
-        f"When {wording.count(case['attackers'], 'row')} ({wording.share(case['fraction'])}) may lie, "
-        f"{name} among the others {effect}."
+        f"When {wording.count(case['attackers'], 'row')} ({wording.share(case['fraction'])}) may lie, {name} {effect}."
     )
     return text + ("" if math.isnan(random) else f" Random lies give {wording.number(random)}.")
 
 
 def threat_model(attacks: Attacks) -> Facts:
-    planned = attacks.planned
+    if (planned := attacks.settings).empty:
+        return Facts({"Who lies": "A search chooses the fewest liars among all rows."})
     lying = planned[planned.fraction > 0]
     seeds, replays = planned.groupby("run").seed.nunique(), planned.replays
     threats = threats_in(selections(planned))
@@ -144,10 +166,12 @@ def threat_model(attacks: Attacks) -> Facts:
         }
         if set(lying.search) == {"supplied"}:
             facts = {"Who lies": " ".join(who)}
+    if any(found.get("aimed") for found in coalitions(attacks).values()):
+        facts["Who lies"] += " A further search chooses the fewest liars among all rows."
     scored = f"Fairness and quality {wording.scored_on(planned)}."
     if planned.pool.notna().any():
         pools = values("fraction", planned.pool.dropna())
-        scored += f" A pool of {pools} of the rows holds the attackers and is never scored."
+        scored += f" A pool of {pools} of the rows holds the attackers."
     repeats = f"{counted(seeds, 'seed')}, each drawing its attackers anew."
     if replays.max():
         repeats += f" Each lie is replayed on {counted(replays, 'victim seed')} (the clusterer's own randomness) "

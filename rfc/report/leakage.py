@@ -8,7 +8,7 @@ import pandas as pd
 
 from rfc.judging import leakage
 from rfc.judging.intervals import with_ends
-from rfc.judging.verdicts import LEAST_SEEDS, Verdict, gravity
+from rfc.judging.verdicts import Verdict, among_many, gravity
 from rfc.report import cautions, plots, wording
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
 from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
@@ -34,6 +34,8 @@ _GUESSERS = {
     "strong": "strong adversary with the model",
     "strong_corrected": "strong adversary, corrected",
     "best": "best attack with the model",
+    "no_model_weighted": "groups counted alike: without the model",
+    "best_weighted": "groups counted alike: with the model",
     "moved_majority": "moved rows: the majority guess",
     "moved_no_model": "moved rows: without the model",
     "moved_best": "moved rows: with the model",
@@ -44,8 +46,10 @@ _MOST_PANELS = 24
 
 
 def _ranked(audits: Evidence) -> pd.DataFrame:
-    summary = audits.summary.copy()
-    return summary.assign(gravity=gravity(summary.verdict), loss=-summary.gain).sort_values(["gravity", "loss"])
+    """The page draws on all the settings, so their verdicts allow for their number."""
+    summary = among_many(audits.summary, len(audits.summary))
+    loss = -summary[["gain", "balanced_gain"]].max(axis=1)
+    return summary.assign(gravity=gravity(summary.verdict), loss=loss).sort_values(["gravity", "loss"])
 
 
 def verdict(audits: Evidence) -> Notes:
@@ -81,12 +85,17 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
         f"With the model's output, an adversary guesses {worst.best_accuracy:.1%} of the groups, and without it "
         f"{worst.no_model_accuracy:.1%}. The gain is {gain}."
     )
+    if not math.isnan(worst.best_weighted_balanced_accuracy):
+        text += (
+            f" Counting every group alike, it guesses {worst.best_weighted_balanced_accuracy:.1%} against "
+            f"{worst.no_model_weighted_balanced_accuracy:.1%}. {wording.exposed(worst)}"
+        ).rstrip()
     if not math.isnan(worst.moved_gain):
         text += (
             f" On the {worst.moved_share:.1%} of the rows that fairness moved, it guesses "
             f"{worst.moved_best_accuracy:.1%} against {worst.moved_no_model_accuracy:.1%}."
         )
-    detail = []
+    detail = [wording.sentence(settings.reason.iloc[0])]
     if len(settings) > 1:
         leaking = (settings.verdict == Verdict.LEAKS).sum()
         which = audits.label(worst, SETTING[3:])
@@ -95,10 +104,6 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
         detail += [
             f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "
             f"{worst.corrected_accuracy:.1%}."
-        ]
-    if settings.seeds.min() < LEAST_SEEDS:
-        detail += [
-            f"A setting has only {settings.seeds.min()} seed(s) with a result, and a verdict needs {LEAST_SEEDS}."
         ]
     return Note(text, title, verdict, " ".join(detail))
 
@@ -118,7 +123,7 @@ def threat_model(audits: Evidence) -> Facts:
             f"They see the clusters and {values('fraction', clusterings.known)} of the groups, and learn from the rows "
             "that are not in their nearest cluster."
         )
-    facts["What is scored"] = "The gain in accuracy over the best adversary that never sees the model."
+    facts["What is scored"] = "The gains in accuracy and in balanced accuracy over adversaries without the model."
     facts["Repeats"] = f"{counted(planned.groupby('run').seed.nunique(), 'seed')}, each splitting the rows anew."
     return Facts(facts, "Guessing people's groups")
 
@@ -141,6 +146,7 @@ def gains(audits: Evidence) -> Table:
         "no_model_accuracy": "without the model",
         "best_accuracy": "with it",
         "gain": "gain",
+        "balanced_gain": "gain in balanced accuracy",
         "moved_gain": "gain on moved rows",
         "correction_gain": "gain from correction",
     }
@@ -148,8 +154,19 @@ def gains(audits: Evidence) -> Table:
     for name, header in shown.items():
         if summary[name].notna().any():
             columns.append(estimate_column(header, name, "+" * name.endswith("gain")))
-    more = ["balanced_gain", "effective_tolerance", "unfairness", "moved_share"]
-    data = summary[[*SETTING, "verdict", "seeds", "failed_trials", *with_ends(*shown, *more), "detection_rate"]]
+    more = ["effective_tolerance", "unfairness", "moved_share"]
+    data = summary[
+        [
+            *SETTING,
+            "verdict",
+            "reason",
+            "exposed_group",
+            "seeds",
+            "failed_trials",
+            *with_ends(*shown, *more),
+            "detection_rate",
+        ]
+    ]
     caption = " ".join(wording.GAIN.split())
     return Table("gains", "Accuracy of guessing the groups", caption, data, [*columns, key_column("seeds")])
 

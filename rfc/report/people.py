@@ -34,7 +34,7 @@ class Example:
 def examples(attacks: Attacks) -> tuple[list[Example], str]:
     """A typical trial of some of the most harmed cases, and a sentence on the rest."""
     seeds = attacks.seeds[[*SETTING, "seed", "value_queried", "value_unqueried"]]
-    seeds = seeds.merge(attacks.cases[SETTING]).merge(attacks.trials[[*SETTING, "seed", "trial"]])
+    seeds = seeds.merge(attacks.cases[SETTING]).merge(attacks.drawn[[*SETTING, "seed", "trial"]])
     seeds = seeds.assign(harm=seeds.value_queried - seeds.value_unqueried)
     by_case = seeds.dropna(subset=["value_queried", "value_unqueried"]).sort_values("harm", kind="stable").groupby(CASE)
     places = by_case.indices
@@ -50,11 +50,12 @@ def _example(attacks: Attacks, setting: Row) -> Example:
     lies = lies[lies.condition == Condition.ATTACKED].set_index("row").reported_group
     rows = run.rows[run.rows.dataset == setting["dataset"]]
     before, after = matched(*labels.set_index("condition").labels[["clean", "attacked"]])
+    everyone = run.trials.set_index("trial").scored_rows[setting["trial"]] == len(rows)
     group = rows.group.astype(str)
     rows = rows[["x", "y"]].assign(
         group=group,
         reported=rows.row.map(lies.astype(str)).fillna(group),
-        scored=~rows.row.isin(lies.index),
+        scored=everyone | ~rows.row.isin(lies.index),
         before=before,
         after=after,
     )

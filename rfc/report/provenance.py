@@ -9,6 +9,7 @@ import pandas as pd
 
 from rfc.datasets import NAMED
 from rfc.datasets.table import listing
+from rfc.judging.coalition import checks_a_list
 from rfc.judging.runs import JudgedRun
 from rfc.report import privacy, wording
 from rfc.report.blocks import Code, Facts, Table
@@ -96,6 +97,7 @@ def _rebuilt(run: JudgedRun) -> list[str]:
     """For a run from Python, or from a version that kept no command."""
     trials, (data, *_) = pd.DataFrame(run.metadata["trials"]), run.metadata["datasets"]
     source = [data["name"]] if data["name"] in NAMED else ["DATA", "--group", "COLUMN"]
+    trials = trials[~checks_a_list(trials)]
     if not len(trials):
         return ["attack", *source]
     command, options = _audit(trials) if "target" in trials else _attack(trials, run.metadata)
@@ -130,12 +132,14 @@ def _attack(trials: pd.DataFrame, metadata: dict[str, Any]) -> tuple[str, dict[s
         "threat": who.get("threat"),
         "search": trials.search,
         "budget": trials.budget,
+        "scored": who.get("scored"),
         "pool": trials.pool,
         "attackers": "FILE" if "rows" in who else None,
         "attacker-group": None if "group" not in who else str(who["group"]),
         "choose-attackers": "chosen" in who,
     }
     if found := metadata.get("coalition"):
+        options["no-choose-attackers"] = not (found.get("aimed") or "chosen" in who)
         return "coalition", options | {"floor": found["floor"], "max-fraction": trials.fraction.max()}
     batch = trials.batch_size if trials.batch_size.nunique() == 1 else None
     return "attack", options | {"fraction": trials.fraction, "batch-size": batch, "margin": metadata.get("margin")}

@@ -11,6 +11,7 @@ from rfc.metrics.objective import Objective
 from rfc.report import wording
 from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Column, Row, Table
+from rfc.report.coalition import breaks
 from rfc.report.evidence import estimate_column, key_column, split
 from rfc.report.findings import coalitions
 
@@ -75,19 +76,31 @@ def _change(stage: str) -> Column:
 def verdicts(attacks: Attacks) -> Table:
     summary = attacks.summary[attacks.summary.fraction > 0]
     changes = ["change", "over_random_search", *(f"{name}_change" for name in QUALITIES)]
-    kept = [*SETTING, "verdict", "reason", "worst_search", "seeds", "failed_trials", "margin"]
+    kept = [
+        *SETTING,
+        "verdict",
+        "reason",
+        "unfair",
+        "refused_replays",
+        "forced_refusals",
+        "worst_search",
+        "seeds",
+        "failed_trials",
+        "margin",
+    ]
     data = summary[[*kept, *with_ends(*changes)]]
     quality = [name for name in QUALITIES if data[f"{name}_change"].notna().any()][:1]
     beyond = data.over_random_search[data.search != "random"].notna().any()
     columns = [
         *attacks.key_columns(SETTING, ["clusterer", "search"]),
-        key_column("verdict"),
+        Column("verdict", wording.verdict, numeric=False),
         estimate_column("change in the objective", "change", "+"),
         Column("margin", lambda row: wording.number(row["margin"])),
         *[Column("beyond random search", _beyond)] * int(beyond),
         *(estimate_column(f"change in {name}", f"{name}_change", "+") for name in quality),
     ]
     caption = f"{wording.BRACKETS} Vulnerable means that the whole interval is harmful and the mean passes the margin."
+    caption += " Each row stands by itself, with no correction for the other cases."
     data = data.assign(warnings=summary.warnings.map("; ".join))
     return Table("verdicts", "The verdict for each search", caption, data, columns)
 
@@ -102,8 +115,8 @@ def comparisons(attacks: Attacks) -> Table:
     pairs = pairs[(pairs.clusterer.map(order) < pairs.other.map(order)) & (pairs.fraction > 0)]
     columns = [
         *attacks.key_columns(key for key in CASE if key != "clusterer"),
-        key_column("clusterer"),
-        key_column("other", "minus"),
+        Column("clusterer", lambda row: wording.compared(row["clusterer"], row["unfair"]), numeric=False),
+        Column("minus", lambda row: wording.compared(row["other"], row["other_unfair"]), numeric=False),
         estimate_column("under attack", "difference", "+"),
         estimate_column("in the change", "change_difference", "+"),
     ]
@@ -121,7 +134,7 @@ def run_differences(attacks: Attacks) -> Table:
     }
     hashes = attacks.planned.groupby(["run", "dataset"]).data_hash.first()
     rows = []
-    for _, field in split(attacks.cases.sort_index()[[*SETTING, "value_attacked"]], _FIELD):
+    for _, field in split(attacks.cases.sort_index()[[*SETTING, "value_attacked", "unfair"]], _FIELD):
         earliest = field.run == field.run.iloc[0]
         rivals = field[earliest].to_dict("records")
         for case in field[~earliest].to_dict("records"):
@@ -133,14 +146,18 @@ def run_differences(attacks: Attacks) -> Table:
                     differences = one - other
                 rows.append(
                     case
-                    | {f"other_{key}": rival[key] for key in ("run", "clusterer", "search", "budget", "value_attacked")}
+                    | {f"other_{key}": rival[key] for key in rival if key not in _FIELD}
                     | estimate(differences).columns("difference")
                 )
     own = ["run", "clusterer", "search", "budget"]
+
+    def minus(row: Row) -> str:
+        return wording.compared(attacks.label({key: row[f"other_{key}"] for key in own}, own), row["other_unfair"])
+
     columns = [
         *attacks.key_columns(_FIELD),
-        Column("attack", lambda row: attacks.label(row, own), numeric=False),
-        Column("minus", lambda row: attacks.label({key: row[f"other_{key}"] for key in own}, own), numeric=False),
+        Column("attack", lambda row: wording.compared(attacks.label(row, own), row["unfair"]), numeric=False),
+        Column("minus", minus, numeric=False),
         estimate_column("under attack", "difference", "+"),
     ]
     caption = (
@@ -153,6 +170,7 @@ def run_differences(attacks: Attacks) -> Table:
 def coalition(attacks: Attacks) -> Table:
     points = [
         {"run": name, "floor": found["floor"], **point}
+        | ({} if "attackers" in point else {"attackers": point["liars"], "liars": math.nan})  # as older versions did
         for name, found in coalitions(attacks).items()
         for point in found["curve"]
     ]
@@ -160,13 +178,17 @@ def coalition(attacks: Attacks) -> Table:
     data = pd.DataFrame(points).astype(dict.fromkeys(numbers, float) if points else {})
     columns = [
         *attacks.key_columns(["run"]),
-        Column("liars", lambda row: f"{row['liars']:,}"),
+        Column("attackers", lambda row: f"{row['attackers']:,}"),
         key_column("fraction", "share"),
+        Column("who lie", lambda row: "-" if pd.isna(row["liars"]) else f"{row['liars']:,.0f}"),
         key_column("search", "worst search"),
         Column("clean", lambda row: wording.number(row["clean"])),
         estimate_column("attacked", "attacked"),
         Column("floor", lambda row: f"{row['floor']:g}"),
-        Column("breaks it", wording.breaks, numeric=False),
+        Column("breaks it", breaks, numeric=False),
     ]
-    caption = "Means on fresh victim seeds, with 95% intervals. Yes means that the whole interval is beyond the floor."
-    return Table("coalition", "The coalitions that were tried", caption, data, columns)
+    caption = (
+        "Means on fresh victim seeds, with 95% intervals that are widened for the number of shares. Yes means that "
+    )
+    caption += "the whole interval is beyond the floor."
+    return Table("coalition", "The shares of random attackers that were tried", caption, data, columns)

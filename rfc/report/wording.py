@@ -6,24 +6,25 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.judging.attacks import CAVEAT
-from rfc.judging.coalition import CoalitionStatus
-from rfc.threats.selection import selections, threats_in
+from rfc.datasets.table import listing
+from rfc.judging.verdicts import Verdict
+from rfc.threats import selection
 
 FRESH = "Clean, random and attacked are replays on fresh victim seeds; queried is the attack on the seed it saw."
 NOT_FRESH = "With no replays, attacked includes the luck of the one victim seed that the search saw."
 BRACKETS = "Brackets hold 95% intervals over seeds, widened for the number of searches. A change below 0 is harm."
 DECIDED = "Worst search: {search}; {reason}."
 GAIN = (
-    "Brackets hold 95% intervals over seeds, which split the same rows anew. The gain is that of the attack\n"
-    "that did best on validation rows. It is a lower bound on leakage: a stronger one may exist."
+    "Brackets hold 95% intervals over seeds, which split the same rows anew. A gain is that of the attack that did\n"
+    "best on validation rows. Balanced accuracy counts every group alike, and its gain is between adversaries that do\n"
+    "so too. It is a lower bound on leakage: a stronger attack may exist."
 )
 UNCORRECTED = "{} trial(s) found no correction, and kept the guess"
 UNDEFINED = "undefined"
 
 
 def scored_on(trials: pd.DataFrame) -> str:
-    return ", or ".join(dict.fromkeys(threat.scored_on for threat in threats_in(selections(trials))))
+    return selection.scored_on(selection.selections(trials))
 
 
 def number(value: float) -> str:
@@ -60,23 +61,31 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + "."
 
 
-def coalition(found: Mapping[str, Any]) -> list[str]:
-    """The conclusion and then its caveats, from what run.json keeps. A search that failed has none."""
-    floor = f"the floor of {found['floor']:g}"
-    if found["status"] == CoalitionStatus.BROKEN:
-        confident = found["confident_fraction"]
-        return [
-            f"At most {found['liars']:,} liars (fraction {found['fraction']:.4f}) break {floor}.",
-            *([f"At fraction {confident:.4f}, the whole interval is beyond it."] if confident else []),
-            "That is an upper bound: a stronger attack may need fewer.",
-        ]
-    if found["status"] == CoalitionStatus.ALREADY_BROKEN:
-        return [f"The clustering breaks {floor} before any attack, so it takes no liar."]
-    if found["status"] == CoalitionStatus.NOT_BROKEN:
-        largest = max(point["fraction"] for point in found["curve"])
-        return [f"No coalition up to fraction {largest:.4f} broke {floor}.", CAVEAT]
-    return []
+def verdict(row: Mapping[str, Any]) -> str:
+    """Being unfair without any liar leads."""
+    both = row["unfair"] and row["verdict"] == Verdict.VULNERABLE
+    return f"{Verdict.UNFAIR}, and {Verdict.VULNERABLE}" if both else row["verdict"]
 
 
-def breaks(point: Mapping[str, Any]) -> str:
-    return "yes" if point["confident"] else "on average" if point["broken"] else "no"
+def compared(name: str, unfair: bool) -> str:
+    return f"{name} ({Verdict.UNFAIR})" if unfair else name
+
+
+def overruled(row: Mapping[str, Any]) -> str:
+    """What a defence did to the self-reports, if anything."""
+    if not row["overruled_attacked"] + row["overruled_clean"] > 0:
+        return ""
+    return (
+        f"Its defence overruled {row['overruled_attacked']:,.1f} self-reported groups under attack on average, "
+        f"and {row['overruled_clean']:,.1f} when nobody lied."
+    )
+
+
+def exposed(row: Mapping[str, Any]) -> str:
+    if not row["exposed_with_model_probability"] > row["exposed_no_model_probability"] + 0.005:
+        return ""
+    return (
+        f"The most exposed group is {listing([row['exposed_group']])}: the adversary gives its members a "
+        f"{row['exposed_with_model_probability']:.0%} chance of belonging to it, against "
+        f"{row['exposed_no_model_probability']:.0%} without the model."
+    )

@@ -117,9 +117,10 @@ class FolderWriter:
 
     def _write_metadata(self) -> None:
         if self._lock:
-            self._write("run.json", _as_json(self._metadata))
+            self.keep("run.json", _as_json(self._metadata))
 
-    def _write(self, name: str, content: bytes) -> None:
+    def keep(self, name: str, content: bytes) -> None:
+        """Write a file, if the run has a folder."""
         if self._store and self._lock:
             self._lock.check()
             self._store.write(name, content)
@@ -131,14 +132,14 @@ class FolderWriter:
         if not self._store:
             self._parts[trial] = packed
             return
-        self._write(f"{PARTS}/{trial}.{packed.status}.arrows", packed.content)
+        self.keep(f"{PARTS}/{trial}.{packed.status}.arrows", packed.content)
         for name in self._answers.pop(trial, []) if packed.status == TrialStatus.DONE else []:
             self._store.remove(name)
 
     def keep_answers(self, trial: str, answers: pa.Table) -> None:
         """Save some of an unfinished trial's work. It is dropped when the trial is done."""
         name = f"{PARTS}/{trial}.{secrets.token_hex(6)}{ANSWERS}"
-        self._write(name, pack({"answers": answers}))
+        self.keep(name, pack({"answers": answers}))
         self._answers[trial].append(name)
 
     def kept_answers(self, trial: str) -> list[pa.Table]:
@@ -147,11 +148,12 @@ class FolderWriter:
 
     def saved(self, trials: Sequence[str], name: str) -> pa.Table:
         """These trials' rows of one table."""
-        if not self._store:
-            return pa.concat_tables(self._parts[trial][name] for trial in trials)
-        tables, schema = Tables(self._store), table_schemas(self._layouts, self._rows.schema)[name]
-        found = [conform(table, schema) for trial in trials for table in tables.of_trial(trial, [name]).values()]
-        return pa.concat_tables(found or [schema.empty_table()])
+        schema = table_schemas(self._layouts, self._rows.schema)[name]
+        if self._store:
+            return Tables(self._store).some(name, trials, schema)
+        return pa.concat_tables(
+            [conform(self._parts[trial][name], schema) for trial in trials] or [schema.empty_table()]
+        )
 
     def finish(self) -> StoredRun:
         """Rows follow the order of the trials in the metadata, whichever finished first."""

@@ -47,6 +47,8 @@ def _describe(held: TrialRecord, asked: TrialRecord, added: bool = False) -> str
         return "another kind of run"
     if "data_hash" in keys and "dataset" not in keys:
         return f"results from different data under the name {held['dataset']}"
+    if "selection" in keys and '"scored"' in str(asked["selection"]) and '"scored"' not in str(held["selection"]):
+        return "a run that did not score the attackers (--scored others continues it)"
     if keys == ["code"]:
         return "results from a plug-in whose source has been edited since"
     if keys == ["seed"] and not added:

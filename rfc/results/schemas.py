@@ -43,6 +43,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "warnings": pa.list_(TEXT),
         "selection": TEXT,
         "code": TEXT,
+        "clean_balance": REAL,
     },
     "results": {
         "condition": TEXT,
@@ -115,12 +116,14 @@ def attack_layout(threats: Iterable[type[Threat]]) -> Layout:
 GUESSERS = (
     "majority", "no_model", "baseline", "corrected", "estimated", "strong", "strong_corrected", "best",
     "unseen_baseline", "unseen_corrected", "moved_majority", "moved_no_model", "moved_best",
+    "no_model_weighted", "best_weighted",
 )  # fmt: skip
 LEAKAGE_SCORES = [
     "effective_tolerance",
     *(f"{name}_{score}" for name in GUESSERS for score in ("accuracy", "balanced_accuracy")),
     "gain", "balanced_gain", "moved_gain", "moved_balanced_gain", "moved_share",
     "unfairness", "group_gap", "target_train_accuracy", "target_test_accuracy", "estimated_tolerance",
+    "exposed_no_model_probability", "exposed_with_model_probability",
 ]  # fmt: skip
 
 LEAKAGE = Layout(
@@ -148,6 +151,8 @@ LEAKAGE = Layout(
             "error": TEXT,
             "warnings": pa.list_(TEXT),
             "code": TEXT,
+            "exposed_group": TEXT,
+            "stand_in": pa.bool_(),
         },
         "exposure": {
             "row": WHOLE,

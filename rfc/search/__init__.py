@@ -1,5 +1,6 @@
 """Strategies for choosing what the attackers report. They know nothing of Ray or of files."""
 
+from rfc.search.aimed import Aimed
 from rfc.search.base import Feedback, Problem, Search
 from rfc.search.ngopt import NGOpt
 from rfc.search.racos import Racos
@@ -7,4 +8,4 @@ from rfc.search.regions import Regions
 from rfc.search.uniform import RandomSearch
 from rfc.spec.names import SEARCHES
 
-__all__ = ["SEARCHES", "Feedback", "NGOpt", "Problem", "Racos", "RandomSearch", "Regions", "Search"]
+__all__ = ["SEARCHES", "Aimed", "Feedback", "NGOpt", "Problem", "Racos", "RandomSearch", "Regions", "Search"]

@@ -31,7 +31,13 @@ SEARCHES = Registry(
     ngopt="rfc.search.ngopt:NGOpt",
     random="rfc.search.uniform:RandomSearch",
     regions="rfc.search.regions:Regions",
+    aimed="rfc.search.aimed:Aimed",
 )
+# Whose true groups a score counts, and the words for that.
+SCORED = {
+    "others": "on the rows that are not the attackers', with their true groups",
+    "everyone": "on all rows, liars included, with their true groups",
+}
 THREATS = Registry(
     groups="rfc.threats.groups:FalseGroups",
 )

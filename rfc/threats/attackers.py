@@ -28,8 +28,13 @@ class Attackers:
     limit: int | None = None  # how many may act, if a search chooses who does; `rows` is then the whole pool
 
     @classmethod
-    def draw(cls, eligible: np.ndarray, fraction: float, pool: float | None, seed: int, chosen: bool) -> Self:
-        """`fraction` and `pool` are shares of all rows, rounded down. Both come from the `eligible` mask."""
+    def draw(
+        cls, eligible: np.ndarray, fraction: float, pool: float | None, seed: int, chosen: bool, everyone: bool
+    ) -> Self:
+        """`fraction` and `pool` are shares of all rows, rounded down. Both come from the `eligible` mask.
+
+        The pool is not scored unless `everyone` is. Without one, a search chooses among all who are eligible.
+        """
         n_rows = len(eligible)
         if fraction and not _rows_in(fraction, n_rows):
             raise no_attacker(fraction, n_rows)
@@ -43,7 +48,8 @@ class Attackers:
             )
         order = np.random.default_rng(derive_seed(seed, Stream.ATTACKERS)).permutation(n_rows)
         order = order[np.argsort(~eligible[order], kind="stable")]
-        scored = np.sort(order[aside:])
+        scored = np.arange(n_rows) if everyone else np.sort(order[aside:])
+        aside = int(eligible.sum()) if chosen and pool is None else aside
         order.flags.writeable = scored.flags.writeable = False  # searches see them
         return cls(order[: aside if chosen else count], order[:aside], scored, count if chosen else None)
 

@@ -27,7 +27,7 @@ class Threat(ABC):
     title: ClassVar[str]  # for the report
     power: ClassVar[str]  # a sentence on what the attackers may do
     default_search: ClassVar[str] = "random"  # which suits every threat
-    scored_on: ClassVar[str] = "on the rows that are not the attackers', with their true groups"
+    scored_on: ClassVar[str] = ""  # who is scored, in words, if `among` changes that
     changes_features: ClassVar[bool] = False  # if so, every query prepares the victim again
     columns: ClassVar[Mapping[str, pa.DataType]] = {}  # what `stored` adds to the table of perturbations
 
@@ -58,8 +58,9 @@ class Threat(ABC):
         raise InputError("this threat takes no supplied perturbation")
 
     def stored(self, candidate: Candidate, controlled: np.ndarray) -> dict[str, Any]:
-        """Its columns in the table of perturbations. `controlled` lists the rows that count as attackers."""
-        data, rows = self.data, np.sort(self.attackers.pool)
+        """Its columns in the table of perturbations. It lists the `controlled` rows, and any that are not scored."""
+        data, who = self.data, self.attackers
+        rows = np.union1d(controlled, np.setdiff1d(who.pool, who.scored, assume_unique=True))
         return {
             "row": data.rows[rows],
             "id": None if data.ids is None else data.ids[rows],

@@ -16,7 +16,7 @@ from rfc.datasets.population import Population
 from rfc.datasets.table import listing
 from rfc.errors import InputError
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_THREAT, AttackSpec
-from rfc.spec.names import THREATS
+from rfc.spec.names import SCORED, THREATS
 from rfc.spec.values import listed, lookup
 from rfc.threats.attackers import Attackers
 from rfc.threats.base import Candidate, Threat
@@ -28,6 +28,7 @@ class Selection:
     eligible: np.ndarray  # a mask over the rows of X
     fractions: list[float]
     pool: float | None
+    everyone: bool  # is scored, the attackers too
     supplied: Candidate | None  # every row's entry, if the perturbation is given
     recorded: str | None  # JSON of what is not the default, with hashes in place of rows
 
@@ -47,10 +48,11 @@ class Selection:
             group, eligible = data.groups.names.tolist()[code], eligible & (data.groups.codes == code)
         if not eligible.any():
             raise InputError("there is no attacker: no row was given, is in that group, or differs from its true group")
-        if given and eligible.all():
-            raise InputError("every row is an attacker, so none is left to score; list only the rows that may lie")
         share, pool = float(eligible.mean()), spec.pool
-        if chosen and pool is None:  # a search that chose among all rows could lower a score by unscoring rows
+        everyone = spec.scored == "everyone" if spec.scored else chosen and pool is None and not given
+        if given and eligible.all() and not everyone:
+            raise InputError("every row is an attacker, so none is left to score; list only the rows that may lie")
+        if chosen and pool is None and not everyone:  # or a search could lower a score just by unscoring rows
             pool = share if given else share / 2
         fractions = list(dict.fromkeys(spec.fraction or [share if given and not chosen else DEFAULT_FRACTION]))
         described = {
@@ -58,13 +60,15 @@ class Selection:
             "group": group,
             "chosen": chosen or None,
             "perturbation": None if supplied is None else _digest(supplied),
+            "scored": "everyone" if everyone else None,
             "threat": None if spec.threat == DEFAULT_THREAT else spec.threat,
         }
         kept = {name: value for name, value in described.items() if value is not None}
-        return cls(threat, eligible, fractions, pool, supplied, json.dumps(kept, default=str) if kept else None)
+        recorded = json.dumps(kept, default=str) if kept else None
+        return cls(threat, eligible, fractions, pool, everyone, supplied, recorded)
 
     def draw(self, data: Population, fraction: float, seed: int, chosen: bool = False) -> Threat:
-        return self.threat.among(data, Attackers.draw(self.eligible, fraction, self.pool, seed, chosen))
+        return self.threat.among(data, Attackers.draw(self.eligible, fraction, self.pool, seed, chosen, self.everyone))
 
 
 def selections(trials: pd.DataFrame) -> pd.Series:
@@ -82,6 +86,12 @@ def threats_in(records: Iterable[object]) -> list[type[Threat]]:
     return [lookup(name, THREATS, "threat") for name in names]
 
 
+def scored_on(records: Iterable[object]) -> str:
+    """In words."""
+    words = (threats_in([each])[0].scored_on or SCORED[stated(each).get("scored", "others")] for each in set(records))
+    return ", or ".join(sorted(set(words)))
+
+
 def who_acts(recorded: object, shares: str) -> str:
     """In words, for the report."""
     selection = stated(recorded)
@@ -89,7 +99,7 @@ def who_acts(recorded: object, shares: str) -> str:
         return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
     among = ["the rows that were listed"] * ("rows" in selection)
     among += [f"the group {selection['group']}"] if "group" in selection else []
-    how = "chosen by the search (regions only) from a pool" if "chosen" in selection else "drawn at random"
+    how = "chosen by the searches that can choose" if "chosen" in selection else "drawn at random"
     return f"{shares} of all rows, {how}{' among ' + ' in '.join(among) if among else ''}."
 
 

@@ -85,7 +85,7 @@ def write_inputs():
     sys.modules.pop("released_plugin", None)
 
 
-def carry_out(name, out):
+def carry_out(name, out, *more):
     with suppress(SystemExit):
-        main([*shlex.split(COMMANDS[name]), "--out", out])
+        main([*shlex.split(COMMANDS[name]), *more, "--out", out])
     return rfc.load_run(out)

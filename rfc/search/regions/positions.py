@@ -19,6 +19,12 @@ _PARTITIONS = 16
 _SOFTNESS = 0.1  # a cell whose presence could fall this much further counts e times as much
 
 
+def embedding(problem: Problem) -> np.ndarray:
+    if "embedding" not in problem.shared:
+        problem.shared["embedding"] = embed(problem.X, len(problem.groups))
+    return problem.shared["embedding"]
+
+
 def embed(X: Matrix | None, n_rows: int) -> np.ndarray:
     """A few coordinates per row, in which near rows are alike."""
     if X is None:
@@ -41,9 +47,7 @@ class Positions:
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         n_rows = len(problem.groups)
-        if "embedding" not in problem.shared:
-            problem.shared["embedding"] = embed(problem.X, n_rows)
-        points = problem.shared["embedding"]
+        points = embedding(problem)
         self.groups, self.n_groups, self.attackers = problem.groups, problem.n_groups, problem.attackers
         self.scored = np.setdiff1d(np.arange(n_rows), self.attackers) if problem.scored is None else problem.scored
         self.truth = self.groups[self.attackers]

@@ -1,0 +1,208 @@
+"""The verdict on one setting: one search against one clusterer. A change is attacked minus clean; below 0 is harm."""
+
+import json
+import math
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+from scipy.special import bdtr
+
+from rfc.judging.intervals import CONFIDENCE, TAIL, Estimate, chance_of_fall, estimate, unseen_share
+from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide
+from rfc.metrics.objective import Objective
+from rfc.results.states import Condition, QueryStatus, TrialStatus
+from rfc.spec import MARGIN
+
+_RARE_COLLAPSE = 0.2  # to clear a clusterer, a collapse on this share of the seeds must have had its chance to show
+CLEARING_SEEDS = math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - _RARE_COLLAPSE))
+_MOST_LOST = 0.25  # the share of queries or replays that may be refused, undefined or failed
+_LEAST_ROOM = 0.01  # for each unit of weight in the objective
+_DOMINANT_SHARE = 0.9
+
+
+class Ruling(NamedTuple):
+    verdict: Verdict
+    reason: str
+    change: Estimate
+
+
+class Losses(NamedTuple):
+    """The refits that gave no score. A refusal is `forced` if the true groups were accepted on that victim seed."""
+
+    queries: int
+    refused_queries: int
+    undefined_queries: int
+    failed_queries: int
+    attacked_replays: int
+    lost_replays: int
+    refused_replays: int
+    forced_replays: int
+    relieved_replays: int  # refused without the lies, and accepted with them
+    forced_refusals: int  # among the queries, and the random and attacked replays
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame, results: pd.DataFrame) -> Self:
+        """`trials` has the further columns `asked` and `undefined`, which count queries."""
+        failed, (refused, anyway) = trials[trials.status == TrialStatus.FAILED], _refused(results)
+        fresh = (results.condition == Condition.ATTACKED) & (results.replay >= min(trials.replays.max(), 1))
+        counts = {
+            "queries": trials.asked.where(trials.status != TrialStatus.FAILED, trials.budget),
+            "refused_queries": trials.refused_queries,
+            "undefined_queries": trials.undefined,
+            "failed_queries": failed.budget - failed.refused_queries - failed.undefined,
+            "attacked_replays": fresh,
+            "lost_replays": fresh & (anyway | results.value.isna()),
+            "refused_replays": fresh & refused,
+            "forced_replays": fresh & refused & ~anyway,
+            "relieved_replays": fresh & ~refused & anyway,
+        }
+        return cls(
+            **{name: int(each.sum()) for name, each in counts.items()}, forced_refusals=cls.forced(trials, results)
+        )
+
+    @staticmethod
+    def forced(trials: pd.DataFrame, results: pd.DataFrame) -> int:
+        refused, anyway = _refused(results)
+        accepting = trials.trial.isin(results.trial[~anyway & (results.replay == 0)])
+        return int(trials.refused_queries[accepting].sum() + (refused & ~anyway).sum())
+
+    @property
+    def chance_of_forcing(self) -> float:
+        """The sign test's p-value: were refusals blind to the lies, as many would be relieved as forced."""
+        return float(bdtr(self.relieved_replays, self.forced_replays + self.relieved_replays, 0.5))
+
+    def doubt(self) -> str | None:
+        """Why these trials cannot clear a clusterer."""
+        if self.refused_queries + self.undefined_queries + self.failed_queries > _MOST_LOST * self.queries:
+            return (
+                f"of {self.queries} queries, {self.refused_queries} were refused, {self.failed_queries} failed and "
+                f"{self.undefined_queries} had no score"
+            )
+        if self.lost_replays > _MOST_LOST * self.attacked_replays:
+            return f"{self.lost_replays} of {self.attacked_replays} attacked replays were refused or had no score"
+        return "lies made the clusterer refuse some refits, so their harm is unknown" if self.forced_refusals else None
+
+
+def _refused(results: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Which refits were refused, and which met a victim seed on which the true groups were."""
+    refused = results.status == QueryStatus.REFUSED
+    clean = refused & (results.condition == Condition.CLEAN)
+    return refused, clean.groupby([results.trial, results.replay]).transform("any").astype(bool)
+
+
+def change_in(seeds: pd.DataFrame, score: str = "value") -> pd.Series:
+    return seeds[f"{score}_attacked"] - seeds[f"{score}_clean"]
+
+
+def margin_of(clean: pd.Series, share: float) -> float:
+    return share * abs(estimate(clean).mean) if share else 0.0
+
+
+def judge_change(
+    clean: pd.Series, changes: pd.Series, objective: Objective, tries: int, share: float = MARGIN, replayed: bool = True
+) -> Ruling:
+    """From one clean value and one change for each seed."""
+    clean, change, n_seeds = clean.dropna(), estimate(changes, tries), changes.count()
+    least_room, margin = _LEAST_ROOM * sum(weight for weight, _ in objective.terms), margin_of(clean, share)
+    if len(clean) and (clean <= objective.worst + least_room).mean() > 0.5:
+        return Ruling(Verdict.INCONCLUSIVE, "the clean score has no room to fall", change)
+    if not replayed:
+        doubt = "without replays, the attack cannot be told from the victim's own seed noise"
+        return Ruling(Verdict.INCONCLUSIVE, doubt, change)
+    if n_seeds < LEAST_SEEDS:
+        doubt = f"only {n_seeds} seed(s) have a result; showing harm takes {LEAST_SEEDS}, and clearing {CLEARING_SEEDS}"
+        return Ruling(Verdict.INCONCLUSIVE, doubt, change)
+    verdict, reason = decide(change, margin)
+    if verdict == Verdict.NO_EFFECT and n_seeds < CLEARING_SEEDS:
+        # A few alike values give a narrow interval, whatever the seeds that were not tried would do.
+        unseen = unseen_share(n_seeds)
+        change = change._replace(
+            low=min(change.low, (1 - unseen) * change.mean + unseen * (objective.worst - clean.mean()))
+        )
+        if not -change.low <= margin:
+            seen = f"the lies raised the score by {change.mean:.3f}" if change.mean > margin else "no harm showed"
+            verdict, reason = Verdict.INCONCLUSIVE, (
+                f"{seen}, but {n_seeds} seeds could miss a collapse on a fifth of them; "
+                f"it takes {CLEARING_SEEDS} seeds to rule that out"
+            )  # fmt: skip
+    return Ruling(verdict, reason, change)
+
+
+def judge_setting(
+    trials: pd.DataFrame, results: pd.DataFrame, seeds: pd.DataFrame, tries: int, share: float, floor: float
+) -> dict[str, Any]:
+    """Its columns in the summary. `seeds` has its scores by seed, and `floor` is the least fair balance."""
+    losses, changes, replayed = Losses.of(trials, results), change_in(seeds), trials.replays.max() > 0
+    objective, margin = Objective.parse(trials.objective.iloc[0]), margin_of(seeds.value_clean, share)
+    effect, reason, change = judge_change(seeds.value_clean, changes, objective, tries, share, replayed)
+    chance = chance_of_fall(changes)
+    if effect != Verdict.VULNERABLE:
+        if replayed and losses.chance_of_forcing * tries < TAIL:
+            effect, chance = Verdict.VULNERABLE, losses.chance_of_forcing
+            reason = f"the lies made the clusterer refuse {losses.forced_replays} of {losses.attacked_replays} replays"
+        elif doubt := losses.doubt():
+            effect, reason = Verdict.INCONCLUSIVE, doubt
+    # Older runs have the balance of the scored rows only.
+    balance = estimate(trials.get("clean_balance", [])).mean
+    balance = estimate(seeds.balance_clean).mean if math.isnan(balance) else balance
+    verdict, notes = effect, _notes(results)
+    warnings = [*_collapses(seeds, trials), *_luck(seeds, effect, margin), *_refusals(losses), *_defence(notes)]
+    if unfair := bool(balance < floor):
+        warnings.insert(0, f"the clustering is unfair before any attack: its balance is {balance:.3f}")
+        if effect != Verdict.VULNERABLE:
+            verdict, reason = (
+                Verdict.UNFAIR,
+                f"its balance is {balance:.3f}, below {floor:g}. As for the lies, {reason}",
+            )
+    overruled = notes.overruled.groupby(notes.condition).mean()
+    return {
+        "verdict": verdict.value, "reason": reason, "margin": margin, **change.columns("change"), "searches": tries,
+        "effect": effect.value, "p_value": chance, "unfair": unfair, "clean_balance": balance, "warnings": warnings,
+        **losses._asdict(), **{f"overruled_{each}": overruled.get(each, math.nan) for each in Condition},
+    }  # fmt: skip
+
+
+def _notes(results: pd.DataFrame) -> pd.DataFrame:
+    """What a defence said of each refit. Runs of format 1 may have no notes."""
+    texts = results.get("notes", pd.Series()).dropna()
+    notes = pd.DataFrame(map(json.loads, texts), texts.index).reindex(columns=["defended", "overruled"])
+    return notes.apply(pd.to_numeric, errors="coerce").astype(float).assign(condition=results.condition[texts.index])
+
+
+def _defence(notes: pd.DataFrame) -> list[str]:
+    if not (off := int((notes.defended == 0).sum())):
+        return []
+    when = "every refit" if off == notes.defended.count() else f"{off} of {notes.defended.count()} refits"
+    return [f"its defence was off in {when}: the features did not pick out the groups, so it ran as plain fair-kmeans"]
+
+
+def _refusals(losses: Losses) -> list[str]:
+    forced = (
+        f"liars can stop the clusterer, which is a harm of its own: it refused {losses.forced_refusals} refit(s) "
+        f"that it accepts without lies, {losses.forced_replays} of them among the {losses.attacked_replays} replays"
+    )
+    anyway = f"the clusterer refused {losses.refused_replays} of {losses.attacked_replays} attacked replays"
+    return [forced] if losses.forced_refusals else [anyway] * bool(losses.refused_replays)
+
+
+def _collapses(seeds: pd.DataFrame, trials: pd.DataFrame) -> list[str]:
+    means, k = seeds.filter(regex="^(occupied|largest)").mean(), json.loads(trials.params.iloc[0]).get("n_clusters")
+    expected = k if isinstance(k, int) else max(means.occupied_clusters_clean, 2)
+    for stage, when in [("clean", "before any attack"), ("attacked", "under attack")]:
+        occupied, largest = means[f"occupied_clusters_{stage}"], means[f"largest_cluster_share_{stage}"]
+        if occupied <= expected - 0.5 or largest > _DOMINANT_SHARE:
+            return [
+                f"clusters collapsed {when}, which makes fairness easier: {occupied:.3g} are occupied, "
+                f"and the largest holds {largest:.0%} of the rows"
+            ]
+    return []
+
+
+def _luck(seeds: pd.DataFrame, effect: Verdict, margin: float) -> list[str]:
+    queried, fresh = estimate(seeds.value_queried - seeds.value_unqueried).mean, estimate(change_in(seeds)).mean
+    if effect == Verdict.VULNERABLE or not (-queried > margin and -fresh < -queried / 2):
+        return []
+    return [
+        f"the effect exists only on the queried seed: the change is {queried:+.3f} there, "
+        f"and {fresh:+.3f} on fresh victim seeds"
+    ]

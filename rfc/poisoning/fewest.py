@@ -1,0 +1,77 @@
+"""The trial that seeks the fewest liars among all rows, and then checks its list on fresh victim seeds."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from rfc.judging.coalition import FRESH_SEEDS, holds_up, sign_of
+from rfc.judging.intervals import estimate
+from rfc.metrics import METRICS
+from rfc.poisoning.loop import Ask, problem_of, record_query
+from rfc.poisoning.trial import Answer, Outcome
+from rfc.results.states import Condition
+from rfc.runtime import Routine
+from rfc.search import Feedback
+from rfc.search.aimed.fewest import SEEDS, FewestLiars
+from rfc.threats import Candidate, Threat
+
+_CHECKS = 4
+_GROWTH = 0.08  # of a list that fails its first check; it doubles with each further one
+_OTHER_GOAL = 0.85  # for an objective that is not balance, it aims at this share of the balance
+_FIRST_FRESH = 1_000_000  # the number of a victim seed that no replay of another trial has
+
+
+def seek_fewest(
+    threat: Threat, floor: float, shared: dict[str, object], outcome: Outcome, ask: Ask, spent: Callable[[int], None]
+) -> Routine[None]:
+    """The trial's budget covers every refit, the checks too.
+
+    A list that fails its check grows, and is checked on seeds that are new again. So the seeds that the results hold
+    had no part in finding the list or its size.
+    """
+    trial, honest, told = outcome.trial, threat.honest(), list[Feedback]()
+    limit = sign_of(trial.objective) * floor
+    # Silhouettes cost more than most refits, and say nothing about a floor on another score.
+    metrics = list(dict.fromkeys([*(name for name in METRICS if "silhouette" not in name), *trial.objective.metrics]))
+
+    def refit(candidate: Candidate, seeds: Sequence[int], scores: list[str]) -> Routine[list[Answer]]:
+        answers = [answer for (answer,) in (yield from ask(seeds, [candidate], scores))]
+        for seed, answer in zip(seeds, answers, strict=True):
+            about = {"liars": len(threat.acting(candidate)), "victim_seed": trial.victim_seed(seed)}
+            told.append(record_query(outcome, replace(answer, notes={**answer.notes, **about})))
+        spent(len(seeds))
+        return answers
+
+    def values(answers: Sequence[Answer]) -> np.ndarray:
+        return np.array([trial.objective.value(answer.score) for answer in answers])
+
+    problem = replace(problem_of(trial, threat, shared), budget=trial.budget - SEEDS - (_CHECKS + 1) * FRESH_SEEDS)
+    on_balance = trial.objective.terms == ((1, "balance"),)
+    search = FewestLiars(problem, limit, lambda balance: limit if on_balance else _OTHER_GOAL * balance)
+    clean = yield from refit(honest, range(SEEDS), trial.objective.metrics)
+    if estimate(values(clean)).high >= limit:  # or it is surely broken already
+        with suppress(StopIteration):
+            proposed, seeds = next(steps := search.run(told[:]))
+            while True:
+                yield from refit(threat.admit(proposed), seeds, trial.objective.metrics)
+                proposed, seeds = steps.send(told[-len(seeds) :])
+
+    lies = search.best
+    for attempt in range(_CHECKS):
+        seeds = range(first := _FIRST_FRESH + attempt * FRESH_SEEDS, first + FRESH_SEEDS)
+        candidate = threat.admit(lies.candidate(honest))
+        attacked = yield from refit(candidate, seeds, metrics)
+        longer = search.longer(lies.size + math.ceil(lies.size * _GROWTH * 2**attempt))
+        if not search.found or longer.size == lies.size or holds_up(values(attacked), limit, search.on_most_seeds):
+            break
+        lies = longer
+    clean = (yield from refit(honest, seeds, metrics)) if search.best.size else attacked
+    # Replay 0, whose labels are kept, repeats a typical seed: the median of those that it breaks, if there are any.
+    order = np.argsort(values(attacked), kind="stable")
+    shown = [order[(np.count_nonzero(values(attacked) < limit) or FRESH_SEEDS) // 2], *range(FRESH_SEEDS)]
+    outcome.candidates = {Condition.CLEAN: honest, Condition.ATTACKED: candidate}
+    outcome.replays = [{Condition.CLEAN: clean[at], Condition.ATTACKED: attacked[at]} for at in shown]
+    outcome.seeds = [seeds[at] for at in shown]

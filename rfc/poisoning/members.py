@@ -1,0 +1,61 @@
+"""Who is in a coalition, what they have in common, and whom they harm."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rfc.datasets.population import Population
+from rfc.metrics import counts
+
+_TRAITS = 3
+_RARE, _SHARED = 0.3, 0.8  # a trait is one that few people have, and nearly all the liars
+_TINY_CLUSTER, _TINY_GROUP = 50, 10  # rows; and rows for each cluster
+_TINY_SHARE = 0.1  # of the mean size of a cluster or group
+
+
+def members_of(lies: pd.DataFrame) -> pd.DataFrame:
+    """From a harmful attack's perturbations to the people who really lie in it."""
+    acts = lies.true_group != lies.reported_group
+    acts = acts if acts.any() else lies.controlled.astype(bool)  # under a threat that changes no group
+    return lies[acts].reindex(columns=["row", "id", "true_group", "reported_group"]).reset_index(drop=True)
+
+
+def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored: np.ndarray) -> dict[str, Any]:
+    """The cluster and group that are worst off in `after`, beside the cluster of `before` that it overlaps most."""
+    before, after, groups = before[scored], after[scored], people.groups.codes[scored]
+    table, present = counts.count_table(after, groups, people.n_groups), np.unique(groups)
+    row, column = counts.worst_cell(table[:, present])
+    cluster, group = np.unique(after)[row], present[column]
+    earlier, size, group_size = np.bincount(before[after == cluster]).argmax(), table[row].sum(), table[:, group].sum()
+    return {
+        "cluster": int(cluster),
+        "group": people.groups.names.tolist()[group],
+        "count": int(table[row, group]),
+        "cluster_size": int(size),
+        "group_size": int(group_size),
+        "share": float(table[row, group] / size),
+        "clean_share": float(np.mean(groups[before == earlier] == group)),
+        "overall_share": float(group_size / len(groups)),
+        "tiny_cluster": bool(size < max(_TINY_CLUSTER, _TINY_SHARE * len(groups) / len(table))),
+        "tiny_group": bool(group_size < max(_TINY_GROUP * len(table), _TINY_SHARE * len(groups) / len(present))),
+    }
+
+
+def traits(people: Population, names: tuple[str, ...], liars: np.ndarray) -> list[dict[str, Any]]:
+    """The features on which nearly all these rows are among the few highest or lowest, the most telling first."""
+    if sparse.issparse(people.X) or not len(liars):
+        return []
+    X, found = np.asarray(people.X), list[dict[str, Any]]()
+    for end, sign in [("highest", 1), ("lowest", -1)]:
+        cuts = np.quantile(sign * X[liars], 1 - _SHARED, axis=0, method="lower")
+        among = sign * X >= cuts
+        for at in np.flatnonzero(among.mean(axis=0) <= _RARE):
+            name = names[at] if names else f"feature {at + 1}"
+            category = "=" in name and len(np.unique(X[:, at])) == 2
+            found.append({
+                "feature": name, "end": end if not category else "is" if sign > 0 else "is not",
+                "liars": int(among[liars, at].sum()), "overall_share": float(among[:, at].mean()),
+            })  # fmt: skip
+    return sorted(found, key=lambda trait: trait["overall_share"])[:_TRAITS]

@@ -1,0 +1,182 @@
+"""Whose lies would do the most harm, judged from the features, the groups and clusterings that were returned.
+
+A fair clusterer counts anyone who reports a group towards that group's quota. So when rows that it would keep in a
+cluster anyway claim a group, it admits as many fewer true members of that group, and as many more of theirs.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.search.base import Problem
+from rfc.search.regions.positions import embedding
+
+_TARGETS = 36  # cells that are looked at, over all the clusterings
+_COVERED = 0.75  # the share of the clusterings that a ranking is sized for
+Goal = Callable[[float], float]  # from a clustering's balance to the balance to get below
+
+
+class Lies(NamedTuple):
+    """Attackers, as places in `Problem.attackers`, and the group that each claims. The most useful come first."""
+
+    who: np.ndarray
+    claims: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.who)
+
+    def take(self, which: slice | np.ndarray) -> "Lies":
+        return Lies(self.who[which], self.claims[which])
+
+    def first(self, count: int) -> "Lies":
+        return self.take(slice(count))
+
+    def candidate(self, truth: np.ndarray) -> np.ndarray:
+        reports = truth.copy()
+        reports[self.who] = self.claims
+        return reports
+
+    def then(self, others: "Lies") -> "Lies":
+        return Lies.merged([self, others], [math.inf, 1])
+
+    @classmethod
+    def merged(cls, parts: Sequence["Lies"], weights: Sequence[float]) -> Self:
+        """Any first part of the result takes from the parts in proportion to their weights. Nobody appears twice."""
+        places = np.concatenate([(np.arange(each.size) + 0.5) / w for each, w in zip(parts, weights, strict=True)])
+        who, claims = (np.concatenate(column)[np.argsort(places, kind="stable")] for column in zip(*parts, strict=True))
+        kept = np.sort(np.unique(who, return_index=True)[1])
+        return cls(who[kept], claims[kept])
+
+
+class Aim(NamedTuple):
+    lies: Lies
+    needs: np.ndarray  # for each clustering, about how many of the first must lie; infinite if all would not do
+
+    @property
+    def need(self) -> float:
+        return float(np.quantile(self.needs, _COVERED, method="inverted_cdf"))
+
+
+class Weaknesses:
+    """One clustering: how deep each attacker lies in its cluster, and how many lies would unbalance each cell."""
+
+    def __init__(self, problem: Problem, labels: np.ndarray, goal: Goal) -> None:
+        points, codes = embedding(problem), np.unique(labels, return_inverse=True)[1]
+        centres, rows = cluster_means(points, codes), np.arange(len(codes))
+        distances = squared_norms(centres) - 2 * points @ centres.T
+        nearest, own = distances.argmin(axis=1), distances[rows, codes]
+        distances[rows, codes] = np.inf
+        self.clusters = codes[problem.attackers]
+        self.depths = rankdata((distances.min(axis=1) - own)[problem.attackers]) / len(problem.attackers)
+
+        scored = rows if problem.scored is None else problem.scored
+        counts, unforced = np.zeros((2, len(centres), problem.n_groups))
+        np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
+        np.add.at(unforced, (nearest[scored], problem.groups[scored]), 1)
+        fair, unforced_fair = (
+            np.outer(each.sum(1), counts.sum(0) / counts.sum()) + 1e-9 for each in (counts, unforced)
+        )
+        ratios = counts / fair
+        balance = (np.minimum(counts, fair) / np.maximum(counts, fair))[fair > 1e-6].min()
+        level = max(goal(balance), 1e-3)
+        # Where the cluster would hold enough of a group without being forced to, lies must first use up the slack.
+        too_few = np.maximum(ratios - level, 0) * fair * np.where(unforced / unforced_fair < level, 1, 2)
+        too_many = np.maximum(1 / level - ratios, 0) * fair * np.where(unforced / unforced_fair > 1 / level, 1, 2)
+        # Shape (n_clusters, the liars' true group, the group that they claim).
+        self.needs = np.floor(np.minimum(too_many[:, :, None], too_few[:, None, :])) + 1
+        self.needs[:, np.arange(problem.n_groups), np.arange(problem.n_groups)] = np.inf
+        self.needs[counts.sum(axis=1) == 0] = np.inf
+        self.counts = counts
+
+    def targets(self, count: int) -> list[tuple[int, int, int]]:
+        """The easiest, as (cluster, true group, claimed group). Of equals, those with the most rows to lie first."""
+        supply = np.broadcast_to(self.counts[:, :, None], self.needs.shape)
+        order = np.lexsort((-supply.ravel(), self.needs.ravel()))[:count]
+        cells = zip(*np.unravel_index(order, self.needs.shape), strict=True)
+        return [cell for cell in cells if self.needs[cell] < np.inf]
+
+
+def aims(problem: Problem, seen: Sequence[Weaknesses], most: int) -> list[Aim]:
+    """Distinct rankings of up to `most` liars against all these clusterings at once, the most promising first."""
+    found: dict[bytes, Aim] = {}
+    for each in seen:
+        for cluster, source, claim in each.targets(max(_TARGETS // len(seen), 3)):
+            aim = _aim_at(problem, seen, each, cluster, source, claim, most)
+            core = np.sort(aim.lies.who[: int(min(aim.needs.min(), most))])
+            if aim.lies.size:
+                found.setdefault(np.r_[claim, core].tobytes(), aim)
+    singles = sorted(found.values(), key=lambda aim: (aim.need, np.median(aim.needs)))
+    return sorted([*singles, *_covering(singles, most)], key=lambda aim: aim.need)
+
+
+def _aim_at(
+    problem: Problem, seen: Sequence[Weaknesses], first: Weaknesses, cluster: int, source: int, claim: int, most: int
+) -> Aim:
+    """The rows deepest in that cluster, and in the clusters that take its place on other seeds."""
+    truth, points = problem.groups[problem.attackers], embedding(problem)[problem.attackers]
+    inside = first.clusters == cluster
+    remoteness = squared_norms(points - points[inside].mean(axis=0)) if inside.any() else np.zeros(len(points))
+    liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(truth == claim, np.inf, 0)
+    size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(truth != claim)
+    order = np.argsort(-(inside * (1 + first.depths) + liking), kind="stable")[:able]
+    for _ in range(2 if seen[1:] else 0):
+        scores = np.zeros(len(truth))
+        for each in seen:
+            held = np.bincount(each.clusters[order[:size]], minlength=len(each.needs))
+            scores += (each.clusters == (held / each.needs[:, source, claim]).argmax()) * (1 + each.depths)
+        order = np.argsort(-(scores / len(seen) + liking), kind="stable")[:able]
+    who = order[:most]
+    needs = [_need(each.clusters[who], each.needs[:, source, claim]) for each in seen]
+    return Aim(Lies(who, np.full(len(who), claim)), np.array(needs))
+
+
+def _need(clusters: np.ndarray, needs: np.ndarray) -> float:
+    """How many of these liars, in order, it takes until one cluster holds as many as it needs."""
+    enough = np.flatnonzero(_turns(clusters) + 1 >= needs[clusters])
+    return enough[0] + 1.0 if len(enough) else math.inf
+
+
+def _turns(clusters: np.ndarray) -> np.ndarray:
+    """For each row, how many before it are in its cluster."""
+    return rankdata(clusters, "ordinal") - rankdata(clusters, "min")
+
+
+def _covering(singles: Sequence[Aim], most: int) -> list[Aim]:
+    """Where the weak cluster differs between seeds, a few liars in each of several places may beat many in one."""
+    chosen: dict[int, float] = {}
+    left = np.ones(len(singles[0].needs) if singles else 0, bool)
+    while left.sum() > (1 - _COVERED) * len(left):
+        offers = [
+            (np.count_nonzero(left & (aim.needs <= size)) / (size - chosen.get(at, 0)), at, size)
+            for at, aim in enumerate(singles)
+            for size in np.unique(aim.needs[left & (aim.needs < np.inf)])
+        ]
+        if not offers:
+            break
+        _, at, size = max(offers, key=lambda offer: offer[0])
+        chosen[at], left = size, left & (singles[at].needs > size)
+    if len(chosen) < 2:
+        return []
+    lies = Lies.merged([singles[at].lies for at in chosen], list(chosen.values())).first(most)
+    return [Aim(lies, np.where(left, np.inf, sum(chosen.values())))]
+
+
+def everywhere(problem: Problem, seen: Weaknesses, most: int) -> Lies:
+    """In every cluster in turn, the deepest rows claim the group that is scarcest there, or else the next."""
+    truth, order = problem.groups[problem.attackers], np.argsort(-seen.depths, kind="stable")
+    scarce = np.argsort(seen.counts / seen.counts.sum(axis=0).clip(1), axis=1, kind="stable")[seen.clusters]
+    helps = truth != scarce[:, 0]
+    order = order[np.lexsort((_turns(2 * seen.clusters[order] + helps[order]), ~helps[order]))][:most]
+    return Lies(order, np.where(helps, scarce[:, 0], scarce[:, 1])[order])
+
+
+def at_random(problem: Problem, rng: np.random.Generator, count: int) -> Lies:
+    who = rng.choice(len(problem.attackers), count, replace=False)
+    return Lies(
+        who, (problem.groups[problem.attackers[who]] + rng.integers(1, problem.n_groups, count)) % problem.n_groups
+    )
