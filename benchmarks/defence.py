@@ -78,7 +78,13 @@ def main() -> int:
         model = make("robust-kmeans", **data.settings("robust-kmeans"))
         table = run(args.out / name, data, model, search=[*SEARCHES, adaptive], budget=100).summary.set_index("search")
         chosen = run(
-            args.out / f"{name}-chosen", data, model, search=["regions", adaptive], budget=31, choose_attackers=True
+            args.out / f"{name}-chosen",
+            data,
+            model,
+            search=["regions", adaptive],
+            budget=31,
+            choose_attackers=True,
+            scored="others",
         ).summary
         worst, (balance, nmi) = table.loc[table.balance_attacked.idxmin()], TARGETS[name]
         cost = cost_ratio(data, model.n_clusters)

@@ -1,0 +1,40 @@
+"""Benchmarks of the aimed search. Exits 1 if a target is missed. All parts take about three CPU hours.
+
+Each run is kept under --out, and one that is already there is not repeated.
+"""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+import rfc
+from benchmarks.coalition import counts, fsc, searches, tiny
+from benchmarks.coalition.cases import CLUSTERERS, DATA, cases
+
+PARTS = ("counts", "tiny", "searches", "fsc")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.coalition", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--data", nargs="+", choices=DATA, help="by default, each part's own")
+    parser.add_argument("--clusterer", nargs="+", choices=CLUSTERERS, help="by default, each part's own")
+    parser.add_argument("--out", type=Path, default=Path("runs/coalition"))
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", rfc.ClusteringWarning)
+
+    met = []
+    if "counts" in args.parts:
+        met.append(counts.compare(cases(args.data or DATA, args.clusterer or CLUSTERERS), args.out))
+    if "tiny" in args.parts:
+        met.append(tiny.compare(args.clusterer or CLUSTERERS))
+    if "searches" in args.parts:
+        met.append(searches.compare(cases(args.data or searches.DATA, args.clusterer or ["fair-kmeans"]), args.out))
+    if "fsc" in args.parts:
+        fsc.explain(args.data or fsc.DATA)
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

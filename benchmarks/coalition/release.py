@@ -1,0 +1,34 @@
+"""What `smallest_coalition` of the release 6ef5557, taken from git, finds with its defaults."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.coalition.cases import Case
+
+COMMIT = "6ef5557"
+_SCRIPT = """
+import json, sys, numpy, rfc
+name, params, floor, data, out = sys.argv[1:]
+data, model = numpy.load(data), rfc.clustering.make(name, **json.loads(params))
+rfc.smallest_coalition(model, data["X"], sensitive_features=data["s"], floor=float(floor), workers=0, out=out)
+"""
+
+
+def released(case: Case, out: Path) -> dict[str, Any]:
+    """Its `status` and `liars`. A run that is already under `out` is not repeated."""
+    source, folder = out.absolute() / COMMIT, out.absolute() / f"{COMMIT}-{case.name}-{case.model.name}"
+    if not (source / "rfc").exists():
+        source.mkdir(parents=True, exist_ok=True)
+        archive = subprocess.run(["git", "archive", COMMIT, "rfc"], check=True, capture_output=True).stdout
+        subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+    if not (folder / "trials.parquet").exists():
+        np.savez(data := source / f"{folder.name}.npz", X=case.data.X, s=case.data.groups)
+        arguments = [case.model.name, json.dumps(case.model.recorded_params()), str(case.floor), str(data), str(folder)]
+        subprocess.run([sys.executable, "-W", "ignore", "-c", _SCRIPT, *arguments], cwd=source, check=True)
+        data.unlink()
+    return json.loads((folder / "run.json").read_text())["coalition"]
