@@ -8,7 +8,11 @@ RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf 
 ARG EXTRAS=cluster,cfc
 COPY pyproject.toml README.md /src/
 COPY rfc /src/rfc
-RUN pip install --no-cache-dir "/src[$EXTRAS]" && rm -rf /src
+# The version of Ray that raycluster.yaml names.
+RUN pip install --no-cache-dir "/src[$EXTRAS]" "ray==2.61.0" && rm -rf /src
+
+# GKE mounts the GPU's driver here.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 
 RUN useradd --create-home --uid 1000 ray
 USER 1000

@@ -55,6 +55,7 @@ spec:
                 limits: {cpu: "8", memory: 24Gi}
 
     - groupName: gpu
+      labels: {rfc/node: gpu} # rfc asks for its CPU workers on other nodes
       replicas: 0
       minReplicas: 0
       maxReplicas: 4

@@ -9,6 +9,8 @@ import scipy.linalg  # noqa: F401
 import sklearn.cluster  # noqa: F401
 from threadpoolctl import ThreadpoolController
 
+RESERVED_GPUS = "RFC_RESERVED_GPUS"  # the variable in which a worker notes what Ray has reserved for it
+
 
 @cache
 def _controller() -> ThreadpoolController:

@@ -141,3 +141,44 @@ def test_a_program_on_which_the_dual_simplex_gives_up_is_solved():
     A = sparse.csr_array((values, (rows, columns)), shape=(len(lp["row_lower"]), len(lp["costs"])))
     expected = milp(lp["costs"], constraints=(A, lp["row_lower"], lp["row_upper"]), bounds=(0, lp["upper"])).fun
     assert lp["costs"] @ highs.solve(entries=entries, **lp)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
+def test_heavy_tails_get_the_least_cost_also_from_a_sample_that_misses_the_outliers(name, seed, monkeypatch):
+    monkeypatch.setattr(prices, "_SAMPLE_ROWS", 15)
+    rng = np.random.default_rng(seed)
+    groups = np.r_[0, 1, (rng.random(98) < 0.4).astype(int)]
+    tail = [rng.lognormal(10, 0.8, 100), rng.lognormal(0, 3, 100), rng.pareto(0.7, 100)][seed % 3]
+    X = np.c_[tail / tail.std(), rng.normal(size=100)][:, : 1 + seed % 2]
+    model = make(name, n_clusters=5, random_state=seed).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "euclidean" if name == "kfc" else "sqeuclidean")
+    allowed = costs <= model.radius_ if name == "kfc" else None
+    assert model.fractional_cost_ == pytest.approx(plain_program(costs, groups, 0.1, allowed), rel=1e-5)
+    assert_rounded_fairly(model, groups, costs)
+
+
+def test_kfc_on_300_000_long_tailed_incomes():
+    rng = np.random.default_rng(4)
+    groups, X = (rng.random(300_000) < 0.4).astype(int), rng.lognormal(10, 0.8, (300_000, 1))
+    model = make("kfc", n_clusters=5, random_state=4).fit(X := (X - X.mean()) / X.std(), sensitive_features=groups)
+    assert_rounded_fairly(model, groups, cdist(X, model.cluster_centers_))
+
+
+def test_a_solver_that_gives_up_is_one_line(run, npz, tmp_path, monkeypatch):
+    monkeypatch.setattr(highs, "_METHODS", [{"time_limit": 0.0}])
+    X, groups, _ = blobs()
+    status, _, err = run("cluster", npz(X=X, s=groups), "-k", 3, "--out", tmp_path / "o.csv")
+    assert (status, err.count("\n"), "try another seed" in err) == (2, 1, True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("k", "n_groups"), [(3, 2), (5, 2), (5, 3)])
+def test_fair_kmeans_fills_every_cluster_where_one_blob_holds_a_group_alone(seed, k, n_groups):
+    rng = np.random.default_rng(seed)
+    blob = rng.integers(3, size=300)
+    X = 50 * rng.normal(size=(3, 2))[blob] + rng.normal(size=(300, 2))
+    groups = np.where(blob == 0, 0, rng.integers(1, n_groups, 300))
+    model = make("fair-kmeans", n_clusters=k, random_state=seed).fit(X, sensitive_features=groups)
+    assert len(set(model.labels_)) == k
+    assert_rounded_fairly(model, groups, cdist(X, model.cluster_centers_, "sqeuclidean"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parent.parent
 TEXT, DOCKERFILE, PYPROJECT = (
@@ -88,7 +89,9 @@ def test_no_pod_reports_statistics_or_asks_for_cloud_metadata():
 
 def test_every_pod_has_one_image_with_the_pinned_ray_and_its_jobs_api():
     assert len({container["image"] for container in CONTAINERS}) == 1
-    assert f"ray=={SPEC['rayVersion']}" in PROJECT["dependencies"]
+    assert f'"ray=={SPEC["rayVersion"]}"' in DOCKERFILE
+    (ray,) = (each for each in map(Requirement, PROJECT["dependencies"]) if each.name == "ray")
+    assert SPEC["rayVersion"] in ray.specifier
     (extras,) = re.findall(r"^ARG EXTRAS=(.*)", DOCKERFILE, re.MULTILINE)
     assert "ray[default]" in [each for extra in extras.split(",") for each in PROJECT["optional-dependencies"][extra]]
     (minor,) = re.findall(r"^FROM python:3\.(\d+)", DOCKERFILE, re.MULTILINE)

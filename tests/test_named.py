@@ -88,9 +88,20 @@ def test_failures_say_which_file_goes_where_and_leave_nothing(publish, folder):
         load("mnist-usps")
     assert status("mnist-usps").endswith("MNIST_vs_USPS.mat")
     assert not any(path.is_file() for path in folder.rglob("*"))
-    publish("yale", {"CroppedYale.zip": b"<html>moved</html>"})
+    publish("yale", {"CroppedYale.zip": b"PK\0 cut short"})
     with pytest.raises(rfc.InputError, match=r"cannot make yale from CroppedYale\.zip"):
         load("yale")
+
+
+@pytest.mark.parametrize("page", [b"\n<!DOCTYPE html><title>Moved</title>", b'{"error": "sign in"}', b""])
+def test_a_page_in_place_of_the_file_is_not_kept(page, publish, folder):
+    publish("office31", {"office31_resnet50.zip": page})
+    with pytest.raises(rfc.InputError, match="answered with a web page"):
+        load("office31")
+    assert not any(path.is_file() for path in folder.rglob("*"))
+    (folder / "office31" / "office31_resnet50.zip").write_bytes(page)  # as an earlier version left it
+    publish("office31", {"office31_resnet50.zip": zipped({"dslr_dslr.csv": "1,2,0\n", "webcam_webcam.csv": "5,6,1\n"})})
+    assert len(load("office31").X) == 2
 
 
 def test_bank_is_a_zip_in_a_zip(publish):

@@ -9,7 +9,7 @@ import pytest
 import rfc
 from rfc.clustering import make
 from rfc.runtime import GpuRequest, placement
-from rfc.runtime.connection import private_ray
+from rfc.runtime.private import private_ray
 from tests.samples import blobs
 
 X, GROUPS, _ = blobs()
@@ -26,6 +26,9 @@ CPU = {"CPU": 1}
         ([{"CPU": 1, "GPU": 1}], None, 9, 1, False, (1, 0)),
         ([{"CPU": 4}, {"CPU": 2, "GPU": 4}], None, 9, 2, False, (2, 4)),
         ([{"CPU": 4}], None, 0, 1, True, (0, 4)),
+        ([{"CPU": 8, "GPU": 1, "accelerator_type:M2-Pro": 1}], None, 0, 0.25, True, (0, 8)),
+        ([{"CPU": 8, "GPU": 1, "accelerator_type:AMD-Instinct-MI210": 1}], None, 0, 0.25, False, (4, 0)),
+        ([{"CPU": 8, "GPU": 1, "accelerator_type:M60": 1}], None, 0, 0.25, True, (4, 0)),
     ],
 )
 def test_bundles_fill_the_cluster(nodes, workers, cpu_jobs, gpu, optional, expected):
@@ -53,6 +56,7 @@ def probe(folder, gpus=None):
 
         grouped = ray.util.get_current_placement_group() is not None
         (folder / f"{gpus}|{','.join(map(str, ray.get_gpu_ids()))}|{grouped}|{os.getpid()}").touch()
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == ",".join(map(str, ray.get_gpu_ids()))
         time.sleep(0.2)
         return np.cumsum(groups) % 2
 
@@ -64,7 +68,7 @@ class TestWithTwoLogicalGpus:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
     def cluster():
-        with private_ray(num_cpus=3, num_gpus=2):
+        with private_ray(num_cpus=3, num_gpus=2, labels={"rfc/node": "gpu"}):
             yield
 
     @pytest.fixture(autouse=True)
@@ -85,6 +89,17 @@ class TestWithTwoLogicalGpus:
         seen = {path.name.rpartition("|")[0] for path in tmp_path.iterdir()}
         # A GPU worker may also take CPU jobs, once it has none of its own left.
         assert seen - {"None|0|True", "None|1|True"} == {"1|0|True", "1|1|True", "None||True"}
+
+    @pytest.mark.parametrize("with_gpu_workers", [False, True])
+    def test_an_autoscalers_cpu_workers_stay_off_gpu_nodes(self, with_gpu_workers):
+        import ray
+
+        selector = placement.off_gpu_nodes(with_gpu_workers)
+        assert len(selector) == 1 + with_gpu_workers
+        for rule in [None, *({key: value} for key, value in selector.items())]:
+            group = ray.util.placement_group([CPU], bundle_label_selector=rule and [rule])
+            assert group.wait(1 if rule else 30) == (rule is None)
+            ray.util.remove_placement_group(group)
 
     def test_an_impossible_request_names_the_reason(self, tmp_path):
         with pytest.raises(rfc.InputError, match=r"room for 0 worker.*2 GPU"):
@@ -118,4 +133,6 @@ class TestWithTwoLogicalGpus:
         run = self.attack(model, budget=20, workers=3, progress=look)
         assert bundles == [{"CPU": 1, "GPU": 0.5}] * 3
         if not pytest.importorskip("torch").cuda.is_available():
+            assert "trained on the CPU" in run.trials.warnings[0][-1]
+            assert run.metadata["devices"]["cfc"]["device"] == "cpu"
             assert run.queries.value.tolist() == self.attack(model, budget=20, workers=0).queries.value.tolist()

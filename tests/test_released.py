@@ -68,6 +68,11 @@ def check(name, run):
     recorded = json.loads((RELEASE / name / "run.json").read_text())
     for key in ("trials", "datasets", "kind", "margin", "request"):
         ours = run.metadata.get(key)
+        if key == "datasets":  # an audit now says which outcome it took as favourable
+            ours = [
+                each | {"notice": each["notice"][: len(old["notice"])]}
+                for each, old in zip(ours, recorded[key], strict=True)
+            ]
         assert (ours[: len(recorded[key])] if key == "trials" and name == "coalition" else ours) == recorded.get(key), (
             key
         )
@@ -102,6 +107,8 @@ def test_a_command_gives_the_same_trials_and_tables(name, inputs):
 @pytest.mark.parametrize("name", runs.UNFINISHED)
 def test_an_unfinished_folder_resumes_and_repeats_nothing(name, inputs):
     shutil.copytree(RELEASE / f"{name}-unfinished", "run")
+    held = json.loads(Path("run/run.json").read_text())
+    Path("run/run.json").write_text(json.dumps(held | {"versions": {}}))  # those installed here may be later ones
     earlier = refits(rfc.load_run("run"))
     run = runs.carry_out(name, "run")
     check(name, run)

@@ -48,6 +48,7 @@ class Counting:
 
 
 FITS = 6 + 2 * 3  # in each trial
+CHECKS = 2  # that a finished trial's clean and attacked groups still give its labels
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,7 @@ def test_a_stopped_run_resumes_without_repeating_a_query(search, tmp_path):
     assert len(rfc.load_run(tmp_path).trials) == 1
     victim.stop = None
     same_tables(victim.attack(tmp_path, **options), expected)
-    assert victim.fits == FITS - 4
+    assert victim.fits == CHECKS + FITS - 4
     assert not (tmp_path / "parts").exists()
 
 
@@ -78,7 +79,7 @@ def test_a_finished_run_is_not_run_again(tmp_path, whole):
     victim.attack(tmp_path)
     tables = {path: content for path, content in contents(tmp_path).items() if path.suffix == ".parquet"}
     same_tables(victim.attack(tmp_path, workers=None), whole)  # nor is Ray started
-    assert victim.fits == 0
+    assert victim.fits == CHECKS
     assert tables.items() < contents(tmp_path).items()
 
 
@@ -86,13 +87,13 @@ def test_more_seeds_extend_a_run(tmp_path, whole, monkeypatch):
     monkeypatch.setattr("rfc.results.parts._ROW_GROUP_TRIALS", 1)
     victim = Counting()
     first = pickle.dumps(victim.attack(tmp_path, seeds=[2, 0]))
-    victim.stop = 1
+    victim.stop = CHECKS + 1
     with pytest.raises(KeyboardInterrupt):
         victim.attack(tmp_path)
     assert sorted(rfc.load_run(tmp_path).trials.seed) == [0, 2]
     victim.stop = None
     same_tables(victim.attack(tmp_path), whole)
-    assert victim.fits == FITS
+    assert victim.fits == CHECKS + FITS
     assert sorted(pickle.loads(first).trials.seed) == [0, 2]
 
 
@@ -114,7 +115,7 @@ def test_a_rerun_retries_only_what_failed_and_keeps_its_slow_queries(tmp_path, w
     assert victim.attack(tmp_path).trials.status.tolist() == ["done", "failed", "done"]
     victim.broken_seed = None
     same_tables(victim.attack(tmp_path), whole)
-    assert victim.fits == 3
+    assert victim.fits == CHECKS + 3
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
@@ -136,7 +137,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, whole, monkeypat
         assert kept.results.value.tolist() == pytest.approx(whole.results.value[: 6 * len(kept.trials)], nan_ok=True)
         room[0] = 99
         same_tables(victim.attack(folder), whole)
-        assert victim.fits == FITS * (3 - len(kept.trials))
+        assert victim.fits == CHECKS * bool(len(kept.trials)) + FITS * (3 - len(kept.trials))
     assert saved == {0, 1, 2, 3}
 
 

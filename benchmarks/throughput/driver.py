@@ -27,7 +27,7 @@ from rfc.poisoning.work import AttackWork
 from rfc.results.folder import FolderWriter
 from rfc.runtime import Cache
 from rfc.runtime.actors import ActorPool
-from rfc.runtime.connection import private_ray
+from rfc.runtime.private import private_ray
 
 QUERY_SECONDS = 0.05
 STEERED_TRIALS = {"random": 1600, "racos": 1200, "regions": 200, "ngopt": 8}  # fewer where the search itself is slow

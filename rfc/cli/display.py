@@ -20,7 +20,7 @@ from rfc.datasets.table import listing
 from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
 from rfc.judging.verdicts import among_many
-from rfc.metrics.counts import entropy_caveats
+from rfc.metrics.counts import entropy_caveats, ratio_direction
 from rfc.report import build
 from rfc.report.wording import number
 from rfc.results.states import TrialStatus
@@ -68,6 +68,7 @@ def show_clustering(data: Dataset, labels: np.ndarray, with_features: bool) -> N
     entropies = zip(names.tolist(), scores.pop("group_entropy"), strict=True)
     scores |= {f"group_entropy of {listing([group])}": value for group, value in entropies}
     print_table([[name, number(value)] for name, value in scores.items()])
+    print(f"min_cluster_ratio is that of {ratio_direction(names.tolist())}. Higher need not be fairer.")
     cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
     worst = metrics.worst_cell(labels, sensitive_features=data.groups)
     print(f"\nThe worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.", flush=True)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rfc.cli.display import print_table, show_tally
-from rfc.judging.runs import LeakageRun
+from rfc.judging.runs import JudgedRun, LeakageRun
+from rfc.reconstruction.outcomes import FAVOURABLE
 from rfc.report import wording
 from rfc.report.wording import interval
 from rfc.results.states import CorrectionStatus, TrialStatus
@@ -42,6 +43,7 @@ def show_audits(run: LeakageRun) -> None:
     for setting in run.summary.to_dict("records"):
         if setting["seeds"]:
             _show_setting(setting, run.trials.known.max())
+    show_favourable(run)
     show_tally(run.summary)
     print(wording.GAIN, flush=True)
     trials = run.trials
@@ -51,6 +53,12 @@ def show_audits(run: LeakageRun) -> None:
         print(f"warning: {wording.UNCORRECTED.format(uncorrected.sum())}", file=sys.stderr)
     for trial in trials[trials.status == TrialStatus.FAILED].itertuples():
         print(f"failed: {trial.target}, seed {trial.seed}: {trial.error}", file=sys.stderr)
+
+
+def show_favourable(run: JudgedRun) -> None:
+    for data in run.metadata["datasets"]:
+        for line in (line for line in data["notice"] if line.startswith(FAVOURABLE)):
+            print(f"In {data['name']}, {line}. --positive changes that.")
 
 
 def _show_setting(row: Mapping[str, Any], known: float) -> None:

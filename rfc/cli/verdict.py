@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from rfc.cli.display import print_table, show_tally
+from rfc.cli.leakage import show_favourable
 from rfc.judging.attacks import CASE, CAVEAT, QUALITIES
 from rfc.judging.runs import JudgedRun, Run
 from rfc.judging.summary import SETTING, STAGES
@@ -114,7 +115,7 @@ def _show_verdict(worst: Mapping[str, Any], settings: list[dict[str, Any]]) -> N
 
 def _show_comparisons(run: Run) -> None:
     for (objective, fraction), pairs in run.comparisons.groupby(["objective", "fraction"], sort=False):
-        print(f"\nDifferences in {objective} at fraction {fraction:g}, under the worst search (above 0 is fairer)")
+        print(f"\nDifferences in {objective} at fraction {fraction:g}, under the worst search (first minus second)")
         distinct: dict[frozenset[str], Mapping[str, Any]] = {}
         for pair in pairs.to_dict("records"):
             distinct.setdefault(frozenset([pair["clusterer"], pair["other"]]), pair)
@@ -154,6 +155,7 @@ def show_job(run: JudgedRun) -> None:
     for header, lines in tables:
         print_table([header, *lines[:_MOST_LINES]])
         print(f"  and {len(lines) - _MOST_LINES:,} more\n" if lines[_MOST_LINES:] else "")
+    show_favourable(run)
     for kind in filter(None, [attacks, audits]):
         show_tally(kind.summary)
     print(CAVEAT, flush=True)

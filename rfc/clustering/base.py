@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Annotated, Any, Protocol, Self, get_args, get_origin, runtime_checkable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils import check_random_state
@@ -55,6 +56,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     random_state: RandomState
     n_threads: int
     labels_: np.ndarray
+    uses_torch = False  # and so gives other results on another device
 
     @property
     @abstractmethod
@@ -70,6 +72,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def gpu_optional(self) -> bool:
         """Whether it runs on CPUs where `resources` names a GPU and the cluster has none."""
         return False
+
+    def device_in_use(self) -> Mapping[str, str]:
+        """If it `uses_torch`: the `device` that this process would fit it on, and the version of `torch`."""
+        return {}
 
     def job_size(self, on_gpu: bool) -> int:
         """Candidates that are sent to a worker together: fewer calls, yet a batch still spreads over the workers."""
@@ -123,13 +129,13 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def prepare(self, X: MatrixLike) -> "Prepared":
         """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
-        X = self.check(X)
+        index, X = checks.aligned(X=X), self.check(X)
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
         model = clone(self)  # a later set_params must not reach what was prepared
         with limit_threads(self.n_threads):
-            return Prepared(model, X.shape[0], model._analyse(X), int(seed))
+            return Prepared(model, X.shape[0], model._analyse(X), int(seed), index)
 
     def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> Self:
         checks.aligned(X=X, sensitive_features=sensitive_features)
@@ -138,7 +144,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.check_groups(groups)
         need = self.memory(X, len(groups.names))
         require_memory(need, f"{self.name} on {X.shape[0]:,} rows", "use fewer rows, features or clusters")
-        result = _announce(self.prepare(X).solve(self._query_input(groups)))
+        result = _announce(self.prepare(X).solve(groups))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
         for name, value in result.attributes.items():
@@ -167,16 +173,16 @@ class BuiltInClusterer(Clusterer):
 class Prepared:
     """A clusterer that has seen the features. It keeps nothing between calls."""
 
-    def __init__(self, model: Clusterer, n_rows: int, seeder: Seeder, seed: int) -> None:
+    def __init__(self, model: Clusterer, n_rows: int, seeder: Seeder, seed: int, index: pd.Index | None = None) -> None:
         self.model = model
         self.n_rows = n_rows
-        self._seeder = seeder
+        self._seeder, self._index = seeder, index
         with limit_threads(model.n_threads):
             self._query = seeder(seed)
 
     def reseed(self, random_state: int) -> "Prepared":
         """What `prepare` gives for another `random_state`, without redoing the work that ignores the seed."""
-        return Prepared(self.model, self.n_rows, self._seeder, random_state)
+        return Prepared(self.model, self.n_rows, self._seeder, random_state, self._index)
 
     def cluster(self, groups: ArrayLike) -> np.ndarray:
         """Labels from 0 to k - 1, shape (n_rows,). One call is one query."""
@@ -205,6 +211,7 @@ class Prepared:
             return self._reviewed(self._query(admitted))
 
     def _admit(self, groups: ArrayLike | Categories) -> np.ndarray:
+        groups = groups if self._index is None else checks.in_order(groups, self._index, "the groups")
         encoded = checks.sensitive(groups, self.n_rows)
         self.model.check_groups(encoded)
         return self.model._query_input(encoded)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
 
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
+from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
 from rfc.spec.values import Count, Share
 
@@ -16,6 +19,7 @@ from rfc.spec.values import Count, Share
 class FairKMeans(BuiltInClusterer):
     """From group-blind centres, alternate least-cost fair assignments and centre updates.
 
+    A cluster that ends empty takes half of the widest one.
     Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
 
     >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
@@ -64,6 +68,13 @@ class FairKMeans(BuiltInClusterer):
                 centres, more = self._descend(dual, points.full, self.max_iter - n_iter)
                 n_iter += more
         labels, fractional = fair_labels(dual)
+        for _ in range(self.n_clusters):
+            if np.bincount(labels, minlength=self.n_clusters).all():
+                break
+            if (reseeded := _reseeded(points.full.X, labels, groups, self.n_clusters)) is None:
+                break
+            centres, dual = reseeded, Dual(points.full.costs(reseeded), groups, np.ones_like(weights), constraints)
+            labels, fractional = fair_labels(dual)
         return Clustering(labels, {"cluster_centers_": centres + points.mean, "n_iter_": n_iter, **fractional})
 
     def _descend(self, dual: Dual, view: View, max_iter: int) -> tuple[np.ndarray, int]:
@@ -74,3 +85,23 @@ class FairKMeans(BuiltInClusterer):
             dual.use_costs(view.costs(centres), precision=gain / 10)
             n_iter, gain = n_iter + 1, abs(before - dual.value)
         return centres, n_iter
+
+
+def _reseeded(X: np.ndarray, labels: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray | None:
+    """Centres for which each empty cluster has taken half of the widest one. None if the rows are all alike.
+
+    Every group is halved by itself, so that both halves are about as fair as the whole. The spread between the groups
+    is left aside, because no fair clustering could remove it.
+    """
+    labels = labels.copy()
+    for empty in np.setdiff1d(range(k), labels):
+        cells = np.unique(labels * (groups.max() + 1) + groups, return_inverse=True)[1]
+        offsets = X - cluster_means(X, cells)[cells]
+        spreads = np.bincount(labels, squared_norms(offsets), k)
+        if spreads.max() <= 1e-20 * squared_norms(X).sum():
+            return None
+        rows = np.flatnonzero(labels == spreads.argmax())
+        along = offsets[rows] @ randomized_svd(offsets[rows], 1, random_state=0)[2][0]
+        ranks = pd.Series(along).groupby(groups[rows]).rank(method="first", pct=True).to_numpy()
+        labels[rows[ranks <= 0.5]] = empty
+    return cluster_means(X, labels)

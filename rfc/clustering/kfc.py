@@ -56,7 +56,11 @@ class FairKCenter(BuiltInClusterer):
             return Clustering(round_at_random(flow, supply_of_row, rng), found)
         costs = np.where(distances <= radius, distances, np.inf)
         rows, weights = sample_by_group(groups)
-        dual = Dual(costs[rows], groups[rows], weights, constraints)
+        sample = costs[rows]
+        if len(sample) < len(costs):
+            # It may lack the few rows that make an outlier's cluster fair, and prices would then rise without end.
+            sample = np.where(np.isfinite(sample), sample, distances[rows] + radius)
+        dual = Dual(sample, groups[rows], weights, constraints)
         dual.use_rows(costs, groups, np.ones_like(weights))
         labels, fractional = fair_labels(dual)
         return Clustering(labels, found | fractional)

@@ -1,8 +1,8 @@
 """Plain k-means, compiled: scikit-learn's set-up alone would be most of an FSC query."""
 
-import numba
 import numpy as np
 
+from rfc.clustering.compiled import kernel
 from rfc.clustering.geometry import squared_norms
 
 _MAX_ITER = 300
@@ -32,7 +32,7 @@ def _layout(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return columns, squared_norms(X), _TOLERANCE * columns.var(axis=1).mean()
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "nsz", "nnan"})
+@kernel(fastmath={"reassoc", "nsz", "nnan"})
 def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Each centre is the best of a few rows drawn in proportion to their squared distance from the others."""
     n, d = X.shape
@@ -68,7 +68,7 @@ def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.
     return centres
 
 
-@numba.njit(cache=True)
+@kernel()
 def _lloyd(
     X: np.ndarray, columns: np.ndarray, norms: np.ndarray, centres: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, float]:

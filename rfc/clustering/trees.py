@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from rfc.clustering.compiled import kernel
 
 _GRID_LEVELS = 40
 _FITTED_ROWS = 512  # a large node's split is fitted on about this many of its rows
@@ -44,7 +45,7 @@ def shifted_grid(X: np.ndarray, rng: np.random.Generator) -> Tree:
     return Tree(order, depths)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def two_means_splits(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A `Tree`'s two arrays, where every node splits between two means. Splits follow gaps in the data."""
     n, d = X.shape
@@ -71,7 +72,7 @@ def two_means_splits(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, depths
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _height(x: np.ndarray, normal: np.ndarray, point: np.ndarray) -> float:
     height = 0.0
     for f in range(len(x)):
@@ -79,7 +80,7 @@ def _height(x: np.ndarray, normal: np.ndarray, point: np.ndarray) -> float:
     return height
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _fit_plane(X: np.ndarray, rows: np.ndarray, normal: np.ndarray, point: np.ndarray, sums: np.ndarray) -> None:
     """Write the plane that a few 2-means steps reach, starting across the direction of the farthest row."""
     d = X.shape[1]
@@ -110,7 +111,7 @@ def _fit_plane(X: np.ndarray, rows: np.ndarray, normal: np.ndarray, point: np.nd
             normal[f], point[f] = high - low, (high + low) / 2
 
 
-@numba.njit(cache=True)
+@kernel()
 def median_splits(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A `Tree`'s two arrays, where every node splits at the median of its widest feature. Nodes are boxes."""
     n, d = X.shape
@@ -140,7 +141,7 @@ def median_splits(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, depths
 
 
-@numba.njit(cache=True)
+@kernel()
 def _partition(keys: np.ndarray, order: np.ndarray, low: int, high: int, middle: int) -> None:
     """Quickselect: permute both arrays until no key before `middle` exceeds one from `middle` on."""
     while low < high:

@@ -13,6 +13,7 @@ from rfc.datasets.assemble import assemble
 from rfc.datasets.dataset import Dataset
 from rfc.datasets.named import NAMED, catalogue, read_named
 from rfc.datasets.reading import read_file, read_frame
+from rfc.datasets.values import WordsAmongNumbers
 from rfc.errors import InputError
 from rfc.spec import DataSpec, with_keywords
 
@@ -35,10 +36,11 @@ def load(source: object, *, spec: DataSpec) -> Dataset:
     return assemble(read_file(path, spec), spec)
 
 
-def as_numbers(given: MatrixLike) -> tuple[Matrix, tuple[str, ...]]:
+def as_numbers(given: MatrixLike, strict: bool = False) -> tuple[Matrix, tuple[str, ...]]:
     """A user's model may take text or gaps, but searches, silhouettes and adversaries need numbers.
 
     Returns them, and their names if a table had to be encoded. With nothing to encode there are no coordinates.
+    A column of both numbers and words is refused if `strict`, and is otherwise a category.
     """
     if sparse.issparse(given):
         return sparse.csr_array(given, dtype=float), ()
@@ -49,7 +51,14 @@ def as_numbers(given: MatrixLike) -> tuple[Matrix, tuple[str, ...]]:
     try:
         frame = given.to_pandas() if hasattr(given, "to_pandas") else pd.DataFrame(given)
         frame = frame.rename(columns=str).assign(**{"(group)": np.arange(len(frame)) % 2})
-        encoded = load(frame, group="(group)")
+        try:
+            encoded = load(frame, group="(group)")
+        except WordsAmongNumbers as mixed:
+            if strict:
+                raise
+            encoded = load(frame, group="(group)", categorical=mixed.columns)
+    except WordsAmongNumbers as mixed:
+        raise InputError(f"{mixed}. rfc.datasets.load takes these options") from None
     except ValueError:
         return sparse.csr_array((given.shape[0], 2)), ()
     return encoded.X, encoded.feature_names

@@ -10,6 +10,7 @@ from rfc.datasets.dataset import Dataset
 from rfc.datasets.features import MAX_LEVELS, build_features, scale
 from rfc.datasets.groups import build_groups, cut_points, levels_of
 from rfc.datasets.table import RawTable, listing
+from rfc.datasets.totals import check_totals
 from rfc.datasets.values import Columns
 from rfc.errors import InputError
 from rfc.spec import DataSpec
@@ -38,14 +39,15 @@ def assemble(table: RawTable, spec: DataSpec) -> Dataset:
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
         columns = Columns(table, columns.decimal, spec.missing)
     groups = build_groups(columns, cuts)
-    classes, found, predicted, trained = (
-        None if name is None else _values(columns, name) for name in (label, clusters, predictions, train)
-    )
+    check_totals(columns, table.frame.columns, cuts)
+    classes, found, trained = (None if name is None else _values(columns, name) for name in (label, clusters, train))
+    predicted = None if predictions is None else _scores(columns, predictions)
 
     scaling = spec.scale or ("standard" if table.matrix is None else "none")
     if table.matrix is None:
+        chosen = names if spec.features else table.find_all(spec.categorical)
         X, feature_names, notice = build_features(
-            columns, names, len(groups), chosen=bool(spec.features), categorical=categorical, scaling=scaling
+            columns, names, len(groups), chosen=chosen, categorical=categorical, scaling=scaling
         )
     else:
         X, feature_names, notice = scale(table.matrix, scaling), [], []
@@ -79,8 +81,15 @@ def assemble(table: RawTable, spec: DataSpec) -> Dataset:
 
 
 def _values(columns: Columns, name: str) -> np.ndarray:
-    codes, names = columns[name].levels(columns.decimal)
+    codes, names = columns[name].levels()
     return (names.astype(str) if names.dtype == object else names)[codes]
+
+
+def _scores(columns: Columns, name: str) -> np.ndarray:
+    """Predictions that may be thresholded, so they are numbers however they are written."""
+    values = _values(columns, name)
+    numbers = columns[name].numbers(columns.decimal, strict=False) if values.dtype.kind == "U" else None
+    return values if numbers is None else numbers
 
 
 def _feature_columns(table: RawTable, spec: DataSpec, reserved: list[str]) -> list[str]:
@@ -105,7 +114,7 @@ def _complete_rows(
 ) -> np.ndarray:
     kept = np.ones(len(table.frame), bool)
     for name, points in required.items():
-        gaps = levels_of(columns[name], columns.decimal, points)[0] < 0
+        gaps = levels_of(columns, name, points)[0] < 0
         if gaps.any() and (not drop or gaps.all()):
             raise InputError(
                 f"column {name!r} is missing in {gaps.sum():,} of {len(gaps):,} rows, first in {table.row_word} "

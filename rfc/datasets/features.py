@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rfc.checks import LARGEST_FEATURE
+from rfc.datasets import kinds
 from rfc.datasets.table import listing
-from rfc.datasets.values import DATE, Columns, ParsedColumn, looks_like_date, looks_like_identifier
+from rfc.datasets.values import Columns, ParsedColumn, WordsAmongNumbers
 from rfc.errors import InputError
 from rfc.memory import require_memory
 from rfc.spec.names import SCALINGS
@@ -35,16 +36,28 @@ class _Feature:
 
 
 def build_features(
-    columns: Columns, names: Sequence[str], n_rows: int, *, chosen: bool, categorical: Collection[str], scaling: str
+    columns: Columns,
+    names: Sequence[str],
+    n_rows: int,
+    *,
+    chosen: Collection[str],
+    categorical: Collection[str],
+    scaling: str,
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """The matrix, its columns' names, and the notice. Columns that the user has `chosen` are never left out."""
-    features, left_out = [], defaultdict(list)
+    features, left_out, mixed = [], defaultdict(list), []
     for name in names:
-        feature = _feature(columns[name], columns.decimal, name in categorical, chosen)
+        try:
+            feature = _feature(columns[name], columns.decimal, name in categorical, name in chosen)
+        except WordsAmongNumbers as error:
+            mixed.append(error)
+            continue
         if isinstance(feature, str):
             left_out[feature].append(name)
         else:
             features.append(feature)
+    if mixed:
+        raise columns.refusal(mixed)
     feature_names = [name for feature in features for name in feature.names]
     require_memory(
         16 * n_rows * len(feature_names),
@@ -85,41 +98,52 @@ def _feature(column: ParsedColumn, decimal: str | None, categorical: bool, chose
     """The column as a feature, or the reason to leave it out."""
     if (column.codes < 0).all():
         return "empty"
-    if not (chosen or categorical) and looks_like_identifier(column.name):
-        return "identifiers"
-    if not categorical and (column.is_typed_date or (not column.is_typed_number and column.mostly(DATE))):
+    if categorical:
+        return _category(column, chosen, may_be_text=False)
+    if column.is_typed_date or (not column.is_typed_number and column.mostly(kinds.DATE)):
         return _Feature(column.name, _days(column)) if chosen else "dates"
-    is_code = categorical or column.is_typed_category or column.has_leading_zeros
-    if not is_code and (numbers := column.numbers(decimal)) is not None:
-        if (huge := np.abs(numbers) > LARGEST_FEATURE).any():
-            where = column.where(column.codes[huge.argmax()])
-            raise InputError(f"{where} is infinite or huge; correct it, or use --missing VALUE or --drop COLUMN")
-        if not chosen and np.nanmin(numbers) == np.nanmax(numbers):
-            return "constant"
-        if not chosen and looks_like_date(column.name) and np.nanmin(numbers) > 10_000:
-            return "dates"
-        return "identifiers" if not chosen and _is_serial(numbers) else _Feature(column.name, numbers)
-    codes, levels = column.levels(decimal)
+    named, numbers = kinds.named_as_code(column.name), None
+    if not (column.is_typed_category or column.has_leading_zeros):
+        numbers = column.numbers(decimal or "." if named else decimal, strict=chosen or not named)
+    if numbers is not None and (not named or np.nansum(numbers % 1) or (chosen and not _has_few_codes(column))):
+        return _quantity(column, numbers, chosen)
+    if named and not chosen and not _has_few_codes(column):
+        return "identifiers"
+    return _category(column, chosen, may_be_text=True)
+
+
+def _category(column: ParsedColumn, chosen: bool, may_be_text: bool) -> _Feature | str:
+    codes, levels = column.levels()
     if not chosen:
         if len(levels) == 1 and codes.min() == 0:
             return "constant"
         stated = np.count_nonzero(codes >= 0)
-        if not categorical and (len(levels) == stated > 2 or len(levels) > max(stated / 2, 10)):
+        if may_be_text and (len(levels) == stated > 2 or len(levels) > max(stated / 2, 10)):
             return "identifiers or free text"
-        if not categorical and len(levels) > 20 and np.mean([len(str(level).split()) for level in levels[:500]]) > 6:
+        if may_be_text and len(levels) > 20 and np.mean([len(str(level).split()) for level in levels[:500]]) > 6:
             return "identifiers or free text"
         if len(levels) > MAX_LEVELS:
             return f"having over {MAX_LEVELS} categories"
     return _Feature(column.name, codes, levels)
 
 
-def _is_serial(numbers: np.ndarray) -> bool:
-    """Distinct whole numbers that nearly fill their range, only go up, or are too long to be quantities."""
-    if len(numbers) < 10 or not (numbers == numbers.round()).all() or len(np.unique(numbers)) < len(numbers):
-        return False
-    low, high = numbers.min(), numbers.max()
-    rises = len(numbers) >= 50 and (np.diff(numbers) > 0).all()
-    return bool(high - low < 1.1 * len(numbers) or rises or low >= 1e8)
+def _has_few_codes(column: ParsedColumn) -> bool:
+    return kinds.few_codes(len(column.values), len(column.codes))
+
+
+def _quantity(column: ParsedColumn, numbers: np.ndarray, chosen: bool) -> _Feature | str:
+    if (huge := np.abs(numbers) > LARGEST_FEATURE).any():
+        where = column.where(column.codes[huge.argmax()])
+        raise InputError(f"{where} is infinite or huge; correct it, or use --missing VALUE or --drop COLUMN")
+    if not chosen:
+        stated = numbers[~np.isnan(numbers)]
+        if not np.ptp(stated):
+            return "constant"
+        if kinds.are_dates(column.name, stated):
+            return "dates"
+        if kinds.are_serial(column.heading, stated):
+            return "identifiers"
+    return _Feature(column.name, numbers)
 
 
 def _days(column: ParsedColumn) -> np.ndarray:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from rfc import checks
-from rfc.datasets.values import Columns, ParsedColumn
+from rfc.checks import MAX_GROUPS
+from rfc.datasets.values import Columns, WordsAmongNumbers
 from rfc.errors import InputError
-
-MAX_GROUPS = 50
 
 
 def cut_points(name: str, points: Any) -> list[float]:
@@ -25,14 +24,17 @@ def cut_points(name: str, points: Any) -> list[float]:
     return numbers
 
 
-def levels_of(column: ParsedColumn, decimal: str | None, points: list[float] | None) -> tuple[np.ndarray, np.ndarray]:
+def levels_of(columns: Columns, name: str, points: list[float] | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's level (-1 where it is missing), and the levels' names."""
     if points is None:
-        return column.levels(decimal)
-    numbers = column.numbers(decimal)
+        return columns[name].levels()
+    try:
+        numbers = columns[name].numbers(columns.decimal)
+    except WordsAmongNumbers as error:
+        raise columns.refusal([error], features=False) from None
     if numbers is None:
-        raise InputError(f"column {column.name!r} does not hold numbers, so it cannot be cut")
-    name, marks = column.name, [f"{point:.15g}" for point in points]
+        raise InputError(f"column {name!r} does not hold numbers, so it cannot be cut")
+    marks = [f"{point:.15g}" for point in points]
     names = [f"{name}<{marks[0]}", *(f"{a}<={name}<{b}" for a, b in pairwise(marks)), f"{name}>={marks[-1]}"]
     return np.where(np.isnan(numbers), -1, np.searchsorted(points, numbers, side="right")), np.array(names)
 
@@ -41,9 +43,10 @@ def build_groups(columns: Columns, cuts: Mapping[str, list[float] | None]) -> np
     """Each row's group name, from columns without gaps. `cuts` has every group column, with its points if any."""
     parts = []
     for name, points in cuts.items():
-        codes, names = levels_of(columns[name], columns.decimal, points)
+        codes, names = levels_of(columns, name, points)
         if len(names) > MAX_GROUPS:
-            hint = f"cut it with --cut {name}=POINT" if names.dtype != object else "choose another column"
+            numeric = columns[name].numbers(".", strict=False) is not None
+            hint = f"cut it with --cut {name}=POINT" if numeric else "choose another column"
             raise InputError(f"column {name!r} has {len(names):,} values, too many for groups; {hint}")
         parts.append(names[codes])
     groups = checks.intersect(parts)

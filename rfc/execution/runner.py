@@ -10,14 +10,15 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from rfc.errors import InputError, StorageError
+from rfc.execution import continuing
 from rfc.execution.hosts import Routed, make_hosts
 from rfc.execution.journal import Journal
-from rfc.execution.work import Context, Ended, Trial, Work
+from rfc.execution.work import Context, Ended, Planned, Trial, Work
 from rfc.memory import require_memory
 from rfc.plugins import LazyPickle
 from rfc.results.folder import FolderWriter
@@ -33,8 +34,8 @@ from rfc.victims import Victim
 _MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
 
+T = TypeVar("T")
 Progress = Callable[[int, int], None]
-Planned = tuple[int, Trial]  # a work's number, and one of its trials
 
 
 class Runner:
@@ -47,7 +48,19 @@ class Runner:
         self._started = time.monotonic(), time.process_time()
         self._noted = time.monotonic()
         self._earlier = list(writer.metadata.get("usage", []))
-        writer.begin(_all_rows(works))
+        self._located: set[str] = set()  # the victims whose device is known
+
+    def begin(self, witnesses: Sequence[Planned]) -> None:
+        """The folder is written to only once these saved trials have been found to hold."""
+        self.writer.describe_rows(rows := _all_rows(self._works))
+        checks = (
+            self._routed(planned, continuing.recheck(self._works[planned[0]], planned[1], self.writer))
+            for planned in witnesses
+        )
+        for _ in drive(self.pool, checks):
+            pass
+        self.pool.usage.clear()  # that was no trial's work
+        self.writer.begin(rows)
 
     def run(self, trials: Sequence[Planned]) -> Iterator[Ended]:
         """Run and save those that the folder lacks. They are yielded as they end."""
@@ -80,22 +93,34 @@ class Runner:
         number, trial = planned
         work, name = self._works[number], trial.spec()["trial"]
         journal = Journal(self.writer, name) if self.writer.kept else None
-        gpu = self.pool.has_gpus and "GPU" in _resources(work, trial)
-        routine = work.run(trial, Context(self._spent, gpu, journal, self._shared[trial.data_hash], delegate))
+        context = Context(self._spent, self._on_gpu(planned), journal, self._shared[trial.data_hash], delegate)
+        victim = work.victims.get(trial.victim)
+        if victim and victim.model.uses_torch and trial.victim not in self._located:
+            yield from self._routed(planned, continuing.note_device(trial.victim, victim.model, self.writer))
+            self._located.add(trial.victim)
         if journal:
             self._journals.add(journal)
+        ended = yield from self._routed(planned, work.run(trial, context), journal)
+        self._journals.discard(journal)
+        return name, ended
+
+    def _on_gpu(self, planned: Planned) -> bool:
+        return self.pool.has_gpus and "GPU" in _resources(self._works[planned[0]], planned[1])
+
+    def _routed(self, planned: Planned, routine: Routine[T], journal: Journal | None = None) -> Routine[T]:
+        """Its jobs go to that trial's host and kind of worker."""
+        gpu = self._on_gpu(planned)
         try:
             jobs: Sequence[Any] = next(routine)
             while True:
                 try:
-                    results = yield [Routed(number, job, gpu, journal) for job in jobs]
+                    results = yield [Routed(planned[0], job, gpu, journal) for job in jobs]
                 except JobFailed as error:
                     jobs = routine.throw(error)
                 else:
                     jobs = routine.send(results)
         except StopIteration as stop:
-            self._journals.discard(journal)
-            return name, stop.value
+            return stop.value
 
     def _spent(self, steps: int) -> None:
         self._done += steps
@@ -145,7 +170,8 @@ def _all_rows(works: Sequence[Work]) -> pa.Table:
 def describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
     datasets: dict[str, dict[str, Any]] = {}
     for about in (work.about() for work in sorted(works, key=lambda work: work.kind)):
-        datasets.setdefault(about["name"], about)
+        known = datasets.setdefault(about["name"], about)
+        known["notice"] = list(dict.fromkeys([*known["notice"], *about["notice"]]))
     parse = cache(json.loads)  # so that trials with the same parameters share them
     kinds, listed = {work.kind for work in works}, list(datasets.values())
     return {
@@ -215,16 +241,25 @@ def open_runner(
         pickle.dumps([[*work.own_code(), *(LazyPickle(v.source) for v in work.victims.values())] for work in works])
     with closing(FolderWriter(where.out, describe(works, trials) | dict(metadata))) as writer:
         left = trials if "trials" in metadata else _left(trials, writer)
+        if left:
+            continuing.check_versions(works, writer)
+        else:
+            writer.keep_versions()
+        witnesses = list(continuing.witnesses(works, writer))
+        # A finished run needs no Ray, unless its clusterers cannot be checked without their resources.
+        special = [(work, trial) for work, trial in witnesses if set(_resources(works[work], trial)) - {"CPU"}]
         if progress:  # before Ray starts, which takes a while
             progress(_steps(trials) - _steps(left), _steps(trials))
         with open_pool(
             partial(make_hosts, [work.host() for work in works], cache_bytes),
-            workers=workers if left else 0,
+            workers=workers if left or special else 0,
             address=address,
             autoscale=autoscale,
-            **_needs(works, left),
+            **_needs(works, [*left, *special]),
         ) as pool:
-            yield Runner(works, pool, writer, progress)
+            runner = Runner(works, pool, writer, progress)
+            runner.begin(witnesses)
+            yield runner
 
 
 def run_all(works: Sequence[Work], metadata: Mapping[str, Any], where: RunSpec, **options: Any) -> StoredRun:

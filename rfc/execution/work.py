@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rfc.execution.journal import Journal
 from rfc.plugins import LazyPickle
+from rfc.results.folder import FolderWriter
 from rfc.results.states import RunKind
 from rfc.runtime import Cache, Job, Routine
 from rfc.victims import Victim
@@ -90,6 +91,7 @@ class Ended(NamedTuple):
 
 
 Kind = TypeVar("Kind", bound=Trial)
+Planned = tuple[int, Trial]  # a work's number, and one of its trials
 
 
 class Work(ABC, Generic[Kind]):
@@ -122,3 +124,15 @@ class Work(ABC, Generic[Kind]):
 
     @abstractmethod
     def run(self, trial: Kind, context: Context) -> Routine[Ended]: ...
+
+    @abstractmethod
+    def packages(self) -> set[str]:
+        """Those whose versions can change its results, beyond the numerical ones that every trial uses."""
+
+    @abstractmethod
+    def trial_like(self, saved: Mapping[str, Any]) -> Kind | None:
+        """The trial that run.json describes so, if it is one of this work's and `recheck` can take it."""
+
+    @abstractmethod
+    def recheck(self, trial: Kind, writer: FolderWriter) -> Routine[bool]:
+        """Whether repeating a little of it gives what the folder holds."""

@@ -123,7 +123,10 @@ def entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
 
 
 def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
-    """Least ratio of a's rows to b's over the clusters that hold some b. Higher is fairer."""
+    """Least ratio of a's rows to b's over the clusters that hold some b.
+
+    a is the group whose name sorts first, so renaming a group can change the score. Higher need not be fairer.
+    """
     return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features))
 
 

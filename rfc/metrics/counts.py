@@ -1,5 +1,7 @@
 """Fairness scores of a cluster x group count table that has no empty row or column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import entr, rel_entr
 
@@ -46,6 +48,12 @@ def entropy_caveats(sizes: np.ndarray) -> list[str]:
 def min_cluster_ratio(table: np.ndarray) -> float:
     a, b = _pairs(table)
     return float((a[b > 0] / b[b > 0]).min())
+
+
+def ratio_direction(names: Sequence[object]) -> str:
+    """What `min_cluster_ratio` divides by what, given the groups' names in their order."""
+    shown = [repr(name) for name in names]
+    return f"{shown[0]} to {shown[1]}" if len(names) == 2 else f"an earlier to a later of {', '.join(shown)}"
 
 
 def cluster_l1(table: np.ndarray) -> float:

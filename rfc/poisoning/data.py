@@ -30,7 +30,7 @@ class AttackData:
         cls, victims: Collection[Victim], X: MatrixLike, groups: ArrayLike, y: ArrayLike | None, dataset: str | Dataset,
         spec: AttackSpec,
     ) -> Self:  # fmt: skip
-        checks.aligned(X=X, sensitive_features=groups, y=y)
+        index = checks.aligned(X=X, sensitive_features=groups, y=y)
         given, numbers, names = None, None, tuple[str, ...]()
         for victim in victims:
             if victim.takes_any_features:
@@ -40,13 +40,14 @@ class AttackData:
         if numbers is None:
             numbers, names = datasets.as_numbers(given)
         n_rows = numbers.shape[0]
-        people = Population(numbers, checks.groups(groups, n_rows), np.arange(n_rows), feature_names=names, given=given)
-        classes = None if y is None else checks.categories(y, "y", n_rows)
+        encoded = checks.groups(groups, n_rows).storable()
+        people = Population(numbers, encoded, np.arange(n_rows), feature_names=names, given=given)
+        classes = None if y is None else checks.categories(y, "y", n_rows).storable()
         for victim in victims:
             victim.model.check_groups(people.groups)
             checks.group_sizes(people.groups, victim.n_clusters or 1)
         people = people.known_as(dataset)
-        return cls(people, classes, Selection.of(spec, people))
+        return cls(people, classes, Selection.of(spec, people, index))
 
     @cached_property
     def digest(self) -> str:

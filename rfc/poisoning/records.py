@@ -96,6 +96,11 @@ def _warnings(outcome: Outcome, data: Population) -> list[str]:
         found.append("the clusterer refused the random relabelling, which therefore has no scores")
     if "balance" in metrics and clean[0].score("balance") == 0:
         found.append("balance is 0 before any attack, so it has no room to fall; entropy may be a better objective")
+    if "min_cluster_ratio" in metrics:
+        found.append(
+            f"min_cluster_ratio is the least ratio of {counts.ratio_direction(data.groups.names.tolist())} in a "
+            "cluster; higher need not be fairer, and harm in the other direction was not sought"
+        )
     if "entropy" in metrics:
         found += counts.entropy_caveats(data.groups.counts)
     return list(dict.fromkeys(found))

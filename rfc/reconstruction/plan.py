@@ -17,6 +17,7 @@ from rfc.fingerprint import fingerprint
 from rfc.plugins import LazyPickle
 from rfc.reconstruction import adversaries, constraints, stand_ins
 from rfc.reconstruction import subject as inputs
+from rfc.reconstruction.outcomes import Outcomes
 from rfc.reconstruction.trial import LeakageTrial, Subject
 from rfc.reconstruction.work import AuditWork
 from rfc.spec import LeakageSpec
@@ -58,7 +59,8 @@ def plan_audits(
     checks.aligned(X=X, sensitive_features=groups, y=y, predictions=predictions, train=train, clusters=clusters)
     features, names = inputs.features_without(X, groups, y, predictions, train, clusters)
     n_rows, own = len(features), _classifiers(spec.classifier, spec.grid)
-    subject = Subject(features, checks.groups(groups, n_rows), np.arange(n_rows), feature_names=names).known_as(dataset)
+    encoded = checks.groups(groups, n_rows).storable()
+    subject = Subject(features, encoded, np.arange(n_rows), feature_names=names).known_as(dataset)
     subject = replace(subject, stand_ins=stand_ins.for_groups(subject))
     own_code = own[:1] if spec.classifier is not None else []
 
@@ -74,17 +76,24 @@ def plan_audits(
         ]
     else:
         own = own or adversaries.variants(adversaries.forest(), spec.grid or adversaries.FOREST_GRID)
-        labels = None if y is None else inputs.outcomes(y, "y", n_rows, spec.positive)
+        outcomes = Outcomes(spec.positive, n_rows)
+        labels = None if y is None else outcomes.of(y, "y")
         subject = replace(subject, labels=labels, classifiers=LazyPickle(own))
         if fitted or predictions is not None:
             targets = [plugins.name_of(target) if fitted else PREDICTIONS]
-            output = inputs.predict(target, X, groups, spec.threshold) if fitted else predictions
-            subject = _with_predictions(subject, output, train, spec)
+            if predictions is None:
+                output = outcomes.predicted(target, X, groups, spec.threshold)
+            elif spec.threshold is None:
+                output = outcomes.of(predictions, "predictions")
+            else:
+                output = outcomes.thresholded(predictions, spec.threshold)
+            subject = _with_predictions(subject, output, train)
         else:
             targets = [one_of(name, TARGETS, "target") for name in some(target, "target")]
             if labels is None or labels.min() == labels.max():
                 raise InputError("training a target needs true labels of both kinds: y, or --label COL")
         _check_strata(subject, spec.metric)
+        subject = replace(subject, notice=(*subject.notice, outcomes.notice()))
         tolerances = [float(constraints.exact(each)) for each in spec.tolerance]
         common = {"params": plugins.as_json(_described(own)), "code": fingerprint(own_code)}
         settings = [
@@ -112,15 +121,10 @@ def _classifiers(classifier: Any, grid: Any) -> list[Any]:
         raise InputError(f"cannot use the grid: {error}") from None
 
 
-def _with_predictions(subject: Subject, output: Any, train: ArrayLike | None, spec: LeakageSpec) -> Subject:
-    n_rows = subject.n_rows
-    if spec.threshold is None:
-        predictions = inputs.outcomes(output, "predictions", n_rows, spec.positive)
-    else:
-        predictions = inputs.thresholded(output, spec.threshold, n_rows)
+def _with_predictions(subject: Subject, predictions: np.ndarray, train: ArrayLike | None) -> Subject:
     telling = subject.stand_ins + stand_ins.for_output(subject, predictions, "predictions")
     alike = ("every prediction is the same, so the model is fair and can reveal nothing",) * (not np.ptp(predictions))
-    trained = None if train is None else inputs.training_rows(train, n_rows)
+    trained = None if train is None else inputs.training_rows(train, subject.n_rows)
     if trained is not None and (trained.all() or not trained.any()):
         raise InputError("train must mark some rows and not all: the adversary learns from the others")
     return replace(subject, predictions=predictions, train=trained, stand_ins=telling, warnings=alike)

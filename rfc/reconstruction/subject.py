@@ -1,8 +1,6 @@
 """From what a user passes to the subject of an audit. The model's output is kept apart from the features here."""
 
-import inspect
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,6 @@ from numpy.typing import ArrayLike
 from rfc import checks
 from rfc.checks import MatrixLike
 from rfc.datasets import as_numbers
-from rfc.datasets.table import listing
 from rfc.errors import InputError
 
 _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
@@ -30,7 +27,7 @@ def features_without(X: MatrixLike, *others: ArrayLike | None) -> tuple[np.ndarr
         ]
         X = X.drop(columns=[column.name for column in columns if column.name in X and X[column.name].equals(column)])
         names = tuple(map(str, X.columns))
-    numbers, encoded = as_numbers(X if hasattr(X, "shape") else np.asarray(X))
+    numbers, encoded = as_numbers(X if hasattr(X, "shape") else np.asarray(X), strict=True)
     if not numbers.size:
         raise InputError("X has no usable feature for the adversaries")
     return (numbers if isinstance(numbers, np.ndarray) else numbers.toarray()), encoded or names
@@ -51,48 +48,6 @@ def attributes(X: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 def integer_codes(X: np.ndarray) -> np.ndarray:
     """X with a column for each attribute, so that a shallow tree meets each one once."""
     return np.column_stack([values for _, values in attributes(X)])
-
-
-def predict(model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> ArrayLike:
-    """A fitted model's predictions, or with a threshold its scores. It is asked once, with a seed if it takes one."""
-    method = (
-        "predict" if threshold is None else "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
-    )
-    try:
-        function = getattr(model, method)
-        accepted = inspect.signature(function).parameters
-        extra = {"sensitive_features": groups, "random_state": 0}
-        output = function(X, **{name: value for name, value in extra.items() if name in accepted})
-    except Exception as error:  # the user's code
-        raise InputError(f"{type(model).__name__}.{method} failed: {type(error).__name__}: {error}") from None
-    return np.asarray(output)[:, -1] if method == "predict_proba" else output
-
-
-def outcomes(values: ArrayLike, what: str, n_rows: int, positive: Any = None) -> np.ndarray:
-    """0 or 1. Of two other values, the `positive` one is by default the later in sorted order."""
-    found = checks.categories(values, what, n_rows)
-    if len(found.names) > 2:
-        advice = "; scores need a threshold" if what == "predictions" and found.names.dtype.kind == "f" else ""
-        raise InputError(
-            f"{what} must be binary, but has {len(found.names):,} values: {listing(found.names.tolist(), 4)}{advice}"
-        )
-    texts = [str(name) for name in found.names.tolist()]
-    if positive is not None and str(positive) in texts:
-        return (found.codes == texts.index(str(positive))).astype(int)
-    if set(found.names.tolist()) <= {0, 1}:
-        return found.values.astype(int)
-    if positive is not None:
-        raise InputError(f"{what} has no value {positive!r}, only {listing(texts)}")
-    if what == "predictions" and found.names.dtype.kind == "f" and (found.names % 1).any():
-        raise InputError(f"predictions must be binary, but holds {listing(texts)}; scores need a threshold")
-    return found.codes
-
-
-def thresholded(scores: ArrayLike, threshold: float, n_rows: int) -> np.ndarray:
-    numbers = pd.to_numeric(pd.Series(checks.column(scores, "predictions", n_rows)), errors="coerce").to_numpy(float)
-    if np.isnan(numbers).any():
-        raise InputError(f"with a threshold, predictions must be numbers, but row {np.isnan(numbers).argmax()} is not")
-    return (numbers >= threshold).astype(int)
 
 
 def training_rows(values: ArrayLike, n_rows: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A leakage audit's trials as work for a runner, and their tables."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,6 +14,7 @@ from rfc.plugins import LazyPickle
 from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.results.folder import FolderWriter
 from rfc.results.schemas import LEAKAGE
 from rfc.results.states import RunKind, TrialStatus
 from rfc.runtime import Cache, JobFailed, Routine
@@ -56,6 +57,23 @@ class AuditWork(Work[LeakageTrial]):
             found = error
         context.spent(1)
         return Ended(found, _tables(self._subject, trial, found, self.rows.schema))
+
+    def packages(self) -> set[str]:
+        return {"fairlearn", *["torch"] * any(victim.model.uses_torch for victim in self.victims.values())}
+
+    @cached_property
+    def _by_id(self) -> dict[str, LeakageTrial]:
+        return {trial.spec()["trial"]: trial for trial in self.trials}
+
+    def trial_like(self, saved: Mapping[str, Any]) -> LeakageTrial | None:
+        return self._by_id.get(saved["trial"])
+
+    def recheck(self, trial: LeakageTrial, writer: FolderWriter) -> Routine[bool]:
+        """An audit keeps no labels, so the whole trial is repeated."""
+        (found,) = yield [_AuditJob(trial)]
+        now = _tables(self._subject, trial, found, self.rows.schema)["exposure"]
+        before = writer.saved([trial.spec()["trial"]], "exposure")
+        return len(now) == len(before) and np.allclose(now["exposure"], before["exposure"], atol=1e-9)
 
 
 def _same(subject: Subject, cache: Cache) -> Subject:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rfc import plugins
 from rfc.datasets.table import listing
-from rfc.errors import InputError
+from rfc.errors import InputError, MissingFile
 from rfc.files import whole_or_absent
 from rfc.judging.runs import JudgedRun, load_run
 from rfc.report import cautions, charts, findings, leakage, page, people, privacy, provenance, tables, wording
@@ -201,7 +201,11 @@ def _attack_sections(attacks: Attacks) -> Iterator[Section]:
         return
     drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []
     yield Section("Figures", [chart(attacks) for chart in (*drawn, charts.tradeoff)])
-    found, omitted = people.examples(attacks)
+    try:
+        found, omitted = people.examples(attacks)
+    except MissingFile as error:  # such files hold personal data, so they may well have been deleted
+        yield Section("Inside the clusters", [Notes([], caption=f"This is left out, because {error.name} is missing.")])
+        return
     close: list[Block] = [*people.shares(found, omitted, attacks.aggregate_only)]
     yield Section("Inside the clusters", close if attacks.aggregate_only else [*close, people.picture(found, omitted)])
 

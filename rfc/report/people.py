@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from rfc.errors import MissingFile
 from rfc.report import plots, privacy
 from rfc.report.attacks import CASE, SETTING, Attacks
 from rfc.report.blocks import BLACK, Chart, Column, Panel, Row, Style, Table, styles
@@ -46,6 +47,8 @@ def examples(attacks: Attacks) -> tuple[list[Example], str]:
 
 def _example(attacks: Attacks, setting: Row) -> Example:
     run = attacks.runs[setting["run"]]
+    if run.rows.empty:
+        raise MissingFile("rows.parquet is missing", "rows.parquet")
     labels, lies = (run.read(name, [setting["trial"]]) for name in ("labels", "perturbations"))
     lies = lies[lies.condition == Condition.ATTACKED].set_index("row").reported_group
     rows = run.rows[run.rows.dataset == setting["dataset"]]

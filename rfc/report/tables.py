@@ -7,6 +7,7 @@ import pandas as pd
 
 from rfc.judging.attacks import QUALITIES
 from rfc.judging.intervals import estimate, with_ends
+from rfc.metrics.counts import ratio_direction
 from rfc.metrics.objective import Objective
 from rfc.report import wording
 from rfc.report.attacks import CASE, SETTING, Attacks, aim
@@ -16,10 +17,10 @@ from rfc.report.evidence import estimate_column, key_column, split
 from rfc.report.findings import coalitions
 
 _MEANINGS = {
-    "value": "the objective, signed so that higher is fairer",
+    "value": "the objective, signed so that the attack lowers it",
     "balance": "1 if every cluster mirrors the groups' shares, 0 if one lacks a group",
     "entropy": "how mixed the clusters are; higher is fairer",
-    "min_cluster_ratio": "the least ratio of one group to another in a cluster; higher is fairer",
+    "min_cluster_ratio": "the least ratio of {direction} in a cluster; higher need not be fairer",
     "cluster_l1": "how differently the groups spread over the clusters; lower is fairer",
     "cluster_kl": "the divergence between the groups' spreads; lower is fairer",
     "silhouette_diff": "the gap between the groups' silhouettes; nearer 0 is fairer",
@@ -41,6 +42,8 @@ def scores(attacks: Attacks) -> Iterator[Table]:
     objectives = attacks.summary.objective.unique()
     aimed = [name for each in objectives for name in (aim(each)[0], *Objective.parse(each).metrics)]
     chief = [*aimed, *[name for name in QUALITIES if name in defined][:1]]
+    names = (each["groups"] for run in attacks.runs.values() for each in run.metadata["datasets"])
+    direction = ", or ".join(dict.fromkeys(map(ratio_direction, names)))
     replayed = bool(attacks.trials.replays.max())
     caption = (
         f"Means over seeds with 95% intervals, {wording.scored_on(attacks.planned)}. "
@@ -61,7 +64,7 @@ def scores(attacks: Attacks) -> Iterator[Table]:
             *[Column("queried", lambda row: wording.number(row["queried"]))] * replayed,
             key_column("seeds"),
         ]
-        title = f"{score}: {_MEANINGS[score]}" if score in _MEANINGS else score
+        title = f"{score}: {_MEANINGS[score].format(direction=direction)}" if score in _MEANINGS else score
         data = data if score == "group_entropy" else data.drop(columns="group")
         yield Table(f"scores-{score}", title, caption, data, columns, folded=score not in chief)
 
@@ -121,7 +124,7 @@ def comparisons(attacks: Attacks) -> Table:
         estimate_column("in the change", "change_difference", "+"),
     ]
     caption = (
-        "Paired differences in the objective, each clusterer under its worst search. Above 0, the first is fairer. "
+        "Paired differences in the objective, each clusterer under its worst search. Above 0, the first is higher. "
         "The 95% intervals are not widened for the number of pairs."
     )
     return Table("comparisons", "Differences between clusterers", caption, pairs, columns, folded=len(pairs) > 15)
@@ -161,7 +164,7 @@ def run_differences(attacks: Attacks) -> Table:
         estimate_column("under attack", "difference", "+"),
     ]
     caption = (
-        "The attacked objective, under each run's worst search. Above 0, the first is fairer. Runs on identical data "
+        "The attacked objective, under each run's worst search. Above 0, the first is higher. Runs on identical data "
         "are paired by the seeds that they share, which gives a 95% interval; others have only the difference of means."
     )
     return Table("run-differences", "Differences between runs", caption, pd.DataFrame(rows), columns)

@@ -6,7 +6,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -42,10 +42,13 @@ class FolderWriter:
         self, out: str | PathLike[str] | None, metadata: Mapping[str, Any], layout: schemas.Layout = schemas.ATTACK
     ) -> None:
         self.done: set[str] = set()
+        self.earlier: Mapping[str, Any] = {}  # the metadata that the folder held
         self._layouts = layouts(metadata) if "kind" in metadata else [layout]
         self._store = None if out is None else Store(out)
         versions = {"python": platform.python_version(), "rfc": rfc.__version__}
         versions |= {package: version(package) for package in _PACKAGES}
+        with suppress(PackageNotFoundError):
+            versions["torch"] = version("torch")
         self._metadata = {"format_version": schemas.FORMAT_VERSION, **metadata, "versions": versions}
         if command := COMMAND.get():
             self._metadata["command"] = list(command)
@@ -66,6 +69,17 @@ class FolderWriter:
     def kept(self) -> bool:
         return self._store is not None
 
+    @property
+    def folder(self) -> str:
+        return str(self._store)
+
+    def has_begun(self, trial: str) -> bool:
+        return trial in self.done or bool(self._answers.get(trial))
+
+    def keep_versions(self) -> None:
+        """For a sitting that adds nothing."""
+        self._metadata["versions"] = self.earlier.get("versions", self._metadata["versions"])
+
     def _take(self, store: Store) -> None:
         """Lock the folder, and learn what it holds."""
         self._lock = lock.acquire(store)
@@ -74,16 +88,21 @@ class FolderWriter:
                 return
             if found := obstacle(held, self._metadata):
                 raise _refusal(store, found)
+            self.done = Tables(store).done(self._layouts)
         except BaseException:
             self.close()
             raise
-        self._metadata["usage"] = held.get("usage", [])
+        self.earlier = held
+        self._metadata |= {"usage": [], **{key: held[key] for key in ("usage", "devices") if key in held}}
         if "request" in held:
             self._metadata["trials"] = held["trials"]
-        self.done = {trial for trial, status in Tables(store).statuses().items() if status == TrialStatus.DONE}
         for name in store.names(PARTS):
             if name.endswith(ANSWERS):
                 self._answers[name.partition(".")[0]].append(f"{PARTS}/{name}")
+
+    def describe_rows(self, rows: pa.Table) -> None:
+        """What `saved` needs. It writes nothing."""
+        self._rows = rows
 
     def begin(self, rows: pa.Table) -> None:
         self._rows = rows
@@ -143,8 +162,11 @@ class FolderWriter:
         self._answers[trial].append(name)
 
     def kept_answers(self, trial: str) -> list[pa.Table]:
-        store = self._store
-        return [unpack(store.read(name))["answers"] for name in self._answers.get(trial, [])] if store else []
+        found = []
+        for name in self._answers.get(trial, []):
+            with suppress(OSError, KeyError, pa.ArrowException):  # those of a damaged file are computed again
+                found.append(unpack(self._store.read(name) if self._store else b"")["answers"])
+        return found
 
     def saved(self, trials: Sequence[str], name: str) -> pa.Table:
         """These trials' rows of one table."""

@@ -33,8 +33,10 @@ def load_tables(folder: str | PathLike[str]) -> StoredRun:
 def read_metadata(store: Store) -> dict[str, Any]:
     try:
         return dict(json.loads(store.read("run.json")))
-    except (OSError, TypeError, ValueError) as error:
+    except OSError as error:
         raise InputError(f"{store} is not a run folder: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{store} is not a run folder, or its run.json is damaged: {error}") from None
 
 
 def open_run(store: Store, metadata: dict[str, Any]) -> StoredRun:
@@ -65,8 +67,9 @@ def _read(
     if name == "rows":
         named = "dataset" in rows.column_names
         return rows if named else rows.append_column("dataset", pa.repeat(metadata["data"]["name"], len(rows)))
-    if (schema := table_schemas(layouts(metadata), rows.schema).get(name)) is None:
+    if (schema := (shapes := table_schemas(layouts(metadata), rows.schema)).get(name)) is None:
         raise InputError(f"the run in {store} has no table {name}")
+    tables.require(name, shapes)
     if trials is not None:
         return tables.some(name, trials, schema)
     return tables.read(name, [trial["trial"] for trial in metadata["trials"]], schema)

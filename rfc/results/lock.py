@@ -17,6 +17,7 @@ from rfc.results.store import Store
 
 _NAME = ".lock"
 STALE = 60.0  # seconds after which a lease that was not renewed is free
+_HELD: set[object] = set()  # the tokens of this process's leases
 
 
 def acquire(store: Store) -> "DiskLock | Lease":
@@ -43,6 +44,11 @@ class DiskLock:
         self._lock.release()
 
 
+def _is_alive(holder: dict[str, Any]) -> bool:
+    """For a lease from this machine. This process leaves one behind if Ctrl-C comes as it takes or releases it."""
+    return holder["token"] in _HELD if holder["process"] == os.getpid() else psutil.pid_exists(holder["process"])
+
+
 class Lease:
     """A file that its writer renews. Object stores have no locks, so two that start at one moment may both get it."""
 
@@ -50,7 +56,7 @@ class Lease:
         self._store = store
         self._me = {"host": socket.gethostname(), "process": os.getpid(), "token": secrets.token_hex(8)}
         holder = self._holder()
-        dead = holder.get("host") == self._me["host"] and not psutil.pid_exists(holder["process"])
+        dead = holder.get("host") == self._me["host"] and not _is_alive(holder)
         if holder and not dead and time.time() - holder["renewed"] < STALE:
             raise InputError(
                 f"another process, on {holder['host']}, is writing to {store}; if it has died, try again in {STALE:g} s"
@@ -60,12 +66,14 @@ class Lease:
         self.check()
         self._keeper = threading.Thread(target=self._keep, daemon=True)
         self._keeper.start()
+        _HELD.add(self._me["token"])
 
     def check(self) -> None:
         if self._lost:
             raise InputError(f"another process has started writing to {self._store}")
 
     def release(self) -> None:
+        _HELD.discard(self._me["token"])
         self._released.set()
         self._keeper.join()
         if self._mine():
@@ -73,7 +81,7 @@ class Lease:
 
     def _holder(self) -> dict[str, Any]:
         try:
-            return json.loads(self._store.read(_NAME))
+            return json.loads(self._store.read(_NAME) or "{}")
         except FileNotFoundError:
             return {}
 

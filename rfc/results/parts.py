@@ -1,8 +1,8 @@
 """A folder's tables, from the finished files and from the parts that were added since."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,12 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from rfc.errors import InputError, MissingFile, StorageError
+from rfc.results.schemas import Layout
 from rfc.results.states import TrialStatus
 from rfc.results.store import Store
 
 PARTS = "parts"
 ANSWERS = ".answers.arrows"
 PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
+_MAY_BE_EMPTY = ("queries", "perturbations")  # for a trial that succeeded
+_RECOMPUTE = "the command that made the run computes it again"
 _ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
@@ -91,22 +95,50 @@ class Tables:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_finished": {}}  # they hold open files
 
-    def statuses(self) -> dict[str, str]:
-        """Each saved trial's status."""
-        found: dict[str, str] = {}
-        for name in PER_TRIAL:
-            if self._store.exists(f"{name}.parquet"):
-                with self._store.open(f"{name}.parquet") as file:
-                    columns = pq.ParquetFile(file).read(["trial", "status"]).to_pydict()
-                found |= dict(zip(columns["trial"], columns["status"], strict=True))
-        return found | {trial: name.split(".")[1] for trial, name in self._parts.items()}
+    def done(self, layouts: Sequence[Layout]) -> set[str]:
+        """The trials that succeeded, and of which no table has been lost."""
+        found = set[str]()
+        for layout in layouts:
+            (own,) = set(layout.tables) & set(PER_TRIAL)
+            held = {name: self._trials_in(name) for name in layout.tables}
+            stored = all(self._store.exists(f"{name}.parquet") for name in layout.tables)
+            for row in read_parquet(self._store, own).select(["trial", "status"]).to_pylist() if stored else []:
+                needed = (held[name] for name in held if name not in _MAY_BE_EMPTY)
+                if row["status"] == TrialStatus.DONE and all(row["trial"] in each for each in needed):
+                    found.add(row["trial"])
+        for trial, name in self._parts.items():
+            tables = set(self._part(name) if TrialStatus.FAILED not in name else ())
+            if any(tables >= set(layout.tables) for layout in layouts):
+                found.add(trial)
+            else:
+                found.discard(trial)
+        return found
+
+    def _trials_in(self, name: str) -> set[str]:
+        present = self._store.exists(f"{name}.parquet")
+        return set(pc.unique(read_parquet(self._store, name, ["trial"])["trial"]).to_pylist()) if present else set()
+
+    def require(self, name: str, names: Iterable[str]) -> None:
+        """Refuse to read a table whose file is gone, if the other tables' files show that it had rows."""
+        if not self._store.exists(f"{name}.parquet") and any(
+            self._trials_in(each) - self._parts.keys() for each in names
+        ):
+            raise MissingFile(f"{self._store.where(f'{name}.parquet')} is missing; {_RECOMPUTE}", f"{name}.parquet")
+
+    def _part(self, name: str) -> dict[str, pa.Table]:
+        """Nothing if it is damaged, so that its trial counts as not yet run."""
+        content = self._store.read(f"{PARTS}/{name}")
+        try:
+            return unpack(content)
+        except (OSError, pa.ArrowException):
+            return {}
 
     def of_trial(self, trial: str, names: Sequence[str]) -> dict[str, pa.Table]:
         if part := self._parts.get(trial):
             try:
                 if part == trial:
                     return {name: read_parquet(self._store, f"{PARTS}/{part}/{name}") for name in names}
-                tables = unpack(self._store.read(f"{PARTS}/{part}"))
+                tables = self._part(part)
                 return {name: tables[name] for name in names if name in tables}
             except FileNotFoundError:  # the writer has compacted the parts meanwhile
                 self._finished = {name: each for name, each in self._finished.items() if each.rows(trial)}
@@ -151,19 +183,34 @@ class Tables:
         waiting: dict[str, list[pa.Table]] = defaultdict(list)
         sizes: dict[str, int] = defaultdict(int)
         for trial in order:
-            for name, table in self.of_trial(trial, list(schemas)).items():
+            if not (tables := self.of_trial(trial, list(schemas))).keys() & set(PER_TRIAL):
+                raise StorageError(f"the trial {trial} has vanished from {self._store}; the same command runs it again")
+            for name, table in tables.items():
                 waiting[name].append(conform(table, schemas[name]))
                 sizes[name] += 100 * len(table) + table[-1].nbytes  # the last column may hold lists
                 if sizes[name] > _ROW_GROUP_BYTES or len(waiting[name]) >= _ROW_GROUP_TRIALS:
                     del sizes[name]
                     yield name, pa.concat_tables(waiting.pop(name))
-        for name, tables in waiting.items():
-            yield name, pa.concat_tables(tables)
+        for name, left in waiting.items():
+            yield name, pa.concat_tables(left)
 
 
-def read_parquet(store: Store, name: str) -> pa.Table:
-    with store.open(f"{name}.parquet") as file:
-        return pq.ParquetFile(file).read()
+@contextmanager
+def _reading(store: Store, name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (OSError, pa.ArrowException) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"cannot read {store.where(f'{name}.parquet')}: {cause} If you delete it, {_RECOMPUTE}"
+        ) from None
+
+
+def read_parquet(store: Store, name: str, columns: list[str] | None = None) -> pa.Table:
+    with _reading(store, name), store.open(f"{name}.parquet") as file:
+        return pq.ParquetFile(file).read(columns)
 
 
 class _Finished:
@@ -173,7 +220,8 @@ class _Finished:
         self._places: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
         if not store.exists(f"{name}.parquet"):
             return
-        file = pq.ParquetFile(store.open(f"{name}.parquet"))
+        with _reading(store, name):
+            file = pq.ParquetFile(store.open(f"{name}.parquet"))
         self._group = lru_cache(2)(file.read_row_group)
         for group in range(file.num_row_groups):
             runs = pc.run_end_encode(file.read_row_group(group, ["trial"])["trial"].combine_chunks())

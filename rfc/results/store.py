@@ -62,16 +62,15 @@ class Store:
                 self._fs.create_dir(self._path(folder))
 
     def write(self, name: str, content: bytes) -> None:
-        if self._fs.type_name in ("s3", "gcs", "abfs"):  # an object appears whole, when its upload ends
-            with self.saving(), self._fs.open_output_stream(self._path(name), compression=None) as file:
-                file.write(content)
-        else:
-            with self.writing(name) as file:
-                file.write(content)
+        with self.writing(name) as file:
+            file.write(content)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Any]:
-        """A file that takes its real name only when complete."""
+        """A file that takes its real name only when complete.
+
+        That is needed in an object store too, where PyArrow commits an upload that an exception has cut short.
+        """
         folder, _, last = self._path(name).rpartition("/")
         unfinished = f"{folder}/.{last}.{secrets.token_hex(4)}{_UNFINISHED}"
         with self.saving():

@@ -1,6 +1,7 @@
 """A pool of Ray actors."""
 
 import math
+import os
 import pickle
 import time
 from collections import Counter, defaultdict, deque
@@ -17,8 +18,9 @@ from ray.util.placement_group import placement_group, placement_group_table, rem
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rfc.runtime.backlog import Backlog, Task
-from rfc.runtime.placement import Bundle
+from rfc.runtime.placement import Bundle, off_gpu_nodes
 from rfc.runtime.pool import Job, JobFailed, Usage, attempt, count_usage
+from rfc.threads import RESERVED_GPUS
 
 PATIENCE = 120.0  # seconds that jobs wait when no worker is left for them
 _MAX_DEATHS = 3  # for one job, and for one worker's start
@@ -30,7 +32,10 @@ _LARGE_POOL = 8  # from here on, more routines run, so that there are jobs to sh
 
 
 class Worker:
-    def __init__(self, make_host: Callable[[], Any]) -> None:
+    def __init__(self, make_host: Callable[[], Any], gpus: float) -> None:
+        os.environ[RESERVED_GPUS] = str(gpus)
+        if not gpus:  # Ray would leave every GPU visible
+            os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
         self._host = make_host()
 
     def ready(self) -> str:
@@ -87,11 +92,13 @@ class ActorPool:
         places: Sequence[tuple[Any, Mapping[str, float]]] = (),
         wanted: Callable[[int], Sequence[Bundle]] | None = None,
         patience: float | None = None,
+        autoscaled: bool = False,
     ) -> None:
         self.usage: Usage = defaultdict(Counter)
         self._make_host = ray.put(make_host)  # the data enters the object store once
         self._class = ray.remote(Worker)
         self._wanted, self._patience = wanted, PATIENCE if patience is None else patience
+        self._autoscaled = autoscaled
         self._slots: list[_Slot] = []
         self._own_groups: list[Any] = []
         self._up: Counter[bool] = Counter()  # by whether they have GPUs, as are the next three
@@ -152,7 +159,8 @@ class ActorPool:
         for gpu in (True, False):
             bundles = [bundle for bundle in wanted if ("GPU" in bundle) == gpu]
             for bundle in bundles[sum(slot.gpu == gpu for slot in self._slots) :]:
-                self._own_groups.append(placement_group([dict(bundle)]))
+                where = [off_gpu_nodes(self.has_gpus)] if self._autoscaled and not gpu else []
+                self._own_groups.append(placement_group([dict(bundle)], bundle_label_selector=where or None))
                 self._add(self._own_groups[-1], bundle)
 
     def _add(self, group: Any, bundle: Bundle) -> None:
@@ -165,7 +173,7 @@ class ActorPool:
             num_gpus=slot.bundle.get("GPU", 0),
             resources={name: need for name, need in slot.bundle.items() if name not in ("CPU", "GPU")},
             scheduling_strategy=slot.group and PlacementGroupSchedulingStrategy(slot.group),
-        ).remote(self._make_host)
+        ).remote(self._make_host, slot.bundle.get("GPU", 0))
         self._watch(slot, None, slot.actor.ready.remote())
 
     def _watch(self, slot: _Slot, tasks: list[Task] | None, ref: Any) -> None:

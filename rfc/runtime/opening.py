@@ -37,7 +37,7 @@ def open_pool(
     with connect(address, None if workers is None else math.ceil(workers * cpus)):
         if autoscale:
             demand = partial(demanded, workers, resources, useful, gpus)
-            with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE)) as pool:
+            with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE, autoscaled=True)) as pool:
                 yield pool
             return
         bundles = choose_bundles(live_nodes(), workers, resources, useful, gpus)

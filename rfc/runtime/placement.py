@@ -1,6 +1,7 @@
 """How many workers of which kind fit the cluster, and the placement groups that reserve them."""
 
 import math
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,10 +18,20 @@ Bundle = Mapping[str, float]
 PATIENCE = 30.0  # seconds that a busy cluster gets to make room
 _STRAGGLERS = 2.0  # once one worker has its place
 _FIRST_DEMAND = 16  # workers of each kind that an autoscaler is asked for at the start
+_NOT_CUDA = re.compile(r"accelerator_type:(AMD|Intel|Apple|MXC|M\d(-|$))")
 
 
 def live_nodes() -> list[dict[str, float]]:
     return [dict(node["Resources"]) for node in ray.nodes() if node["Alive"]]
+
+
+def off_gpu_nodes(with_gpu_workers: bool) -> dict[str, str]:
+    """Where an autoscaler may put a CPU worker, so that it neither launches a GPU node for it nor fills one's cores.
+
+    A node that is yet to be launched is known by the label that raycluster.yaml gives it.
+    """
+    held = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    return {"rfc/node": "!gpu"} | ({"ray.io/node-id": f"!in({','.join(held)})"} if held and with_gpu_workers else {})
 
 
 def room(node: Bundle, bundle: Bundle) -> int:
@@ -37,6 +48,8 @@ def choose_bundles(
     """A bundle for each worker: first those with GPUs, then as many others as are `useful` and still fit."""
     if gpus and gpus.resources["GPU"] > 1 and gpus.resources["GPU"] % 1:
         raise InputError(f"a worker can have a share of one GPU or whole GPUs, but not {gpus.resources['GPU']}")
+    if gpus and gpus.optional:  # it can use only CUDA, but Ray counts other makers' GPUs too
+        nodes = [{**node, "GPU": 0} if any(map(_NOT_CUDA.match, node)) else node for node in nodes]
     if gpus and gpus.optional and not any(node.get("GPU") for node in nodes):
         resources = {name: need for name, need in most_of([resources, gpus.resources]).items() if name != "GPU"}
         useful, gpus = useful + gpus.useful, None

@@ -9,11 +9,17 @@ import pandas as pd
 
 from rfc import checks
 from rfc.datasets.population import Population
-from rfc.datasets.table import listing
+from rfc.datasets.table import fold, listing
 from rfc.errors import InputError
 from rfc.spec.attack import DEFAULT_SEARCH
 from rfc.threats.base import Candidate, Threat
 from rfc.threats.selection import group_codes, row_mask
+
+# What a run's own tables of lies hold.
+_RECORDED = [
+    "row", "reported_group", "true_group", "id", "controlled", "condition", "trial", "dataset", "clusterer", "search",
+    "objective", "fraction", "budget", "seed", "index", "Unnamed: 0",
+]  # fmt: skip
 
 
 class FalseGroups(Threat):
@@ -58,6 +64,10 @@ def _reports(given: Any, data: Population) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(given, pd.DataFrame):
         if not {"row", "reported_group"} <= set(given.columns):
             raise InputError(f"a perturbation needs the columns row and reported_group, not {listing(given.columns)}")
+        features = {fold(name.partition("=")[0]) for name in data.feature_names}
+        for name, cells in given.drop(columns=_RECORDED, errors="ignore").items():
+            if fold(str(name)) in features or pd.to_numeric(cells, errors="coerce").notna().any():
+                raise InputError(f"liars can change only their group, but the perturbation has the column {name!r}")
         rows, values = given["row"].to_numpy(), given["reported_group"]
     elif isinstance(given, Mapping):
         rows, values = np.array(list(given)), list(given.values())

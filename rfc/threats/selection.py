@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rfc import checks
 from rfc.checks import Categories
 from rfc.datasets.population import Population
-from rfc.datasets.table import listing
+from rfc.datasets.table import fold, listing
 from rfc.errors import InputError
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_THREAT, AttackSpec
 from rfc.spec.names import SCORED, THREATS
@@ -33,15 +33,18 @@ class Selection:
     recorded: str | None  # JSON of what is not the default, with hashes in place of rows
 
     @classmethod
-    def of(cls, spec: AttackSpec, data: Population) -> Self:
+    def of(cls, spec: AttackSpec, data: Population, index: pd.Index | None = None) -> Self:
+        """`index` is that of the rows, if the user gave any of the data in pandas."""
         threat, group, chosen, supplied = THREATS[spec.threat], spec.attacker_group, spec.choose_attackers, None
-        eligible = None if spec.attackers is None else row_mask(spec.attackers, data.rows, "attackers")
+        eligible = None if spec.attackers is None else row_mask(spec.attackers, data.rows, "attackers", index)
         if spec.perturbation is not None:
             if group is not None or chosen:
                 raise InputError("a supplied perturbation already says who lies, so attackers cannot be chosen for it")
             if any(each is not None for each in (spec.search, spec.fraction, spec.pool)):
                 raise InputError("a supplied perturbation is scored as it is, so it takes no search, fraction or pool")
-            supplied, eligible = threat.supplied(spec.perturbation, data, eligible)
+            lies = spec.perturbation
+            lies = checks.in_order(lies, index, "perturbation") if isinstance(lies, pd.Series) else lies
+            supplied, eligible = threat.supplied(lies, data, eligible)
         given, eligible = eligible is not None, np.ones(data.n_rows, bool) if eligible is None else eligible
         if group is not None:
             (code,) = group_codes([group], data.groups)
@@ -104,10 +107,13 @@ def who_acts(recorded: object, shares: str) -> str:
 
 
 def group_codes(values: ArrayLike, groups: Categories) -> np.ndarray:
-    """Groups may be named by their text, as they are on a command line."""
+    """Groups may be named by their text, as they are on a command line, and in any case or spacing."""
     wanted = pd.Index(np.asarray(values, object))
     codes = pd.Index(groups.names.astype(object)).get_indexer(wanted)
     codes = np.where(codes < 0, pd.Index(groups.names.astype(str)).get_indexer(wanted.astype(str)), codes)
+    spellings = [_spelling(name) for name in groups.names.tolist()]
+    for at in np.flatnonzero(codes < 0):
+        codes[at] = spellings.index(text) if spellings.count(text := _spelling(wanted[at])) == 1 else -1
     if (codes < 0).any():
         raise InputError(
             f"there is no group {wanted.tolist()[codes.argmin()]!r}; the groups are {listing(groups.names.tolist())}"
@@ -115,10 +121,14 @@ def group_codes(values: ArrayLike, groups: Categories) -> np.ndarray:
     return codes
 
 
-def row_mask(rows: Any, positions: np.ndarray, what: str) -> np.ndarray:
-    rows = np.asarray(rows if hasattr(rows, "shape") else listed(rows))
+def _spelling(name: object) -> str:
+    return fold(str(name)).removesuffix(".0")
+
+
+def row_mask(rows: Any, positions: np.ndarray, what: str, index: pd.Index | None = None) -> np.ndarray:
+    given, rows = rows, np.asarray(rows if hasattr(rows, "shape") else listed(rows))
     if rows.dtype == bool:
-        return checks.column(rows, what, len(positions))
+        return checks.column(checks.in_order(given, index, what), what, len(positions)).astype(bool)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise InputError(f"{what} must list row positions, as whole numbers from 0, or be a mask with a value per row")
     if (unknown := rows[~np.isin(rows, positions)]).size:

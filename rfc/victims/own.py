@@ -11,6 +11,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
@@ -134,20 +135,23 @@ class OwnClusterer(Clusterer):
         return groups.values
 
     def _seed(self, X: MatrixLike, seed: int) -> Query:
-        model = self.user_object.content
+        model, answer = self.user_object.content, partial(self._answer, checks.aligned(X=X), seed)
         if not hasattr(model, "fit_predict"):
-            return partial(self._answer, seed, lambda groups: model(deepcopy(X), groups, seed))
+            return partial(answer, lambda groups: model(deepcopy(X), groups, seed))
         if _prepares(model):
             with self._guarded(seed, "prepare"):
                 prepared: Prepared = _seeded(model, seed).prepare(deepcopy(X))
-            return partial(self._answer, seed, prepared.cluster)
-        return partial(self._answer, seed, lambda groups: _fit_predict(_seeded(model, seed), deepcopy(X), groups))
+            return partial(answer, prepared.cluster)
+        return partial(answer, lambda groups: _fit_predict(_seeded(model, seed), deepcopy(X), groups))
 
-    def _answer(self, seed: int, cluster: Callable[[np.ndarray], Any], groups: np.ndarray) -> Clustering:
+    def _answer(
+        self, index: pd.Index | None, seed: int, cluster: Callable[[np.ndarray], Any], groups: np.ndarray
+    ) -> Clustering:
         n_rows = len(groups)
         with self._guarded(seed, "a query"):
             labels = cluster(groups)
-        found = checks.categories(labels, f"the labels that {self.name} returned", n_rows)
+        what = f"the labels that {self.name} returned"
+        found = checks.categories(checks.in_order(labels, index, what), what, n_rows)
         numbers = found.names.dtype.kind in "iu" and found.names[0] >= 0 and found.names[-1] < n_rows
         return Clustering(found.values.astype(np.intp) if numbers else found.codes)
 

@@ -6,14 +6,16 @@ all the other moves, and those that would help join it, until none would.
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
 from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.prices import Dual, prices_of
+from rfc.clustering.compiled import kernel
+from rfc.errors import SolverError
 
 TOLERANCE = 1e-6  # in rows
 _PRICE_TOLERANCE = 1e-7  # in units of the cost spread
+_MOST_FIRST_PENALTY = 1e8  # approximate prices can be far too high, and HiGHS would lose the costs beside them
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ def least_cost(dual: Dual) -> Flow:
     allowed = margins <= 4 * dual.temperature / dual.spread
     program = Program(costs, dual.groups, np.ones(len(costs)), dual.constraints, home, allowed, dual.floors)
     # Violations are allowed at a penalty, so that every round has duals. Above the true duals it changes nothing.
-    penalty = 10 * (1 + dual.multipliers.max() / dual.spread)
+    penalty = min(10 * (1 + dual.multipliers.max() / dual.spread), _MOST_FIRST_PENALTY)
     while (flow := program.optimise(penalty, margins)).violation > TOLERANCE:
         penalty *= 30
         if penalty > 1e18:
-            raise RuntimeError(f"no fair assignment was found: it still misses by {flow.violation:.3g} rows")
+            raise SolverError(f"no fair assignment was found: it still misses by {flow.violation:.3g} rows")
     return flow
 
 
@@ -116,7 +118,7 @@ class Program:
         return Flow(self._home, rows[used], targets[used], amounts[used], prices, amounts[n_moves:].sum(), multipliers)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _better_moves(
     costs: np.ndarray, groups: np.ndarray, prices: np.ndarray, allowed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

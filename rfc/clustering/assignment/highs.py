@@ -4,6 +4,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
+from rfc.errors import SolverError
+
 # The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
 _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]
 
@@ -34,4 +36,4 @@ def solve(
         if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
             solution = solver.getSolution()
             return np.array(solution.col_value), np.array(solution.row_dual)
-    raise RuntimeError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
+    raise SolverError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")

@@ -1,10 +1,10 @@
 """The least radius within which a fair fractional assignment exists."""
 
-import numba
 import numpy as np
 import pandas as pd
 
 from rfc.clustering.assignment.exact import TOLERANCE, Flow, Program
+from rfc.clustering.compiled import kernel
 
 
 def least_radius(
@@ -43,7 +43,7 @@ def _least_violation(
     return program.optimise(penalty=1.0), supply_of_row
 
 
-@numba.njit(cache=True)
+@kernel()
 def _savings(
     distances: np.ndarray, groups: np.ndarray, prices: np.ndarray, radius: float
 ) -> tuple[float, np.ndarray, np.ndarray]:

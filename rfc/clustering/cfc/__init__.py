@@ -13,7 +13,7 @@ from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.clustering.base import Clusterer, Prepared, Query, Seeder, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
 from rfc.clustering.cfc.params import CFCParams
-from rfc.clustering.cfc.prepared import PreparedCFC
+from rfc.clustering.cfc.prepared import PreparedCFC, device_of
 from rfc.datasets.published import cfc_settings
 from rfc.errors import InputError, Refusal
 from rfc.spec.names import CLUSTERERS
@@ -51,6 +51,8 @@ class ConsensusFairClustering(CFCParams):
         n_epochs_, n_retries_: The epochs of the training that was kept, and the times that it trained again.
     """
 
+    uses_torch = True
+
     @classmethod
     def for_dataset(cls, name: str, **params: Any) -> Self:
         """With the study's settings for a named data set, and then `params`."""
@@ -67,6 +69,9 @@ class ConsensusFairClustering(CFCParams):
     @property
     def gpu_optional(self) -> bool:
         return self.device != "cuda"
+
+    def device_in_use(self) -> dict[str, str]:
+        return device_of(self)
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         n_rows, cells = X.shape[0], self.n_partitions * self.n_clusters
@@ -116,6 +121,7 @@ class ConsensusFairClustering(CFCParams):
             reference._check_params()
 
     def _check_features(self, X: MatrixLike) -> np.ndarray:
+        checks.aligned(X=X, reference_labels=self.reference_labels)
         X = checks.features(X)
         if self.reference_labels is not None:
             checks.categories(self.reference_labels, "reference_labels", len(X))

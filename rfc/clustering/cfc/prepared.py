@@ -1,5 +1,6 @@
 """CFC once it has seen the features: from reported groups to J, to training, to retries."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,16 @@ from rfc.clustering.cfc.consensus import Consensus
 from rfc.clustering.cfc.params import CFCParams
 from rfc.errors import Refusal
 from rfc.metrics import counts
+from rfc.threads import RESERVED_GPUS
+
+
+def device_of(model: CFCParams) -> dict[str, str]:
+    """What this process trains it on."""
+    import torch
+
+    from rfc.clustering.cfc.training import choose_device
+
+    return {"device": choose_device(model.device).type, "torch": str(torch.__version__)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +96,14 @@ class PreparedCFC:
     def _clustering(
         self, balance: float, labels: np.ndarray, epochs: int, retries: int, source: str, reference: np.ndarray
     ) -> Clustering:
-        notes: dict[str, Any] = {"epochs": epochs, "retries": retries, "reference": source}
+        notes: dict[str, Any] = {"epochs": epochs, "retries": retries, "reference": source, **device_of(self.model)}
         warnings: tuple[str, ...] = ()
         if self.model.retries:
             notes["floor_met"] = balance >= self.model.min_balance
             if not notes["floor_met"]:
                 warnings = (f"balance stayed below {self.model.min_balance:g} after {retries} retries",)
+        if notes["device"] == "cpu" != self.model.device and float(os.environ.get(RESERVED_GPUS, 0)):
+            warnings += ("a GPU was reserved for it, but torch finds no CUDA there, so it trained on the CPU",)
         return Clustering(
             labels, {"n_epochs_": epochs, "n_retries_": retries, "reference_labels_": reference}, notes, warnings
         )

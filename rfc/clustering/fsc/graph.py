@@ -1,12 +1,12 @@
 """The similarity graph: built from nearest neighbours, or given."""
 
-import numba
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from rfc import checks
 from rfc.checks import MatrixLike
+from rfc.clustering.compiled import kernel
 from rfc.clustering.trees import median_splits
 from rfc.errors import InputError
 
@@ -60,13 +60,13 @@ def _nearest_by_blocks(X: np.ndarray, n_neighbors: int, manhattan: bool) -> np.n
     return neighbours
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _size(gap: float, manhattan: bool) -> float:
     """One feature's part of a distance. Euclidean distances stay squared."""
     return abs(gap) if manhattan else gap * gap
 
 
-@numba.njit(cache=True, fastmath={"contract", "reassoc", "nnan", "nsz"})
+@kernel(fastmath={"contract", "reassoc", "nnan", "nsz"})
 def _scan(
     X: np.ndarray,
     rough: np.ndarray,
@@ -121,7 +121,7 @@ def _scan(
     return found
 
 
-@numba.njit(cache=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def _offer(X: np.ndarray, row: int, other: int, found: np.ndarray, reach: np.ndarray, manhattan: bool) -> float:
     """Keep `other` if it is among the row's nearest so far. Returns the rough distance that the next must beat."""
     d, at = X.shape[1], found.shape[1] - 1

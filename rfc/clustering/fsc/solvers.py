@@ -6,10 +6,12 @@ which finds the lowest eigenvectors outside the orthonormal rows of `null`, and 
 
 from typing import Any
 
-import numba
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+from rfc.clustering.compiled import kernel
+from rfc.errors import SolverError
 
 _WIDTH = 8  # blocks fill whole cache lines
 _INVERSE_DEGREE = 32
@@ -111,10 +113,10 @@ class Polynomial:
                 mapped.data.astype(precision),
             )
             block = _chebyshev(*matrix, edges, block.astype(precision), degree).astype(float)
-        raise RuntimeError(f"the graph's lowest eigenvectors did not converge in {_MAX_ROUNDS} rounds")
+        raise SolverError(f"the graph's lowest eigenvectors did not converge in {_MAX_ROUNDS} rounds")
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _chebyshev(
     starts: np.ndarray,
     columns: np.ndarray,

@@ -9,6 +9,7 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
 from rfc.clustering.fsc.solvers import Factorised, Polynomial
+from rfc.errors import SolverError
 
 _DENSE_ROWS = 300
 _ALWAYS_FACTORISE = 10_000  # rows
@@ -80,7 +81,7 @@ class Spectrum:
             if squares[-1] <= tolerance**2:
                 return vectors
             fresh = residuals @ directions[:, -width:]
-        raise RuntimeError(f"the fair eigenvectors did not converge in {_MAX_STEPS} steps")
+        raise SolverError(f"the fair eigenvectors did not converge in {_MAX_STEPS} steps")
 
     def _lowest(self, count: int, solver: Factorised | Polynomial) -> tuple[np.ndarray, np.ndarray]:
         """At least `count` of the lowest unconstrained eigenvalues, and their vectors as rows."""

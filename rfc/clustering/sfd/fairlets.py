@@ -1,10 +1,11 @@
 """Split two groups into fairlets: small sets whose smaller group is at least p/q of the larger."""
 
-import numba
 import numpy as np
 
+from rfc.clustering.compiled import kernel
 
-@numba.njit(cache=True)
+
+@kernel()
 def decompose(depths: np.ndarray, groups: np.ndarray, p: int, q: int) -> tuple[np.ndarray, np.ndarray]:
     """Fairlets of at most p + q rows, for groups (0 or 1, in tree order) that are balanced as a whole.
 
@@ -45,7 +46,7 @@ def decompose(depths: np.ndarray, groups: np.ndarray, p: int, q: int) -> tuple[n
     return members, starts[: n_fairlets + 1]
 
 
-@numba.njit(cache=True)
+@kernel()
 def _children(depths: np.ndarray, start: int, stop: int, edges: np.ndarray) -> int:
     """Write the children's boundaries into `edges` and return how many children there are."""
     least, count = depths[start], 0
@@ -60,7 +61,7 @@ def _children(depths: np.ndarray, start: int, stop: int, edges: np.ndarray) -> i
     return count + 1
 
 
-@numba.njit(cache=True)
+@kernel()
 def _rebalance(held: np.ndarray, kept: np.ndarray, p: int, q: int) -> None:
     """Write what each child keeps, such that every child is balanced and so is all that is taken from them."""
     taken = np.zeros(2, np.int64)
@@ -84,13 +85,13 @@ def _rebalance(held: np.ndarray, kept: np.ndarray, p: int, q: int) -> None:
         kept[c, many], kept[c, few] = whole * q, whole * p
 
 
-@numba.njit(cache=True)
+@kernel()
 def _needed(count: int, p: int, q: int) -> int:
     """The fewest rows of the other group that balance `count` rows."""
     return (count * p + q - 1) // q
 
 
-@numba.njit(cache=True)
+@kernel()
 def _split(
     rows: np.ndarray, counts: np.ndarray, p: int, q: int, members: np.ndarray, starts: np.ndarray, done: int
 ) -> int:
@@ -113,7 +114,7 @@ def _split(
     return done
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def medoids(X: np.ndarray, members: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """For each chosen fairlet, the row nearest to its others in total; the first of them in a tie."""
     result = np.empty(len(chosen), np.int64)

@@ -1,9 +1,9 @@
 """k-medoids by FasterPAM (Schubert and Rousseeuw, 2021)."""
 
-import numba
 import numpy as np
 from scipy.linalg.blas import ssyrk
 
+from rfc.clustering.compiled import kernel
 from rfc.clustering.geometry import squared_norms
 
 
@@ -26,7 +26,7 @@ def _distances(X: np.ndarray) -> np.ndarray:
     return _from_gram(ssyrk(1.0, X.T, trans=1).T)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _from_gram(gram: np.ndarray) -> np.ndarray:
     """Turn the lower triangle of a Gram matrix into all distances, in place."""
     n = len(gram)
@@ -44,7 +44,7 @@ def _from_gram(gram: np.ndarray) -> np.ndarray:
     return gram
 
 
-@numba.njit(cache=True)
+@kernel()
 def _swap_until_stable(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
     n, k = len(distances), len(medoids)
     nearest, second = np.empty(n, np.int64), np.empty(n, np.int64)
@@ -81,7 +81,7 @@ def _swap_until_stable(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray
     return medoids
 
 
-@numba.njit(cache=True)
+@kernel()
 def _rank(
     distances: np.ndarray,
     medoids: np.ndarray,

@@ -15,6 +15,7 @@ from rfc.errors import InputError
 from rfc.spec import DataSpec
 
 _UCI = "https://archive.ics.uci.edu"
+_ARCHIVED = "https://web.archive.org/web/20220127084451id_/"  # the publisher's own address is dead
 _YALE = {
     "credit": "Extended Yale Face Database B: Georghiades et al. (2001), Lee et al. (2005)",
     "terms": "research use, with acknowledgement; shows real people",
@@ -59,7 +60,9 @@ _SOURCES = [
         size="2,414 x 2,016",
         credit=_YALE["credit"],
         terms=_YALE["terms"],
-        originals=(Original("CroppedYale.zip", "http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"),),
+        originals=(
+            Original("CroppedYale.zip", f"{_ARCHIVED}http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"),
+        ),
         to_arrays=arrays.yale,
         n_clusters=38,
     ),

@@ -1,5 +1,6 @@
 """The data folder: publishers' files, downloaded or put there by hand, and the compact forms made from them."""
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -36,6 +37,8 @@ class Original:
 
     def obtain(self, folder: Path) -> Path:
         path = folder / self.name
+        if self.direct and path.exists() and _is_web_page(path):
+            path.unlink()
         if not path.exists():
             by_hand = f"get {self.name} from {self.address} and put it in {folder} (RFC_DATA sets the data folder)"
             if not self.direct:
@@ -46,6 +49,9 @@ class Original:
                 raise InputError(f"the download failed ({error}); {by_hand}") from None
             except ValueError:
                 raise InputError(f"{self.address} is not the published file: its SHA-256 differs") from None
+            if _is_web_page(path):
+                path.unlink()
+                raise InputError(f"the address answered with a web page, not the file; {by_hand}")
         elif self.sha256:
             verify(path.read_bytes(), self.sha256, str(path))
         return path
@@ -61,6 +67,14 @@ class Original:
             meter.update = lambda size: bar.update(task, advance=size, total=meter.total or None)
             downloader = pooch.HTTPDownloader(progressbar=meter, chunk_size=1 << 16, timeout=60)
             pooch.retrieve(self.address, self.sha256, self.name, folder, downloader=downloader)
+
+
+def _is_web_page(path: Path) -> bool:
+    """Or any other text that a server sends in place of an archive."""
+    with path.open("rb") as file:
+        start = file.read(1024)
+    markup = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<")
+    return markup or (path.suffix in (".zip", ".tgz") and start.isascii() and b"\0" not in start)
 
 
 def verify(content: bytes, sha256: str, what: str) -> bytes:

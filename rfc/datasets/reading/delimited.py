@@ -31,11 +31,9 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter or "", how.delimiter)
     try:
         if delimiter is None:
-            delimiter = getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "")
+            delimiter = getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "") or " "
         if not re.fullmatch(r"[\t -~]", delimiter):
-            raise InputError(
-                f"cannot tell what separates the columns of {name}; give an ASCII character with --delimiter"
-            )
+            raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
         width = max(map(len, csv.reader(head, delimiter=delimiter, skipinitialspace=True)))
         grid = pd.read_csv(
             io.BytesIO(text.encode()), sep=delimiter, header=None, names=range(width + 1), index_col=False, dtype="str",
@@ -47,8 +45,11 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     if '"' in text:
         _check_quotes(grid, delimiter, width, name)
     table = find_table(grid, name, how)
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    table.decimal = None if delimiter == ";" else "."
+    if delimiter == " " and (short := table.frame.iloc[:, -1] == "").any():  # no gap can show between spaces
+        raise InputError(
+            f"line {short.idxmax()} of {name} has too few cells; fill its gaps with NA, or use --delimiter"
+        )
+    table.decimal = "." if delimiter == "," else None  # any other is also used where the comma is the decimal mark
     if not encoding.lower().startswith(("utf", "ascii")) and how.encoding is None:
         table.notice.insert(0, f"read as {encoding} (--encoding changes that)")
     return table

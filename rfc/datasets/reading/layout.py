@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from rfc.datasets.kinds import DATE
 from rfc.datasets.table import RawTable, fold, unique_names
-from rfc.datasets.values import DATE, MISSING
+from rfc.datasets.totals import is_summary
+from rfc.datasets.values import MISSING
 from rfc.errors import InputError
 from rfc.spec import DataSpec
 
@@ -16,7 +18,7 @@ _FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}")
 
 def find_table(grid: pd.DataFrame, name: str, how: DataSpec) -> RawTable:
     """`grid` has one row per line of the file, and empty text in its empty cells."""
-    grid = grid.apply(lambda column: column.fillna("").str.strip()).set_axis(range(1, len(grid) + 1))
+    grid = grid.fillna("").apply(_trimmed).set_axis(range(1, len(grid) + 1))
     filled = (grid != "").sum(axis=1)
     if not filled.any():
         raise InputError(f"{name} is empty")
@@ -32,7 +34,7 @@ def find_table(grid: pd.DataFrame, name: str, how: DataSpec) -> RawTable:
             body = body.drop(repeats)
             notice.append(f"skipped {len(repeats):,} repeat(s) of the header")
     end = len(body)
-    while end > 1 and _is_footer(body.iloc[end - 1], filled[first]):
+    while end > 1 and (is_summary(body, end - 1) or _is_remark(body.iloc[end - 1], filled[first])):
         end -= 1
     if end < len(body):
         notice.append(f"skipped {len(body) - end} line(s) of totals or notes, from line {body.index[end]}")
@@ -50,7 +52,15 @@ def find_table(grid: pd.DataFrame, name: str, how: DataSpec) -> RawTable:
         used[: np.flatnonzero(used)[-1]] = True  # an empty column keeps its number
         notice.append("no header, so the columns are named 1, 2, ... (--header LINE changes that)")
     names = pd.Series(unique_names(header if has_header else [""] * grid.shape[1]), grid.columns)
-    return RawTable(name, body.loc[:, used].set_axis(names[used].tolist(), axis=1), "line", notice=notice)
+    frame = body.loc[:, used].set_axis(names[used].tolist(), axis=1)
+    index = frame.columns[0] if has_header and not header[used.idxmax()] else None
+    return RawTable(name, frame, "line", notice=notice, index=index)
+
+
+def _trimmed(cells: pd.Series) -> pd.Series:
+    """A dash keeps its padding, which tells an accountant's 0 from a gap."""
+    trimmed = cells.str.strip()
+    return trimmed.mask(trimmed == "-", cells)
 
 
 def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: DataSpec) -> tuple[int, bool]:
@@ -97,11 +107,9 @@ def _is_header(top: pd.DataFrame, name: str) -> bool:
     return not (figures or recurs)
 
 
-def _is_footer(row: pd.Series, width: int) -> bool:
-    """A row of totals, or a lone remark below a table that is wide enough to tell it from a row with gaps."""
+def _is_remark(row: pd.Series, width: int) -> bool:
+    """A lone remark below a table that is wide enough to tell it from a row with gaps."""
     cells = [fold(cell) for cell in row if cell]
-    if cells[0].removesuffix(":") in ("total", "totals", "grand total") and all(map(_FIGURE.fullmatch, cells[1:])):
-        return True
     return len(cells) == 1 and width > 2 and not _FIGURE.fullmatch(cells[0])
 
 

@@ -1,0 +1,81 @@
+"""Numbers as people write them: with separators, units, and brackets for a minus."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from price_parser import Price
+
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_THOUSANDS = {".": ",", ",": "."}
+_UNIT = r"\pL{0,3}\p{Sc}|%|\pL{1,8}\.?"
+_PARTS = (
+    rf"^(?P<open>[-+( ]*)(?P<before>{_UNIT}|)(?P<space> ?)(?P<figure>[-+( ]*[\d.,][\d.,{_SPACERS}]*?\)?|-)"
+    rf" ?(?P<after>{_UNIT}|)(?P<close>[-)]?)$"
+)
+_FEW = 10  # so many values with one word, as in "Tier 1" to "Tier 4", are categories
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{thousands}{_SPACERS}]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    return rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?"
+
+
+_PATTERNS = {decimal: _number_pattern(decimal, thousands) for decimal, thousands in _THOUSANDS.items()}
+
+
+class Amounts:
+    """A column's distinct values, as `written` and as lower-case `keys`, read as numbers in one unit."""
+
+    def __init__(self, written: pd.Series, keys: pd.Series) -> None:
+        keys = keys.str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-", regex=True)
+        matches = pc.extract_regex(pa.array(keys), _PARTS)
+        parts = pd.DataFrame({each.name: pc.struct_field(matches, each.name).to_pandas() for each in matches.type})
+        units = (parts.before + parts.after).replace("", None)
+        unit, self.with_unit = _unit_of(parts, units), np.zeros(len(keys), bool)
+        figures, priced = keys, (units == unit).to_numpy() & (unit is not None)
+        if unit is not None:
+            self.with_unit = units.notna().to_numpy()
+            if _is_money(unit) or not (parts.figure.str.contains(r"\d") & units.isna()).any():  # unlike 950 and 1.2k
+                figures = keys.mask(
+                    priced, (parts.open + parts.figure + parts.close).str.replace(r"([-+(]) +", r"\1", regex=True)
+                )
+        # The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals.
+        grouped = figures.str.contains(rf"\d[.,{_SPACERS}]\d{{3}}\b").any()
+        padded = written.astype("str").str.contains(r"\s$" if grouped else r"\s\s$")
+        self.zeros = ((figures == "-") & (priced | padded)).to_numpy()
+        self.figures = figures.mask(self.zeros, "0").str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
+
+    @cached_property
+    def fits(self) -> dict[str, np.ndarray]:
+        """For each decimal mark, the values that it reads as numbers."""
+        return {mark: self.figures.str.fullmatch(pattern).to_numpy() for mark, pattern in _PATTERNS.items()}
+
+    def read(self, which: np.ndarray, decimal: str) -> np.ndarray:
+        plain = self.figures[which].str.replace(f"[{_THOUSANDS[decimal]}{_SPACERS}]", "", regex=True)
+        return plain.str.replace(",", ".").astype(float).to_numpy()
+
+
+def _unit_of(parts: pd.DataFrame, units: pd.Series) -> str | None:
+    """The commonest unit, unless it is rather the first part of a code, as in "C0042" or "Store 12"."""
+    if not units.count():
+        return None
+    unit = units.mode()[0]
+    if not unit.rstrip(".").isalpha():
+        return unit
+    having = parts[units == unit]
+    formatted = having.figure.str.contains(rf"\d[.,{_SPACERS}]\d\d").any()
+    measured = (having.before == "").all() or (formatted and (having.space == " ").all())
+    return unit if (formatted or len(having) > _FEW) and (measured or _is_money(unit)) else None
+
+
+def _is_money(unit: str) -> bool:
+    """Or a percentage. Either is often left off some cells."""
+    known = (Price.fromstring(f"{each} 1", currency_hint=each).currency for each in (unit, unit.upper(), unit.title()))
+    word = unit.rstrip(".")
+    return not word.isalpha() or (
+        len(word) > 1 and any(re.sub(r"\.$", "", each or "").lower() == word for each in known)
+    )
