@@ -20,6 +20,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from rfc.runtime.backlog import Backlog, Task
 from rfc.runtime.placement import Bundle, off_gpu_nodes
 from rfc.runtime.pool import Job, JobFailed, Usage, attempt, count_usage
+from rfc.runtime.private import check_alive
 from rfc.threads import RESERVED_GPUS
 
 PATIENCE = 120.0  # seconds that jobs wait when no worker is left for them
@@ -254,6 +255,7 @@ class ActorPool:
 
     def _replace(self, slot: _Slot, cause: str | None) -> None:
         """Start the worker again, and put its jobs back. Without a `cause`, it ran out of time."""
+        check_alive()
         ray.kill(slot.actor)
         if slot.node is None:
             slot.failed_starts += 1
@@ -283,6 +285,7 @@ class ActorPool:
         """End the workers that are late, use new nodes, and give up on jobs that nobody can take."""
         now = time.monotonic()
         self._next_round = now + _ROUND
+        check_alive()
         for slot in self._slots:
             if slot.deadline < now:
                 self._replace(slot, None)

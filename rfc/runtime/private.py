@@ -2,11 +2,12 @@
 
 import logging
 import os
+import re
 import secrets
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from pkgutil import resolve_name
 from typing import Any
@@ -19,6 +20,10 @@ from rfc.errors import InputError
 
 _TRACED = "2.61"  # the release whose system calls the tests trace; others may contact the outside in other ways
 _WITHOUT = "use --workers 0 to run without Ray, or --address to join a cluster"
+_DIED = (
+    "the local Ray has died, as it does when its agent is killed or runs out of memory. The same command resumes a "
+    f"run that has a folder; if this happens again, {_WITHOUT}"
+)
 _SETTINGS = {
     # Despite its name this applies to Linux too: no route look-up, and every listener on loopback.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -34,12 +39,18 @@ _PATCHES: dict[str, object] = {
     "ray._private.node.Node.start_api_server": mock.Mock(),
 }
 _TOKENS = "ray._private.authentication.authentication_token_setup:AuthenticationTokenLoader"
+_RAYLETS: list[subprocess.Popen[bytes]] = []  # of the private Ray that is running
 # psutil remembers when each process started, so it never kills a later one with the same id.
 _SWEEP = """
 import contextlib, psutil, sys
-wanted = sys.stdin.readline().split()
+wanted, agents = sys.stdin.readline().split(), sys.stdin.readline().split()
 processes = [each for each in psutil.process_iter() if str(each.pid) in wanted]
-sys.stdin.read()
+in_order, alive = sys.stdin.read(), set()
+for each in processes:
+    with contextlib.suppress(psutil.Error):
+        alive |= {str(each.pid)} if each.is_running() and each.status() != psutil.STATUS_ZOMBIE else set()
+if not in_order and set(agents) - alive:
+    print("error:", sys.argv[1], file=sys.stderr, flush=True)
 for each in processes:
     with contextlib.suppress(psutil.Error):
         each.kill()
@@ -75,20 +86,40 @@ def private_ray(**options: Any) -> Iterator[None]:
             ray.init("local", include_dashboard=False, logging_level=logging.WARNING, **options)
         except Exception as error:  # a bare one, if the node's agent dies as it starts
             raise InputError(f"the local Ray did not start: {' '.join(str(error).split())}; {_WITHOUT}") from None
-        print(*_ray_processes(), file=sweeper.stdin, flush=True)
+        node: Any = ray._private.worker._global_node
+        processes = dict(_processes_of(node))
+        agents = [
+            pid for pid, command in processes.items() if re.search(r"^ray::\w+Agent|agent(\.py|/main\.py)$", command)
+        ]
+        print(*processes, file=sweeper.stdin)
+        print(*agents, file=sweeper.stdin, flush=True)
+        stack.callback(print, "ending in order", file=sweeper.stdin, flush=True)
+        _RAYLETS[:] = [started.process for started in node.all_processes["raylet"]]
+        stack.callback(_RAYLETS.clear)
         yield
+
+
+def check_alive() -> None:
+    """Some seconds after a private node is killed, Ray ends the driver's process without a word. This comes first."""
+    if any(raylet.poll() is not None for raylet in _RAYLETS):
+        raise InputError(_DIED)
 
 
 def _start_sweeper() -> subprocess.Popen[str]:
     """A process that kills those it is told of, when its input closes, as it does however this process ends.
 
-    Ray's agents would outlive a killed driver by minutes, trying to report to the dead cluster.
+    Ray's agents would outlive a killed driver by minutes, trying to report to the dead cluster. And when an agent
+    dies, Ray ends the driver at once and without a word, so only another process can say what happened.
     """
-    return subprocess.Popen([sys.executable, "-c", _SWEEP], stdin=subprocess.PIPE, text=True, start_new_session=True)
+    return subprocess.Popen(
+        [sys.executable, "-c", _SWEEP, _DIED], stdin=subprocess.PIPE, text=True, start_new_session=True
+    )
 
 
-def _ray_processes() -> Iterator[int]:
-    node: Any = ray._private.worker._global_node
-    for started in (each for kind in node.all_processes.values() for each in kind):
-        yield started.process.pid
-        yield from (child.pid for child in psutil.Process(started.process.pid).children(recursive=True))
+def _processes_of(node: Any) -> Iterator[tuple[int, str]]:
+    """Each one's id, and its title or else its script."""
+    for started in (psutil.Process(each.process.pid) for kind in node.all_processes.values() for each in kind):
+        for process in (started, *started.children(recursive=True)):
+            with suppress(psutil.Error):
+                words = process.cmdline()
+                yield process.pid, next((word for word in words[:3] if word.endswith(".py")), "".join(words[:1]))
