@@ -113,7 +113,7 @@ class ConsensusFairClustering(CFCParams):
 
     def _check_params(self) -> None:
         if not find_spec("torch"):
-            raise InputError(f"{self.name} needs torch, the cfc extra: pip install 'robust-fair-clustering[cfc]'")
+            raise InputError(f"{self.name} needs torch, the cfc extra: pip install '.[cfc]' in a clone")
         super()._check_params()
         if not isinstance(self.reference_params, Mapping | None):
             raise InputError(f"reference_params must be a mapping, not {self.reference_params!r}")
