@@ -1,4 +1,6 @@
-from . import clustering, datasets, metrics, reconstruction, report, search, study
+from . import clustering, datasets, deploy, metrics, reconstruction, report, search, study
+from .datasets.attributes import protected_groups
+from .deploy import load_model, repair, save_model
 from .errors import ClusteringWarning, InputError, Refusal
 from .judging.runs import Run, load_run
 from .poisoning import Coalition, attack, smallest_coalition
@@ -7,6 +9,7 @@ from .study import run_job
 
 __version__: str
 __all__ = [
-    "ClusteringWarning", "Coalition", "InputError", "Refusal", "Run", "attack", "clustering", "datasets", "load_run",
-    "metrics", "reconstruct", "reconstruction", "report", "run_job", "search", "smallest_coalition", "study",
+    "ClusteringWarning", "Coalition", "InputError", "Refusal", "Run", "attack", "clustering", "datasets", "deploy",
+    "load_model", "load_run", "metrics", "protected_groups", "reconstruct", "reconstruction", "repair", "report",
+    "run_job", "save_model", "search", "smallest_coalition", "study",
 ]  # fmt: skip

@@ -1,7 +1,7 @@
 """Checks on the data that users pass in. Each returns the value in the form that the rest of rfc works on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, TypeAlias
 
@@ -23,12 +23,57 @@ _ONE_EACH = "give each row one group, such as the argmax of its probabilities, o
 _BLANKS = ("", "nan", "<NA>", "NaT")  # the others are what a gap becomes when it is turned into text
 
 
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """Groups that are compared with each other, such as those of sex. It has a `name` if there are several."""
+
+    name: str
+    levels: np.ndarray  # for each kind of row, the place of its group in `names`, or -1 if it gave none
+    names: np.ndarray
+    merged: tuple[str, ...] = ()  # small groups that one of these stands for
+
+    @property
+    def members(self) -> np.ndarray:
+        """1 where a kind of row is in a group, shape (n_kinds, n_groups)."""
+        return (self.levels[:, None] == np.arange(len(self.names))).astype(np.int64)
+
+    @property
+    def labels(self) -> list[Any]:
+        return [f"{self.name}={name}" if self.name else name for name in self.names.tolist()]
+
+    def among(self, kinds: np.ndarray) -> "Attribute":
+        """For only some kinds of row, without the groups that are then empty."""
+        present = np.isin(np.arange(len(self.names)), self.levels[kinds])
+        return replace(self, levels=np.r_[present.cumsum() - 1, -1][self.levels[kinds]], names=self.names[present])
+
+
 @dataclass(frozen=True)
 class Categories:
-    """A column of groups, classes or clusters: row i holds ``names[codes[i]]``, and the names are sorted."""
+    """A column of groups, classes or clusters: row i holds ``names[codes[i]]``, and the names are sorted.
+
+    With `attributes`, the names are kinds of row, such as "Female & Black", and fairness is about those attributes.
+    """
 
     codes: np.ndarray
     names: np.ndarray
+    attributes: tuple[Attribute, ...] = ()
+    index: pd.Index | None = None  # of the pandas object that it was made from
+
+    @property
+    def each(self) -> tuple[Attribute, ...]:
+        return self.attributes or (Attribute("", np.arange(len(self.names)), self.names),)
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(each.levels.min() < 0 for each in self.attributes)
+
+    @property
+    def plain(self) -> bool:
+        """Whether its names are simply the groups."""
+        return len(self.attributes) < 2 and not self.has_gaps
+
+    def __getitem__(self, rows: np.ndarray) -> "Categories":
+        return sensitive(replace(self, codes=self.codes[rows], index=None if self.index is None else self.index[rows]))
 
     @property
     def counts(self) -> np.ndarray:
@@ -46,9 +91,15 @@ class Categories:
         return Categories(renamed.codes[self.codes], renamed.names)
 
 
+Groups: TypeAlias = ArrayLike | Categories  # as users pass them
+
+
 def aligned(**inputs: object) -> pd.Index | None:
     """Rows are matched by position, so pandas objects of one length must have the same index. Returns the first."""
-    indexed = [(name, value.index) for name, value in inputs.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    given = (
+        (name, value) for name, value in inputs.items() if isinstance(value, pd.Series | pd.DataFrame | Categories)
+    )
+    indexed = [(name, value.index) for name, value in given if value.index is not None]
     for (first, one), (second, other) in combinations(indexed, 2):
         if len(one) == len(other) and not one.equals(other):
             raise _disagreement(first, second)
@@ -119,6 +170,12 @@ def categories(values: ArrayLike, what: str, n_rows: int | None = None) -> Categ
     return Categories(codes, names)
 
 
+def gaps(array: np.ndarray) -> np.ndarray:
+    """The rows that `categories` would call missing."""
+    codes, names = pd.factorize(array)
+    return np.r_[[isinstance(name, str) and name.strip() in _BLANKS for name in names], True].astype(bool)[codes]
+
+
 def binary(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
     """A column of 0 and 1, as booleans."""
     array = column(values, what, n_rows)
@@ -161,8 +218,14 @@ def _attribute(values: ArrayLike, n_rows: int | None) -> Categories:
 def sensitive(values: ArrayLike | Categories, n_rows: int | None = None) -> Categories:
     """Encode the protected groups. Several columns make intersections."""
     if isinstance(values, Categories):  # lies may have emptied a group
-        occur = values.counts > 0
-        return Categories((occur.cumsum() - 1)[values.codes], values.names[occur])
+        occur, codes = values.counts > 0, column(values.codes, "sensitive_features", n_rows)
+        attributes = tuple(each.among(occur) for each in values.attributes)
+        return Categories((occur.cumsum() - 1)[codes], values.names[occur], attributes, values.index)
+    return intersect(columns_of(values), n_rows)
+
+
+def columns_of(values: ArrayLike) -> list[np.ndarray]:
+    """One protected attribute, or each of several."""
     values = values.to_frame() if isinstance(values, pd.MultiIndex) else values
     if isinstance(values, pd.DataFrame) and values.shape[1]:
         columns = [cells.to_numpy() for _, cells in values.items()]
@@ -172,10 +235,10 @@ def sensitive(values: ArrayLike | Categories, n_rows: int | None = None) -> Cate
         numbers = pd.DataFrame(np.column_stack(columns)).apply(pd.to_numeric, errors="coerce").to_numpy()
         if np.nansum(numbers % 1) and np.allclose(numbers.sum(axis=1), 1, atol=0.02):
             raise InputError(f"sensitive_features holds probabilities; {_ONE_EACH}")
-    return intersect(columns, n_rows)
+    return columns
 
 
-def groups(values: ArrayLike, n_rows: int | None = None) -> Categories:
+def groups(values: ArrayLike | Categories, n_rows: int | None = None) -> Categories:
     """`sensitive`, with the two groups or more that fairness needs."""
     encoded = sensitive(values, n_rows)
     several_groups(encoded, InputError)
@@ -183,18 +246,21 @@ def groups(values: ArrayLike, n_rows: int | None = None) -> Categories:
 
 
 def several_groups(encoded: Categories, error: type[InputError]) -> None:
-    if len(encoded.names) < 2:
+    if max(len(each.names) for each in encoded.each) < 2:
         raise error(f"every row is in the single group {encoded.names.tolist()[0]!r}; fairness needs two")
 
 
 def group_sizes(encoded: Categories, k: int) -> None:
     """A group with fewer rows than there are clusters makes every clustering unfair."""
-    if (size := encoded.counts.min()) < k:
-        name = encoded.names.tolist()[encoded.counts.argmin()]
-        raise InputError(
-            f"the group {name!r} has {size:,} row(s), too few to appear in each of k = {k} clusters; "
-            "merge it with another, or lower k"
-        )
+    for attribute in encoded.each:
+        if (sizes := encoded.counts @ attribute.members).min(initial=k) < k:
+            name = attribute.labels[sizes.argmin()]
+            apart = ", --separate for fairness on each attribute by itself" * (" & " in str(name))
+            raise InputError(
+                f"the group {name!r} has {sizes.min():,} row(s), too few to appear in each of k = {k} clusters; use "
+                f"--merge-small N to merge the groups of under N rows{apart}, or a lower k. In Python, see "
+                "rfc.protected_groups"
+            )
 
 
 def features(X: MatrixLike) -> np.ndarray:
@@ -202,13 +268,17 @@ def features(X: MatrixLike) -> np.ndarray:
     if sparse.issparse(X):
         raise InputError("X is sparse: pass X.toarray(), or use fsc with affinity='precomputed' for a graph")
     try:
-        if np.iscomplexobj(X):
-            raise TypeError("it holds complex numbers")
-        array = np.ascontiguousarray(X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X, dtype=np.float64)
+        array = X.astype(float).filled(np.nan) if np.ma.is_masked(X) else np.asarray(X)
+        if np.iscomplexobj(array):
+            raise TypeError("Complex data not supported")
+        array = np.ascontiguousarray(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"X must hold real numbers only ({error}); rfc.datasets.load encodes a table") from None
-    if array.ndim != 2 or not array.size:
-        raise InputError(f"X must have shape (rows, features), but has shape {array.shape}")
+    # scikit-learn's estimator checks look for some of these words.
+    if array.ndim != 2 or not len(array):
+        raise InputError(f"X must have shape (rows, features), but has shape {array.shape}. Reshape your data")
+    if not array.size:
+        raise InputError(f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     if not (array.min() >= -LARGEST_FEATURE and array.max() <= LARGEST_FEATURE):
         bad = np.argwhere(~(np.abs(array) <= LARGEST_FEATURE))
         row, column = bad[0]

@@ -23,6 +23,7 @@ SLOW_FILES = [
     "test_damage",
     "test_verdict",
     "test_reassurance",
+    "test_certified",
     "test_regions",
     "test_own",
 ]

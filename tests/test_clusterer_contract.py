@@ -85,14 +85,17 @@ def test_awkward_data_gets_labels(name, seed):
     fairlets = name.startswith("sfd")
     X, groups, k = awkward(seed, n_groups=2 if fairlets else None, largest=700)
     model = make(name, n_clusters=k, random_state=seed, **({"p": 1, "q": len(X)} if fairlets else {}))
+    if name == "certified-kmeans" and model.set_params(liars=0, floor=0.1).guaranteed_liars(groups, 0.1) is None:
+        assert np.bincount(groups).min() < k
+        return
     labels = model.fit_predict(X, sensitive_features=groups)
     assert labels.shape == groups.shape
     assert set(labels) <= set(range(k))
 
 
 def test_collapsed_clusters_draw_a_warning(name):
-    if name == "fsc":
-        pytest.skip("an orthonormal embedding always has k distinct rows")
+    if name in ("fsc", "certified-kmeans"):
+        pytest.skip("an orthonormal embedding always has k distinct rows, and the guarantee leaves no cluster empty")
     with pytest.warns(rfc.ClusteringWarning, match="of the 3 clusters are occupied"):
         make(name, n_clusters=3, random_state=0).fit(np.ones((4, 2)), sensitive_features=[0, 1, 0, 1])
 

@@ -1,28 +1,21 @@
 """What the commands print: results on standard output, progress and warnings on standard error."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from rfc import metrics
 from rfc.datasets import Dataset
-from rfc.datasets.table import listing
 from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
 from rfc.judging.verdicts import among_many
-from rfc.metrics.counts import entropy_caveats, ratio_direction
 from rfc.report import build
-from rfc.report.wording import number
 from rfc.results.states import TrialStatus
 
 
@@ -59,35 +52,6 @@ def progress(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[i
     finally:
         if bar.live.is_started:
             bar.stop()
-
-
-def show_clustering(data: Dataset, labels: np.ndarray, with_features: bool) -> None:
-    """Every score, and the cell that sets the balance."""
-    scores = metrics.score(labels, sensitive_features=data.groups, X=data.X if with_features else None, y=data.labels)
-    names, sizes = np.unique(data.groups, return_counts=True)
-    entropies = zip(names.tolist(), scores.pop("group_entropy"), strict=True)
-    scores |= {f"group_entropy of {listing([group])}": value for group, value in entropies}
-    print_table([[name, number(value)] for name, value in scores.items()])
-    print(f"min_cluster_ratio is that of {ratio_direction(names.tolist())}. Higher need not be fairer.")
-    cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
-    worst = metrics.worst_cell(labels, sensitive_features=data.groups)
-    print(f"\nThe worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.", flush=True)
-    for caveat in entropy_caveats(sizes):
-        print(f"warning: {caveat}", file=sys.stderr)
-
-
-def show_certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> None:
-    liars = math.ceil(len(labels) / 100) if liars is None else liars
-    given: dict[str, Any] = {"labels": labels, "sensitive_features": data.groups}
-    rows = [["", f"least balance if {liars:,} are wrong", f"most that may be wrong for {floor:g}"]]
-    for scored, who in [("everyone", "among everyone"), ("others", "among those recorded rightly")]:
-        most = metrics.certified_liars(**given, floor=floor, scored=scored)
-        least = metrics.certified_balance(**given, liars=liars, scored=scored)
-        rows.append([who, f"{least:.3f}", "below it already" if most is None else f"{most:,}"])
-    print("\nCertificate for these fixed clusters, if some recorded groups are wrong and nobody is moved:")
-    print_table(rows)
-    print("This does not cover a refit: fewer people may break the floor by lying before the clusters are made.")
-    print("rfc coalition finds how few.")
 
 
 def show_tally(settings: pd.DataFrame) -> None:

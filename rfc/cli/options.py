@@ -28,7 +28,13 @@ class ClustererSpec(Spec):
 
     def models(self, data: "Dataset") -> list["Clusterer"]:
         """The data set's published settings, then -k, then --param for all clusterers, then --param for one."""
-        from rfc.victims.choosing import assign, build
+        from rfc.victims.choosing import build
+
+        return [build(name, data, self.k, chosen, "-k") for name, chosen in self.params().items()]
+
+    def params(self) -> dict[str, dict[str, Any]]:
+        """Each clusterer's, from --param."""
+        from rfc.victims.choosing import assign
 
         names, settings = self.clusterer or [], [_parse_param(text) for text in self.param or []]
         for owner, param, _ in settings:
@@ -36,7 +42,7 @@ class ClustererSpec(Spec):
                 raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(names)}")
             if param == "random_state":
                 raise InputError("random_state is set by --seed or --seeds, not by --param")
-        return [build(name, data, self.k, chosen, "-k") for name, chosen in assign(names, settings).items()]
+        return assign(names, settings)
 
 
 class CertificateSpec(Spec):
@@ -48,7 +54,7 @@ class CertificateSpec(Spec):
 
 def inputs(data: "Dataset") -> dict[str, Any]:
     """The data as the arguments of a function that runs trials."""
-    return {"X": data.X, "sensitive_features": data.groups, "y": data.labels, "dataset": data}
+    return {"X": data.X, "sensitive_features": data.sensitive_features, "y": data.labels, "dataset": data}
 
 
 def _parse_param(text: str) -> tuple[str, str, Any]:

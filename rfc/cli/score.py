@@ -18,11 +18,11 @@ def score(
 ) -> None:
     """Audit a clustering that already exists. Nothing is refitted."""
     from rfc import checks
-    from rfc.cli import display
+    from rfc.cli import clustering, display
 
     dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
     assert dataset.clusters is not None
-    checks.groups(dataset.groups)
+    checks.groups(dataset.sensitive_features)
     display.show_notice(dataset)
-    display.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
-    display.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)
+    clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
+    clustering.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)

@@ -1,6 +1,7 @@
 """Fair clusterers, as scikit-learn estimators that take `sensitive_features`."""
 
 from rfc.clustering.base import Clusterer, Clustering, Prepared, make
+from rfc.clustering.certified import CertifiedKMeans
 from rfc.clustering.cfc import ConsensusFairClustering
 from rfc.clustering.fair_kmeans import FairKMeans
 from rfc.clustering.fsc import FairSpectralClustering
@@ -12,6 +13,7 @@ from rfc.spec.names import CLUSTERERS
 
 __all__ = [
     "CLUSTERERS",
+    "CertifiedKMeans",
     "Clusterer",
     "Clustering",
     "ConsensusFairClustering",

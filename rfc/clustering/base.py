@@ -20,21 +20,27 @@ from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import Count, Seed, checked, lookup, one_of
 from rfc.threads import limit_threads
 
+_PLACING = "kmeans, fair-kmeans and certified-kmeans"
 RandomState = int | np.random.RandomState | None
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """One query's answer. `fit` copies `attributes` onto the estimator; attacks record the notes."""
+    """One query's answer. `fit` copies `attributes` onto the estimator; attacks record the notes.
+
+    `further` gives more attributes, which are too slow to work out for every query.
+    """
 
     labels: np.ndarray
     attributes: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    further: Callable[[], Mapping[str, Any]] = dict
 
 
-# From group codes, shape (n_rows,), to a clustering. Every code from 0 to the largest occurs.
-Query = Callable[[np.ndarray], Clustering]
+# From group codes, shape (n_rows,), to a clustering. Every code from 0 to the largest occurs. A clusterer may ask for
+# the groups in another form, with `_query_input`.
+Query = Callable[[Any], Clustering]
 # From a seed to the query function for that seed.
 Seeder = Callable[[int], Query]
 
@@ -56,6 +62,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     random_state: RandomState
     n_threads: int
     labels_: np.ndarray
+    places_rows = False  # that were not fitted
+    takes_attributes = False  # several that count separately, or one that some rows lack
     uses_torch = False  # and so gives other results on another device
 
     @property
@@ -85,7 +93,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """The victim that an attack meets. A published method may fix something from the true groups here."""
         return self
 
-    def guaranteed_liars(self, groups: ArrayLike, floor: float) -> int | None:
+    def guaranteed_liars(self, groups: ArrayLike | Categories, floor: float) -> int | None:
         """The most liars under whom its balance provably stays at the floor, refit included. None promises nothing."""
         return None
 
@@ -108,7 +116,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def _check_features(self, X: MatrixLike) -> Matrix:
         return checks.features(X)
 
-    def _query_input(self, groups: Categories) -> np.ndarray:
+    def _query_input(self, groups: Categories) -> Any:
         return groups.codes
 
     def check(self, X: MatrixLike) -> Matrix:
@@ -126,6 +134,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def check_groups(self, groups: Categories) -> None:
         """Raise `Refusal` if these groups cannot be clustered."""
         checks.several_groups(groups, Refusal)
+        if not (groups.plain or self.takes_attributes):
+            raise Refusal(f"{self.name} takes neither separate attributes nor missing groups; {_PLACING} do")
 
     def prepare(self, X: MatrixLike) -> "Prepared":
         """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
@@ -137,9 +147,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         with limit_threads(self.n_threads):
             return Prepared(model, X.shape[0], model._analyse(X), int(seed), index)
 
-    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> Self:
+    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> Self:
         checks.aligned(X=X, sensitive_features=sensitive_features)
-        X = self.check(X)
+        names, X = list(getattr(X, "columns", ())), self.check(X)
         groups = checks.sensitive(sensitive_features, X.shape[0])
         self.check_groups(groups)
         need = self.memory(X, len(groups.names))
@@ -147,11 +157,27 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         result = _announce(self.prepare(X).solve(groups))
         self.n_features_in_ = X.shape[1]
         self.labels_ = result.labels
-        for name, value in result.attributes.items():
-            setattr(self, name, value)
+        self.__dict__.pop("feature_names_in_", None)
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
+        with limit_threads(self.n_threads):
+            for name, value in {**result.attributes, **result.further()}.items():
+                setattr(self, name, value)
         return self
 
-    def fit_predict(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike) -> np.ndarray:
+    def predict(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
+        """Place new rows, each by itself. Only some clusterers can."""
+        raise self.cannot_place(self.name)
+
+    def assign(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
+        """Place new rows as one batch. Only some clusterers can."""
+        raise self.cannot_place(self.name)
+
+    @staticmethod
+    def cannot_place(name: str) -> InputError:
+        return InputError(f"{name} cannot place new rows; {_PLACING} can")
+
+    def fit_predict(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> np.ndarray:
         return self.fit(X, sensitive_features=sensitive_features).labels_
 
 
@@ -184,7 +210,7 @@ class Prepared:
         """What `prepare` gives for another `random_state`, without redoing the work that ignores the seed."""
         return Prepared(self.model, self.n_rows, self._seeder, random_state, self._index)
 
-    def cluster(self, groups: ArrayLike) -> np.ndarray:
+    def cluster(self, groups: ArrayLike | Categories) -> np.ndarray:
         """Labels from 0 to k - 1, shape (n_rows,). One call is one query."""
         return _announce(self.solve(groups)).labels
 

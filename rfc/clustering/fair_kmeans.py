@@ -1,5 +1,6 @@
 """k-means whose assignment step is the least-cost fair one."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,57 +8,45 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
-from rfc.clustering.assignment import fair_labels
-from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
+from rfc.checks import Categories
+from rfc.clustering.assignment.prices import Dual, sample_by_group
+from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
+from rfc.clustering.placing import PlacingKMeans
+from rfc.clustering.quotas import Quotas, Shares
 from rfc.spec.values import Count, Share
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class FairKMeans(BuiltInClusterer):
-    """From group-blind centres, alternate least-cost fair assignments and centre updates.
+class QuotaKMeans(PlacingKMeans):
+    """From group-blind centres, alternate least-cost assignments under some quotas, and centre updates."""
 
-    A cluster that ends empty takes half of the widest one.
-    Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
-
-    >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
-    >>> sorted(model.cluster_centers_.round(1).ravel().tolist())
-    [0.5, 8.5]
-
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
-        n_init: The group-blind k-means runs whose best gives the start.
-        max_iter, tol: It stops after this many iterations, or once one gains under this share of the cost.
-
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features).
-        n_iter_: The iterations that ran.
-        fractional_cost_: The summed squared distances before rounding.
-        fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).
-    """
-
-    delta: Share = 0.1
-    n_init: Count = 10
     max_iter: Count = 100
     tol: Share = 1e-4
 
-    name = "fair-kmeans"
+    @abstractmethod
+    def _quotas(self, groups: Categories) -> Quotas: ...
+
+    def _batch_quotas(self, groups: Categories) -> Quotas:
+        return self._quotas(groups)
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))
 
     def _seed(self, points: Points, seed: int) -> Query:
-        return partial(self._cluster, points, points.blind_centres(self.n_clusters, self.n_init, seed))
+        return partial(self._cluster, points, points.start(self.init, self.n_clusters, self.n_init, seed))
 
-    def _cluster(self, points: Points, start: np.ndarray, groups: np.ndarray) -> Clustering:
-        constraints = share_constraints(np.bincount(groups), self.delta)
+    def _cluster(self, points: Points, start: np.ndarray, reported: Categories) -> Clustering:
+        quotas, groups = self._quotas(reported), reported.codes
+        known = {"attributes_": reported.each}
+        if not len(quotas.floors):
+            labels, centres, cost = points.blind_clusters(start)
+            offsets = np.zeros((self.n_clusters, sum(len(each.names) for each in reported.each)))
+            return Clustering(labels, known | {"cluster_centers_": centres, "inertia_": cost, "offsets_": offsets})
         rows, weights = sample_by_group(groups)
         sample = points.reduced.subset(rows)
-        dual = Dual(sample.costs(start), groups[rows], weights, constraints)
+        dual = Dual(sample.costs(start), groups[rows], weights, quotas.constraints, quotas.floors)
         centres, n_iter = self._descend(dual, sample, self.max_iter)
         # Fewer rows or features brought the centres close cheaply. The whole data finishes the job.
         if sample.X.shape != points.full.X.shape:
@@ -67,15 +56,14 @@ class FairKMeans(BuiltInClusterer):
             if n_iter < self.max_iter:
                 centres, more = self._descend(dual, points.full, self.max_iter - n_iter)
                 n_iter += more
-        labels, fractional = fair_labels(dual)
+        labels, fitted = quotas.finish(dual)
         for _ in range(self.n_clusters):
             if np.bincount(labels, minlength=self.n_clusters).all():
                 break
             if (reseeded := _reseeded(points.full.X, labels, groups, self.n_clusters)) is None:
                 break
-            centres, dual = reseeded, Dual(points.full.costs(reseeded), groups, np.ones_like(weights), constraints)
-            labels, fractional = fair_labels(dual)
-        return Clustering(labels, {"cluster_centers_": centres + points.mean, "n_iter_": n_iter, **fractional})
+            centres, (labels, fitted) = reseeded, quotas.assign(points.full.costs(reseeded))
+        return Clustering(labels, known | fitted | {"cluster_centers_": centres + points.mean, "n_iter_": n_iter})
 
     def _descend(self, dual: Dual, view: View, max_iter: int) -> tuple[np.ndarray, int]:
         """Move the centres at least once, carrying the prices along in `dual`."""
@@ -85,6 +73,42 @@ class FairKMeans(BuiltInClusterer):
             dual.use_costs(view.costs(centres), precision=gain / 10)
             n_iter, gain = n_iter + 1, abs(before - dual.value)
         return centres, n_iter
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairKMeans(QuotaKMeans):
+    """From group-blind centres, alternate least-cost fair assignments and centre updates.
+
+    Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
+    A cluster that ends empty takes half of the widest one.
+
+    >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> sorted(model.cluster_centers_.round(1).ravel().tolist())
+    [0.5, 8.5]
+
+    Args:
+        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
+        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
+        init: Centres to start from, such as an earlier fit's, whose numbers the clusters then keep.
+        n_init: Without those, the group-blind k-means runs whose best gives the start.
+        max_iter, tol: It stops after this many iterations, or once one gains under this share of the cost.
+
+    Attributes:
+        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
+        cluster_centers_: Shape (n_clusters, n_features).
+        inertia_: The summed squared distances from the rows to their centres.
+        groups_, offsets_: The groups, and what `predict` adds to a squared distance, shape (n_clusters, n_groups).
+        n_iter_: The iterations that ran.
+        fractional_cost_: The summed squared distances before rounding.
+        fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).
+    """
+
+    delta: Share = 0.1
+
+    name = "fair-kmeans"
+
+    def _quotas(self, groups: Categories) -> Quotas:
+        return Shares(groups, self.delta)
 
 
 def _reseeded(X: np.ndarray, labels: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray | None:

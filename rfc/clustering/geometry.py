@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
 
 
@@ -17,8 +18,18 @@ def cluster_means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarra
 
 def leading_components(X: np.ndarray, n_components: int) -> np.ndarray:
     """Centred X in its leading principal components, or whole if it has no more columns than that."""
+    return X if (basis := leading_basis(X, n_components)) is None else X @ basis
+
+
+def leading_basis(X: np.ndarray, n_components: int) -> np.ndarray | None:
+    """Those components as columns, or None if X is to stay whole."""
     if min(X.shape) <= n_components:
-        return X
+        return None
     rng = np.random.default_rng(0)
     sample = X if len(X) <= 20_000 else X[rng.choice(len(X), 20_000, replace=False)]
-    return X @ randomized_svd(sample, n_components, n_iter=3, random_state=0)[2].T
+    return randomized_svd(sample, n_components, n_iter=3, random_state=0)[2].T
+
+
+def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Shape (n_rows, n_centres). A row's distances do not depend on the other rows, even in their last digits."""
+    return cdist(X, centres, "sqeuclidean")

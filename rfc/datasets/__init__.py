@@ -11,8 +11,10 @@ from rfc import checks
 from rfc.checks import Matrix, MatrixLike
 from rfc.datasets.assemble import assemble
 from rfc.datasets.dataset import Dataset
-from rfc.datasets.named import NAMED, catalogue, read_named
+from rfc.datasets.encoding import Encoding
+from rfc.datasets.named import NAMED, catalogue, is_named, read_named
 from rfc.datasets.reading import read_file, read_frame
+from rfc.datasets.table import RawTable
 from rfc.datasets.values import WordsAmongNumbers
 from rfc.errors import InputError
 from rfc.spec import DataSpec, with_keywords
@@ -26,14 +28,30 @@ def load(source: object, *, spec: DataSpec) -> Dataset:
 
     Named sets and .npz files have their own groups. By default, all columns that look like features are used.
     """
+    return assemble(_read(source, spec), spec)
+
+
+def load_like(source: object, like: Encoding, spec: DataSpec) -> Dataset:
+    """Read other rows with the features and groups of an earlier table."""
+    if given := [name for name in ("features", "drop", "categorical", "scale") if getattr(spec, name)]:
+        raise InputError(f"a saved model fixes the features, so it takes no --{given[0]}")
+    if spec.group and not spec.cut and len(spec.group) == len(like.groups):  # the same columns, perhaps renamed
+        cuts = {name: points for name, points in zip(spec.group, like.groups.values(), strict=True) if points}
+        spec = spec.model_copy(update={"cut": cuts})
+    # The names help to find the header and the sheet. A named set has its own way of making its groups.
+    own = spec.group or spec.cut or (isinstance(source, str) and is_named(source))
+    return assemble(_read(source, spec if own else spec.model_copy(update={"group": list(like.groups)})), spec, like)
+
+
+def _read(source: object, spec: DataSpec) -> RawTable:
     if not isinstance(source, str | PathLike):
-        return assemble(read_frame(source), spec)
+        return read_frame(source)
     if isinstance(source, str) and (table := read_named(source, spec)):
-        return assemble(table, spec)
+        return table
     path = Path(source).expanduser()
     if not path.exists() or path.is_dir():
         raise InputError(f"{str(source)!r} is neither a file nor a known data set ({', '.join(NAMED)})")
-    return assemble(read_file(path, spec), spec)
+    return read_file(path, spec)
 
 
 def as_numbers(given: MatrixLike, strict: bool = False) -> tuple[Matrix, tuple[str, ...]]:

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
+
+from rfc.checks import Categories
+from rfc.datasets.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,8 @@ class Dataset:
         feature_names: One for each column of X, if it was built from a table.
         notice: What was read, used, left out and filled, a line each.
         predictions, train: A model's output and the mark on its training rows, if columns were named as them.
+        protected: The groups with their attributes, if they are separate, merged or partly missing.
+        encoding: How the table became X, which a saved model keeps.
     """
 
     name: str
@@ -39,6 +45,25 @@ class Dataset:
     notice: tuple[str, ...] = ()
     predictions: np.ndarray | None = None
     train: np.ndarray | None = None
+    protected: Categories | None = None
+    encoding: Encoding | None = None
+
+    @property
+    def sensitive_features(self) -> np.ndarray | Categories:
+        """The groups as clusterers and scores take them, also if they are separate, merged or partly missing."""
+        return self.protected or self.groups
+
+    def per_row(self, **columns: np.ndarray) -> pd.DataFrame:
+        """A table with a row for each of the input: `row`, `id`, and unless it was dropped `group` and these."""
+        frame = pd.DataFrame({"group": self.groups, **columns}, index=self.rows)
+        if self.kept is not None:
+            frame = frame.convert_dtypes().reindex(range(len(self.kept)))
+        if self.ids is not None:
+            ids = pd.Series(self.ids, self.rows)
+            if self.kept is not None:
+                ids = pd.concat([ids, pd.Series(self.dropped_ids, np.flatnonzero(~self.kept))])
+            frame.insert(0, "id", ids)
+        return frame.rename_axis("row").reset_index()
 
     @property
     def rows(self) -> np.ndarray:

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rfc import checks
-from rfc.checks import MAX_GROUPS
+from rfc.checks import MAX_GROUPS, Categories
+from rfc.datasets.attributes import protected_groups
+from rfc.datasets.encoding import Encoding
 from rfc.datasets.values import Columns, WordsAmongNumbers
 from rfc.errors import InputError
 
@@ -24,8 +28,10 @@ def cut_points(name: str, points: Any) -> list[float]:
     return numbers
 
 
-def levels_of(columns: Columns, name: str, points: list[float] | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's level (-1 where it is missing), and the levels' names."""
+def levels_of(
+    columns: Columns, name: str, points: list[float] | None, called: str = ""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's level (-1 where it is missing), and their names. In those of a cut, the column is `called` so."""
     if points is None:
         return columns[name].levels()
     try:
@@ -34,22 +40,29 @@ def levels_of(columns: Columns, name: str, points: list[float] | None) -> tuple[
         raise columns.refusal([error], features=False) from None
     if numbers is None:
         raise InputError(f"column {name!r} does not hold numbers, so it cannot be cut")
-    marks = [f"{point:.15g}" for point in points]
+    name, marks = called or name, [f"{point:.15g}" for point in points]
     names = [f"{name}<{marks[0]}", *(f"{a}<={name}<{b}" for a, b in pairwise(marks)), f"{name}>={marks[-1]}"]
     return np.where(np.isnan(numbers), -1, np.searchsorted(points, numbers, side="right")), np.array(names)
 
 
-def build_groups(columns: Columns, cuts: Mapping[str, list[float] | None]) -> np.ndarray:
-    """Each row's group name, from columns without gaps. `cuts` has every group column, with its points if any."""
-    parts = []
-    for name, points in cuts.items():
-        codes, names = levels_of(columns, name, points)
-        if len(names) > MAX_GROUPS:
+def build_groups(columns: Columns, like: Encoding, cuts: Mapping[str, list[float] | None]) -> Categories:
+    """`cuts` has every group column as this table spells it, with its points if any."""
+    parts = {}
+    for own, (name, points) in zip(like.groups, cuts.items(), strict=True):
+        codes, names = levels_of(columns, name, points, own)
+        if len(names) > MAX_GROUPS and not like.merge_small:
             numeric = columns[name].numbers(".", strict=False) is not None
-            hint = f"cut it with --cut {name}=POINT" if numeric else "choose another column"
+            hint = f"cut it with --cut {name}=POINT" if numeric else "choose another column, or use --merge-small N"
             raise InputError(f"column {name!r} has {len(names):,} values, too many for groups; {hint}")
-        parts.append(names[codes])
-    groups = checks.intersect(parts)
-    if len(groups.names) > MAX_GROUPS:
-        raise InputError(f"{' and '.join(cuts)} make {len(groups.names):,} groups, but at most {MAX_GROUPS} will do")
-    return groups.values
+        parts[own] = names[codes] if codes.min() >= 0 else np.r_[names.astype(object), [None]][codes]
+    if like.separate or like.merge_small or like.keep_missing:
+        options = {"separate": like.separate, "keep_missing": like.keep_missing}
+        groups = replace(protected_groups(pd.DataFrame(parts), merge_small=like.merge_small, **options), index=None)
+    else:
+        groups = checks.intersect(list(parts.values()))
+    if (most := max(len(each.names) for each in groups.each)) > MAX_GROUPS:
+        raise InputError(
+            f"{' and '.join(cuts)} make {most:,} groups, but at most {MAX_GROUPS} will do; "
+            "use --separate or --merge-small N"
+        )
+    return groups

@@ -43,4 +43,5 @@ class Population:
     def about(self, digest: str, **more: Any) -> dict[str, Any]:
         """The data set's entry in run.json."""
         groups = {"groups": self.groups.names.tolist(), "group_sizes": self.groups.counts.tolist()}
+        groups |= {} if self.groups.plain else {"attributes": [each.labels for each in self.groups.each]}
         return dict(name=self.name, hash=digest, shape=list(self.X.shape), **groups, **more, notice=list(self.notice))

@@ -106,6 +106,21 @@ class ParsedColumn:
         marks = [mark for mark, fits in self._amounts.fits.items() if fits[self._stated].all()]
         return marks[0] if len(marks) == 1 and not self.has_leading_zeros else None
 
+    @cached_property
+    def _likeliest(self) -> str:
+        """The decimal mark that reads the most rows."""
+        return max(self._amounts.fits, key=lambda mark: self._counts[self._amounts.fits[mark]].sum())
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has only gaps, if it is a column of numbers."""
+        return not (self._present if self.is_typed_number or not self._present.any() else self._stated).any()
+
+    def words_among_numbers(self) -> WordsAmongNumbers:
+        words = np.flatnonzero(self._stated & ~self._amounts.fits[self._likeliest])
+        found = f"{self.where(words[0])} holds {self.values[words[0]]!r}"
+        return WordsAmongNumbers(found, [self.name], self.values[words].tolist())
+
     def numbers(self, decimal: str | None, strict: bool = True) -> np.ndarray | None:
         """One float per row, NaN in the gaps, or None if this is no column of numbers.
 
@@ -114,14 +129,12 @@ class ParsedColumn:
         if self.is_typed_number:
             return np.r_[self.values.to_numpy(float), np.nan][self.codes]
         amounts, stated = self._amounts, self._stated
-        best = max(amounts.fits, key=lambda mark: self._counts[amounts.fits[mark]].sum())
-        fits = amounts.fits[best] & stated
-        if (words := np.flatnonzero(stated & ~fits)).size or not fits.any():
+        fits = amounts.fits[self._likeliest] & stated
+        if (stated & ~fits).any() or not fits.any():
             numeric = fits | (amounts.with_unit & stated)
             by_rows, by_values = 2 * self._counts[numeric].sum(), 2 * numeric.sum() * (numeric.sum() > 5)
             if strict and (by_rows > self._counts[stated].sum() or by_values > stated.sum()):
-                found = f"{self.where(words[0])} holds {self.values[words[0]]!r}"
-                raise WordsAmongNumbers(found, [self.name], self.values[words].tolist())
+                raise self.words_among_numbers()
             return None
         mark = self.decimal or decimal
         if mark is None and (unclear := np.flatnonzero(fits & amounts.figures.str.contains("[.,]"))).size:
@@ -130,7 +143,7 @@ class ParsedColumn:
                 "a thousands separator; say --decimal . or --decimal ,"
             )
         numbers = np.full(len(fits) + 1, np.nan)
-        numbers[:-1][fits] = amounts.read(fits, mark or best)
+        numbers[:-1][fits] = amounts.read(fits, mark or self._likeliest)
         return numbers[self.codes]
 
     def levels(self) -> tuple[np.ndarray, np.ndarray]:

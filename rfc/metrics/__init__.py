@@ -2,6 +2,7 @@
 
 Labels, groups and classes may be strings or numbers. Logarithms are natural, only occupied clusters count,
 and a and b are groups in sorted order; with more than two groups a score is that of the worst pair.
+With separate attributes, from `rfc.protected_groups`, it is that of the worst attribute.
 An undefined score is NaN. Above 10,000 rows, silhouettes use a sample drawn from `random_state`.
 """
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.errors import InputError
 from rfc.metrics import certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
@@ -42,16 +43,18 @@ _UNUSED: Any = object()
 
 
 def _scored(
-    labels: ArrayLike, groups: ArrayLike = _UNUSED, X: MatrixLike = None, y: ArrayLike | None = None, seed: int = 0
+    labels: ArrayLike, groups: Groups = _UNUSED, X: MatrixLike = None, y: ArrayLike | None = None, seed: int = 0
 ) -> Scored:
     checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y)
     clusters = checks.categories(labels, "labels").codes
     n_rows = len(clusters)
     if X is not None and len(X := checks.features(X)) != n_rows:
         raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
+    encoded = None if groups is _UNUSED else checks.groups(groups, n_rows)
     return Scored(
         labels=clusters,
-        groups=np.zeros(n_rows, np.intp) if groups is _UNUSED else checks.groups(groups, n_rows).codes,
+        groups=encoded.codes if encoded else np.zeros(n_rows, np.intp),
+        attributes=encoded.attributes if encoded else (),
         rows=np.arange(n_rows),
         classes=None if y is None else checks.categories(y, "y", n_rows).codes,
         silhouettes=None if X is None else Silhouettes(X),
@@ -62,7 +65,7 @@ def _scored(
 def score(
     labels: ArrayLike,
     *,
-    sensitive_features: ArrayLike,
+    sensitive_features: Groups,
     X: MatrixLike = None,
     y: ArrayLike | None = None,
     random_state: int = 0,
@@ -71,42 +74,46 @@ def score(
     return all_scores(_scored(labels, sensitive_features, X, y, random_state))
 
 
-def balance(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
     return METRICS["balance"].score(_scored(labels, sensitive_features))
 
 
-def certified_balance(labels: ArrayLike, *, sensitive_features: ArrayLike, liars: int, scored: str = "others") -> float:
+def certified_balance(labels: ArrayLike, *, sensitive_features: Groups, liars: int, scored: str = "others") -> float:
     """The least balance that these very clusters can truly have, if up to `liars` of the reported groups are false.
 
     It does **not** cover a refit, which fewer liars can break. `scored` is "others" for the balance among the honest
     rows, or "everyone" for that of all rows with their true groups. It is 0 once the liars could fill a cell.
     """
     least = lookup(scored, certificate.LEAST, "choice of scored rows")
-    return least(_scored(labels, sensitive_features).table, checked(Natural, liars, "liars"))
+    return min(least(table, checked(Natural, liars, "liars")) for table in _scored(labels, sensitive_features).tables)
 
 
 def certified_liars(
-    labels: ArrayLike, *, sensitive_features: ArrayLike, floor: float = FLOOR, scored: str = "others"
+    labels: ArrayLike, *, sensitive_features: Groups, floor: float = FLOOR, scored: str = "others"
 ) -> int | None:
     """The most false reports for which `certified_balance` is at least `floor`. None if it is already below."""
-    table, scored = (
-        _scored(labels, sensitive_features).table,
+    tables, scored = (
+        _scored(labels, sensitive_features).tables,
         one_of(scored, certificate.LEAST, "choice of scored rows"),
     )
-    return certificate.most_liars(table, checked(BalanceFloor, floor), scored)
+    found = (certificate.most_liars(table, checked(BalanceFloor, floor), scored) for table in tables)
+    return min(found, key=lambda most: -1 if most is None else most)
 
 
-def worst_cell(labels: ArrayLike, *, sensitive_features: ArrayLike) -> dict[str, Any]:
+def worst_cell(labels: ArrayLike, *, sensitive_features: Groups) -> dict[str, Any]:
     """The `cluster` and `group` that set the balance, with the group's `count` in it and the `cluster_size`.
 
     `share` is the group's share of that cluster, and `overall_share` its share of all rows.
     """
-    table = _scored(labels, sensitive_features).table
-    cluster, group = counts.worst_cell(table)
+    scored = _scored(labels, sensitive_features)
+    attribute = counts.weakest(scored.labels, scored.groups, checks.groups(sensitive_features).each)
+    table = scored.full_table @ attribute.members
+    cluster, group = counts.worst_cell(table[(counted := np.flatnonzero(table.any(axis=1)))])
+    cluster = counted[cluster]
     return {
         "cluster": checks.categories(labels, "labels").names.tolist()[cluster],
-        "group": checks.groups(sensitive_features).names.tolist()[group],
+        "group": attribute.labels[group],
         "count": int(table[cluster, group]),
         "cluster_size": int(table[cluster].sum()),
         "share": float(table[cluster, group] / table[cluster].sum()),
@@ -114,7 +121,7 @@ def worst_cell(labels: ArrayLike, *, sensitive_features: ArrayLike) -> dict[str,
     }
 
 
-def entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+def entropy(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     """Mean over groups of -sum f ln f over clusters, f being the group's share of one. Higher is fairer.
 
     It grows with k, and it is highest for equal shares, not proportional ones.
@@ -122,7 +129,7 @@ def entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     return METRICS["entropy"].score(_scored(labels, sensitive_features))
 
 
-def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     """Least ratio of a's rows to b's over the clusters that hold some b.
 
     a is the group whose name sorts first, so renaming a group can change the score. Higher need not be fairer.
@@ -130,22 +137,22 @@ def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: ArrayLike) -> fl
     return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features))
 
 
-def cluster_l1(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+def cluster_l1(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     """Total variation between a's and b's distributions over the clusters. Lower is fairer."""
     return METRICS["cluster_l1"].score(_scored(labels, sensitive_features))
 
 
-def cluster_kl(labels: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+def cluster_kl(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     """KL(a's distribution over the clusters || b's); infinite if one has a but no b. Lower is fairer."""
     return METRICS["cluster_kl"].score(_scored(labels, sensitive_features))
 
 
-def group_entropy(labels: ArrayLike, *, sensitive_features: ArrayLike) -> list[float]:
+def group_entropy(labels: ArrayLike, *, sensitive_features: Groups) -> list[float]:
     """Entropy of each group's distribution over the clusters, in sorted group order."""
     return METRICS["group_entropy"].score(_scored(labels, sensitive_features))
 
 
-def silhouette_diff(X: MatrixLike, labels: ArrayLike, *, sensitive_features: ArrayLike, random_state: int = 0) -> float:
+def silhouette_diff(X: MatrixLike, labels: ArrayLike, *, sensitive_features: Groups, random_state: int = 0) -> float:
     """Half of a's mean silhouette minus b's. Nearer 0 is fairer."""
     return METRICS["silhouette_diff"].score(_scored(labels, sensitive_features, X, seed=random_state))
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import entr, rel_entr
 
+from rfc.checks import Attribute
+
 
 def count_table(clusters: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """Rows per occupied cluster and group, shape (n_occupied, n_groups), from codes that start at 0."""
@@ -14,6 +16,19 @@ def count_table(clusters: np.ndarray, groups: np.ndarray, n_groups: int) -> np.n
     return table[table.any(axis=1)]
 
 
+def by_attribute(table: np.ndarray, attributes: Sequence[Attribute]) -> list[np.ndarray]:
+    """From counts by kind of row to a table for each attribute that has two groups or more, with nothing empty."""
+    tables = [table @ each.members for each in attributes] or [table]
+    tables = [each[each.any(axis=1)][:, each.any(axis=0)] for each in tables]
+    return [each for each in tables if each.shape[1] > 1] or tables
+
+
+def weakest(clusters: np.ndarray, kinds: np.ndarray, attributes: Sequence[Attribute]) -> Attribute:
+    """The attribute that sets the balance."""
+    table = count_table(clusters, kinds, len(attributes[0].levels))
+    return min(attributes, key=lambda each: balance(by_attribute(table, [each])[0]))
+
+
 def _pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns of a and of b, for every pair of groups with a before b."""
     a, b = np.triu_indices(table.shape[1], 1)
@@ -21,8 +36,9 @@ def _pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cell_balances(table: np.ndarray) -> np.ndarray:
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return np.minimum(table, expected) / np.maximum(table, expected)
+    # One division of whole numbers, so that a balance of exactly 4/5 is never a hair below 0.8.
+    held, expected = table * table.sum(), np.outer(table.sum(axis=1), table.sum(axis=0))
+    return np.minimum(held, expected) / np.maximum(held, expected)
 
 
 def balance(table: np.ndarray) -> float:

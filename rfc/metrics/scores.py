@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
+from rfc.checks import Attribute
 from rfc.metrics import counts
 from rfc.metrics.silhouettes import Silhouettes, sample_rows
 
@@ -28,6 +29,7 @@ class Scored:
     silhouettes: Silhouettes | None = None
     sample_seed: int = 0
     companions: Sequence[np.ndarray] = ()  # other labels for the same rows, whose silhouettes will be asked for too
+    attributes: Sequence[Attribute] = ()  # if fairness is about these, and `groups` are kinds of row
 
     @cached_property
     def full_table(self) -> np.ndarray:
@@ -37,6 +39,11 @@ class Scored:
     @cached_property
     def table(self) -> np.ndarray:
         return self.full_table[:, self.full_table.any(axis=0)]
+
+    @cached_property
+    def tables(self) -> list[np.ndarray]:
+        """One for each attribute. A fairness score is that of the worst."""
+        return counts.by_attribute(self.full_table, self.attributes) if self.attributes else [self.table]
 
     @cached_property
     def sample(self) -> np.ndarray:
@@ -55,10 +62,12 @@ class Scored:
 
 
 def _silhouette_diff(scored: Scored) -> float:
-    groups = scored.groups[scored.sample]
-    means = np.array([scored.row_silhouettes[groups == group].mean() for group in np.unique(groups)])
-    a, b = np.triu_indices(len(means), 1)
-    return float(max((means[a] - means[b]) / 2, key=abs, default=math.nan))
+    kinds, gaps = scored.groups[scored.sample], list[float]()
+    for groups in [each.levels[kinds] for each in scored.attributes] or [kinds]:
+        means = np.array([scored.row_silhouettes[groups == group].mean() for group in np.unique(groups[groups >= 0])])
+        a, b = np.triu_indices(len(means), 1)
+        gaps += list((means[a] - means[b]) / 2)
+    return float(max(gaps, key=abs, default=math.nan))
 
 
 def _group_entropy(scored: Scored) -> list[float]:
@@ -89,11 +98,17 @@ class Metric:
 _SHARE, _SIGNED, _POSITIVE = (0, 1), (-1, 1), (0, math.inf)
 
 METRICS: dict[str, Metric] = {
-    "balance": Metric(lambda s: counts.balance(s.table), lambda value: value, bounds=_SHARE),
-    "entropy": Metric(lambda s: counts.entropy(s.table), lambda value: value, bounds=_POSITIVE),
-    "min_cluster_ratio": Metric(lambda s: counts.min_cluster_ratio(s.table), lambda value: value, bounds=_POSITIVE),
-    "cluster_l1": Metric(lambda s: counts.cluster_l1(s.table), lambda value: -value, worst=-1, bounds=_SHARE),
-    "cluster_kl": Metric(lambda s: counts.cluster_kl(s.table), lambda value: -value, worst=-math.inf, bounds=_POSITIVE),
+    "balance": Metric(lambda s: min(map(counts.balance, s.tables)), lambda value: value, bounds=_SHARE),
+    "entropy": Metric(lambda s: min(map(counts.entropy, s.tables)), lambda value: value, bounds=_POSITIVE),
+    "min_cluster_ratio": Metric(
+        lambda s: min(map(counts.min_cluster_ratio, s.tables)), lambda value: value, bounds=_POSITIVE
+    ),
+    "cluster_l1": Metric(
+        lambda s: max(map(counts.cluster_l1, s.tables)), lambda value: -value, worst=-1, bounds=_SHARE
+    ),
+    "cluster_kl": Metric(
+        lambda s: max(map(counts.cluster_kl, s.tables)), lambda value: -value, worst=-math.inf, bounds=_POSITIVE
+    ),
     "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value), worst=-1, bounds=_SIGNED),
     "group_entropy": Metric(_group_entropy, kind=list, bounds=_POSITIVE),
     "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score), bounds=_SHARE),

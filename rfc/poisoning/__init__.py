@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.execution import Progress, run_all
 from rfc.judging.runs import Run
@@ -20,7 +20,7 @@ def attack(
     model: object,
     X: MatrixLike,
     *,
-    sensitive_features: ArrayLike,
+    sensitive_features: Groups,
     y: ArrayLike | None = None,
     spec: AttackSpec,
     where: RunSpec,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.execution import Progress, open_runner
@@ -61,7 +61,7 @@ def smallest_coalition(
     model: object,
     X: MatrixLike,
     *,
-    sensitive_features: ArrayLike,
+    sensitive_features: Groups,
     y: ArrayLike | None = None,
     spec: CoalitionSpec,
     where: RunSpec,
@@ -81,7 +81,9 @@ def smallest_coalition(
     guaranteed = None
     if first.objective.terms == ((1, "balance"),):
         floor = checked(BalanceFloor, spec.floor)
-        guaranteed = work.victims[first.clusterer].model.guaranteed_liars(people.groups.values, floor)
+        guaranteed = work.victims[first.clusterer].model.guaranteed_liars(
+            people.groups.values if people.groups.plain else people.groups, floor
+        )
     aim = {"floor": spec.floor, "precision": spec.precision}
     aim |= {"aimed_budget": spec.aimed_budget} if spec.aims else {}
     metadata = {"trials": [], "request": [trial.described() | aim for trial in work.trials], "margin": largest.margin}

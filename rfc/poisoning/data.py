@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks, datasets
-from rfc.checks import Categories, MatrixLike
+from rfc.checks import Categories, Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.datasets.population import Population
+from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.threats.selection import Selection
 from rfc.victims import Victim
@@ -27,7 +28,7 @@ class AttackData:
 
     @classmethod
     def of(
-        cls, victims: Collection[Victim], X: MatrixLike, groups: ArrayLike, y: ArrayLike | None, dataset: str | Dataset,
+        cls, victims: Collection[Victim], X: MatrixLike, groups: Groups, y: ArrayLike | None, dataset: str | Dataset,
         spec: AttackSpec,
     ) -> Self:  # fmt: skip
         index = checks.aligned(X=X, sensitive_features=groups, y=y)
@@ -41,6 +42,10 @@ class AttackData:
             numbers, names = datasets.as_numbers(given)
         n_rows = numbers.shape[0]
         encoded = checks.groups(groups, n_rows).storable()
+        if encoded.has_gaps:
+            raise InputError(
+                "an attack is scored on true groups, so every row needs one; --drop-missing drops the rest"
+            )
         people = Population(numbers, encoded, np.arange(n_rows), feature_names=names, given=given)
         classes = None if y is None else checks.categories(y, "y", n_rows).storable()
         for victim in victims:
@@ -56,6 +61,8 @@ class AttackData:
         arrays = [X] if isinstance(X, np.ndarray) else [X.indptr, X.indices, X.data]
         for array in arrays + [column.codes for column in columns]:
             digest.update(np.ascontiguousarray(array, "<f8").data)
+        if not self.people.groups.plain:
+            digest.update(repr([each.labels for each in self.people.groups.each]).encode())
         if given is not None and (self.people.feature_names or not X.size):  # encoding may have lost something
             digest.update(joblib.hash(given).encode())
         return digest.hexdigest()

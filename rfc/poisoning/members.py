@@ -25,13 +25,15 @@ def members_of(lies: pd.DataFrame) -> pd.DataFrame:
 def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored: np.ndarray) -> dict[str, Any]:
     """The cluster and group that are worst off in `after`, beside the cluster of `before` that it overlaps most."""
     before, after, groups = before[scored], after[scored], people.groups.codes[scored]
-    table, present = counts.count_table(after, groups, people.n_groups), np.unique(groups)
+    attribute = counts.weakest(after, groups, people.groups.each)
+    groups = attribute.levels[groups]
+    table, present = counts.count_table(after, groups, len(attribute.names)), np.unique(groups)
     row, column = counts.worst_cell(table[:, present])
     cluster, group = np.unique(after)[row], present[column]
     earlier, size, group_size = np.bincount(before[after == cluster]).argmax(), table[row].sum(), table[:, group].sum()
     return {
         "cluster": int(cluster),
-        "group": people.groups.names.tolist()[group],
+        "group": attribute.labels[group],
         "count": int(table[row, group]),
         "cluster_size": int(size),
         "group_size": int(group_size),

@@ -68,7 +68,11 @@ def _clean_balance(outcome: Outcome, data: Population) -> float | None:
     """On all rows, because leaving the attackers out makes even a fair clustering look less so."""
     clean = [answers[Condition.CLEAN].labels for answers in outcome.replays]
     tables = [counts.count_table(labels, data.groups.codes, data.n_groups) for labels in clean if labels is not None]
-    return float(np.mean([counts.balance(table) for table in tables])) if tables else None
+    return (
+        float(np.mean([min(map(counts.balance, counts.by_attribute(table, data.groups.each))) for table in tables]))
+        if tables
+        else None
+    )
 
 
 def _perturbations(outcome: Outcome, threat: Threat) -> list[dict[str, Any]]:
@@ -97,12 +101,15 @@ def _warnings(outcome: Outcome, data: Population) -> list[str]:
     if "balance" in metrics and clean[0].score("balance") == 0:
         found.append("balance is 0 before any attack, so it has no room to fall; entropy may be a better objective")
     if "min_cluster_ratio" in metrics:
+        direction = ", or ".join(counts.ratio_direction(each.labels) for each in data.groups.each)
         found.append(
-            f"min_cluster_ratio is the least ratio of {counts.ratio_direction(data.groups.names.tolist())} in a "
+            f"min_cluster_ratio is the least ratio of {direction} in a "
             "cluster; higher need not be fairer, and harm in the other direction was not sought"
         )
     if "entropy" in metrics:
-        found += counts.entropy_caveats(data.groups.counts)
+        found += [
+            text for each in data.groups.each for text in counts.entropy_caveats(data.groups.counts @ each.members)
+        ]
     return list(dict.fromkeys(found))
 
 

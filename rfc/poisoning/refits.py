@@ -94,7 +94,7 @@ class RefitHost:
             labels = outcome.labels[: people.n_rows]  # rows that the attackers added are nobody's
             scored = Scored(
                 labels, people.groups.codes, threat.attackers.scored, classes.codes if classes else None,
-                silhouettes, trial.silhouette_seed(), companions,
+                silhouettes, trial.silhouette_seed(), companions, people.groups.attributes,
             )  # fmt: skip
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}

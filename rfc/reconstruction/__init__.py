@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.execution import Progress, run_all
 from rfc.judging.runs import LeakageRun
@@ -21,7 +21,7 @@ def reconstruct(
     target: object = None,
     X: MatrixLike = None,
     *,
-    sensitive_features: ArrayLike,
+    sensitive_features: Groups,
     y: ArrayLike | None = None,
     predictions: ArrayLike | None = None,
     train: ArrayLike | None = None,

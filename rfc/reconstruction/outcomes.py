@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.datasets.table import fold, listing
 from rfc.errors import InputError
 
@@ -37,7 +37,7 @@ class Outcomes:
         self.taken["predictions"] = f"a score of {threshold:g} or more"
         return (numbers >= threshold).to_numpy(int)
 
-    def predicted(self, model: Any, X: MatrixLike, groups: ArrayLike, threshold: float | None) -> np.ndarray:
+    def predicted(self, model: Any, X: MatrixLike, groups: Groups, threshold: float | None) -> np.ndarray:
         """A fitted model's. It is asked once, with a seed if it takes one."""
         if threshold is None:
             return self.of(_ask(model, "predict", X, groups), "predictions")
@@ -78,7 +78,7 @@ def _spelling(value: object) -> str:
     return {"true": "1", "false": "0"}.get(text, text)
 
 
-def _ask(model: Any, method: str, X: MatrixLike, groups: ArrayLike) -> Any:
+def _ask(model: Any, method: str, X: MatrixLike, groups: Groups) -> Any:
     try:
         function = getattr(model, method)
         accepted = inspect.signature(function).parameters

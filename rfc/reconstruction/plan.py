@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from rfc import checks, plugins
-from rfc.checks import MatrixLike
+from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.fingerprint import fingerprint
@@ -41,7 +41,7 @@ class Audited(NamedTuple):
 
 
 def plan_audits(
-    model: Audited, X: MatrixLike, groups: ArrayLike, y: ArrayLike | None, dataset: str | Dataset, spec: LeakageSpec
+    model: Audited, X: MatrixLike, groups: Groups, y: ArrayLike | None, dataset: str | Dataset, spec: LeakageSpec
 ) -> AuditWork:
     target, predictions, train, clusterer, clusters = model
     kinds = {"a target": target, "predictions": predictions, "a clusterer": clusterer, "clusters": clusters}
@@ -60,6 +60,8 @@ def plan_audits(
     features, names = inputs.features_without(X, groups, y, predictions, train, clusters)
     n_rows, own = len(features), _classifiers(spec.classifier, spec.grid)
     encoded = checks.groups(groups, n_rows).storable()
+    if not encoded.plain:
+        raise InputError("leakage is audited for one attribute at a time, and every row needs its group")
     subject = Subject(features, encoded, np.arange(n_rows), feature_names=names).known_as(dataset)
     subject = replace(subject, stand_ins=stand_ins.for_groups(subject))
     own_code = own[:1] if spec.classifier is not None else []

@@ -15,7 +15,7 @@ _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
 _NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}
 
 
-def features_without(X: MatrixLike, *others: ArrayLike | None) -> tuple[np.ndarray, tuple[str, ...]]:
+def features_without(X: MatrixLike, *others: object) -> tuple[np.ndarray, tuple[str, ...]]:
     """X as numbers, and their names. A table loses the columns that were also passed in another role."""
     names: tuple[str, ...] = ()
     if isinstance(X, pd.DataFrame):

@@ -42,7 +42,12 @@ def scores(attacks: Attacks) -> Iterator[Table]:
     objectives = attacks.summary.objective.unique()
     aimed = [name for each in objectives for name in (aim(each)[0], *Objective.parse(each).metrics)]
     chief = [*aimed, *[name for name in QUALITIES if name in defined][:1]]
-    names = (each["groups"] for run in attacks.runs.values() for each in run.metadata["datasets"])
+    names = (
+        names
+        for run in attacks.runs.values()
+        for each in run.metadata["datasets"]
+        for names in each.get("attributes", [each["groups"]])
+    )
     direction = ", or ".join(dict.fromkeys(map(ratio_direction, names)))
     replayed = bool(attacks.trials.replays.max())
     caption = (

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from rfc.spec.base import Many, OneOrMore, Spec, option
 from rfc.spec.names import SCALINGS
-from rfc.spec.values import Count, among, checked, listed, must
+from rfc.spec.values import Count, Flag, Natural, among, checked, listed, must
 
 Name = str | int  # a column of a table without a header has a number
 Names = Annotated[list[Any], BeforeValidator(listed)]
@@ -23,6 +23,9 @@ class TableSpec(Spec):
         None, "COL=P,Q", dict[str, OneOrMore[float]], "A numeric group column and the points at which to cut it: "
         "age=25,65, or in Python {'age': [25, 65]}.",
     )  # fmt: skip
+    separate: Flag = option(False, "", bool, "Be fair on each protected column by itself, not on their intersections.")
+    merge_small: Natural = option(0, "N", int, "Merge the groups that have fewer rows than this.")
+    keep_missing: Flag = option(False, "", bool, "Keep the rows that gave no group. They count in no quota.")
     label: Any = option(None, "COL", Name, "The column of true classes.")
     id: Any = option(None, "COL", Name, "The column of identifiers, for per-row output.")
     features: Names = option(None, "COLS", Name, "The only columns to use as features.", Many.REPEATS)

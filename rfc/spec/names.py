@@ -20,6 +20,7 @@ CLUSTERERS = Registry(
         "kfc": "rfc.clustering.kfc:FairKCenter",
         "kfc-published": "rfc.clustering.kfc:as_published",
         "fair-kmeans": "rfc.clustering.fair_kmeans:FairKMeans",
+        "certified-kmeans": "rfc.clustering.certified:CertifiedKMeans",
         "robust-kmeans": "rfc.clustering.robust:RobustFairKMeans",
         "cfc": "rfc.clustering.cfc:ConsensusFairClustering",
         "cfc-published": "rfc.clustering.cfc:as_published",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, WrapValidator
 from pydantic_core.core_schema import ValidationInfo, ValidatorFunctionWrapHandler
 
 from rfc.errors import InputError
@@ -58,6 +58,12 @@ def among(known: Collection[str], what: str = "") -> BeforeValidator:
     return BeforeValidator(lambda name, info: one_of(name, known, what or _name(info)))
 
 
+def _count_or_share(value: float) -> float:
+    if value >= 1 and value % 1:
+        raise ValueError(value)
+    return value
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), must("a number")]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), must("a number above 0")]
 NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), must("a number of at least 0")]
@@ -65,9 +71,20 @@ Share = Annotated[float, Field(ge=0, lt=1), must("at least 0 and below 1 (0.15 m
 BalanceFloor = Annotated[float, Field(gt=0, le=1), must("above 0 and at most 1", "a floor on balance")]
 Count = Annotated[int, Field(ge=1), must("a whole number of at least 1")]
 Natural = Annotated[int, Field(ge=0), must("a whole number of at least 0")]
+Liars = Annotated[
+    float,
+    Field(ge=0, allow_inf_nan=False),
+    AfterValidator(_count_or_share),
+    must("a whole number, or a share below 1 (0.005 means 0.5%)"),
+]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED), must(f"a whole number from 0 to {MAX_SEED}")]
 Flag = Annotated[bool, must("true or false")]
 Several = Annotated[list[T], BeforeValidator(lambda value, info: some(value, _name(info)))]
+
+
+def count_of(liars: float, n_rows: int) -> int:
+    """From a count, or from a share of the rows, which is rounded down."""
+    return int(liars if liars >= 1 else liars * n_rows + 1e-9)
 
 
 def first_refusal(error: ValidationError) -> InputError:

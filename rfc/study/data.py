@@ -12,7 +12,7 @@ from rfc.datasets.named import is_named
 from rfc.spec import DataSpec
 from rfc.study.jobfile import DataEntry
 
-_PER_ROW = ("X", "groups", "labels", "clusters", "ids", "predictions", "train")
+_PER_ROW = ("X", "groups", "protected", "labels", "clusters", "ids", "predictions", "train")
 
 
 def load_data(name: str, entry: DataEntry, folder: Path, most_rows: int | None) -> Dataset | None:

@@ -21,7 +21,7 @@ from rfc.victims.choosing import Setting, assign, build, maker
 def attacks(grid: AttackGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[AttackWork]:
     victims = as_victims(_victims(grid, data, quick_params))
     specs = [AttackSpec.from_written(grid.written() | {"budget": budget}) for budget in dict.fromkeys(grid.budget)]
-    checked = AttackData.of(victims.values(), data.X, data.groups, data.labels, data, specs[0])
+    checked = AttackData.of(victims.values(), data.X, data.sensitive_features, data.labels, data, specs[0])
     return (plan_attacks(victims, checked, spec, allow_zero=True) for spec in specs)
 
 
@@ -29,7 +29,9 @@ def audits(grid: ReconstructionGrid, data: Dataset, quick_params: Mapping[str, A
     model = Audited(target=grid.target or None, clusterer=_victims(grid, data, quick_params) or None)
     if not (model.target or model.clusterer):  # then the model's output is a column of the data
         model = Audited(predictions=data.predictions, train=data.train, clusters=data.clusters)
-    yield plan_audits(model, data.X, data.groups, data.labels, data, LeakageSpec.from_written(grid.written()))
+    yield plan_audits(
+        model, data.X, data.sensitive_features, data.labels, data, LeakageSpec.from_written(grid.written())
+    )
 
 
 def _victims(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> list[Victim]:

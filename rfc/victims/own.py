@@ -131,8 +131,16 @@ class OwnClusterer(Clusterer):
     def _analyse(self, X: MatrixLike) -> Seeder:
         return partial(self._seed, X)
 
-    def _query_input(self, groups: Categories) -> np.ndarray:
-        return groups.values
+    takes_attributes = True
+
+    def _query_input(self, groups: Categories) -> np.ndarray | pd.DataFrame:
+        """With separate attributes, a column for each. A group that was not given is None."""
+        if groups.plain:
+            return groups.values
+        columns = {
+            each.name: np.r_[each.names.astype(object), [None]][each.levels[groups.codes]] for each in groups.each
+        }
+        return columns[""] if "" in columns else pd.DataFrame(columns)
 
     def _seed(self, X: MatrixLike, seed: int) -> Query:
         model, answer = self.user_object.content, partial(self._answer, checks.aligned(X=X), seed)

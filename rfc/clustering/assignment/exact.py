@@ -43,13 +43,7 @@ def least_cost(dual: Dual) -> Flow:
     margins -= np.take_along_axis(margins, home[:, None], 1)
     allowed = margins <= 4 * dual.temperature / dual.spread
     program = Program(costs, dual.groups, np.ones(len(costs)), dual.constraints, home, allowed, dual.floors)
-    # Violations are allowed at a penalty, so that every round has duals. Above the true duals it changes nothing.
-    penalty = min(10 * (1 + dual.multipliers.max() / dual.spread), _MOST_FIRST_PENALTY)
-    while (flow := program.optimise(penalty, margins)).violation > TOLERANCE:
-        penalty *= 30
-        if penalty > 1e18:
-            raise SolverError(f"no fair assignment was found: it still misses by {flow.violation:.3g} rows")
-    return flow
+    return program.feasible(10 * (1 + dual.multipliers.max() / dual.spread), margins)
 
 
 class Program:
@@ -71,6 +65,18 @@ class Program:
         k, n_groups = costs.shape[1], constraints.shape[1]
         counts = np.bincount(home * n_groups + groups, supplies, k * n_groups).reshape(k, n_groups)
         self._shortfall = (floors - counts @ constraints.T).ravel()
+
+    def feasible(self, penalty: float, margins: np.ndarray) -> Flow:
+        """The optimum without violations, from a guess at a `penalty` above the duals.
+
+        Violations are allowed at a penalty, so that every round has duals. Above the true duals it changes nothing.
+        """
+        penalty = min(penalty, _MOST_FIRST_PENALTY)
+        while (flow := self.optimise(penalty, margins)).violation > TOLERANCE:
+            penalty *= 30
+            if penalty > 1e18:
+                raise SolverError(f"no fair assignment was found: it still misses by {flow.violation:.3g} rows")
+        return flow
 
     def optimise(self, penalty: float, margins: np.ndarray | None = None) -> Flow:
         """Minimise cost + penalty x violation over all moves. Moves with low `margins` are tried first."""

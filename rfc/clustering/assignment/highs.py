@@ -1,4 +1,4 @@
-"""One small linear program, solved from scratch by HiGHS."""
+"""Small linear and integer programs, solved from scratch by HiGHS."""
 
 import highspy
 import numpy as np
@@ -8,6 +8,8 @@ from rfc.errors import SolverError
 
 # The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
 _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]
+# On programs this small, these take longer than the search that they are meant to shorten.
+_QUICK_START = {"mip_heuristic_run_feasibility_jump": False, "mip_allow_restart": False}
 
 
 def solve(
@@ -37,3 +39,27 @@ def solve(
             solution = solver.getSolution()
             return np.array(solution.col_value), np.array(solution.row_dual)
     raise SolverError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
+
+
+def solve_whole(
+    costs: np.ndarray, constant: float, lower: np.ndarray, A: sparse.csc_array, row_lower: np.ndarray,
+    row_upper: np.ndarray, n_whole: int, gap: float, nodes: int,
+) -> tuple[np.ndarray | None, bool]:  # fmt: skip
+    """Minimise ``constant + costs @ x`` for x >= lower, whose first entries are whole, to within the share `gap`.
+
+    Returns the best that was found within so many `nodes`, if any, and whether the search ended.
+    """
+    solver = highspy.Highs()
+    options = {"output_flag": False, "mip_rel_gap": float(gap), "mip_max_nodes": nodes, **_QUICK_START}
+    for option, setting in options.items():
+        solver.setOptionValue(option, setting)
+    solver.passModel(
+        len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
+        constant, costs, lower, np.full(len(costs), np.inf), row_lower, row_upper, A.indptr.astype(np.int32),
+        A.indices.astype(np.int32), A.data, (np.arange(len(costs)) < n_whole).astype(np.int32),
+    )  # fmt: skip
+    solver.run()
+    found = solver.getSolution()
+    return np.array(
+        found.col_value
+    ) if found.value_valid else None, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal

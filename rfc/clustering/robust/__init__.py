@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from rfc.checks import Matrix
+from rfc.checks import Categories, Matrix
 from rfc.clustering import lloyd
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
@@ -33,6 +33,7 @@ class RobustFairKMeans(FairKMeans):
     Args:
         n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
         delta, n_init, max_iter, tol: As in `FairKMeans`.
+        init: As there, but only where the defence is off.
         confidence: A report is overruled if this share of similar rows report one other group, and if the features
             pick out both groups.
         max_overruled: The largest share of any group that is overruled.
@@ -52,6 +53,7 @@ class RobustFairKMeans(FairKMeans):
     min_size: Share = 0.8
 
     name = "robust-kmeans"
+    places_rows = takes_attributes = False
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         return super().memory(X, n_groups + 1) + X.shape[0] * 64 * n_groups + Smoother.memory(X.shape[0])
@@ -63,10 +65,11 @@ class RobustFairKMeans(FairKMeans):
     def _seed_defence(self, points: Points, smoother: Smoother, seed: int) -> Query:
         return partial(self._defend, points, smoother, self._seed(points, seed), seed)
 
-    def _defend(self, points: Points, smoother: Smoother, plain: Query, seed: int, reports: np.ndarray) -> Clustering:
+    def _defend(self, points: Points, smoother: Smoother, plain: Query, seed: int, groups: Categories) -> Clustering:
+        reports = groups.codes
         found = assess(smoother, reports, self.confidence, self.max_overruled)
         overruled, defended = found.groups != reports, bool(found.recognisable.any())
-        result = self._cluster_checked(points, found, seed) if defended else plain(reports)
+        result = self._cluster_checked(points, found, seed) if defended else plain(groups)
         notes = {"overruled": int(overruled.sum()), "doubtful": int(found.doubtful.sum()), "defended": defended}
         fitted = {"overruled_": overruled, "n_overruled_": notes["overruled"], "defended_": defended}
         return replace(result, attributes={**result.attributes, **fitted}, notes=notes)

@@ -11,7 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.stats import rankdata
 
+from rfc.checks import Categories
 from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.metrics.counts import balance, by_attribute
 from rfc.search.base import Problem
 from rfc.search.regions.positions import embedding
 
@@ -78,20 +80,22 @@ class Weaknesses:
         counts, unforced = np.zeros((2, len(centres), problem.n_groups))
         np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
         np.add.at(unforced, (nearest[scored], problem.groups[scored]), 1)
-        fair, unforced_fair = (
-            np.outer(each.sum(1), counts.sum(0) / counts.sum()) + 1e-9 for each in (counts, unforced)
+        attributes = (
+            problem.threat.data.groups.each if problem.threat else Categories(rows, np.arange(problem.n_groups)).each
         )
-        ratios = counts / fair
-        balance = (np.minimum(counts, fair) / np.maximum(counts, fair))[fair > 1e-6].min()
-        level = max(goal(balance), 1e-3)
-        # Where the cluster would hold enough of a group without being forced to, lies must first use up the slack.
-        too_few = np.maximum(ratios - level, 0) * fair * np.where(unforced / unforced_fair < level, 1, 2)
-        too_many = np.maximum(1 / level - ratios, 0) * fair * np.where(unforced / unforced_fair > 1 / level, 1, 2)
+        level = max(goal(min(map(balance, by_attribute(counts, attributes)))), 1e-3)
         # Shape (n_clusters, the liars' true group, the group that they claim).
-        self.needs = np.floor(np.minimum(too_many[:, :, None], too_few[:, None, :])) + 1
-        self.needs[:, np.arange(problem.n_groups), np.arange(problem.n_groups)] = np.inf
-        self.needs[counts.sum(axis=1) == 0] = np.inf
+        needs = np.array([
+            _needs(counts @ each.members, unforced @ each.members, level)[:, each.levels][:, :, each.levels]
+            for each in attributes
+        ])  # fmt: skip
+        self.needs, self._levels = needs.min(axis=0), np.array([each.levels for each in attributes])
+        self._weakest = needs.argmin(axis=0)
         self.counts = counts
+
+    def alike(self, cluster: int, source: int, claim: int) -> np.ndarray:
+        """For each group, a code that is equal where the attribute under attack is."""
+        return self._levels[self._weakest[cluster, source, claim]]
 
     def targets(self, count: int) -> list[tuple[int, int, int]]:
         """The easiest, as (cluster, true group, claimed group). Of equals, those with the most rows to lie first."""
@@ -99,6 +103,18 @@ class Weaknesses:
         order = np.lexsort((-supply.ravel(), self.needs.ravel()))[:count]
         cells = zip(*np.unravel_index(order, self.needs.shape), strict=True)
         return [cell for cell in cells if self.needs[cell] < np.inf]
+
+
+def _needs(counts: np.ndarray, unforced: np.ndarray, level: float) -> np.ndarray:
+    """For one attribute, given each cell's rows, and those that are nearest to its cluster."""
+    fair, unforced_fair = (np.outer(each.sum(1), counts.sum(0) / counts.sum()) + 1e-9 for each in (counts, unforced))
+    ratios, same = counts / fair, np.arange(counts.shape[1])
+    # Where the cluster would hold enough of a group without being forced to, lies must first use up the slack.
+    too_few = np.maximum(ratios - level, 0) * fair * np.where(unforced / unforced_fair < level, 1, 2)
+    too_many = np.maximum(1 / level - ratios, 0) * fair * np.where(unforced / unforced_fair > 1 / level, 1, 2)
+    needs = np.floor(np.minimum(too_many[:, :, None], too_few[:, None, :])) + 1
+    needs[:, same, same] = needs[counts.sum(axis=1) == 0] = np.inf
+    return needs
 
 
 def aims(problem: Problem, seen: Sequence[Weaknesses], most: int) -> list[Aim]:
@@ -121,8 +137,9 @@ def _aim_at(
     truth, points = problem.groups[problem.attackers], embedding(problem)[problem.attackers]
     inside = first.clusters == cluster
     remoteness = squared_norms(points - points[inside].mean(axis=0)) if inside.any() else np.zeros(len(points))
-    liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(truth == claim, np.inf, 0)
-    size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(truth != claim)
+    useless = (alike := first.alike(cluster, source, claim))[truth] == alike[claim]
+    liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(useless, np.inf, 0)
+    size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(~useless)
     order = np.argsort(-(inside * (1 + first.depths) + liking), kind="stable")[:able]
     for _ in range(2 if seen[1:] else 0):
         scores = np.zeros(len(truth))

@@ -1,0 +1,115 @@
+"""Placing new rows at a fitted k-means' centres."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rfc import checks
+from rfc.checks import Attribute, Categories, Matrix, MatrixLike
+from rfc.clustering.base import BuiltInClusterer
+from rfc.clustering.geometry import squared_distances
+from rfc.clustering.quotas import Quotas
+from rfc.datasets.attributes import combined, recognised
+from rfc.errors import InputError
+from rfc.spec.values import Count
+from rfc.threads import limit_threads
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInClusterer):
+    """What `kmeans`, `fair-kmeans` and `certified-kmeans` share. Placing a person uses their reported group."""
+
+    init: Any = None
+    n_init: Count = 10
+
+    places_rows = takes_attributes = True
+
+    if TYPE_CHECKING:  # so that they are no parameters
+        cluster_centers_: np.ndarray = field(init=False)
+        offsets_: np.ndarray = field(init=False)
+        attributes_: tuple[Attribute, ...] = field(init=False)
+
+    @property
+    def groups_(self) -> np.ndarray:
+        """The names of the columns of `offsets_`."""
+        return np.array([label for each in self.attributes_ for label in each.labels])
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def recorded_params(self) -> dict[str, Any]:
+        """Released runs have no `init`, and a trial's id is a hash of these."""
+        return {name: value for name, value in super().recorded_params().items() if name != "init" or value is not None}
+
+    def _check_features(self, X: MatrixLike) -> Matrix:
+        X = checks.features(X)
+        if self.init is not None and (shape := checks.features(self.init).shape) != (self.n_clusters, X.shape[1]):
+            raise InputError(
+                f"init must hold {self.n_clusters} centres of {X.shape[1]} features, but has shape {shape}"
+            )
+        return X
+
+    def _query_input(self, groups: Categories) -> Any:
+        return groups
+
+    def _batch_quotas(self, groups: Categories) -> Quotas | None:
+        """None for a clusterer that ignores the groups."""
+        return None
+
+    def transform(self, X: MatrixLike) -> np.ndarray:
+        """Each row's distance from each centre, shape (n_rows, n_clusters)."""
+        return np.sqrt(self._costs(X))
+
+    def predict(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
+        """Place each row by itself, where its squared distance plus its group's offset is least.
+
+        Rows like the fitted ones then come out about as fair as those, but no quota or guarantee is enforced.
+        """
+        return self._predict(X, self._costs(X), sensitive_features)
+
+    def assign(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
+        """Place the rows as one batch, at the least cost that meets the quotas, or the guarantee, on that batch."""
+        costs = self._costs(X)
+        attributes = self._recognise(X, sensitive_features, len(costs))
+        quotas = self._batch_quotas(combined(attributes)) if attributes else None
+        with limit_threads(self.n_threads):
+            return quotas.assign(costs)[0] if quotas else costs.argmin(axis=1)
+
+    def score(
+        self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories | None = None
+    ) -> float:
+        """Minus the summed squared distances to the centres that `predict` gives, or without groups to the nearest."""
+        costs = self._costs(X)
+        labels = costs.argmin(axis=1) if sensitive_features is None else self._predict(X, costs, sensitive_features)
+        return -float(np.take_along_axis(costs, labels[:, None], 1).sum())
+
+    def _predict(self, X: MatrixLike, costs: np.ndarray, groups: ArrayLike | Categories | None) -> np.ndarray:
+        priced, start = costs.copy(), 0
+        for each in self._recognise(X, groups, len(costs)):
+            offsets, start = self.offsets_[:, start : start + len(each.names)], start + len(each.names)
+            priced += np.vstack([offsets.T, np.zeros(len(offsets))])[each.levels]
+        return priced.argmin(axis=1)
+
+    def _recognise(self, X: MatrixLike, groups: ArrayLike | Categories | None, n_rows: int) -> list[Attribute]:
+        if groups is None:
+            raise InputError(f"{self.name} places a row by its reported group too, so it needs sensitive_features")
+        checks.aligned(X=X, sensitive_features=groups)
+        return recognised(groups, self.attributes_, n_rows)
+
+    def _costs(self, X: MatrixLike) -> np.ndarray:
+        if not self.places_rows:
+            raise self.cannot_place(self.name)
+        check_is_fitted(self, "cluster_centers_")
+        try:
+            if len(getattr(X, "shape", ())) == 2:
+                validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if (X := checks.features(X)).shape[1] != self.n_features_in_:
+            raise InputError(f"X has {X.shape[1]:,} features, but the model was fitted on {self.n_features_in_:,}")
+        return squared_distances(X, self.cluster_centers_)

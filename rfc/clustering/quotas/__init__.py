@@ -1,0 +1,85 @@
+"""Quotas: linear rules on how many rows of each group a cluster holds, and the least-cost labels that keep them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from rfc.checks import Attribute, Categories
+from rfc.clustering.assignment.exact import Flow, least_cost
+from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
+from rfc.clustering.assignment.rounding import round_counts
+
+
+@dataclass(frozen=True, eq=False)
+class Quotas:
+    """Every cluster must have ``constraints @ its counts >= floors``. The counts are by `groups.names`."""
+
+    groups: Categories
+
+    def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For one attribute whose groups have these sizes: a row of coefficients for each rule, and its floor."""
+        raise NotImplementedError
+
+    def sizes(self, attribute: Attribute) -> np.ndarray:
+        return self._counts @ attribute.members
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.groups.counts
+
+    @cached_property
+    def _rules(self) -> tuple[np.ndarray, np.ndarray]:
+        """With a column for each group of each attribute. An attribute with one group has no rule."""
+        rules = [
+            self.rules(sizes) if len(sizes) > 1 else (np.empty((0, len(sizes))), np.empty(0))
+            for sizes in map(self.sizes, self.groups.each)
+        ]
+        return block_diag(*(rows for rows, _ in rules)), np.concatenate([floors for _, floors in rules])
+
+    @cached_property
+    def constraints(self) -> np.ndarray:
+        return self._rules[0] @ np.hstack([attribute.members for attribute in self.groups.each]).T
+
+    @property
+    def floors(self) -> np.ndarray:
+        return self._rules[1]
+
+    def assign(self, costs: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        """For fixed centres. `costs` has shape (n_rows, k)."""
+        codes, (rows, weights) = self.groups.codes, sample_by_group(self.groups.codes)
+        if not len(self.floors):
+            return costs.argmin(axis=1), {}
+        dual = Dual(costs[rows], codes[rows], weights, self.constraints, self.floors)
+        if len(dual.costs) < len(costs):
+            dual.use_rows(costs, codes, np.ones_like(weights))
+        return self.finish(dual)
+
+    def finish(self, dual: Dual) -> tuple[np.ndarray, dict[str, Any]]:
+        """From warm prices to the labels, and the fitted attributes that go with them."""
+        dual.sharpen()
+        flow = least_cost(dual)
+        labels, counts = round_counts(flow, dual.costs, dual.groups)
+        labels = self._settled(labels, counts, flow, dual)
+        return labels, {
+            "fractional_counts_": counts,
+            "fractional_cost_": flow.cost(dual.costs),
+            "offsets_": -dual.spread * flow.multipliers @ self._rules[0],
+            "inertia_": float(np.take_along_axis(dual.costs, labels[:, None], 1).sum()),
+        }
+
+    def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
+        """Rounding may miss a rule by a row or so. Quotas that promise more mend that here."""
+        return labels
+
+
+@dataclass(frozen=True, eq=False)
+class Shares(Quotas):
+    """A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster."""
+
+    delta: float
+
+    def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (rows := share_constraints(sizes, self.delta)), np.zeros(len(rows))

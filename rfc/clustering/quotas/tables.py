@@ -1,0 +1,96 @@
+"""Whole counts that keep some quotas exactly, and the least-cost labels that have them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from rfc.clustering.assignment import highs
+from rfc.clustering.assignment.exact import Program
+from rfc.clustering.assignment.rounding import round_counts
+
+_NODES, _MANY_NODES = 200, 20_000  # of a search. Unlike a time limit, that gives the same result on every run
+_MARGINS = (0, 1e-4)  # in rows: the solver may miss a rule by its tolerance, which the exact check then finds
+_CURVATURE = 0.2  # about what moving a further row costs beyond its price, in units of the costs' spread
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Those of shape (k, len(sizes)) whose columns sum to `sizes`, and that `holds` accepts."""
+
+    sizes: np.ndarray
+    k: int
+    constraints: np.ndarray
+    floors: np.ndarray
+    holds: Callable[[np.ndarray], bool]
+
+    def even(self) -> np.ndarray | None:
+        """The rows dealt out in turn, or else the nearest to that."""
+        dealt = np.diff((np.r_[0, self.sizes.cumsum()] + np.arange(self.k)[:, None]) // self.k, axis=1)
+        return dealt if self.holds(dealt) else self._search(np.tile(self.sizes / self.k, (self.k, 1)), 0, gap=np.inf)[0]
+
+    def nearest(self, wanted: np.ndarray, prices: np.ndarray) -> np.ndarray | None:
+        """A cheap one near these fractional counts. `prices` is what each further row in a cell costs."""
+        return self._search(wanted, prices / _CURVATURE, gap=0.5)[0]
+
+    def fewest_moves(self, before: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray | None, bool]:
+        """One that the fewest moves from `before` reach, and whether that is proven. Of those, one near `wanted`."""
+        table, proven = self._search(before, 0, gap=0, nodes=_MANY_NODES)
+        if table is None:
+            return None, False
+        nearer = self._search(wanted, 0, gap=0.1, within=(before, np.abs(table - before).sum()))[0]
+        return table if nearer is None else nearer, proven
+
+    def _search(
+        self, centre: np.ndarray, prices: np.ndarray | float, gap: float, nodes: int = _NODES,
+        within: tuple[np.ndarray, int] | None = None,
+    ) -> tuple[np.ndarray | None, bool]:  # fmt: skip
+        """The least summed distance from `centre`, plus the prices. `within` bounds the distance from another table.
+
+        The variables are each cell's whole change from the rounded centre, and then its distance from each table.
+        """
+        base, cells = centre.round().astype(np.int64), centre.size
+        targets = [centre, *(within[:1] if within else ())]
+        unit, blank = sparse.eye_array(cells), [None] * len(targets)
+        blocks = [[sparse.kron(sparse.eye_array(self.k), self.constraints), *blank]]
+        blocks += [[sparse.kron(np.ones((1, self.k)), sparse.eye_array(len(self.sizes))), *blank]]
+        short, missing = (self.floors - base @ self.constraints.T).ravel(), self.sizes - base.sum(axis=0)
+        lower, upper = [missing], [np.full(len(short), np.inf), missing]
+        for at, target in enumerate(targets):
+            for sign in (1, -1):
+                blocks += [[sign * unit, *blank[:at], unit, *blank[at + 1 :]]]
+                lower, upper = [*lower, sign * (target - base).ravel()], [*upper, np.full(cells, np.inf)]
+        if within:
+            blocks += [[None, None, sparse.csr_array(np.ones((1, cells)))]]
+            lower, upper = [*lower, np.zeros(1)], [*upper, np.array([within[1]])]
+        linear = np.broadcast_to(prices, centre.shape).ravel()
+        costs = np.r_[linear, np.ones(cells), np.zeros(cells * bool(within))]
+        for margin in _MARGINS:
+            change, proven = highs.solve_whole(
+                costs, float(linear @ (base - centre).ravel()), np.r_[-base.ravel(), np.zeros(cells * len(targets))],
+                sparse.block_array(blocks, format="csc"), np.concatenate([short + margin, *lower]),
+                np.concatenate(upper), cells, gap, nodes,
+            )  # fmt: skip
+            if change is None:
+                break
+            if self.holds(table := base + change[:cells].round().astype(np.int64).reshape(base.shape)):
+                return table, proven and not margin
+        return None, False
+
+
+def with_counts(
+    costs: np.ndarray, groups: np.ndarray, table: np.ndarray, start: np.ndarray, prices: np.ndarray | None = None
+) -> np.ndarray:
+    """The least-cost labels with exactly these counts, from labels and prices that are nearly right.
+
+    It is a transport problem, so the solution is whole.
+    """
+    margins = costs if prices is None else costs + prices[groups]
+    margins = margins - np.take_along_axis(margins, start[:, None], 1)
+    program = Program(
+        costs, groups, np.ones(len(costs)), np.eye(table.shape[1]), start, np.zeros(costs.shape, bool), table
+    )
+    return round_counts(
+        program.feasible(10 * (1 + np.abs(0 if prices is None else prices).max()), margins), costs, groups
+    )[0]

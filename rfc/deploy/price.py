@@ -1,0 +1,51 @@
+"""What a guarantee costs, from no liar up to the most that can be survived."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from rfc import checks
+from rfc.checks import Groups, MatrixLike
+from rfc.clustering import make
+from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.clustering.quotas.guarantee import Guarantee
+from rfc.errors import ClusteringWarning
+from rfc.metrics import balance
+from rfc.spec import FLOOR
+from rfc.spec.values import BalanceFloor, Count, checked
+
+
+def price_of_guarantee(
+    X: MatrixLike,
+    *,
+    sensitive_features: Groups,
+    n_clusters: int,
+    floor: float = FLOOR,
+    steps: int = 8,
+    random_state: int = 0,
+) -> pd.DataFrame:
+    """A row for `kmeans`, `fair-kmeans` and `robust-kmeans`, and for `certified-kmeans` at up to `steps` + 1 budgets.
+
+    The columns are `clusterer`, the `liars` that it provably survives, `balance`, `cost` (the summed squared distances
+    from the clusters' means) and `extra_cost`, which is a share of the cost of `kmeans`.
+    """
+    checks.aligned(X=X, sensitive_features=sensitive_features)
+    X = make("kmeans", n_clusters=n_clusters).check(X)
+    groups = checks.groups(sensitive_features, len(X))
+    (least := Guarantee(groups, n_clusters, 0, checked(BalanceFloor, floor))).require()
+    budgets = np.unique(np.linspace(0, least.most_liars or 0, checked(Count, steps, "steps") + 1).round().astype(int))
+    fits: list[tuple[str, dict[str, float]]] = [
+        ("kmeans", {}),
+        ("fair-kmeans", {}),
+        *[("robust-kmeans", {})] * groups.plain,
+    ]
+    rows = []
+    for name, params in fits + [("certified-kmeans", {"liars": m, "floor": floor}) for m in budgets.tolist()]:
+        with warnings.catch_warnings(action="ignore", category=ClusteringWarning):  # the last budgets are at the limit
+            model = make(name, n_clusters=n_clusters, random_state=random_state, **params)
+            labels = model.fit_predict(X, sensitive_features=groups)
+        cost = squared_norms(X - cluster_means(X, labels)[labels]).sum()
+        rows.append([name, params.get("liars"), balance(labels, sensitive_features=groups), cost])
+    table = pd.DataFrame(rows, columns=["clusterer", "liars", "balance", "cost"]).astype({"liars": "Int64"})
+    return table.assign(extra_cost=table.cost / table.cost[0] - 1)
