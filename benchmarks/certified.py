@@ -17,6 +17,7 @@ from benchmarks.timing import seconds
 from rfc import checks
 from rfc.clustering import make
 from rfc.clustering.quotas.guarantee import Guarantee
+from rfc.datasets import Dataset
 from rfc.metrics import balance
 from rfc.spec import FLOOR
 from rfc.study.data import sample
@@ -106,37 +107,30 @@ def coalitions(names: Sequence[str]) -> bool:
     return met
 
 
+def _held_out(data: Dataset, clusterer: str, seed: int) -> list[float]:
+    """The balance of the fit, of the worst of 10 batches, and of all those rows placed one by one in two ways."""
+    held, rows = np.split(np.random.default_rng(seed).permutation(len(data.X)), [10 * _BATCH])
+    model: Any = make(clusterer, n_clusters=_K, random_state=seed)
+    model.fit(data.X[rows], sensitive_features=data.groups[rows])
+    X, groups = data.X[held], data.groups[held]
+    batches = zip(np.split(X, 10), np.split(groups, 10), strict=True)
+    placed = model.predict(X, sensitive_features=groups), model.transform(X).argmin(axis=1)
+    return [
+        balance(model.labels_, sensitive_features=data.groups[rows]),
+        min(balance(model.assign(some, sensitive_features=own), sensitive_features=own) for some, own in batches),
+        *(balance(each, sensitive_features=groups) for each in placed),
+    ]
+
+
 def new_rows(names: Sequence[str]) -> bool:
-    """Means over 10 batches that the fit never saw."""
-    print(
-        "| Data | Clusterer | Fitted rows | Its balance | Batches | Row by row | Nearest centre |",
-        "|---" * 7 + "|",
-        sep="\n",
-    )
+    """Means over 5 splits, each of which keeps 20,000 rows from the fit."""
+    print("| Data | Clusterer | The fit | Worst batch | Row by row | Nearest centre |", "|---" * 6 + "|", sep="\n")
     met = True
-    for name in (name for name in names if name in ("adult", "bank")):
-        data = rfc.datasets.load(name)
-        order = np.random.default_rng(0).permutation(len(data.X))
-        held, rows = np.split(order[: 10 * _BATCH], 10), order[10 * _BATCH :]
+    for data in (rfc.datasets.load(name) for name in names if name in ("adult", "bank")):
         for clusterer in ("fair-kmeans", "certified-kmeans"):
-            model: Any = make(clusterer, n_clusters=_K, random_state=0).fit(
-                data.X[rows], sensitive_features=data.groups[rows]
-            )
-            found = []
-            for X, groups in ((data.X[each], data.groups[each]) for each in held):
-                placed = [place(X, sensitive_features=groups) for place in (model.assign, model.predict)]
-                found += [
-                    [balance(each, sensitive_features=groups) for each in (*placed, model.transform(X).argmin(1))]
-                ]
-            fitted, (batch, alone, near) = (
-                balance(model.labels_, sensitive_features=data.groups[rows]),
-                np.mean(found, 0),
-            )
+            fitted, batch, alone, _ = found = np.mean([_held_out(data, clusterer, seed) for seed in range(5)], axis=0)
             met &= batch >= fitted - 0.02 and alone >= fitted - 0.07
-            print(
-                f"| {name} | {clusterer} | {len(rows):,} | {fitted:.3f} | {batch:.3f} | {alone:.3f} | {near:.3f} |",
-                flush=True,
-            )
+            print(f"| {data.name} | {clusterer} | {' | '.join(f'{each:.3f}' for each in found)} |", flush=True)
     return met
 
 

@@ -35,7 +35,7 @@ def test_new_rows_are_about_as_fair_as_the_fitted_ones(model):
     assert alone.tolist() == (costs + model.offsets_.T[CODES[2500:]]).argmin(axis=1).tolist()
     assert [model.predict(NEW[[at]], sensitive_features=NEW_GROUPS[[at]])[0] for at in range(20)] == alone[:20].tolist()
     assert np.mean(model.predict(X, sensitive_features=GROUPS) == model.labels_) > 0.99
-    assert np.mean(model.assign(X, sensitive_features=GROUPS) == model.labels_) > 0.999
+    assert np.mean(model.assign(X, sensitive_features=GROUPS) == model.labels_) > 0.995
     assert model.transform(NEW) == pytest.approx(np.sqrt(costs))
     assert model.score(NEW, sensitive_features=NEW_GROUPS) == pytest.approx(-costs[np.arange(1500), alone].sum())
     assert model.inertia_ == pytest.approx(((X - model.cluster_centers_[model.labels_]) ** 2).sum())
@@ -45,6 +45,16 @@ def test_new_rows_are_about_as_fair_as_the_fitted_ones(model):
         assert balance(batch, sensitive_features=NEW_GROUPS) > fitted - 0.02
     if model.name == "certified-kmeans":
         assert certified_balance(batch, sensitive_features=NEW_GROUPS, liars=7, scored="everyone") >= 0.8
+
+
+@pytest.mark.parametrize("size", [1, 4, 60, 200])
+def test_a_batch_keeps_the_shares_in_whole_rows_unless_it_is_too_small(size):
+    fitted = make("fair-kmeans", n_clusters=3, random_state=0).fit(X, sensitive_features=GROUPS)
+    for rows in np.arange(5 * size).reshape(5, size):
+        labels = fitted.assign(NEW[rows], sensitive_features=NEW_GROUPS[rows])
+        if size > 4:
+            assert balance(labels, sensitive_features=NEW_GROUPS[rows]) >= 0.9
+        assert len(set(labels)) == 3 if size > 4 else len(labels) == size
 
 
 def test_what_cannot_be_placed_gets_a_message(model):

@@ -14,7 +14,7 @@ from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, View
 from rfc.clustering.placing import PlacingKMeans
-from rfc.clustering.quotas import Quotas, Shares
+from rfc.clustering.quotas import Quotas, Shares, WholeShares
 from rfc.spec.values import Count, Share
 
 
@@ -27,9 +27,6 @@ class QuotaKMeans(PlacingKMeans):
 
     @abstractmethod
     def _quotas(self, groups: Categories) -> Quotas: ...
-
-    def _batch_quotas(self, groups: Categories) -> Quotas:
-        return self._quotas(groups)
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))
@@ -109,6 +106,9 @@ class FairKMeans(QuotaKMeans):
 
     def _quotas(self, groups: Categories) -> Quotas:
         return Shares(groups, self.delta)
+
+    def _batch_quotas(self, groups: Categories) -> Quotas:
+        return WholeShares(groups, self.delta)
 
 
 def _reseeded(X: np.ndarray, labels: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray | None:

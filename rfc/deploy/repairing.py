@@ -56,7 +56,9 @@ def repair(
     with limit_threads():
         further = squared_distances(X, cluster_means(X, before))
         further -= np.take_along_axis(further, before[:, None], 1)
-        after, fewest = (before, True) if wanted.holds(wanted.table_of(before)) else _moved(wanted, before, further)
+        after, fewest = (
+            (before, True) if wanted.holds(wanted.table_of(before, wanted.k)) else _moved(wanted, before, further)
+        )
     rows = np.flatnonzero(after != before)
     moves = {
         "row": rows,
@@ -75,7 +77,7 @@ def _moved(wanted: Guarantee, before: np.ndarray, further: np.ndarray) -> tuple[
     codes, unmoved = wanted.groups.codes, np.zeros(costs.shape, bool)
     program = Program(costs, codes, np.ones(len(costs)), wanted.constraints, before, unmoved, wanted.floors)
     start, fractional = round_counts(flow := program.feasible(100, costs), costs, codes)
-    table, fewest = wanted.tables.fewest_moves(wanted.table_of(before), fractional)
+    table, fewest = wanted.tables.fewest_moves(wanted.table_of(before, wanted.k), fractional)
     table = wanted.witness if table is None else table
     assert table is not None
     return wanted.verified(with_counts(costs, codes, table, start, flow.prices)), fewest

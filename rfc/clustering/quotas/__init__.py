@@ -11,6 +11,7 @@ from rfc.checks import Attribute, Categories
 from rfc.clustering.assignment.exact import Flow, least_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
+from rfc.clustering.quotas.tables import Tables, with_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,11 @@ class Quotas:
             "inertia_": float(np.take_along_axis(dual.costs, labels[:, None], 1).sum()),
         }
 
+    def table_of(self, labels: np.ndarray, k: int) -> np.ndarray:
+        """The rows of each cluster and kind."""
+        n_kinds = len(self._counts)
+        return np.bincount(labels * n_kinds + self.groups.codes, minlength=k * n_kinds).reshape(k, n_kinds)
+
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
         """Rounding may miss a rule by a row or so. Quotas that promise more mend that here."""
         return labels
@@ -83,3 +89,23 @@ class Shares(Quotas):
 
     def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (rows := share_constraints(sizes, self.delta)), np.zeros(len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class WholeShares(Shares):
+    """The same, kept by the labels themselves where whole rows allow it. In a cluster of ten, one row is a lot."""
+
+    def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
+        tables = Tables(self._counts, len(fractional), self.constraints, self.floors, self._holds)
+        # With too few rows for even clusters to keep the shares, they could be kept only by emptying clusters.
+        if self._holds(self.table_of(labels, tables.k)) or not (
+            tables.dealt.any(axis=1).all() and self._holds(tables.dealt)
+        ):
+            return labels
+        table = tables.nearest(fractional, -flow.prices.T)
+        return (
+            labels if table is None else with_counts(dual.costs / dual.spread, dual.groups, table, labels, flow.prices)
+        )
+
+    def _holds(self, table: np.ndarray) -> bool:
+        return bool((table @ self.constraints.T >= -1e-9).all())

@@ -116,18 +116,14 @@ class Guarantee(Quotas):
         return False
 
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
-        if not self.holds(self.table_of(labels)):
+        if not self.holds(self.table_of(labels, self.k)):
             table = self.tables.nearest(fractional, -flow.prices.T)
             wanted = self.witness if table is None else table
             assert wanted is not None
             labels = with_counts(dual.costs / dual.spread, dual.groups, wanted, labels, flow.prices)
         return self.verified(labels)
 
-    def table_of(self, labels: np.ndarray) -> np.ndarray:
-        n_kinds = len(self._counts)
-        return np.bincount(labels * n_kinds + self.groups.codes, minlength=self.k * n_kinds).reshape(self.k, n_kinds)
-
     def verified(self, labels: np.ndarray) -> np.ndarray:
-        if not self.holds(self.table_of(labels)):
+        if not self.holds(self.table_of(labels, self.k)):
             raise SolverError("no labels were found that keep the guarantee")
         return labels

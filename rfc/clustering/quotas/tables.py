@@ -25,9 +25,14 @@ class Tables:
     floors: np.ndarray
     holds: Callable[[np.ndarray], bool]
 
+    @property
+    def dealt(self) -> np.ndarray:
+        """The rows dealt out in turn, whether or not that holds."""
+        return np.diff((np.r_[0, self.sizes.cumsum()] + np.arange(self.k)[:, None]) // self.k, axis=1)
+
     def even(self) -> np.ndarray | None:
-        """The rows dealt out in turn, or else the nearest to that."""
-        dealt = np.diff((np.r_[0, self.sizes.cumsum()] + np.arange(self.k)[:, None]) // self.k, axis=1)
+        """One near that."""
+        dealt = self.dealt
         return dealt if self.holds(dealt) else self._search(np.tile(self.sizes / self.k, (self.k, 1)), 0, gap=np.inf)[0]
 
     def nearest(self, wanted: np.ndarray, prices: np.ndarray) -> np.ndarray | None:
