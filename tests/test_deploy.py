@@ -233,9 +233,9 @@ def test_what_is_not_saved(saved, tmp_path):
 
 
 def test_a_model_of_format_1_still_places_the_same_rows():
-    stored = Path(__file__).parent / "stored"
-    rows = pd.read_csv(stored / "model-1.csv")
-    found = rfc.load_model(stored / "model-1.json").assign(rows, row_by_row=True)
+    stored = Path(__file__).parent / "models"
+    rows = pd.read_csv(stored / "format-1.csv")
+    found = rfc.load_model(stored / "format-1.json").assign(rows, row_by_row=True)
     assert found.cluster.tolist() == rows.cluster.tolist()
 
 

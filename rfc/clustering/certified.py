@@ -40,7 +40,8 @@ class CertifiedKMeans(QuotaKMeans):
         liars_: The count that it survives.
         extra_cost_: Its k-means cost over that of group-blind k-means, as a share: 0.03 is 3% more.
         moved_: For each group, the people whom group-blind k-means puts in another cluster.
-        The others are those of `FairKMeans`.
+        labels_, n_features_in_, cluster_centers_, inertia_, groups_, offsets_, attributes_: As in `FairKMeans`.
+        n_iter_, fractional_cost_, fractional_counts_: As there.
     """
 
     liars: Liars = 0.005

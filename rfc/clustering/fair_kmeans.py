@@ -95,6 +95,7 @@ class FairKMeans(QuotaKMeans):
         cluster_centers_: Shape (n_clusters, n_features).
         inertia_: The summed squared distances from the rows to their centres.
         groups_, offsets_: The groups, and what `predict` adds to a squared distance, shape (n_clusters, n_groups).
+        attributes_: The protected attributes that those groups belong to.
         n_iter_: The iterations that ran.
         fractional_cost_: The summed squared distances before rounding.
         fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).

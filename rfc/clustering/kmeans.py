@@ -76,6 +76,7 @@ class GroupBlindKMeans(PlacingKMeans):
         labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
         cluster_centers_: Shape (n_clusters, n_features).
         inertia_: The summed squared distances from the rows to their centres.
+        groups_, offsets_, attributes_: As in `FairKMeans`. The offsets are all 0.
     """
 
     name = "kmeans"

@@ -11,7 +11,7 @@ from rfc.checks import Attribute, Categories
 from rfc.clustering.assignment.exact import Flow, least_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
-from rfc.clustering.quotas.tables import Tables, with_counts
+from rfc.clustering.quotas.tables import CountTables, with_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class WholeShares(Shares):
     """The same, kept by the labels themselves where whole rows allow it. In a cluster of ten, one row is a lot."""
 
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
-        tables = Tables(self._counts, len(fractional), self.constraints, self.floors, self._holds)
+        tables = CountTables(self._counts, len(fractional), self.constraints, self.floors, self._holds)
         # With too few rows for even clusters to keep the shares, they could be kept only by emptying clusters.
         if self._holds(self.table_of(labels, tables.k)) or not (
             tables.dealt.any(axis=1).all() and self._holds(tables.dealt)

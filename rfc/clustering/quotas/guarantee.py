@@ -13,7 +13,7 @@ import numpy as np
 from rfc.clustering.assignment.exact import Flow
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas import Quotas
-from rfc.clustering.quotas.tables import Tables, with_counts
+from rfc.clustering.quotas.tables import CountTables, with_counts
 from rfc.errors import Refusal, SolverError
 
 _ROUNDING = 1e-9  # in rows
@@ -65,8 +65,8 @@ class Guarantee(Quotas):
         return True
 
     @cached_property
-    def tables(self) -> Tables:
-        return Tables(self._counts, self.k, self.constraints, self.floors, self.holds)
+    def tables(self) -> CountTables:
+        return CountTables(self._counts, self.k, self.constraints, self.floors, self.holds)
 
     @cached_property
     def witness(self) -> np.ndarray | None:

@@ -16,7 +16,7 @@ _CURVATURE = 0.2  # about what moving a further row costs beyond its price, in u
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class CountTables:
     """Those of shape (k, len(sizes)) whose columns sum to `sizes`, and that `holds` accepts."""
 
     sizes: np.ndarray

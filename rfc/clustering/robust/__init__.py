@@ -45,7 +45,7 @@ class RobustFairKMeans(FairKMeans):
         n_iter_: The iterations that ran.
         overruled_, n_overruled_: A mask of the overruled rows, shape (n_rows,), and their number.
         defended_: False where it is `FairKMeans`.
-        fractional_cost_, fractional_counts_: Only then, and as there.
+        fractional_cost_, fractional_counts_, inertia_, offsets_, attributes_: Only then, and as there.
     """
 
     confidence: Annotated[float, Field(gt=0.5, lt=1), must("above 0.5 and below 1")] = 0.7
