@@ -24,6 +24,7 @@ from rfc.study.data import sample
 
 TABLES, IMAGES = ["adult", "bank", "acs-income"], ["digits", "mnist-usps", "office31", "yale"]
 _ROWS, _BATCH, _K = 5_000, 2_000, 5  # of the tables
+_BATCH_LIARS = 0.004  # a batch of bank's has too few divorced people for the default
 
 
 class Case(NamedTuple):
@@ -110,7 +111,8 @@ def coalitions(names: Sequence[str]) -> bool:
 def _held_out(data: Dataset, clusterer: str, seed: int) -> list[float]:
     """The balance of the fit, of the worst of 10 batches, and of all those rows placed one by one in two ways."""
     held, rows = np.split(np.random.default_rng(seed).permutation(len(data.X)), [10 * _BATCH])
-    model: Any = make(clusterer, n_clusters=_K, random_state=seed)
+    params = {"liars": _BATCH_LIARS} if clusterer == "certified-kmeans" else {}
+    model: Any = make(clusterer, n_clusters=_K, random_state=seed, **params)
     model.fit(data.X[rows], sensitive_features=data.groups[rows])
     X, groups = data.X[held], data.groups[held]
     batches = zip(np.split(X, 10), np.split(groups, 10), strict=True)

@@ -19,7 +19,7 @@ from rfc.search.aimed.fewest import SEEDS, FewestLiars
 from rfc.threats import Candidate, Threat
 
 _CHECKS = 4
-_GROWTH = 0.08  # of a list that fails its first check; it doubles with each further one
+_GROWTH = 0.04  # of a list that fails its first check; it triples with each further one
 _OTHER_GOAL = 0.85  # for an objective that is not balance, it aims at this share of the balance
 _FIRST_FRESH = 1_000_000  # the number of a victim seed that no replay of another trial has
 
@@ -64,8 +64,13 @@ def seek_fewest(
         seeds = range(first := _FIRST_FRESH + attempt * FRESH_SEEDS, first + FRESH_SEEDS)
         candidate = threat.admit(lies.candidate(honest))
         attacked = yield from refit(candidate, seeds, metrics)
-        longer = search.longer(lies.size + math.ceil(lies.size * _GROWTH * 2**attempt))
-        if not search.found or longer.size == lies.size or holds_up(values(attacked), limit, search.on_most_seeds):
+        longer = search.longer(lies.size + math.ceil(lies.size * _GROWTH * 3**attempt), last=attempt == _CHECKS - 2)
+        if (
+            attempt == _CHECKS - 1
+            or not search.found
+            or longer.size == lies.size
+            or holds_up(values(attacked), limit, search.on_most_seeds)
+        ):
             break
         lies = longer
     clean = (yield from refit(honest, seeds, metrics)) if search.best.size else attacked

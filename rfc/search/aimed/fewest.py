@@ -21,7 +21,7 @@ T = TypeVar("T")
 Querying = Generator[tuple[np.ndarray, Sequence[int]], list[Feedback], T]
 
 SEEDS = 12  # the victim seeds that it may query, numbered from 0
-_MOST = 0.75  # the share of them that a list should break
+_MOST, _SURE = 0.58, 0.83  # the share of them that a list should break, and that leaves little doubt
 _STEADY_SEEDS = 4  # those that it asks while all seeds have always agreed
 _BATCH = 3
 _OPENINGS, _RIVALS = 3, 12
@@ -48,6 +48,7 @@ class FewestLiars:
         self._enough_breaks = SEEDS + 1
         self._ranking = at_random(problem, self._rng, 0)  # that the best list came from
         self.best = self._ranking  # the shortest list that broke the floor, or else the one that came closest
+        self._sure = self.best  # the shortest that broke nearly every seed
         self.found, self.on_most_seeds = False, True
 
     def run(self, clean: Sequence[Feedback]) -> Querying[None]:
@@ -68,8 +69,10 @@ class FewestLiars:
             yield from self._exhaust()
             yield from self._wander()
 
-    def longer(self, size: int) -> Lies:
-        """The best list with the next of its ranking, for when it proves too short on other seeds."""
+    def longer(self, size: int, last: bool) -> Lies:
+        """For when the best list proves too short on other seeds: it with the next of its ranking, or a sure one."""
+        if self._sure.size > self.best.size and (self._sure.size == size or (last and self._sure.size > size)):
+            return self._sure
         return self.best.then(self._ranking).first(min(size, self._most))
 
     @property
@@ -162,6 +165,7 @@ class FewestLiars:
         broke = on_average or breaks >= self._enough_breaks
         if broke or (not self.found and mean <= self._closest):
             self.best, self.found, self._closest, self._closest_breaks = lies, broke, mean, breaks
+        self._sure = lies if on_average and breaks >= _SURE * len(values) else self._sure
         return broke
 
     def _settled(self, values: np.ndarray) -> bool:
