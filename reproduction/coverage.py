@@ -13,12 +13,11 @@ def runs(evidence: Evidence) -> str:
     for experiment in EXPERIMENTS:
         link = f"[{experiment.name}](../{experiment.job(cut=False).relative_to(ROOT).as_posix()})"
         if not (source := evidence.get(experiment.name)):
-            rows.append([link, experiment.origin, "**not run**", "", "", ""])
+            rows.append([link, experiment.origin, "**not run**", "", ""])
             continue
         trials = f"{len(source.done):,}" + f" of {source.planned:,}" * (not source.finished)
-        minutes = (f"{seconds / 60:.1f}" for seconds in (source.seconds, source.cpu_seconds))
-        rows.append([link, experiment.origin, size(source), trials, *minutes])
-    return cells.table(["Job", "Stands for", "Size", "Trials", "Minutes", "CPU minutes"], rows)
+        rows.append([link, experiment.origin, size(source), trials, f"{source.cpu_seconds / 60:.1f}"])
+    return cells.table(["Job", "Stands for", "Size", "Trials", "CPU minutes"], rows)
 
 
 def size(source: Source) -> str:

@@ -49,10 +49,6 @@ class Source:
             for sitting in self.run.metadata.get("usage", [])
         )
 
-    @property
-    def seconds(self) -> float:
-        return sum(sitting["seconds"] for sitting in self.run.metadata.get("usage", []))
-
     @cached_property
     def queried(self) -> pd.DataFrame:
         """On the victim seed that the search queried, which is what the papers report."""

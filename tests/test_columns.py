@@ -45,6 +45,12 @@ def german(value):
         (lambda v: f"{v}円", WHOLE),
         (lambda v: f"{v} kg", AMOUNTS),
         (lambda v: f"{v}%", AMOUNTS),
+        (lambda v: f"{v} kr", WHOLE % 4 * 500 + 100),
+        (lambda v: f"R{v:,.2f}", AMOUNTS),
+        (lambda v: f"S/ {v:,.2f}", AMOUNTS),
+        (lambda v: f"${v}/yr", WHOLE),
+        (lambda v: f"{v} m²", WHOLE),
+        (lambda v: f"{v:03}", np.r_[7, WHOLE[1:]]),
         (lambda v: f" {v:,.2f} " if v else " -   ", AMOUNTS * (AMOUNTS > 3e4)),
         (lambda v: f" $ {v:,.2f} " if v else " $ -   ", AMOUNTS * (AMOUNTS > 6e4)),
         (lambda v: f" {v:,} " if v else " - ", WHOLE * (WHOLE > 3e4)),
@@ -136,6 +142,8 @@ def test_scores_are_numbers_however_they_are_written(saved):
         ("loan", WHOLE * 100_000, "numbers"),
         ("CUSTOMERID", WHOLE, "left out as identifiers"),
         ("Employee Number", WHOLE, "left out as identifiers"),
+        ("ACCOUNTNO", WHOLE, "left out as identifiers"),
+        ("lot", [f"{each}A" for each in WHOLE], "left out as identifiers or free text"),
         ("Account #", WHOLE, "left out as identifiers"),
         ("patient_nbr", RNG.choice(WHOLE[:80] * 999, N), "left out as identifiers"),
         ("household_id", np.arange(N) // 3, "left out as identifiers"),
@@ -187,7 +195,7 @@ def test_totals_below_the_table_are_skipped(more, saved):
 def test_totals_elsewhere_are_refused(saved):
     total = pd.DataFrame([["Summe", "Alle", 48, WHOLE.sum(), "Alle"]], columns=TABLE.columns)
     subtotal = total.assign(sex="F Total", income=5)
-    for parts in [(TABLE, total), (total, TABLE), (TABLE[:99], subtotal, TABLE[99:])]:
+    for parts in [(TABLE, total), (TABLE, total.assign(income=9)), (total, TABLE), (TABLE[:99], subtotal, TABLE[99:])]:
         for source in (pd.concat(parts), saved(pd.concat(parts))):
             with pytest.raises(rfc.InputError, match="of totals"):
                 load(source, group="sex", clusters="segment")

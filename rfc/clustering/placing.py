@@ -48,10 +48,12 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
 
     def _check_features(self, X: MatrixLike) -> Matrix:
         X = checks.features(X)
-        if self.init is not None and (shape := checks.features(self.init).shape) != (self.n_clusters, X.shape[1]):
-            raise InputError(
-                f"init must hold {self.n_clusters} centres of {X.shape[1]} features, but has shape {shape}"
-            )
+        try:
+            fits = self.init is None or checks.features(self.init).shape == (self.n_clusters, X.shape[1])
+        except InputError:
+            fits = False
+        if not fits:
+            raise InputError(f"init must be None, or hold {self.n_clusters} centres of {X.shape[1]} finite features")
         return X
 
     def _query_input(self, groups: Categories) -> Any:

@@ -11,11 +11,12 @@ from price_parser import Price
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _THOUSANDS = {".": ",", ",": "."}
-_UNIT = r"\pL{0,3}\p{Sc}|%|\pL{1,8}\.?"
+_UNIT = r"\pL{0,3}\p{Sc}|%|[\pL/°][\pL/°.]{0,7}"
 _PARTS = (
     rf"^(?P<open>[-+( ]*)(?P<before>{_UNIT}|)(?P<space> ?)(?P<figure>[-+( ]*[\d.,][\d.,{_SPACERS}]*?\)?|-)"
-    rf" ?(?P<after>{_UNIT}|)(?P<close>[-)]?)$"
+    rf" ?(?P<after>(?:{_UNIT})[23]?|)(?P<close>[-)]?)$"
 )
+_SIGN = re.compile(r"[^\w/°.]")  # in a unit, that of a currency or a percentage
 _FEW = 10  # so many values with one word, as in "Tier 1" to "Tier 4", are categories
 
 
@@ -30,12 +31,13 @@ _PATTERNS = {decimal: _number_pattern(decimal, thousands) for decimal, thousands
 class Amounts:
     """A column's distinct values, as `written` and as lower-case `keys`, read as numbers in one unit."""
 
-    def __init__(self, written: pd.Series, keys: pd.Series) -> None:
+    def __init__(self, written: pd.Series, keys: pd.Series, expected: bool = False) -> None:
+        """If numbers are `expected`, a few values are enough to show their unit."""
         keys = keys.str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-", regex=True)
         matches = pc.extract_regex(pa.array(keys), _PARTS)
         parts = pd.DataFrame({each.name: pc.struct_field(matches, each.name).to_pandas() for each in matches.type})
         units = (parts.before + parts.after).replace("", None)
-        unit, self.with_unit = _unit_of(parts, units), np.zeros(len(keys), bool)
+        unit, self.with_unit = _unit_of(parts, units, 0 if expected else _FEW), np.zeros(len(keys), bool)
         figures, priced = keys, (units == unit).to_numpy() & (unit is not None)
         if unit is not None:
             self.with_unit = units.notna().to_numpy()
@@ -59,23 +61,27 @@ class Amounts:
         return plain.str.replace(",", ".").astype(float).to_numpy()
 
 
-def _unit_of(parts: pd.DataFrame, units: pd.Series) -> str | None:
+def _unit_of(parts: pd.DataFrame, units: pd.Series, few: int) -> str | None:
     """The commonest unit, unless it is rather the first part of a code, as in "C0042" or "Store 12"."""
     if not units.count():
         return None
     unit = units.mode()[0]
-    if not unit.rstrip(".").isalpha():
+    if _SIGN.search(unit):
         return unit
     having = parts[units == unit]
+    spaced, many = (having.before == "").all() or (having.space == " ").all(), len(having) > few
     formatted = having.figure.str.contains(rf"\d[.,{_SPACERS}]\d\d").any()
-    measured = (having.before == "").all() or (formatted and (having.space == " ").all())
-    return unit if (formatted or len(having) > _FEW) and (measured or _is_money(unit)) else None
+    if _is_money(unit):
+        return unit if formatted or many or (spaced and having.figure.str.len().max() > 2) else None
+    if (having.before == "").all():
+        return unit if formatted or (many and len(unit.encode()) > 1) else None
+    with_cents = having.figure.str.contains(rf"\d[.,{_SPACERS}]\d{{3}}[.,]\d\d").any()
+    return unit if with_cents or (spaced and (formatted or (many and len(unit) == 1))) else None
 
 
 def _is_money(unit: str) -> bool:
     """Or a percentage. Either is often left off some cells."""
     known = (Price.fromstring(f"{each} 1", currency_hint=each).currency for each in (unit, unit.upper(), unit.title()))
     word = unit.rstrip(".")
-    return not word.isalpha() or (
-        len(word) > 1 and any(re.sub(r"\.$", "", each or "").lower() == word for each in known)
-    )
+    named = len(word) > 1 and any((each or "").rstrip(".").lower() == word for each in known)
+    return named or bool(_SIGN.search(unit))

@@ -39,13 +39,14 @@ def assemble(table: RawTable, spec: DataSpec, like: Encoding | None = None) -> D
     ids = None if identifier is None else _identifiers(table.frame[identifier])
 
     table = replace(table, frame=table.frame[list(dict.fromkeys([*required, *names]))], notice=list(table.notice))
-    columns = Columns(table, spec.decimal, encoding.missing)
+    numeric = [name for name, each in zip(names, encoding.features, strict=False) if isinstance(each, Numbers)]
+    columns = Columns(table, encoding.decimal, encoding.missing, numeric)
     kept = _complete_rows(table, columns, roles if encoding.keep_missing else required, spec.drop_missing, cuts)
     if not kept.all():
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
-        columns = Columns(table, columns.decimal, encoding.missing)
+        columns = Columns(table, columns.decimal, encoding.missing, numeric)
     groups = build_groups(columns, encoding, cuts)
-    check_totals(columns, table.frame.columns, cuts)
+    check_totals(columns, table.frame.columns, list(cuts), clusters)
     classes, found, trained = (None if name is None else _values(columns, name) for name in (label, clusters, train))
     predicted = None if predictions is None else _scores(columns, predictions)
 
@@ -105,6 +106,7 @@ def _grouping(spec: DataSpec, cuts: dict[str, list[float] | None], like: Encodin
         separate=known.separate or spec.separate,
         merge_small=spec.merge_small or known.merge_small,
         keep_missing=spec.keep_missing or (known.keep_missing and not spec.drop_missing),
+        decimal=spec.decimal or known.decimal,
         missing=known.missing if spec.missing is None else list(map(str, spec.missing)),
     )
 

@@ -75,7 +75,7 @@ Feature = Numbers | Levels
 
 @dataclass(frozen=True)
 class Encoding:
-    """`groups` has each protected column, with its cut points if any. The last four are options of the table."""
+    """`groups` has each protected column, with its cut points if any. The last five are options of the table."""
 
     features: tuple[Feature, ...]
     groups: dict[str, list[float] | None]
@@ -84,6 +84,7 @@ class Encoding:
     merge_small: int = 0
     keep_missing: bool = False
     missing: list[str] | None = None
+    decimal: str | None = None
 
     @property
     def names(self) -> list[str]:

@@ -53,6 +53,6 @@ def are_serial(name: str, numbers: np.ndarray) -> bool:
     one_length = len(f"{low:.0f}") == len(f"{high:.0f}")
     if distinct == len(numbers) and (high - low < 1.1 * distinct or (one_length and low >= 1e8)):
         return True
-    named = re.search(r"(\b(no|nr|num|key|ref|serial)|nbr|number)$|^(index|row|unnamed \d+)$", words)
+    named = re.search(r"(\b(num|key|ref|serial)|(?<!i)no|nr|nbr|number)$|^(index|row|unnamed \d+)$", words)
     counts = re.search(r"\b(total|count|of|avg|mean|max|min)\b", words)
     return bool(named and not counts) and distinct > 20 and (distinct > len(numbers) / 5 or (one_length and low >= 1e3))

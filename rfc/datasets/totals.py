@@ -1,7 +1,7 @@
 """Rows that sum up the others, and so are nobody."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,11 +25,21 @@ def is_summary(table: pd.DataFrame, at: int) -> bool:
     return any(not (above[column].str.lower() == cell).any() for column, cell in [*first, *named])
 
 
-def check_totals(columns: Columns, names: Iterable[str], groups: Iterable[str]) -> None:
+def check_totals(columns: Columns, names: Iterable[str], groups: Sequence[str], clusters: str | None) -> None:
     """Refuse those that are left: in any language near either end, and anywhere if they pose as a group."""
     for column in (columns[name] for name in groups):
         if (found := np.flatnonzero(column.keys.str.fullmatch(_TOTAL))).size and (column.codes == found[0]).any():
             raise InputError(f"{column.where(found[0])} holds {column.values[found[0]]!r}; delete the rows of totals")
+    ends = [columns[name] for name in (groups[0], clusters) if name and clusters]
+    if (
+        ends
+        and len(ends[0].codes) > 2 * _LEAST_TERMS
+        and all((each.codes == each.codes[-1]).sum() == 1 for each in ends)
+    ):
+        raise InputError(
+            f"{ends[0].where(ends[0].codes[-1])} is the last row, and alone in both its group and its cluster; delete "
+            "it if it is a row of totals, and otherwise move it up"
+        )
     for column in (columns[name] for name in names):
         numbers = column.numbers(columns.decimal or ".", strict=False)
         if (

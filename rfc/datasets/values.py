@@ -51,8 +51,9 @@ def _plain_numbers(cells: pd.Series) -> pd.Series | None:
 class ParsedColumn:
     """A column by its distinct values, so that each is looked at once. Row i holds ``values[codes[i]]``."""
 
-    def __init__(self, cells: pd.Series, row_word: str, missing: Collection[str]) -> None:
+    def __init__(self, cells: pd.Series, row_word: str, missing: Collection[str], numeric: bool = False) -> None:
         self.name, self._row_word, self._cells = str(cells.name), row_word, cells
+        self._numeric = numeric  # in the table that a model was fitted on
         self.heading = self.name  # as a hint to what it holds
         self.is_typed_category = isinstance(cells.dtype, pd.CategoricalDtype)
         if self.is_typed_category:
@@ -91,7 +92,7 @@ class ParsedColumn:
 
     @cached_property
     def _amounts(self) -> Amounts:
-        return Amounts(self.values, self.keys)
+        return Amounts(self.values, self.keys, self._numeric)
 
     @cached_property
     def _stated(self) -> np.ndarray:
@@ -172,16 +173,22 @@ class ParsedColumn:
 
     @cached_property
     def has_leading_zeros(self) -> bool:
-        """As postcodes and account numbers have, and quantities do not."""
-        return not self.is_typed_number and bool(self.keys.str.fullmatch(r"0\d\d+").any())
+        """Up to the usual length, as postcodes and account numbers have, and quantities do not."""
+        if self.is_typed_number or not (padded := self.keys[self.keys.str.fullmatch(r"0\d\d+")]).size:
+            return False
+        return padded.str.len().max() >= self.keys[self.keys.str.isdigit()].str.len().median()
 
 
 class Columns:
     """A table's columns, read with one decimal mark where they leave it open."""
 
-    def __init__(self, table: RawTable, decimal: str | None, missing: Iterable[str] | None) -> None:
+    def __init__(
+        self, table: RawTable, decimal: str | None, missing: Iterable[str] | None, numeric: Collection[str] = ()
+    ) -> None:
         marks = MISSING if missing is None else ("", *(fold(str(mark)) for mark in missing))
-        self._columns = {name: ParsedColumn(cells, table.row_word, marks) for name, cells in table.frame.items()}
+        self._columns = {
+            name: ParsedColumn(cells, table.row_word, marks, name in numeric) for name, cells in table.frame.items()
+        }
         if table.index in self._columns:
             self._columns[table.index].heading = "index"
         shown = {column.decimal for column in self._columns.values()} - {None}

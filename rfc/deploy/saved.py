@@ -146,6 +146,7 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
         if (centres.shape, offsets.shape) != tuple((model.n_clusters, width) for width in widths):
             raise ValueError("its centres or offsets do not fit its features and groups")
         model.check(centres)
+        DataSpec(decimal=content.encoding.decimal)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:
