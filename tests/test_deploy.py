@@ -172,10 +172,12 @@ def test_a_saved_model_reads_and_places_rows_as_the_fit_did(saved):
 
 
 def test_one_new_row_is_read_with_the_unit_and_the_decimal_mark_of_the_fit(tmp_path):
-    table = pd.DataFrame({"sex": ["f", "m"] * 20, "load": [f"{n} kg" for n in range(40)], "pay": ["1.500", "950"] * 20})
+    table = pd.DataFrame(
+        {"sex": ["f", "m"] * 20, "load": [f"{7 * n} kg" for n in range(40)], "pay": ["1.500", "950"] * 20}
+    )
     data = rfc.datasets.load(table, group="sex", decimal=",", scale="none")
     rfc.save_model(make("kmeans", n_clusters=2).fit(data.X, sensitive_features=data.groups), tmp_path / "m", data)
-    assert rfc.load_model(tmp_path / "m").read(table[6:7]).X.tolist() == [[6, 1500]]
+    assert rfc.load_model(tmp_path / "m").read(table[6:7]).X.tolist() == [[42, 1500]]
 
 
 def test_new_data_may_differ_in_order_spelling_categories_and_gaps(saved):
