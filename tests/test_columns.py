@@ -194,7 +194,7 @@ def test_totals_below_the_table_are_skipped(more, saved):
 
 def test_totals_elsewhere_are_refused(saved):
     total = pd.DataFrame([["Summe", "Alle", 48, WHOLE.sum(), "Alle"]], columns=TABLE.columns)
-    subtotal = total.assign(sex="F Total", income=5)
+    subtotal = total.assign(sex="F Total", income=WHOLE[:99].sum())
     for parts in [(TABLE, total), (TABLE, total.assign(income=9)), (total, TABLE), (TABLE[:99], subtotal, TABLE[99:])]:
         for source in (pd.concat(parts), saved(pd.concat(parts))):
             with pytest.raises(rfc.InputError, match="of totals"):
@@ -204,6 +204,9 @@ def test_totals_elsewhere_are_refused(saved):
 def test_a_last_row_that_only_looks_like_a_summary_is_kept(saved):
     table = BASE.assign(rating=["good", "average"] * (N // 2))[["rating", "sex", "age"]]
     assert len(load(saved(table), group="sex").X) == N
+    assert len(load(saved(TABLE, "Total Eclipse,F,40,5000,a\n"), group="sex").X) == N + 1
+    table = TABLE.assign(disability=np.resize(["None", "Partial", "Total", "Total blindness"], N))
+    assert len(set(load(saved(table), group="disability").groups)) == 4
 
 
 def test_columns_that_spaces_separate(tmp_path):

@@ -1,0 +1,144 @@
+"""A value for each row: plain, binary, or one of some categories."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rfc.errors import InputError
+
+_BLANKS = ("", "nan", "<NA>", "NaT")  # the others are what a gap becomes when it is turned into text
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """Groups that are compared with each other, such as those of sex. It has a `name` if there are several."""
+
+    name: str
+    levels: np.ndarray  # for each kind of row, the place of its group in `names`, or -1 if it gave none
+    names: np.ndarray
+    merged: tuple[str, ...] = ()  # small groups that one of these stands for
+
+    @property
+    def members(self) -> np.ndarray:
+        """1 where a kind of row is in a group, shape (n_kinds, n_groups)."""
+        return (self.levels[:, None] == np.arange(len(self.names))).astype(np.int64)
+
+    @property
+    def labels(self) -> list[Any]:
+        return [f"{self.name}={name}" if self.name else name for name in self.names.tolist()]
+
+    def among(self, kinds: np.ndarray) -> "Attribute":
+        """For only some kinds of row, without the groups that are then empty."""
+        present = np.isin(np.arange(len(self.names)), self.levels[kinds])
+        return replace(self, levels=np.r_[present.cumsum() - 1, -1][self.levels[kinds]], names=self.names[present])
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of groups, classes or clusters: row i holds ``names[codes[i]]``, and the names are sorted.
+
+    With `attributes`, the names are kinds of row, such as "Female & Black", and fairness is about those attributes.
+    """
+
+    codes: np.ndarray
+    names: np.ndarray
+    attributes: tuple[Attribute, ...] = ()
+    index: pd.Index | None = None  # of the pandas object that it was made from
+
+    @property
+    def each(self) -> tuple[Attribute, ...]:
+        return self.attributes or (Attribute("", np.arange(len(self.names)), self.names),)
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(each.levels.min() < 0 for each in self.attributes)
+
+    @property
+    def plain(self) -> bool:
+        """Whether its names are simply the groups."""
+        return len(self.attributes) < 2 and not self.has_gaps
+
+    def __getitem__(self, rows: np.ndarray) -> "Categories":
+        return replace(self, codes=self.codes[rows], index=None if self.index is None else self.index[rows]).occurring()
+
+    def occurring(self) -> "Categories":
+        """Without the names that no row has."""
+        occur = self.counts > 0
+        attributes = tuple(each.among(occur) for each in self.attributes)
+        return Categories((occur.cumsum() - 1)[self.codes], self.names[occur], attributes, self.index)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.names))
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.names[self.codes]
+
+    def storable(self) -> "Categories":
+        """With text in place of names that a run's files cannot hold, such as the intervals of `pandas.cut`."""
+        if self.names.dtype.kind in "biufU":
+            return self
+        renamed = categories([str(name) for name in self.names], "a name")
+        return Categories(renamed.codes[self.codes], renamed.names)
+
+
+def as_array(values: Any) -> np.ndarray:
+    if np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), None, np.ma.getdata(values).astype(object))  # type: ignore[call-overload]
+    # NumPy would turn a NaN in a list of strings into the group "nan".
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def column(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
+    """One value per row, of any type. `what` names the column in messages."""
+    array = as_array(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or not len(array):
+        raise InputError(f"{what} must hold one value per row, but has shape {array.shape}")
+    if n_rows is not None and len(array) != n_rows:
+        raise InputError(f"unequal lengths: {what} has {len(array):,} values for {n_rows:,} rows")
+    return np.char.decode(array, "utf-8", "backslashreplace") if array.dtype.kind == "S" else array
+
+
+def categories(values: ArrayLike, what: str, n_rows: int | None = None) -> Categories:
+    array = column(values, what, n_rows)
+    try:
+        codes, names = pd.factorize(array, sort=True)
+    except TypeError:  # values that have no order, such as an Enum's
+        codes, names = pd.factorize(pd.Series(array).map(str, na_action="ignore").to_numpy(object), sort=True)
+    if (missing := np.flatnonzero(_gaps(codes, names))).size:
+        raise InputError(f"{what} is missing in {missing.size:,} row(s), first in row {missing[0]}")
+    if names.dtype == object:
+        if len({isinstance(name, str) for name in names}) > 1:
+            raise InputError(f"{what} mixes text and numbers, such as {names[0]!r} and {names[-1]!r}")
+        names = np.array([" & ".join(map(str, name)) if isinstance(name, tuple) else name for name in names])
+    return Categories(codes, names)
+
+
+def gaps(array: np.ndarray) -> np.ndarray:
+    """The rows that `categories` would call missing."""
+    return _gaps(*pd.factorize(array))
+
+
+def _gaps(codes: np.ndarray, names: np.ndarray) -> np.ndarray:
+    blank = [isinstance(name, str) and name.strip() in _BLANKS for name in names] if names.dtype.kind in "OUT" else []
+    return np.array([*blank, True])[codes] if any(blank) else codes < 0
+
+
+def binary(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
+    """A column of 0 and 1, as booleans."""
+    array = column(values, what, n_rows)
+    if array.dtype.kind in "biuf":
+        ones = array == 1
+        valid = ones | (array == 0)
+    else:
+        ones, valid = (pd.Series(array).isin(wanted).to_numpy() for wanted in ([1], [0, 1]))
+    if not valid.all():
+        row = valid.argmin()
+        raise InputError(f"{what} must be binary (0 or 1), but row {row} holds {array[row : row + 1].tolist()[0]!r}")
+    return ones
