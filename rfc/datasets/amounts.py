@@ -16,6 +16,7 @@ _PARTS = (
     rf"^(?P<open>[-+( ]*)(?P<before>{_UNIT}|)(?P<space> ?)(?P<figure>[-+( ]*[\d.,][\d.,{_SPACERS}]*?\)?|-)"
     rf" ?(?P<after>(?:{_UNIT})[23]?|)(?P<close>[-)]?)$"
 )
+_BARE = rf"[-+()\d.,{_SPACERS}]*"
 _SIGN = re.compile(r"[^\w/°.]")  # in a unit, that of a currency or a percentage
 _FEW = 10  # so many values with one word, as in "Tier 1" to "Tier 4", are categories
 
@@ -34,17 +35,20 @@ class Amounts:
     def __init__(self, written: pd.Series, keys: pd.Series, expected: bool = False) -> None:
         """If numbers are `expected`, a few values are enough to show their unit."""
         keys = keys.str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-", regex=True)
-        matches = pc.extract_regex(pa.array(keys), _PARTS)
-        parts = pd.DataFrame({each.name: pc.struct_field(matches, each.name).to_pandas() for each in matches.type})
-        units = (parts.before + parts.after).replace("", None)
-        unit, self.with_unit = _unit_of(parts, units, 0 if expected else _FEW), np.zeros(len(keys), bool)
-        figures, priced = keys, (units == unit).to_numpy() & (unit is not None)
-        if unit is not None:
-            self.with_unit = units.notna().to_numpy()
-            if _is_money(unit) or not (parts.figure.str.contains(r"\d") & units.isna()).any():  # unlike 950 and 1.2k
-                figures = keys.mask(
-                    priced, (parts.open + parts.figure + parts.close).str.replace(r"([-+(]) +", r"\1", regex=True)
-                )
+        # Taking a value apart is slow, so it is done only for those that have both a figure and a unit.
+        bare, text = keys.str.fullmatch(_BARE).to_numpy(), pa.array(keys)
+        some = np.flatnonzero(np.asarray(pc.match_substring_regex(text, _PARTS)) & ~bare)
+        figures, priced, self.with_unit = keys, np.zeros(len(keys), bool), np.zeros(len(keys), bool)
+        if some.size:
+            found = pc.extract_regex(text.take(some), _PARTS)
+            parts = pd.DataFrame({each.name: pc.struct_field(found, each.name).to_pandas() for each in found.type})
+            units = parts.before + parts.after
+            if (unit := _unit_of(parts, units, 0 if expected else _FEW)) is not None:
+                self.with_unit[some] = True
+                if _is_money(unit) or not keys[bare].str.contains(r"\d").any():  # unlike 950 and 1.2k
+                    priced[some], figures = units == unit, keys.copy()
+                    without = (parts.open + parts.figure + parts.close).str.replace(r"([-+(]) +", r"\1", regex=True)
+                    figures[priced] = without[units == unit].to_numpy()
         # The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals.
         grouped = figures.str.contains(rf"\d[.,{_SPACERS}]\d{{3}}\b").any()
         padded = written.astype("str").str.contains(r"\s$" if grouped else r"\s\s$")
@@ -63,8 +67,6 @@ class Amounts:
 
 def _unit_of(parts: pd.DataFrame, units: pd.Series, few: int) -> str | None:
     """The commonest unit, unless it is rather the first part of a code, as in "C0042" or "Store 12"."""
-    if not units.count():
-        return None
     unit = units.mode()[0]
     if _SIGN.search(unit):
         return unit

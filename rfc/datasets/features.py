@@ -101,11 +101,13 @@ def _feature(column: ParsedColumn, decimal: str | None, categorical: bool, chose
 
 
 def _category(column: ParsedColumn, chosen: bool, may_be_text: bool) -> _Feature | str:
+    stated = np.count_nonzero(column.codes >= 0)
+    if may_be_text and not chosen and column.keys.nunique() > max(0.6 * stated, 2 * MAX_LEVELS):  # a shortcut
+        return "identifiers or free text"
     codes, levels = column.levels()
     if not chosen:
         if len(levels) == 1 and codes.min() == 0:
             return "constant"
-        stated = np.count_nonzero(codes >= 0)
         if may_be_text and (len(levels) == stated > 2 or len(levels) > max(stated / 2, 10)):
             return "identifiers or free text"
         if may_be_text and len(levels) > 20 and np.mean([len(str(level).split()) for level in levels[:500]]) > 6:

@@ -72,7 +72,6 @@ class ParsedColumn:
             self._present = ~np.isin(values, [float(mark) for mark in missing if re.fullmatch(_PLAIN, mark)])
         else:
             self._present = ~self.keys.isin(missing).to_numpy()
-        self.gap_marks = self.values[~self._present].astype(str).tolist()
         self.codes = np.where(np.r_[self._present, False][codes], codes, -1)
         self._counts = np.bincount(self.codes[self.codes >= 0], minlength=len(values))
 
@@ -83,6 +82,10 @@ class ParsedColumn:
         odd = keys.str.contains(r"[^ -~]|  ")
         keys[odd] = [fold(unicodedata.normalize("NFKC", value)).replace("\u200b", "") for value in keys[odd]]
         return keys
+
+    @property
+    def gap_marks(self) -> list[str]:
+        return self.values[~self._present].astype(str).tolist()
 
     def where(self, value: int) -> str:
         return f"{self._row_word} {self._cells.index[(self.codes == value).argmax()]} of column {self.name!r}"
@@ -104,6 +107,8 @@ class ParsedColumn:
         """The decimal mark, if only one of the two reads every value as a number."""
         if self.is_typed_number:
             return "." if self._shows_point else None
+        if not self.keys.str.contains(r"\d[.,]|[.,]\d").any():  # which spares most text a closer look
+            return None
         marks = [mark for mark, fits in self._amounts.fits.items() if fits[self._stated].all()]
         return marks[0] if len(marks) == 1 and not self.has_leading_zeros else None
 
@@ -162,7 +167,8 @@ class ParsedColumn:
         spellings["name"] = values[used].astype("str").str.replace(r"\s+", " ", regex=True).str.strip()
         if keys.str.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?").all():
             spellings["key"] = spellings["name"] = keys.str.replace(r"[.,].*", "", regex=True).astype(np.int64)
-        elif (numbers := pd.to_numeric(keys, errors="coerce")).notna().all():
+        elif keys.str.fullmatch(r"-?\d+(\.\d+)?(e-\d+)?").all():
+            numbers = keys.astype(float)
             spelt = pd.Series([repr(each).removesuffix(".0") for each in numbers.tolist()], keys.index)
             if numbers.is_unique and numbers.abs().max() < 2**53 and (spelt == keys.str.removesuffix(".0")).all():
                 spellings["key"] = spellings["name"] = numbers

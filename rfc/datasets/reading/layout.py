@@ -60,7 +60,7 @@ def find_table(grid: pd.DataFrame, name: str, how: DataSpec) -> RawTable:
 def _trimmed(cells: pd.Series) -> pd.Series:
     """A dash keeps its padding, which tells an accountant's 0 from a gap."""
     trimmed = cells.str.strip()
-    return trimmed.mask(trimmed == "-", cells)
+    return trimmed.mask(dashes, cells) if (dashes := trimmed.array == "-").any() else trimmed
 
 
 def _start(grid: pd.DataFrame, filled: pd.Series, name: str, how: DataSpec) -> tuple[int, bool]:
