@@ -66,6 +66,7 @@ class FewestLiars:
             yield from self._prune()
             for rival in [aim.lies for aim in ranked[_RIVALS:]]:
                 yield from self._shorten(rival)
+            yield from self._strengthen([aim.lies for aim in ranked])
             yield from self._exhaust()
             yield from self._wander()
 
@@ -92,12 +93,13 @@ class FewestLiars:
                 break
             size = min(step * size, self._most)
         # Seeds that agreed without lies, or on the first few tries, may yet hide a collapse on some of the others.
-        self.on_most_seeds, self._steady, self._tried, self._closest = False, False, set(), math.inf
+        self.on_most_seeds, self._tried, self._closest = False, set(), math.inf
         for ranking in (rankings[0], spread):
             yield from self._shorten(ranking, self._limit)
         if not self.found and self._closest_breaks > clean_breaks:
             self._enough_breaks, self._tried = self._closest_breaks, set()
             yield from self._shorten(self.best, self._limit)
+        self.on_most_seeds = self._steady  # then the two are the same, and this asks fewer seeds
 
     def _shorten(self, ranking: Lies, size: int | None = None) -> Querying[bool]:
         """If that many of the ranking break the floor, bisect for how few do."""
@@ -118,6 +120,14 @@ class FewestLiars:
             for end in range(self.best.size, 0, -run):
                 if len(kept := np.r_[: max(end - run, 0), end : self.best.size]):
                     yield from self._try(self.best.take(kept))
+
+    def _strengthen(self, rankings: Sequence[Lies]) -> Querying[None]:
+        """A list that only just passed may fail its check, so others of its size get a chance to break more seeds."""
+        for ranking in rankings if self.found and self.on_most_seeds else ():
+            if self._sure is self.best:
+                return
+            if (yield from self._try(ranking.first(self.best.size))):
+                self._ranking = ranking
 
     def _exhaust(self) -> Querying[None]:
         """Every list of each size in turn, while the queries allow it."""
@@ -163,14 +173,15 @@ class FewestLiars:
         breaks = int(np.count_nonzero(values < self._floor))
         on_average = mean < self._floor and (breaks >= _MOST * len(values) or not self.on_most_seeds)
         broke = on_average or breaks >= self._enough_breaks
+        broke &= not self.found or lies.size < self.best.size or breaks > self._closest_breaks
         if broke or (not self.found and mean <= self._closest):
             self.best, self.found, self._closest, self._closest_breaks = lies, broke, mean, breaks
-        self._sure = lies if on_average and breaks >= _SURE * len(values) else self._sure
+        self._sure = lies if broke and on_average and breaks >= _SURE * len(values) else self._sure
         return broke
 
     def _settled(self, values: np.ndarray) -> bool:
         misses = np.count_nonzero(values >= self._floor)
-        if self._steady:
+        if self._steady and self.on_most_seeds:
             return bool(misses) or len(values) == _STEADY_SEEDS
         return self.on_most_seeds and bool(misses > (1 - _MOST) * SEEDS)
 
