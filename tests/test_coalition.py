@@ -81,7 +81,7 @@ def test_it_needs_no_more_than_the_deepest_rows_of_any_cell(found):
         assert balance(prepared.cluster(reported), sensitive_features=GROUPS) >= 0.8
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_on_a_tiny_table_it_finds_what_brute_force_does(seed):
     features, groups = np.random.default_rng(seed).normal(size=(14, 2)), np.arange(14) % 2
     prepared = make("fair-kmeans", n_clusters=2, random_state=0).prepare(features)

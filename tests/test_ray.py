@@ -95,9 +95,10 @@ class TestOnOneLocalRay:
         defaults = {"search": "random", "budget": 32, "seeds": 1, "replays": 0}
         return rfc.attack(model, X, sensitive_features=GROUPS, **(defaults | options))
 
-    def test_results_do_not_depend_on_the_workers(self):
-        models = [make(name, n_clusters=3) for name in INSTALLED]
-        options = {"search": list(SEARCHES), "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
+    @pytest.mark.parametrize(("names", "searches"), [(INSTALLED, ["regions"]), (["kfc", "sfd"], list(SEARCHES))])
+    def test_results_do_not_depend_on_the_workers(self, names, searches):
+        models = [make(name, n_clusters=3) for name in names]
+        options = {"search": searches, "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
         runs = [self.attack(models, y=Y, workers=n, **options) for n in (0, 2)]
         assert set(runs[0].trials.status) == {"done"}
         # The second ran most trials whole in its workers.

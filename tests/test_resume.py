@@ -179,7 +179,7 @@ def test_a_coalition_search_resumes(tmp_path):
     def search(**options):
         victim = make("fair-kmeans", n_clusters=3)
         defaults = {"floor": 0.7, "search": "random", "budget": 2, "seeds": 1, "replays": 1, "workers": 0}
-        return rfc.smallest_coalition(victim, X, sensitive_features=GROUPS, **defaults | options)
+        return rfc.smallest_coalition(victim, X, sensitive_features=GROUPS, aimed_budget=150, **defaults | options)
 
     def interrupt(done, total):
         if 5 < done < total:

@@ -162,7 +162,7 @@ def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):
         "not proof",
     ):
         assert text in out
-    status, out, _ = run("coalition", *quick, "--floor", 0.7)
+    status, out, _ = run("coalition", *quick, "--floor", 0.7, "--aimed-budget", 150, "--precision", 0.9, "--seeds", 1)
     assert status == 0
     assert "can break the floor of 0.7" in out
     assert "upper bound" in out
