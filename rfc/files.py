@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from rfc.errors import InputError
+
 # The command line's arguments, which a run records.
 COMMAND: ContextVar[Sequence[str] | None] = ContextVar("command", default=None)
 
@@ -22,6 +24,15 @@ def whole_or_absent(path: Path) -> Iterator[Path]:
     finally:
         if unfinished.is_file():
             unfinished.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> Path:
+    try:
+        with whole_or_absent(path) as unfinished:
+            unfinished.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return path
 
 
 def without_secrets(text: str) -> str:

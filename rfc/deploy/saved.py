@@ -19,7 +19,7 @@ from rfc.datasets import Dataset
 from rfc.datasets.attributes import combined, recognised
 from rfc.datasets.encoding import Encoding, Numbers
 from rfc.errors import InputError
-from rfc.files import whole_or_absent
+from rfc.files import write_whole
 from rfc.spec import DataSpec
 
 FORMAT_VERSION = 1
@@ -120,11 +120,7 @@ def save_model(model: Clusterer, path: str | PathLike[str], dataset: Dataset | N
         attributes=list(map(_Groups.of, model.attributes_)),
     )  # fmt: skip
     check_new(path)
-    try:
-        with whole_or_absent(path) as unfinished:
-            unfinished.write_text(content.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_whole(path, f"{content.model_dump_json(indent=1)}\n".encode())
 
 
 def check_new(path: Path) -> None:

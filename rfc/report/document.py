@@ -13,7 +13,7 @@ import pandas as pd
 from rfc import plugins
 from rfc.datasets.table import listing
 from rfc.errors import InputError, MissingFile
-from rfc.files import whole_or_absent
+from rfc.files import write_whole
 from rfc.judging.runs import JudgedRun, load_run
 from rfc.report import cautions, charts, findings, leakage, page, people, privacy, provenance, tables, wording
 from rfc.report.attacks import Attacks
@@ -132,7 +132,7 @@ class Report:
             return first.save("report.html" if len(self.runs) == 1 else "comparison.html", self._bytes())
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"a report's file must end in .html, unlike {path}")
-        return str(_write(Path(path).expanduser(), self._bytes()))
+        return str(write_whole(Path(path).expanduser(), self._bytes()))
 
     def _bytes(self) -> bytes:
         return self.html.encode(errors="replace")  # a file's name need not be Unicode
@@ -143,7 +143,7 @@ class Report:
         folder = Path(folder).expanduser()
         if self.aggregate_only and folder.is_dir() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; an aggregate-only export needs a new folder, so that all is safe")
-        return [_write(folder / name, content) for name, content in self._files(kinds)]
+        return [write_whole(folder / name, content) for name, content in self._files(kinds)]
 
     def _files(self, kinds: list[str]) -> Iterator[tuple[str, bytes]]:
         for kind in kinds:
@@ -251,12 +251,3 @@ def _spelling(value: Any) -> Any:
         return round(float(value), 9)
     except (TypeError, ValueError):
         return str(value)
-
-
-def _write(path: Path, content: bytes) -> Path:
-    try:
-        with whole_or_absent(path) as unfinished:
-            unfinished.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    return path

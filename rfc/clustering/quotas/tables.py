@@ -85,17 +85,15 @@ class CountTables:
 
 
 def with_counts(
-    costs: np.ndarray, groups: np.ndarray, table: np.ndarray, start: np.ndarray, prices: np.ndarray | None = None
+    costs: np.ndarray, groups: np.ndarray, table: np.ndarray, start: np.ndarray, prices: np.ndarray
 ) -> np.ndarray:
     """The least-cost labels with exactly these counts, from labels and prices that are nearly right.
 
     It is a transport problem, so the solution is whole.
     """
-    margins = costs if prices is None else costs + prices[groups]
+    margins = costs + prices[groups]
     margins = margins - np.take_along_axis(margins, start[:, None], 1)
     program = Program(
         costs, groups, np.ones(len(costs)), np.eye(table.shape[1]), start, np.zeros(costs.shape, bool), table
     )
-    return round_counts(
-        program.feasible(10 * (1 + np.abs(0 if prices is None else prices).max()), margins), costs, groups
-    )[0]
+    return round_counts(program.feasible(10 * (1 + np.abs(prices).max()), margins), costs, groups)[0]
