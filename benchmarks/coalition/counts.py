@@ -8,8 +8,9 @@ from scipy.stats import gmean
 
 import rfc
 from benchmarks.coalition.baseline import deepest_rows
+from benchmarks.coalition.before import found_before
 from benchmarks.coalition.cases import Case
-from benchmarks.coalition.release import COMMIT, released
+from benchmarks.release import COMMIT
 
 _FEWER = 8
 
@@ -26,7 +27,7 @@ def compare(cases: Iterable[Case], out: Path) -> bool:
     print(f"| Data | Clusterer | Clean | Floor | {COMMIT} | Now | Fresh seeds broken | Refits | Baseline |")
     print("|---" * 9 + "|")
     for case in cases:
-        before, now = released(case, out), aimed(case, out)
+        before, now = found_before(case, out), aimed(case, out)
         plain = deepest_rows(case) if case.model.name == "fair-kmeans" else None
         refits = int((now.run.queries.search == "fewest-liars").sum())
         if before["liars"] and now.liars:

@@ -1,0 +1,19 @@
+"""The release that benchmarks are measured beside, taken from git."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+COMMIT = "6ef5557"
+HERE = Path(__file__).parent.parent
+
+
+@contextmanager
+def released() -> Iterator[Path]:
+    """A folder with its `rfc` package, which Python imports when it is started there."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", COMMIT, "rfc"], cwd=HERE, check=True, capture_output=True).stdout
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        yield Path(folder)
