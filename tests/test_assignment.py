@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 
 import rfc
 from rfc.clustering import make
-from rfc.clustering.assignment import highs, prices
+from rfc.clustering.assignment import highs, prices, softmin
 from tests.samples import awkward, blobs, cell_counts
 
 
@@ -90,7 +90,7 @@ def test_kfc_has_the_least_radius_and_then_the_least_cost(seed):
 @pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
 def test_the_path_for_large_and_wide_data_is_exact_too(name, monkeypatch):
     monkeypatch.setattr(prices, "_SAMPLE_ROWS", 60)
-    monkeypatch.setattr(prices, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(softmin, "_BLOCK_ROWS", 32)
     X, groups, _ = blobs(n=400, d=80, k=4, n_groups=3)
     groups[:3] = 3  # a tiny group, which a plain sample would miss
     model = make(name, n_clusters=4, random_state=0).fit(X, sensitive_features=groups)

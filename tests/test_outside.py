@@ -12,7 +12,7 @@ import ray
 
 import rfc
 from rfc.clustering import make
-from rfc.clustering.compiled import kernel
+from rfc.compiled import kernel
 from tests.samples import blobs
 
 X, GROUPS, _ = blobs(n=60)

@@ -3,6 +3,7 @@
 Commands import the library only when they run, so that `rfc --help` is instant.
 """
 
+import gc
 import sys
 from typing import Annotated
 
@@ -40,6 +41,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit status: 0 done, 1 some trials failed, 2 bad input or no room to save, 130 stopped with Ctrl-C."""
+    if arguments is None:  # the process is ours, and its imports make millions of objects that all stay
+        gc.set_threshold(200_000)
     token = COMMAND.set([without_secrets(each) for each in (sys.argv[1:] if arguments is None else arguments)])
     try:
         app(arguments, prog_name="rfc")

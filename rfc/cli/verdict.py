@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from rfc.cli.display import print_table, show_tally
-from rfc.cli.leakage import show_favourable
 from rfc.judging.attacks import CASE, CAVEAT, QUALITIES
 from rfc.judging.runs import JudgedRun, Run
 from rfc.judging.summary import SETTING, STAGES
@@ -155,7 +154,10 @@ def show_job(run: JudgedRun) -> None:
     for header, lines in tables:
         print_table([header, *lines[:_MOST_LINES]])
         print(f"  and {len(lines) - _MOST_LINES:,} more\n" if lines[_MOST_LINES:] else "")
-    show_favourable(run)
+    if audits:
+        from rfc.cli.leakage import show_favourable  # which imports the classifiers
+
+        show_favourable(run)
     for kind in filter(None, [attacks, audits]):
         show_tally(kind.summary)
     print(CAVEAT, flush=True)

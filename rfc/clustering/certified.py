@@ -12,7 +12,7 @@ from rfc import checks
 from rfc.checks import Categories, Matrix
 from rfc.clustering.base import Clustering
 from rfc.clustering.fair_kmeans import QuotaKMeans
-from rfc.clustering.kmeans import Points
+from rfc.clustering.kmeans import Points, Start
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.errors import Refusal
 from rfc.spec import FLOOR
@@ -80,7 +80,7 @@ class CertifiedKMeans(QuotaKMeans):
         quotas.require()
         return quotas
 
-    def _cluster(self, points: Points, start: np.ndarray, groups: Categories) -> Clustering:
+    def _cluster(self, points: Points, start: Start, groups: Categories) -> Clustering:
         found, quotas = super()._cluster(points, start, groups), self._quotas(groups)
         edge = (
             f"{quotas.liars:,} liar(s) are so near the limit for k = {quotas.k} that their lies could make a refit "
@@ -94,9 +94,9 @@ class CertifiedKMeans(QuotaKMeans):
         )
 
 
-def _price(points: Points, start: np.ndarray, groups: Categories, fair: Clustering) -> dict[str, Any]:
+def _price(points: Points, start: Start, groups: Categories, fair: Clustering) -> dict[str, Any]:
     blind, _, cost = points.blind_clusters(start)
-    k = len(start)
+    k = len(start.centres)
     overlap = np.bincount(fair.labels * k + blind, minlength=k * k).reshape(k, k)
     moved = linear_sum_assignment(overlap, maximize=True)[1][fair.labels] != blind
     by_kind = np.bincount(groups.codes[moved], minlength=len(groups.names))

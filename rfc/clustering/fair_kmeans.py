@@ -1,6 +1,7 @@
 """k-means whose assignment step is the least-cost fair one."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +13,7 @@ from rfc.checks import Categories
 from rfc.clustering.assignment.prices import Dual, sample_by_group
 from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import cluster_means, squared_norms
-from rfc.clustering.kmeans import Points, View
+from rfc.clustering.kmeans import Points, Start, View
 from rfc.clustering.placing import PlacingKMeans
 from rfc.clustering.quotas import Quotas, Shares, WholeShares
 from rfc.spec.values import Count, Share
@@ -34,7 +35,7 @@ class QuotaKMeans(PlacingKMeans):
     def _seed(self, points: Points, seed: int) -> Query:
         return partial(self._cluster, points, points.start(self.init, self.n_clusters, self.n_init, seed))
 
-    def _cluster(self, points: Points, start: np.ndarray, reported: Categories) -> Clustering:
+    def _cluster(self, points: Points, start: Start, reported: Categories) -> Clustering:
         quotas, groups = self._quotas(reported), reported.codes
         known = {"attributes_": reported.each}
         if not len(quotas.floors):
@@ -43,15 +44,17 @@ class QuotaKMeans(PlacingKMeans):
             return Clustering(labels, known | {"cluster_centers_": centres, "inertia_": cost, "offsets_": offsets})
         rows, weights = sample_by_group(groups)
         sample = points.reduced.subset(rows)
-        dual = Dual(sample.costs(start), groups[rows], weights, quotas.constraints, quotas.floors)
-        centres, n_iter = self._descend(dual, sample, self.max_iter)
+        dual = Dual(sample.costs(start.centres), groups[rows], weights, quotas.constraints, quotas.floors)
+        means = dual.soft_means(sample.X, start.reduced if sample is points.reduced else None)
+        centres, n_iter = self._descend(dual, sample, means, self.max_iter)
         # Fewer rows or features brought the centres close cheaply. The whole data finishes the job.
-        if sample.X.shape != points.full.X.shape:
-            dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights))
-            centres = dual.soft_means(points.full.X)
+        if sample is not points.full:
+            if sample is not points.reduced:
+                dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights))
+            centres = next(means := dual.soft_means(points.full.X, start.full))
             dual.use_costs(points.full.costs(centres))
             if n_iter < self.max_iter:
-                centres, more = self._descend(dual, points.full, self.max_iter - n_iter)
+                centres, more = self._descend(dual, points.full, means, self.max_iter - n_iter)
                 n_iter += more
         labels, fitted = quotas.finish(dual)
         for _ in range(self.n_clusters):
@@ -62,11 +65,11 @@ class QuotaKMeans(PlacingKMeans):
             centres, (labels, fitted) = reseeded, quotas.assign(points.full.costs(reseeded))
         return Clustering(labels, known | fitted | {"cluster_centers_": centres + points.mean, "n_iter_": n_iter})
 
-    def _descend(self, dual: Dual, view: View, max_iter: int) -> tuple[np.ndarray, int]:
+    def _descend(self, dual: Dual, view: View, means: Iterator[np.ndarray], max_iter: int) -> tuple[np.ndarray, int]:
         """Move the centres at least once, carrying the prices along in `dual`."""
         n_iter, gain = 0, np.inf
         while n_iter == 0 or (n_iter < max_iter and gain > self.tol * abs(dual.value)):
-            centres, before = dual.soft_means(view.X), dual.value
+            centres, before = next(means), dual.value
             dual.use_costs(view.costs(centres), precision=gain / 10)
             n_iter, gain = n_iter + 1, abs(before - dual.value)
         return centres, n_iter

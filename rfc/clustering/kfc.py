@@ -1,5 +1,6 @@
 """Fair k-center (Harb and Lam, 2020)."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,9 +9,10 @@ from scipy.spatial.distance import cdist
 
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
-from rfc.clustering.assignment.radius import least_radius
+from rfc.clustering.assignment.radius import least_radius, lower_bound, usable
 from rfc.clustering.assignment.rounding import round_at_random
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
+from rfc.errors import SolverError
 from rfc.spec.values import Flag, Share
 
 
@@ -50,11 +52,20 @@ class FairKCenter(BuiltInClusterer):
     def _cluster(self, centres: np.ndarray, distances: np.ndarray, seed: int, groups: np.ndarray) -> Clustering:
         rng = np.random.default_rng([seed, 1])
         constraints = share_constraints(np.bincount(groups), self.delta)
-        radius, flow, supply_of_row = least_radius(distances, groups, constraints, rng)
-        found = {"cluster_centers_": centres.copy(), "radius_": radius}
+        radius, likely = lower_bound(distances, groups, constraints)
+        if likely and not self.published:
+            with suppress(SolverError):
+                return self._cheapest(centres, distances, groups, constraints, radius)
+        radius, flow, supply_of_row = least_radius(distances, groups, constraints, radius, rng)
         if self.published:
-            return Clustering(round_at_random(flow, supply_of_row, rng), found)
-        costs = np.where(distances <= radius, distances, np.inf)
+            labels = round_at_random(flow, supply_of_row, rng)
+            return Clustering(labels, {"cluster_centers_": centres.copy(), "radius_": radius})
+        return self._cheapest(centres, distances, groups, constraints, radius)
+
+    def _cheapest(
+        self, centres: np.ndarray, distances: np.ndarray, groups: np.ndarray, constraints: np.ndarray, radius: float
+    ) -> Clustering:
+        costs = np.where(usable(distances, groups) <= radius, distances, np.inf)
         rows, weights = sample_by_group(groups)
         sample = costs[rows]
         if len(sample) < len(costs):
@@ -63,7 +74,7 @@ class FairKCenter(BuiltInClusterer):
         dual = Dual(sample, groups[rows], weights, constraints)
         dual.use_rows(costs, groups, np.ones_like(weights))
         labels, fractional = fair_labels(dual)
-        return Clustering(labels, found | fractional)
+        return Clustering(labels, fractional | {"cluster_centers_": centres.copy(), "radius_": radius})
 
 
 as_published = partial(FairKCenter, published=True)
@@ -71,7 +82,7 @@ as_published = partial(FairKCenter, published=True)
 
 def _farthest_first(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The rows chosen as centres, and every row's distance to each."""
-    centres, distances = np.empty(k, np.intp), np.empty((len(X), k))
+    centres, distances = np.empty(k, np.intp), np.empty((len(X), k), order="F")
     nearest = np.full(len(X), np.inf)
     for c in range(k):
         centres[c] = nearest.argmax() if c else rng.integers(len(X))

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc.checks import Attribute, Categories, MatrixLike
 from rfc.clustering import lloyd
+from rfc.clustering.assignment.softmin import Members
 from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_basis, squared_norms
+from rfc.clustering.panels import Panels
 from rfc.clustering.placing import PlacingKMeans
 
 _START_ROWS = 20_000
@@ -18,20 +20,29 @@ _LEAST_COMPONENTS = 64
 
 
 class View(NamedTuple):
-    """Rows near the origin, where the expanded square of a distance keeps its digits, and their squared norms."""
+    """Rows near the origin, where the expanded square of a distance keeps its digits."""
 
     X: np.ndarray
-    norms: np.ndarray
+    panels: Panels
+
+    @classmethod
+    def of(cls, X: np.ndarray, norms: np.ndarray | None = None) -> Self:
+        return cls(X, Panels.of(X, squared_norms(X) if norms is None else norms))
 
     def subset(self, rows: np.ndarray | slice) -> "View":
-        return View(self.X[rows], self.norms[rows])
+        return self if isinstance(rows, slice) else View.of(self.X[rows], self.panels.norms[rows])
 
     def costs(self, centres: np.ndarray) -> np.ndarray:
         """Squared distances, shape (n_rows, n_centres)."""
-        costs = self.X @ (-2 * centres).T
-        costs += squared_norms(centres)
-        costs += self.norms[:, None]
-        return costs
+        return self.panels.costs(centres)
+
+
+class Start(NamedTuple):
+    """Group-blind centres in the reduced view, and the clusters of the rows that are nearest to them, in each view."""
+
+    centres: np.ndarray
+    reduced: Members
+    full: Members
 
 
 class Points:
@@ -40,27 +51,31 @@ class Points:
     def __init__(self, X: np.ndarray, k: int) -> None:
         self.mean = X.mean(axis=0)
         X = X - self.mean
-        self.full = View(X, squared_norms(X))
-        # The full norms keep costs, and so relative gains, on the same scale in both views.
+        self.full = View.of(X)
         self._basis = leading_basis(X, max(_LEAST_COMPONENTS, 2 * k))
-        self.reduced = View(X if self._basis is None else X @ self._basis, self.full.norms)
+        # The full norms keep costs, and so relative gains, on the same scale in both views.
+        self.reduced = self.full if self._basis is None else View.of(X @ self._basis, self.full.panels.norms)
 
-    def start(self, init: ArrayLike | None, k: int, n_init: int, seed: int) -> np.ndarray:
-        """Centres in the reduced view: those of `init`, or of the best of `n_init` k-means runs on a sample."""
-        if init is not None:
-            centres = np.asarray(init, float) - self.mean
-            return centres if self._basis is None else centres @ self._basis
-        rng = np.random.default_rng(seed)
-        X, size = self.reduced.X, max(_START_ROWS, 50 * k)
-        return lloyd.best_of_starts(X if len(X) <= size else rng.choice(X, size, replace=False), k, n_init, rng)[1]
+    def start(self, init: ArrayLike | None, k: int, n_init: int, seed: int) -> Start:
+        """From `init`, or from the best of `n_init` k-means runs on a sample."""
+        if init is None:
+            rng, X, size = np.random.default_rng(seed), self.reduced.X, max(_START_ROWS, 50 * k)
+            sample = X if len(X) <= size else rng.choice(X, size, replace=False)
+            centres = lloyd.best_of_starts(sample, k, n_init, rng)[1]
+        else:
+            centres = self._reduce(np.asarray(init, float) - self.mean)
+        full = Members.of(self.full.X, self.reduced.costs(centres).argmin(axis=1), k)
+        return Start(centres, full._replace(sums=self._reduce(full.sums)), full)
 
-    def blind_clusters(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def blind_clusters(self, start: Start) -> tuple[np.ndarray, np.ndarray, float]:
         """The labels, centres and cost that k-means reaches from there."""
-        nearest, X = self.reduced.costs(start).argmin(axis=1), self.full.X
+        X, sizes = self.full.X, start.full.sizes[:, None]
         # A cluster is empty only where the data has fewer than k distinct rows, or none near a given centre.
-        means = [X[nearest == c].mean(axis=0) if (nearest == c).any() else X[0] for c in range(len(start))]
-        labels, centres = lloyd.refine(X, np.array(means))
+        labels, centres = lloyd.refine(*self.full, np.where(sizes > 0, start.full.sums / sizes.clip(1), X[0]))
         return labels, centres + self.mean, float(squared_norms(X - centres[labels]).sum())
+
+    def _reduce(self, points: np.ndarray) -> np.ndarray:
+        return points if self._basis is None else points @ self._basis
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rfc.clustering.compiled import kernel
 from rfc.clustering.geometry import squared_norms
+from rfc.clustering.panels import Panels, distances
+from rfc.compiled import kernel
 
 _MAX_ITER = 300
 _TOLERANCE = 1e-4  # stop once the centres move less than this share of a feature's mean variance
@@ -12,33 +13,32 @@ _TOLERANCE = 1e-4  # stop once the centres move less than this share of a featur
 def best_of_starts(X: np.ndarray, k: int, n_init: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Labels and centres of the best of `n_init` runs from greedy k-means++ starts."""
     X = np.array(X, order="C")
-    columns, norms, tolerance = _layout(X)
-    runs = []
+    panels = Panels.of(X, squared_norms(X))
+    tolerance, runs = _tolerance(X, panels), []
     for _ in range(n_init):
-        start = _plus_plus(X, columns, norms, rng.random((k, 2 + int(np.log(k)))))
-        runs.append(_lloyd(X, columns, norms, start, tolerance))
+        start = _plus_plus(X, *panels, rng.random((k, 2 + int(np.log(k)))))
+        runs.append(_lloyd(X, *panels, start, tolerance))
     labels, centres, _ = min(runs, key=lambda run: run[2])
     return labels, centres
 
 
-def refine(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def refine(X: np.ndarray, panels: Panels, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels and centres after Lloyd's iterations from the given centres."""
-    columns, norms, tolerance = _layout(X)
-    return _lloyd(X, columns, norms, centres.copy(), tolerance)[:2]
+    return _lloyd(X, *panels, centres.copy(), _tolerance(X, panels))[:2]
 
 
-def _layout(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    columns = np.array(X.T, order="C")
-    return columns, squared_norms(X), _TOLERANCE * columns.var(axis=1).mean()
+def _tolerance(X: np.ndarray, panels: Panels) -> float:
+    mean = np.ones(len(X)) @ X / len(X)
+    return _TOLERANCE * max(panels.norms.mean() - mean @ mean, 0) / X.shape[1]
 
 
 @kernel(fastmath={"reassoc", "nsz", "nnan"})
-def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _plus_plus(X: np.ndarray, panels: np.ndarray, norms: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Each centre is the best of a few rows drawn in proportion to their squared distance from the others."""
     n, d = X.shape
     k, n_tries = draws.shape
     centres = np.empty((k, d))
-    tried, tried_norms = np.empty((n_tries, d)), np.empty(n_tries)
+    tried, lines = np.empty((n_tries, d)), np.empty((n_tries, n))
     nearest = np.full(n, np.inf)
     cumulative = np.arange(1.0, n + 1)
     for centre in range(k):
@@ -46,15 +46,14 @@ def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.
             # The first centre is one uniform draw, or every start would begin in the middle of the data.
             draw = draws[centre, t if centre else 0]
             row = min(np.searchsorted(cumulative, draw * cumulative[-1]), n - 1)
-            tried_norms[t] = norms[row]
             for f in range(d):
                 tried[t, f] = X[row, f]
-        distances = np.dot(tried, columns)
+        distances(panels, norms, tried, lines)
         best, least = 0, np.inf
         for t in range(n_tries):
-            total, offset, line = 0.0, tried_norms[t], distances[t]
+            total, line = 0.0, lines[t]
             for i in range(n):
-                line[i] = min(nearest[i], max(norms[i] + offset - 2 * line[i], 0.0))
+                line[i] = min(nearest[i], max(line[i], 0.0))
                 total += line[i]
             if total < least:
                 best, least = t, total
@@ -62,7 +61,7 @@ def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.
             centres[centre, f] = tried[best, f]
         total = 0.0
         for i in range(n):
-            nearest[i] = distances[best, i]
+            nearest[i] = lines[best, i]
             total += nearest[i]
             cumulative[i] = total
     return centres
@@ -70,23 +69,21 @@ def _plus_plus(X: np.ndarray, columns: np.ndarray, norms: np.ndarray, draws: np.
 
 @kernel()
 def _lloyd(
-    X: np.ndarray, columns: np.ndarray, norms: np.ndarray, centres: np.ndarray, tolerance: float
+    X: np.ndarray, panels: np.ndarray, norms: np.ndarray, centres: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     n, d = X.shape
     k = len(centres)
     labels, nearest = np.full(n, -1), np.zeros(n, np.int64)
-    least, products = np.empty(n), np.empty((k, n))
+    least, lines = np.empty(n), np.empty((k, n))
     sums, sizes = np.zeros((k, d)), np.zeros(k)
-    shift = np.inf
+    shift, unneeded = np.inf, np.zeros(n)  # a row's own norm is the same for every centre
     for iteration in range(_MAX_ITER + 1):
-        np.dot(centres, columns, products)
+        distances(panels, unneeded, centres, lines)
         least[:] = np.inf
         for c in range(k):
-            offset, line = 0.0, products[c]
-            for f in range(d):
-                offset += centres[c, f] ** 2
+            line = lines[c]
             for i in range(n):
-                value = offset - 2 * line[i]
+                value = line[i]
                 closer = value < least[i]
                 nearest[i] = c if closer else nearest[i]
                 least[i] = value if closer else least[i]

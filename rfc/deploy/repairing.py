@@ -74,10 +74,10 @@ def _moved(wanted: Guarantee, before: np.ndarray, further: np.ndarray) -> tuple[
     wanted.require()
     # A move costs 1, and the distances along a whole chain of moves less than that.
     costs = (before[:, None] != np.arange(wanted.k)) + further / (4 * wanted.k * (np.abs(further).max() or 1))
-    codes, unmoved = wanted.groups.codes, np.zeros(costs.shape, bool)
-    program = Program(costs, codes, np.ones(len(costs)), wanted.constraints, before, unmoved, wanted.floors)
-    start, fractional = round_counts(flow := program.feasible(100, costs), costs, codes)
+    codes, unpriced = wanted.groups.codes, np.zeros((len(wanted.groups.names), wanted.k))
+    flow = Program(costs, 1.0, codes, None, wanted.constraints, before, floors=wanted.floors).feasible(100, unpriced)
+    start, fractional = round_counts(flow, costs, codes)
     table, fewest = wanted.tables.fewest_moves(wanted.table_of(before, wanted.k), fractional)
     table = wanted.witness if table is None else table
     assert table is not None
-    return wanted.verified(with_counts(costs, codes, table, start, flow.prices)), fewest
+    return wanted.verified(with_counts(costs, 1.0, codes, table, start, flow.prices)), fewest

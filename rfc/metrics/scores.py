@@ -7,11 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from rfc.checks import Attribute
-from rfc.metrics import counts
+from rfc.metrics import agreement, counts
 from rfc.metrics.silhouettes import Silhouettes, sample_rows
 
 
@@ -55,10 +53,10 @@ class Scored:
             return np.full(len(self.sample), np.nan)
         return self.silhouettes(self.sample, self.labels[self.sample], [each[self.sample] for each in self.companions])
 
-    def against_classes(self, score: Callable[[np.ndarray, np.ndarray], float]) -> float:
+    def against_classes(self, score: Callable[[np.ndarray], float]) -> float:
         if self.classes is None:
             return math.nan
-        return float(score(self.classes[self.rows], self.labels[self.rows]))
+        return score(agreement.table_of(self.classes[self.rows], self.labels[self.rows]))
 
 
 def _silhouette_diff(scored: Scored) -> float:
@@ -74,11 +72,6 @@ def _group_entropy(scored: Scored) -> list[float]:
     values = np.full(scored.full_table.shape[1], np.nan)
     values[scored.full_table.any(axis=0)] = counts.group_entropy(scored.table)
     return values.tolist()
-
-
-def matched_accuracy(classes: np.ndarray, clusters: np.ndarray) -> float:
-    table = counts.count_table(clusters, classes, int(classes.max()) + 1)
-    return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(classes))
 
 
 @dataclass(frozen=True)
@@ -111,9 +104,9 @@ METRICS: dict[str, Metric] = {
     ),
     "silhouette_diff": Metric(_silhouette_diff, lambda value: -abs(value), worst=-1, bounds=_SIGNED),
     "group_entropy": Metric(_group_entropy, kind=list, bounds=_POSITIVE),
-    "nmi": Metric(lambda s: s.against_classes(normalized_mutual_info_score), bounds=_SHARE),
-    "ari": Metric(lambda s: s.against_classes(adjusted_rand_score), bounds=_SIGNED),
-    "acc": Metric(lambda s: s.against_classes(matched_accuracy), bounds=_SHARE),
+    "nmi": Metric(lambda s: s.against_classes(agreement.nmi), bounds=_SHARE),
+    "ari": Metric(lambda s: s.against_classes(agreement.ari), bounds=_SIGNED),
+    "acc": Metric(lambda s: s.against_classes(agreement.accuracy), bounds=_SHARE),
     "silhouette": Metric(lambda s: float(s.row_silhouettes.mean()), bounds=_SIGNED),
     "occupied_clusters": Metric(lambda s: len(s.table), kind=int, bounds=_POSITIVE),
     "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows)), bounds=_SHARE),

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
 SAMPLE_ROWS = 10_000
-_BLOCK_ROWS = 500
-_KEPT_ROWS = 5_000  # all their distances take 200 MB
+_KEPT_ROWS = 5_000  # all their distances take 200 MB, as do a sample's tiles
 
 
 def sample_rows(rows: np.ndarray, seed: int) -> np.ndarray:
@@ -20,16 +20,17 @@ def sample_rows(rows: np.ndarray, seed: int) -> np.ndarray:
 
 
 class Silhouettes:
-    """Euclidean silhouettes among chosen rows of X. Small data keeps its distances between calls."""
+    """Euclidean silhouettes among chosen rows of X. The distances are kept between calls."""
 
     def __init__(self, X: np.ndarray) -> None:
         self._X = X
         self._ahead: dict[bytes, np.ndarray] = {}
+        self._tiles: dict[bytes, Any] = {}  # of the last sample
 
     @staticmethod
     def memory(n_rows: int) -> int:
         """The bytes that it comes to keep."""
-        return 8 * n_rows**2 if n_rows <= _KEPT_ROWS else 0
+        return 8 * min(n_rows, _KEPT_ROWS) ** 2
 
     @cached_property
     def _distances(self) -> np.ndarray:
@@ -58,16 +59,13 @@ class Silhouettes:
 
     def _totals(self, rows: np.ndarray, batch: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For each clustering, the summed distance from each cluster to each row, shape (n_clusters, len(rows))."""
-        kept, ones = len(self._X) <= _KEPT_ROWS, np.ones(len(rows))
-        places, width = (rows, len(self._X)) if kept else (np.arange(len(rows)), len(rows))
-        members = [sparse.csr_array((ones, (each, places)), shape=(each.max() + 1, width)) for each in batch]
-        if kept:
+        if len(self._X) <= _KEPT_ROWS:
+            ones, width = np.ones(len(rows)), len(self._X)
+            members = [sparse.csr_array((ones, (each, rows)), shape=(each.max() + 1, width)) for each in batch]
             return [(each @ self._distances)[:, rows] for each in members]
-        X = self._X[rows]
-        X -= X.mean(axis=0)
-        blocks = []
-        for start in range(0, len(X), _BLOCK_ROWS):
-            distances = euclidean_distances(X, X[start : start + _BLOCK_ROWS])
-            np.fill_diagonal(distances[start:], 0)
-            blocks.append([each @ distances for each in members])
-        return [np.hstack(parts) for parts in zip(*blocks, strict=True)]
+        from rfc.metrics.tiles import Tiles  # the compiler is slow to import
+
+        if (key := rows.tobytes()) not in self._tiles:
+            self._tiles = {key: Tiles(self._X[rows])}
+        found = self._tiles[key].totals(np.array(batch))
+        return [totals[: each.max() + 1] for totals, each in zip(found, batch, strict=True)]

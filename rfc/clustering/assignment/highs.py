@@ -1,4 +1,4 @@
-"""Small linear and integer programs, solved from scratch by HiGHS."""
+"""Small linear and integer programs, solved by HiGHS."""
 
 import highspy
 import numpy as np
@@ -12,14 +12,42 @@ _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve"
 _QUICK_START = {"mip_heuristic_run_feasibility_jump": False, "mip_allow_restart": False}
 
 
+class Basis:
+    """Where the simplex method ended, for a program that only gains columns and rows, each known by a number."""
+
+    def __init__(self) -> None:
+        self.columns: list[int] = []
+        self.rows: list[int] = []
+        self._columns: dict[int, highspy.HighsBasisStatus] = {}
+        self._rows: dict[int, highspy.HighsBasisStatus] = {}
+
+    def keep(self, solver: highspy.Highs) -> None:
+        found = solver.getBasis()
+        self._columns = dict(zip(self.columns, found.col_status, strict=True)) if found.valid else {}
+        self._rows = dict(zip(self.rows, found.row_status, strict=True)) if found.valid else {}
+
+    def load(self, solver: highspy.Highs) -> None:
+        if self._columns:
+            start, unused, slack = (
+                highspy.HighsBasis(),
+                highspy.HighsBasisStatus.kLower,
+                highspy.HighsBasisStatus.kBasic,
+            )
+            start.col_status = [self._columns.get(each, unused) for each in self.columns]
+            start.row_status = [self._rows.get(each, slack) for each in self.rows]
+            solver.setBasis(start)
+
+
 def solve(
     costs: np.ndarray,
     upper: np.ndarray,
     entries: tuple[np.ndarray, np.ndarray, np.ndarray],
     row_lower: np.ndarray,
     row_upper: np.ndarray,
+    lower: np.ndarray | None = None,
+    basis: Basis | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise ``costs @ x`` for 0 <= x <= upper and row_lower <= A x <= row_upper.
+    """Minimise ``costs @ x`` for lower <= x <= upper and row_lower <= A x <= row_upper. `lower` defaults to 0.
 
     `entries` holds A's (values, rows, columns). Returns an optimal vertex and the rows' dual values.
     """
@@ -31,12 +59,16 @@ def solve(
             solver.setOptionValue(option, setting)
         solver.passModel(
             len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
-            0.0, costs, np.zeros(len(costs)), upper, row_lower, row_upper,
+            0.0, costs, np.zeros(len(costs)) if lower is None else lower, upper, row_lower, row_upper,
             A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data, np.zeros(len(costs), np.int32),
         )  # fmt: skip
+        if basis and method is _METHODS[0]:
+            basis.load(solver)
         solver.run()
         if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
             solution = solver.getSolution()
+            if basis:
+                basis.keep(solver)
             return np.array(solution.col_value), np.array(solution.row_dual)
     raise SolverError(f"HiGHS did not solve a fair assignment: {solver.modelStatusToString(status)}")
 

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rfc.clustering.assignment import softmin
+from rfc.clustering.assignment.newton import projected_step
+
 _HOT, _WARM, _COLDEST = 0.3, 0.005, 1e-6  # temperatures, as shares of the cost spread
 _COOLING = 4.0
 _MAX_STEPS = 30
 _MAX_HEATING = 16  # steps of cooling undone
-_LEAST_EXPONENT = -30.0  # as good as no share at all, and underflow is slow
-_BLOCK_CELLS = 40_000  # a block of costs stays in cache
+_SPREAD_ROWS = 1_000
+_NOBODY = 1e-3  # rows
 _SAMPLE_ROWS = 50_000
 
 
@@ -45,6 +48,8 @@ class Dual:
     cluster must have ``constraints @ its counts >= floors``.
     """
 
+    precise_to = 0.1  # rows
+
     def __init__(
         self,
         costs: np.ndarray,
@@ -53,12 +58,13 @@ class Dual:
         constraints: np.ndarray,
         floors: np.ndarray | None = None,
     ) -> None:
-        self.constraints = constraints
+        self.constraints = np.ascontiguousarray(constraints, float)
         self.floors = np.zeros(len(constraints)) if floors is None else floors
         self.multipliers = np.zeros((costs.shape[1], len(constraints)))  # never negative
         self.value = 0.0
         self._doubt = 0.0  # about how many rows the smoothing splits between clusters
-        gaps = costs - costs.min(axis=1, keepdims=True)
+        some = costs[:: len(costs) // _SPREAD_ROWS + 1]
+        gaps = some - some.min(axis=1, keepdims=True)
         gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
         self.spread = float(np.median(gaps)) if gaps.size else 1.0
         self.temperature = _HOT * self.spread
@@ -69,20 +75,14 @@ class Dual:
 
     def use_rows(self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> None:
         """Carry the prices over to other rows, such as all of them after a sample."""
-        self.groups, self.weights = groups, weights
-        step = max(_BLOCK_CELLS // costs.shape[1], 1)
-        members = (np.flatnonzero(groups == group) for group in range(len(weights)))
-        self._blocks = [
-            (group, rows[start : start + step])
-            for group, rows in enumerate(members)
-            for start in range(0, len(rows), step)
-        ]
+        self.groups, self.weights = groups, weights.astype(float)
+        self._blocks = softmin.Blocks.of(groups, len(weights), costs.shape[1])
         self.use_costs(costs)
 
     def use_costs(self, costs: np.ndarray, precision: float = np.inf) -> None:
         """Carry the prices over to new costs for the same rows. `value` is then right to about `precision`."""
-        self.costs = costs
-        self._block_costs = [np.ascontiguousarray(costs.take(rows, axis=0).T) for _, rows in self._blocks]
+        self.costs = np.asfortranarray(costs, float)
+        softmin.fill(*self._blocks[1:], self.costs.T)
         self._ascend(precision)
 
     @property
@@ -116,85 +116,54 @@ class Dual:
 
     def _newton(self, precision: float) -> bool:
         """Damped, projected steps, until one promises less than `precision`. False if they ran out first."""
-        self.value, violation, curvature, self._doubt = self._evaluate(self.multipliers)
+        self.value, violation, covariances, self._doubt = self._evaluate(self.multipliers)
         reach = 4 * self.temperature  # about the longest step that the quadratic model is trusted for
         for _ in range(_MAX_STEPS):
-            flat = self.multipliers.ravel()
-            free = (flat > 0) | (violation > 0)
-            worst = np.abs(violation[free]).max(initial=0)
-            if worst <= 0.1:  # rows
+            step, promised, worst = projected_step(
+                self.multipliers, violation, self.constraints, covariances, self.temperature, reach
+            )
+            if worst <= self.precise_to:
                 return True
-            step = _projected_step(flat, violation, curvature, free, worst / reach)
-            moved = (flat + step).reshape(self.multipliers.shape)
-            promised = step @ (violation - curvature @ step / 2)
-            if 0 < promised < precision and np.abs(step).max() < min(reach / 2, 2 * self.temperature):
+            moved, length = self.multipliers + step, np.abs(step).max()
+            if 0 < promised < precision and length < min(reach / 2, 2 * self.temperature):
                 self.multipliers, self.value = moved, self.value + promised  # too small to need checking
                 return True
             there = self._evaluate(moved)
             gain = there[0] - self.value
             if gain > 0:
                 self.multipliers = moved
-                self.value, violation, curvature, self._doubt = there
+                self.value, violation, covariances, self._doubt = there
             if gain <= max(promised / 4, 0):
-                reach = min(reach, np.abs(step).max() or reach) / 4
+                reach = min(reach, length or reach) / 4
             elif gain > promised * 0.6:
                 reach *= 4
         return False
 
-    def _softmins(self, multipliers: np.ndarray) -> Iterator[tuple[int, np.ndarray, float, np.ndarray]]:
-        """For each block: its group, its rows, their summed softmin, and their shares, shape (k, len(rows))."""
-        prices = prices_of(multipliers, self.constraints)
-        for (group, rows), costs in zip(self._blocks, self._block_costs, strict=True):
-            priced = costs + prices[group][:, None]
-            least = priced.min(axis=0)
-            priced -= least
-            priced *= -1 / self.temperature
-            # Only differences are left, so single precision is enough, and it is several times faster.
-            shares = np.maximum(priced, _LEAST_EXPONENT, out=priced).astype(np.float32)
-            totals = np.exp(shares, out=shares).sum(axis=0)
-            shares *= 1 / totals
-            yield group, rows, least.sum() - self.temperature * np.log(totals).sum(dtype=float), shares
-
     def _evaluate(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
-        """The smoothed value, its gradient, its negated Hessian, and the rows in doubt."""
-        A, k = self.constraints, len(multipliers)
-        value, products = (multipliers @ self.floors).sum(), np.zeros((len(self.weights), k, k))
-        for group, _, softmin, shares in self._softmins(multipliers):
-            value += self.weights[group] * softmin
-            products[group] += self.weights[group] * (shares @ shares.T)
-        counts = products.sum(axis=2)
-        hessians = counts[:, :, None] * np.eye(k) - products
-        curvature = hessians.reshape(len(counts), -1).T @ (A.T[:, :, None] * A.T[:, None, :]).reshape(len(counts), -1)
-        curvature = curvature.reshape(k, k, len(A), len(A)).transpose(0, 2, 1, 3).reshape(k * len(A), -1)
-        return value, (self.floors - (A @ counts).T).ravel(), curvature / self.temperature, np.einsum("gcc->", hessians)
+        """The smoothed value, its gradient, the covariances that its Hessian is made of, and the rows in doubt."""
+        A, blocks = self.constraints, self._blocks
+        value, counts, covariances, doubt = softmin.moments(
+            blocks.groups, blocks.sizes, blocks.costs, self.weights, prices_of(multipliers, A), self.temperature
+        )
+        return value + (multipliers @ self.floors).sum(), self.floors - counts.T @ A.T, covariances, doubt
 
-    def soft_means(self, X: np.ndarray) -> np.ndarray:
-        """The clusters' means under the smoothed assignment. An empty cluster gets the mean of all rows."""
-        members = np.empty(self.costs.shape)
-        for group, rows, _, shares in self._softmins(self.multipliers):
-            members[rows] = shares.T * self.weights[group]
-        return members.T @ X / (np.ones(len(X)) @ members)[:, None]
+    def soft_means(self, X: np.ndarray, near: softmin.Members | None = None) -> Iterator[np.ndarray]:
+        """The clusters' means under the smoothed assignment, as it stands each time, while the rows stay the same.
+
+        An empty cluster gets the mean of all rows. Clusters that are `near` these only save time.
+        """
+        blocks, k = self._blocks, len(self.multipliers)
+        near = near or softmin.Members.nobody(X, k)
+        held = softmin.held_by(near.labels, blocks.sizes, blocks.rows, k)
+        sums, sizes = near.sums.copy(), near.sizes.copy()
+        while True:
+            softmin.update_sums(*blocks, self.weights, self.prices, self.temperature, X, held, sums, sizes)
+            if (empty := sizes < _NOBODY).any():
+                yield np.where(empty[:, None], sums.sum(axis=0) / sizes.sum(), sums / sizes.clip(_NOBODY)[:, None])
+            else:
+                yield sums / sizes[:, None]
 
 
 def prices_of(multipliers: np.ndarray, constraints: np.ndarray) -> np.ndarray:
     """What a row of each group pays on top of its cost in each cluster, shape (n_groups, k)."""
-    return np.ascontiguousarray(-(multipliers @ constraints).T)
-
-
-def _projected_step(
-    point: np.ndarray, gradient: np.ndarray, curvature: np.ndarray, free: np.ndarray, damping: float
-) -> np.ndarray:
-    """A Newton step over the free entries. Those that it would make negative stop at 0, and it is redone."""
-    step, free = np.zeros(len(point)), np.flatnonzero(free)
-    while free.size:
-        lines = curvature[free]
-        system = lines[:, free]
-        system.flat[:: free.size + 1] += damping + 1e-12 * system.max()
-        proposal = np.linalg.solve(system, gradient[free] - lines @ step)
-        blocked = point[free] + proposal < 0
-        if not blocked.any():
-            step[free] = proposal
-            break
-        step[free[blocked]] = -point[free[blocked]]
-        free = free[~blocked]
-    return step
+    return -(constraints.T @ multipliers.T)

@@ -6,8 +6,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from rfc import checks
 from rfc.checks import MatrixLike
-from rfc.clustering.compiled import kernel
 from rfc.clustering.trees import median_splits
+from rfc.compiled import kernel
 from rfc.errors import InputError
 
 _BLOCK_ROWS = 128

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
-from rfc.clustering.compiled import kernel
+from rfc.compiled import kernel
 from rfc.errors import SolverError
 
 _WIDTH = 8  # blocks fill whole cache lines

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from rfc.checks import Attribute, Categories
-from rfc.clustering.assignment.exact import Flow, least_cost
+from rfc.clustering.assignment.exact import Flow, least_cost, total_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.quotas.tables import CountTables, with_counts
@@ -68,7 +68,7 @@ class Quotas:
             "fractional_counts_": counts,
             "fractional_cost_": flow.cost(dual.costs),
             "offsets_": -dual.spread * flow.multipliers @ self._rules[0],
-            "inertia_": float(np.take_along_axis(dual.costs, labels[:, None], 1).sum()),
+            "inertia_": total_cost(dual.costs, labels),
         }
 
     def table_of(self, labels: np.ndarray, k: int) -> np.ndarray:
@@ -104,7 +104,7 @@ class WholeShares(Shares):
             return labels
         table = tables.nearest(fractional, -flow.prices.T)
         return (
-            labels if table is None else with_counts(dual.costs / dual.spread, dual.groups, table, labels, flow.prices)
+            labels if table is None else with_counts(dual.costs, dual.spread, dual.groups, table, labels, flow.prices)
         )
 
     def _holds(self, table: np.ndarray) -> bool:

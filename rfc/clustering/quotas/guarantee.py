@@ -120,7 +120,7 @@ class Guarantee(Quotas):
             table = self.tables.nearest(fractional, -flow.prices.T)
             wanted = self.witness if table is None else table
             assert wanted is not None
-            labels = with_counts(dual.costs / dual.spread, dual.groups, wanted, labels, flow.prices)
+            labels = with_counts(dual.costs, dual.spread, dual.groups, wanted, labels, flow.prices)
         return self.verified(labels)
 
     def verified(self, labels: np.ndarray) -> np.ndarray:

@@ -85,15 +85,11 @@ class CountTables:
 
 
 def with_counts(
-    costs: np.ndarray, groups: np.ndarray, table: np.ndarray, start: np.ndarray, prices: np.ndarray
+    costs: np.ndarray, unit: float, groups: np.ndarray, table: np.ndarray, start: np.ndarray, prices: np.ndarray
 ) -> np.ndarray:
     """The least-cost labels with exactly these counts, from labels and prices that are nearly right.
 
-    It is a transport problem, so the solution is whole.
+    It is a transport problem, so the solution is whole. The prices are in the `unit` of the costs.
     """
-    margins = costs + prices[groups]
-    margins = margins - np.take_along_axis(margins, start[:, None], 1)
-    program = Program(
-        costs, groups, np.ones(len(costs)), np.eye(table.shape[1]), start, np.zeros(costs.shape, bool), table
-    )
-    return round_counts(program.feasible(10 * (1 + np.abs(prices).max()), margins), costs, groups)[0]
+    program = Program(costs, unit, groups, None, np.eye(table.shape[1]), start, floors=table)
+    return round_counts(program.feasible(10 * (1 + np.abs(prices).max()), prices), costs, groups)[0]

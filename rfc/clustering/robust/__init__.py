@@ -13,7 +13,7 @@ from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.fair_kmeans import FairKMeans
-from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.clustering.geometry import cluster_means
 from rfc.clustering.kmeans import Points, View
 from rfc.clustering.robust.estimate import Assessment, Smoother, assess
 from rfc.spec.values import Share, must
@@ -81,7 +81,7 @@ class RobustFairKMeans(FairKMeans):
             points.reduced.X
             - (cluster_means(points.reduced.X, found.groups) * found.recognisable[:, None])[found.groups]
         )
-        view = View(X, squared_norms(X))
+        view = View.of(X)
         kinds, strata = np.unique(2 * found.groups + found.doubtful, return_inverse=True)
         # Most of the slack is kept for the errors of the estimate.
         quotas = share_constraints(np.bincount(found.groups), self.delta / 4)[:, kinds // 2]
@@ -93,7 +93,7 @@ class RobustFairKMeans(FairKMeans):
         rows, weights = sample_by_group(strata)
         sample = view.subset(rows)
         dual = Dual(sample.costs(start), strata[rows], weights, constraints, floors)
-        centres, n_iter = self._descend(dual, sample, min(self.max_iter, _MOST_STEPS))
+        centres, n_iter = self._descend(dual, sample, dual.soft_means(sample.X), min(self.max_iter, _MOST_STEPS))
         if len(sample.X) < len(X):
             dual.use_rows(view.costs(centres), strata, np.ones_like(weights))
         labels, _ = fair_labels(dual)

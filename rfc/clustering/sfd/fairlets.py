@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rfc.clustering.compiled import kernel
+from rfc.compiled import kernel
 
 
 @kernel()

@@ -64,8 +64,8 @@ def _relax(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The relaxation's rounded solution, what each move would add to its cost, and that cost."""
     scaled, home = costs / _LP_UNIT, guess.astype(np.intp)
-    program = Program(scaled, side, np.ones(len(costs)), rules, home, np.zeros(costs.shape, bool), np.array([0, 0, 1]))
-    flow = program.optimise(_PENALTY, scaled)
+    program = Program(scaled, 1.0, side, None, rules, home, floors=np.array([0, 0, 1]))
+    flow = program.optimise(_PENALTY, np.zeros((2, scaled.shape[1])))
     rounded, mostly = home.copy(), flow.amounts > 0.5
     rounded[flow.rows[mostly]] = flow.targets[mostly]
     priced = scaled + flow.prices[side]

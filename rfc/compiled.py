@@ -5,6 +5,9 @@ from typing import Any
 
 import numba
 
+# What lets a sum be taken in any order, and so several terms at a time. Infinities keep their meaning.
+VECTORISED = {"reassoc", "nsz", "nnan", "contract"}
+
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit`, with its result kept on disk where there is a folder to write to."""
