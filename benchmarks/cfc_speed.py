@@ -23,9 +23,14 @@ def epoch_times(device: torch.device, candidates: int) -> tuple[float, float]:
     partitions = basic_partitions(data.X, 10, model.n_partitions, np.random.default_rng(0))
     J = make("sfd", n_clusters=10, random_state=0).fit_predict(data.X, sensitive_features=data.groups)
     X = torch.tensor(data.X, dtype=torch.float32)
-    neighbours = Neighbours(Consensus.of(partitions, 10, model.order), device)
+    neighbours = {0: Neighbours(Consensus.of(partitions, 10, model.order), device)}
     ours = Trainer(
-        X.to(device), neighbours, np.tile(data.groups, (candidates, 1)), np.tile(J, (candidates, 1)), model, 0
+        X.to(device),
+        neighbours,
+        np.tile(data.groups, (candidates, 1)),
+        np.tile(J, (candidates, 1)),
+        model,
+        [0] * candidates,
     )
 
     width, groups = model.width, torch.tensor(data.groups)

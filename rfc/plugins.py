@@ -78,5 +78,12 @@ class LazyPickle:
                 f"{name_of(self.content)} cannot be sent to Ray's workers ({error}); 0 workers run it in this process"
             ) from None
 
+    @cached_property
+    def travels(self) -> bool:
+        try:
+            return bool(self.__getstate__())
+        except InputError:
+            return False
+
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -8,11 +8,14 @@ import pytest
 from scipy import sparse
 from scipy.optimize import milp
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 import rfc
 from rfc.clustering import make
-from rfc.clustering.assignment import highs, prices, softmin
+from rfc.clustering.assignment import exact, highs, prices, radius, softmin
+from rfc.clustering.assignment.newton import projected_step
+from rfc.clustering.kmeans import Points
 from tests.samples import awkward, blobs, cell_counts
 
 
@@ -182,3 +185,55 @@ def test_fair_kmeans_fills_every_cluster_where_one_blob_holds_a_group_alone(seed
     model = make("fair-kmeans", n_clusters=k, random_state=seed).fit(X, sensitive_features=groups)
     assert len(set(model.labels_)) == k
     assert_rounded_fairly(model, groups, cdist(X, model.cluster_centers_, "sqeuclidean"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
+def test_many_groups_get_the_least_radius_and_cost(name, seed, monkeypatch):
+    for module in (exact, radius):
+        monkeypatch.setattr(module, "MANY_RULES", 0)
+    rng = np.random.default_rng(seed)
+    groups = np.r_[:10, rng.integers(10, size=70)]
+    X = rng.normal(size=(80, 3)) + rng.normal(size=(10, 3))[groups]
+    model = make(name, n_clusters=5, delta=delta_for(seed), random_state=seed).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "euclidean" if name == "kfc" else "sqeuclidean")
+    most = getattr(model, "radius_", np.inf)
+    assert model.fractional_cost_ == pytest.approx(plain_program(costs, groups, model.delta, costs <= most), rel=1e-6)
+    assert name != "kfc" or plain_program(costs, groups, model.delta, costs < most) is None
+    assert_rounded_fairly(model, groups, costs)
+
+
+def test_kfc_recovers_from_a_likely_radius_that_proves_too_small(monkeypatch):
+    X, groups, _ = blobs(n=90, n_groups=3)
+    X += 9 * groups[:, None]
+    X[:3] = X.mean(axis=0)  # every group is within reach early, but too few of it
+    groups[:3] = range(3)
+    model = make("kfc", n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
+    too_small = radius.usable(cdist(X, model.cluster_centers_), groups).min(axis=1).max()
+    assert too_small < model.radius_
+    monkeypatch.setattr("rfc.clustering.kfc.lower_bound", lambda *given: (too_small, True))
+    assert clone(model).fit(X, sensitive_features=groups).fractional_cost_ == pytest.approx(model.fractional_cost_)
+
+
+def test_a_newton_step_solves_the_dense_system():
+    rng = np.random.default_rng(0)
+    A, shares = prices.share_constraints(np.array([3, 3, 3]), 0.1), rng.dirichlet(np.ones(4), (3, 50))
+    covariances = shares.sum(axis=1)[:, :, None] * np.eye(4) - shares.mT @ shares
+    gradient, hessian = rng.normal(size=(4, 6)), np.einsum("ig,gcd,jg->cidj", A, covariances, A).reshape(24, 24) / 0.5
+    step, promised, worst = projected_step(np.full((4, 6), 99.0), gradient, A, covariances, 0.5, 2.0)
+    expected = np.linalg.solve(hessian + worst / 2 * np.eye(24), gradient.ravel())
+    assert step.ravel() == pytest.approx(expected, abs=1e-4)
+    assert promised == pytest.approx(expected @ (gradient.ravel() - hessian @ expected / 2), rel=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "outlier", "single"), [(1, 0, True), (1, 1e5, False), (1e40, 0, False)])
+def test_large_data_takes_single_precision_only_where_that_changes_nothing(scale, outlier, single, monkeypatch):
+    X, groups, _ = blobs(n=3000, d=150, k=4)
+    X[:90] += outlier
+    X *= scale
+    assert (Points(X, 4).full.panels.values.dtype == np.float32) == single
+    model = make("fair-kmeans", n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "sqeuclidean")
+    assert model.inertia_ == pytest.approx(costs[np.arange(3000), model.labels_].sum(), rel=1e-6)
+    monkeypatch.setattr("rfc.precision._SMALL", np.inf)
+    assert clone(model).fit(X, sensitive_features=groups).inertia_ == pytest.approx(model.inertia_, rel=1e-4)

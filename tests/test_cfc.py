@@ -7,6 +7,7 @@ import pytest
 
 import rfc
 from rfc.clustering import ConsensusFairClustering, make
+from rfc.clustering.base import cluster_together
 from rfc.clustering.cfc.consensus import Consensus
 from tests.samples import blobs
 
@@ -20,12 +21,10 @@ CPU = torch.device("cpu")
 PARTITIONS = np.random.default_rng(0).integers(3, size=(120, 5))
 
 
-def trainer(groups, references, device=CPU, **params):
-    settings = make("cfc", n_clusters=3, **params)
-    neighbours = training.Neighbours(Consensus.of(PARTITIONS, 3, 2), device)
-    return training.Trainer(
-        torch.tensor(X, device=device), neighbours, np.array(groups), np.array(references), settings, 0
-    )
+def trainer(groups, references, seeds=None, **params):
+    settings, seeds = make("cfc", n_clusters=3, **params), seeds or [0] * len(groups)
+    neighbours = {seed: training.Neighbours(Consensus.of(np.roll(PARTITIONS, seed, 0), 3, 2), CPU) for seed in seeds}
+    return training.Trainer(torch.tensor(X), neighbours, np.array(groups), np.array(references), settings, seeds)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
@@ -63,15 +62,29 @@ def test_losses_and_gradients_are_the_literal_ones(alpha, beta, stacked):
     torch.testing.assert_close(*results, rtol=1e-5, atol=1e-6)
 
 
-def test_candidates_that_train_together_end_as_they_would_alone(monkeypatch):
+@pytest.mark.parametrize(("seeds", "max_rows"), [([0, 0, 0], 100), ([4, 7, 4], 100), ([4, 7, 4], 120)])
+def test_candidates_that_train_together_end_as_they_would_alone(seeds, max_rows, monkeypatch):
     monkeypatch.setattr(training, "CHECK_EVERY", 5)
     groups, references = [GROUPS, GROUPS[::-1], Y], [Y, GROUPS, np.arange(120) % 3]
-    params = {"epochs": 60, "max_rows": 100, "tol": 0.01}
-    labels, epochs = trainer(groups, references, **params).run()
-    alone = [trainer([group], [J], **params).run() for group, J in zip(groups, references, strict=True)]
+    params = {"epochs": 60, "max_rows": max_rows, "tol": 0.01}
+    labels, epochs = trainer(groups, references, seeds, **params).run()
+    alone = [trainer([groups[at]], [references[at]], [seed], **params).run() for at, seed in enumerate(seeds)]
     assert np.array_equal(labels, [each[0][0] for each in alone])
     assert epochs == [each[1][0] for each in alone]
     assert len(set(epochs)) > 1
+
+
+def test_queries_of_several_seeds_share_a_stack_and_each_gives_its_own_fit(monkeypatch):
+    sizes, run = [], training.Trainer.run
+    model = make("cfc-published", n_clusters=3, max_retries=1, min_balance=0.5)
+    prepared, asked = model.set_params(random_state=0).prepare(X), [(1, GROUPS), (2, GROUPS), (1, GROUPS[::-1])]
+    alone = [model.set_params(random_state=seed).fit_predict(X, sensitive_features=groups) for seed, groups in asked]
+    monkeypatch.setattr(ConsensusFairClustering, "job_size", lambda self, on_gpu: 16)
+    monkeypatch.setattr(training.Trainer, "run", lambda self: sizes.append(len(self.network.first)) or run(self))
+    found = cluster_together([(prepared, np.zeros(120)), *((prepared.reseed(seed), groups) for seed, groups in asked)])
+    assert isinstance(found[0], rfc.Refusal)
+    assert np.array_equal([each.labels for each in found[1:]], alone)
+    assert sizes[0] == 3
 
 
 def test_an_epoch_never_makes_the_host_wait():
@@ -86,7 +99,7 @@ def test_an_epoch_never_makes_the_host_wait():
                 waits.append(func)
             return func(*args, **(kwargs or {}))
 
-    made, waits = trainer([GROUPS, Y], [Y, Y], epochs=100, max_rows=100, tol=1e-9), []
+    made, waits = trainer([GROUPS, Y], [Y, Y], [0, 1], epochs=100, max_rows=100, tol=1e-9), []
     with Watch():
         made.run()
     assert len(waits) == 100 // training.CHECK_EVERY

@@ -77,11 +77,13 @@ def test_one_cluster_is_balanced_and_has_no_silhouette():
     assert np.isnan([scores["silhouette"], scores["silhouette_diff"], scores["nmi"]]).all()
 
 
-def test_large_data_uses_a_seeded_sample_in_blocks(monkeypatch):
+@pytest.mark.parametrize("width", [3, 100])  # in double precision, and in single
+def test_large_data_uses_a_seeded_sample_in_blocks(width, monkeypatch):
     monkeypatch.setattr(silhouettes, "SAMPLE_ROWS", 700)
     monkeypatch.setattr(silhouettes, "_KEPT_ROWS", 100)
     rng = np.random.default_rng(0)
-    X, labels = rng.normal(size=(900, 3)), rng.integers(3, size=900)
+    X, labels = rng.normal(size=(900, width)), rng.integers(3, size=900)
+    X += labels[:, None]
     rows = silhouettes.sample_rows(np.arange(900), seed=4)
     assert len(set(rows)) == 700
     assert metrics.silhouette(X, labels, random_state=4) == pytest.approx(sk.silhouette_score(X[rows], labels[rows]))
@@ -113,3 +115,11 @@ def test_every_score_lies_within_its_bounds(seed):
     for name, value in metrics.score(labels, sensitive_features=groups, y=y, X=rng.normal(size=(12, 2))).items():
         least, most = metrics.METRICS[name].bounds
         assert least - 1e-12 <= np.min(value) <= np.max(value) <= most + 1e-12, name
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_agreement_with_classes_is_scikit_learns_also_with_one_class_or_none_shared(seed):
+    rng = np.random.default_rng(seed)
+    y, labels = (rng.permutation(np.arange(9) % rng.choice([1, 2, 3, 9])) for _ in range(2))
+    assert metrics.nmi(y, labels) == pytest.approx(sk.normalized_mutual_info_score(y, labels), abs=1e-12)
+    assert metrics.ari(y, labels) == pytest.approx(sk.adjusted_rand_score(y, labels), abs=1e-12)

@@ -9,6 +9,7 @@ import pytest
 import rfc
 from rfc.clustering import make
 from rfc.runtime import GpuRequest, placement
+from rfc.runtime.actors import ActorPool
 from rfc.runtime.private import private_ray
 from tests.samples import blobs
 
@@ -136,3 +137,16 @@ class TestWithTwoLogicalGpus:
             assert "trained on the CPU" in run.trials.warnings[0][-1]
             assert run.metadata["devices"]["cfc"]["device"] == "cpu"
             assert run.queries.value.tolist() == self.attack(model, budget=20, workers=0).queries.value.tolist()
+
+    def test_the_queries_and_replays_of_different_trials_share_a_gpus_calls(self, monkeypatch):
+        pytest.importorskip("torch")
+        calls, send = [], ActorPool._send
+        monkeypatch.setattr(ActorPool, "_send", lambda *args: calls.append(args[2]) or send(*args))
+        model, options = make("cfc", n_clusters=3), {"search": "regions", "budget": 2, "seeds": 18, "replays": 1}
+        run = self.attack(model, workers=1, **options)
+        stacks = [[task.job for task in call] for call in calls if call[0].job.stack]
+        assert max(len({job.affinity for job in stack}) for stack in stacks) == 16
+        assert max(sum(job.refits for job in stack) for stack in stacks) == 16
+        assert len(stacks) < 18 * 8 / 8
+        if not pytest.importorskip("torch").cuda.is_available():
+            assert run.results.value.tolist() == self.attack(model, workers=0, **options).results.value.tolist()

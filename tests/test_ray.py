@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -19,6 +20,8 @@ import pytest
 
 import rfc
 from rfc.clustering import make
+from rfc.execution import Journal
+from rfc.execution.forecast import Forecast
 from rfc.runtime import JobFailed, drive
 from rfc.runtime.actors import ActorPool
 from rfc.runtime.connection import connect
@@ -71,6 +74,28 @@ def test_a_local_run_binds_and_contacts_only_loopback(tmp_path):
     assert not (home / ".ray").exists()
 
 
+def test_a_run_with_default_workers_begins_at_once_and_joins_ray_when_that_pays(monkeypatch):
+    def attack(**options):
+        model = make("kfc", n_clusters=3)
+        return rfc.attack(model, X, sensitive_features=GROUPS, search="random", seeds=6, replays=0, **options)
+
+    def until_ray_is_up(pool):
+        while not is_open(pool):
+            time.sleep(0.1)
+        return True
+
+    short, is_open = attack(), ActorPool.is_open
+    assert list(short.metadata["usage"][0]["nodes"]) == ["driver"]
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(Forecast, "seconds_left", 600)
+    monkeypatch.setattr(ActorPool, "is_open", until_ray_is_up)
+    long = attack()
+    here, there = (node["refits"] for node in long.metadata["usage"][0]["nodes"].values())
+    assert (here, here + there) == (16, 6 * 53)
+    assert not sys.modules["ray"].is_initialized()
+    same_tables(short, long)
+
+
 def test_a_wrong_address_is_refused_at_once():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -101,19 +126,44 @@ class TestOnOneLocalRay:
         options = {"search": searches, "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
         runs = [self.attack(models, y=Y, workers=n, **options) for n in (0, 2)]
         assert set(runs[0].trials.status) == {"done"}
-        # The second ran most trials whole in its workers.
+        # The second ran its searches in its workers.
         steered, whole = (sum(node["jobs"] for node in run.metadata["usage"][0]["nodes"].values()) for run in runs)
         assert whole < steered / 2
         same_tables(*runs)
 
-    def test_a_trial_that_proves_slow_goes_on_from_what_its_worker_did(self, monkeypatch, tmp_path):
-        monkeypatch.setattr("rfc.poisoning.delegation.QUICK_SECONDS", 0.002)
-        options = {"search": "regions", "budget": 12, "seeds": 8, "replays": 1}
-        run = self.attack(make("kfc", n_clusters=3), out=tmp_path, **options)
+    @pytest.mark.parametrize("kept", [True, False])
+    def test_a_paused_trial_goes_on_in_another_worker_and_repeats_no_refit(self, kept, monkeypatch, tmp_path):
+        monkeypatch.setattr("rfc.poisoning.delegation.STINT_SECONDS", 0)
+        monkeypatch.setattr("rfc.poisoning.delegation._MOVING_SECONDS", -1000)
+        monkeypatch.setattr("rfc.runtime.actors._GATHERING", 300)
+        starts, tables, steps = [], Journal.tables, []
+        monkeypatch.setattr(Journal, "tables", lambda self: starts.append(self) or tables(self))
+        options = {"search": ["regions"], "budget": 30, "seeds": 3, "replays": 1}
+        model, out = make("kfc", n_clusters=3), tmp_path if kept else None
+        run = self.attack(model, out=out, progress=lambda done, total: steps.append(done), **options)
         (used,) = run.metadata["usage"][0]["nodes"].values()
-        assert used["jobs"] > 8 * 12
-        assert used["refits"] == 8 * (12 + 3 * 2)  # none twice
-        same_tables(run, self.attack(make("kfc", n_clusters=3), workers=0, **options))
+        assert len(starts) > 3  # the worker that had one trial took over one of the other two
+        assert (used["refits"], steps[-1], steps) == (3 * (30 + 3 * 2), 90, sorted(steps))
+        same_tables(run, self.attack(model, workers=0, **options))
+
+    def test_a_users_search_runs_in_a_worker_unless_it_needs_the_driver(self, tmp_path):
+        driver, lock = os.getpid(), threading.Lock()
+
+        def travels(problem):
+            (tmp_path / str(os.getpid())).touch()
+            yield 1 - problem.groups[problem.attackers]
+
+        def holds_a_lock(problem):
+            with lock:
+                yield 1 - problem.groups[problem.attackers]
+
+        def homesick(problem):
+            assert os.getpid() == driver
+            yield 1 - problem.groups[problem.attackers]
+
+        run = self.attack(make("kfc", n_clusters=3), search=[travels, holds_a_lock, homesick])
+        assert (run.trials.status.tolist(), run.queries.value.nunique()) == (["done"] * 3, 1)
+        assert [int(path.name) != driver for path in tmp_path.iterdir()] == [True]
 
     def test_one_trials_candidates_spread_over_the_actors(self, monkeypatch):
         monkeypatch.setattr("rfc.runtime.actors._GATHERING", 300)

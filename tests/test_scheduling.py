@@ -1,15 +1,21 @@
 """What decides which job runs where, without Ray."""
 
+import time
+import warnings
 from collections import Counter
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from rfc.runtime import Cache, GpuRequest, drive
+from rfc import InputError
+from rfc.execution.forecast import Forecast
+from rfc.runtime import Cache, GpuRequest, JobFailed, drive
 from rfc.runtime.backlog import Backlog, Task
+from rfc.runtime.joining import JoiningPool
 from rfc.runtime.placement import demanded
-from rfc.runtime.pool import InProcessPool
+from rfc.runtime.pool import InProcessPool, attempt_all
 
 
 class Echo(NamedTuple):
@@ -22,8 +28,8 @@ class Echo(NamedTuple):
 def test_slow_gpu_trials_do_not_hold_back_cpu_trials():
     class GpusNeverAnswerFirst(InProcessPool):
         def wait(self):
-            while self._queue[0][0].affinity == "gpu" and any(job.affinity == "cpu" for job, _ in self._queue):
-                self._queue.rotate()
+            while self.waiting[0][0].affinity == "gpu" and any(job.affinity == "cpu" for job, _ in self.waiting):
+                self.waiting.rotate()
             return super().wait()
 
     def trial(kind):
@@ -88,3 +94,58 @@ def test_an_autoscaler_is_asked_for_more_than_is_up(workers, cpu_jobs, gpu_jobs,
     gpus = GpuRequest({"CPU": 1, "GPU": 1}, gpu_jobs, False) if gpu_jobs else None
     kinds = Counter("GPU" in bundle for bundle in demanded(workers, {"CPU": 1}, cpu_jobs, gpus, up))
     assert (kinds[True], kinds[False]) == expected
+
+
+def test_a_paused_trial_waits_a_while_for_the_worker_that_holds_it():
+    backlog = Backlog()
+    backlog.settle(0, "paused")
+    backlog.add(task := Task(Echo("paused"), None, 0, loyal_until=time.monotonic() + 1000))
+    assert (backlog.peek(1, steal=True), backlog.peek(0, steal=False)) == (None, task)
+    task.loyal_until = 0
+    assert backlog.peek(1, steal=True) is task
+
+
+def test_a_stack_that_fails_is_run_job_by_job():
+    class Inverse(NamedTuple):
+        number: int
+        stack = "all"
+
+        def run(self, host):
+            return 1 / self.number
+
+        def run_together(self, jobs, host):
+            return [-job.run(host) for job in jobs]
+
+    assert [result for result, _, _ in attempt_all([Inverse(1), Inverse(2)], None)] == [-1, -0.5]
+    first, failed = (result for result, _, _ in attempt_all([Inverse(1), Inverse(0)], None))
+    assert (first, type(failed)) == (1, JobFailed)
+
+
+def test_the_forecast_leaves_out_the_warm_up_and_kinds_that_it_has_not_seen(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("rfc.execution.forecast.time", SimpleNamespace(monotonic=lambda: now[0]))
+    forecast = Forecast()
+    forecast.expect("seen", 1031)
+    forecast.expect("unseen", 1000)
+    for seconds in [20, *[0.1] * 30]:
+        now[0] += seconds
+        forecast.spent("seen", 1)
+    assert forecast.seconds_left == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "parallel", "cores", "joins"),
+    [(30, 9, 2, False), (60, 9, 2, True), (20, 99, 16, True), (9999, 1.1, 16, False), (9999, 9, 1, False)],
+)
+def test_ray_is_started_only_where_it_would_pay_and_the_run_goes_on_without_it(seconds, parallel, cores, joins):
+    def start():
+        raise InputError("it cannot start")
+
+    pool = JoiningPool(InProcessPool(None), start, cores)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for name in "ab":
+            pool.foresee(seconds, parallel)
+            pool.submit(None, Echo(name), None)
+            assert pool.wait()[2] == name
+    assert [str(each.message) for each in caught] == ["the run goes on in one process, because it cannot start"] * joins

@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.throughput import figure
+from benchmarks.throughput.driver import WAYS
 from benchmarks.throughput.parts import PARTS, collect
 
 
@@ -24,9 +25,9 @@ def verdicts(table: pd.DataFrame) -> Iterator[tuple[str, bool]]:
         seconds, gain = values("sweep_seconds", "workers"), sweep[2] / sweep[0]
         whole = f"{seconds[0] / seconds[2]:.2f} with start-up"
         yield f"two workers: {gain:.2f} times the in-process rate (1.7), {whole}", gain >= 1.7
-    for way in ("whole", "steered"):
+    for way in WAYS:
         for search, cost in values(f"{way}_ms", "search").items():
-            yield f"the driver with {way} trials of {search}: {cost:.2f} ms a query (0.5)", cost < 0.5
+            yield f"the driver with {way} trials of {search}: {cost:.2f} ms a query (0.3)", cost < 0.3
     if len(sizes := values("driver_gb", "trials")):
         growth = values("driver_peak_gb", "trials").iloc[0] / sizes.iloc[3] - 1
         yield (

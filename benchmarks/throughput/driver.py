@@ -1,14 +1,19 @@
 """The driver's cost for each query, and its memory, while it runs real trials against sleeping workers."""
 
-import math
+import json
 import pickle
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import count, product
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 from unittest import mock
 
 import cloudpickle
@@ -16,123 +21,136 @@ import numpy as np
 import psutil
 
 import rfc
+from benchmarks.release import released
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
 from rfc.execution.runner import Runner, describe, planned
-from rfc.metrics import METRICS
-from rfc.poisoning.delegation import WholeTrial, WholeTrialResult
-from rfc.poisoning.refits import Dispatch, Refit
+from rfc.poisoning import delegation
+from rfc.poisoning.delegation import Stint
+from rfc.poisoning.refits import Dispatch, Refit, RefitHost
 from rfc.poisoning.work import AttackWork
 from rfc.results.folder import FolderWriter
 from rfc.runtime import Cache
 from rfc.runtime.actors import ActorPool
 from rfc.runtime.private import private_ray
+from rfc.search import Problem
 
-QUERY_SECONDS = 0.05
-STEERED_TRIALS = {"random": 1600, "racos": 1200, "regions": 200, "ngopt": 8}  # fewer where the search itself is slow
-WHOLE_TRIALS, MANY_TRIALS = 1000, 10_000
+QUERY_SECONDS = 0.02  # that a worker sleeps for each refit
+MANY_TRIALS = 10_000
+_BEFORE = """
+import json
+from benchmarks.throughput.driver import *
+from benchmarks.throughput.driver import _results
+data, found = rfc.datasets.load("digits"), {}
+with private_ray(num_cpus=2), closing(Sleeping(partial(dict, _results(data)), 20, {"CPU": 0.05})) as pool:
+    pool.gather()
+    for search, trials in {"random": 100, "racos": 60, "regions": 20, "ngopt": 4}.items():
+        found[search] = sum(each.value for each in cost(pool, data, search, trials, False) if "_ms" in each.measure)
+print(json.dumps(found))
+"""
+
+
+class Way(NamedTuple):
+    trials: float  # for each worker
+    stint: int  # the refits after which a worker reports
+
+    @property
+    def spread(self) -> bool:
+        return self.trials < 1
+
+
+# With many workers a stint lasts 10 s, so the second way is that of refits which take a second.
+WAYS = {"quick": Way(6, 1000), "slow": Way(6, 10), "few": Way(0.5, 1000)}
+
+
+def own_search(problem: Problem) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(problem.seed)
+    while True:
+        yield rng.integers(problem.n_groups, size=len(problem.attackers))
+
+
+SEARCHES = {"random": "random", "racos": "racos", "regions": "regions", "ngopt": "ngopt", "own_search": own_search}
 
 
 class Sleeping(ActorPool):
-    seconds = 0.0  # for each refit
+    """Each trial gets the results that one real trial of its search gave, stint by stint."""
+
+    seconds, way = 0.0, "quick"
+    refits: Mapping[Hashable, int]
+    turns: Counter[str]
 
     def submit(self, worker: int | None, job: Any, ticket: Any) -> None:
-        if isinstance(job.job, WholeTrial):
-            kind, count = job.job.trial.search, 1
-        else:
-            kind, count = "replay" if len(job.job.metrics) > 1 else "query", job.refits
-        nap = Nap(cloudpickle.dumps(job), job.affinity, job.family, kind, count, self.seconds * job.refits)
+        nap = Nap(
+            cloudpickle.dumps(job), job.affinity, job.family, (job.refits, len(getattr(job.job, "metrics", ()))), 0
+        )
+        if isinstance(stint := job.job, Stint):
+            nap.kind = self.way, stint.trial.search, self.turns[stint.name]
+            nap.home_of, nap.urgent, nap.loyalty = stint.name, stint.urgent, stint.loyalty
+            self.turns[stint.name] += 1
+        nap.seconds = self.seconds * self.refits[nap.kind]
         super().submit(worker, nap, ticket)
 
     def wait(self) -> tuple[int, Any, Any]:
-        worker, ticket, pickled = super().wait()
-        results = list(map(pickle.loads, pickled))
-        return worker, ticket, results[0] if isinstance(results[0], WholeTrialResult) else results
+        worker, ticket, woken = super().wait()
+        return worker, ticket, pickle.loads(woken.pickled)
 
     def gather(self) -> None:
         """Return once every worker has answered."""
         answered: set[int] = set()
         while len(answered) < self.size:
             for number in range(self.size):
-                super().submit(None, Nap(b"", number, None, "query", 1, 0.1), None)
+                super().submit(None, Nap(b"", number, None, ("quick", "random", 0), 0.1), None)
             answered |= {ActorPool.wait(self)[0] for _ in range(self.size)}
 
 
-def _results(data: Dataset) -> dict[str, list[bytes]]:
-    """Single refits, and a whole trial of each search."""
-    work = attacks(data, ["kfc"], search=list(STEERED_TRIALS), replays=3)
-    trial, rng = work.trials[0], np.random.default_rng(0)
-    lies = list(rng.integers(2, size=(32, trial.threat(work.data).attackers.size)))
-    host = work.host()(Cache())
-    return {each.search: [pickle.dumps(WholeTrial(each, Dispatch(), math.inf).run(host))] for each in work.trials} | {
-        kind: [
-            pickle.dumps(replace(each, seconds=QUERY_SECONDS))
-            for each in host.answer(Refit(trial, 0, lies, metrics, Dispatch()))
-        ]
-        for kind, metrics in [("query", ["balance"]), ("replay", list(METRICS))]
-    }
+def _recorded(data: Dataset) -> dict[Hashable, Any]:
+    """The results of a real trial's stints for each way and search, and of the jobs that they hand back."""
+    work, found = attacks(data, ["kfc"], search=list(SEARCHES.values()), replays=3), dict[Hashable, Any]()
+    host, clock = work.host()(Cache()), [0]
+
+    def counting(job: Refit, host: RefitHost) -> Any:
+        clock[0] += job.refits
+        return job.run(host)
+
+    with mock.patch.multiple(delegation, attempt=counting, time=SimpleNamespace(monotonic=lambda: clock[0])):
+        for (name, way), trial in product(WAYS.items(), work.trials):
+            stint = Stint(trial, Dispatch(), "trial", (), seconds=way.stint - 0.5, spread=way.spread)
+            for turn in count():
+                result = found[name, trial.search, turn] = stint.run(host)
+                assert result
+                if result.tables:
+                    break
+                stint = replace(stint, earlier=None, results=[job.run(host) for job in result.handed_back])
+                found |= {
+                    (job.refits, len(job.metrics)): answers
+                    for job, answers in zip(result.handed_back, stint.results, strict=True)
+                }
+    return found
 
 
 def _run(pool: Sleeping, work: AttackWork, each_trial: Callable[[], None] = lambda: None) -> None:
+    pool.turns = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        runner = Runner([work], pool, FolderWriter(folder, describe([work], planned([work]))), None)
-        for ended in runner.run(planned([work])):
-            assert not ended.outcome.error, ended.outcome.error
+        runner = Runner([work], pool, writer := FolderWriter(folder, describe([work], planned([work]))), None)
+        runner.begin([])
+        for _ in runner.run(planned([work])):
             each_trial()
-        runner.writer.finish()
+        assert len(writer.done) == len(work.trials)
+        writer.finish()
 
 
-def _timing_libraries(stack: ExitStack, spent: list[float]) -> None:
-    """Add the CPU seconds inside ZOOpt and Nevergrad to `spent`."""
-    from nevergrad.optimization.base import Optimizer
-    from nevergrad.parametrization.choice import TransitionChoice
-    from zoopt import Dimension
-    from zoopt.algos.opt_algorithms.racos.sracos import SRacosTune
-
-    depth = 0
-
-    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            nonlocal depth
-            depth, start = depth + 1, time.thread_time()
-            try:
-                return method(*args, **kwargs)
-            finally:
-                depth -= 1
-                spent[0] += 0 if depth else time.thread_time() - start
-
-        return call
-
-    for kind, names in [
-        (SRacosTune, ["__init__", "suggest", "complete"]),
-        (Dimension, ["__init__"]),
-        (Optimizer, ["__init__", "ask", "tell"]),
-        (TransitionChoice, ["__init__"]),
-    ]:
-        for name in names:
-            stack.enter_context(mock.patch.object(kind, name, timed(getattr(kind, name))))
-
-
-def cost(pool: Sleeping, data: Dataset, search: str, n_trials: int, whole: bool) -> Iterator[Record]:
+def cost(pool: Sleeping, data: Dataset, search: str, way: str) -> Iterator[Record]:
     """All the CPU time of the driver's process, from the first trial to the finished tables. Ray's threads count."""
-    pool.seconds = 0
-    _run(pool, attacks(data, ["kfc"], search=search, seeds=1, budget=8))  # imports
-    work, inside = attacks(data, ["kfc"], search=search, seeds=n_trials, replays=3), [0.0]
-    queries, pool.seconds = sum(trial.budget for trial in work.trials), QUERY_SECONDS
-    with ExitStack() as stack:
-        _timing_libraries(stack, inside)
-        if not whole:
-            stack.enter_context(mock.patch("rfc.execution.runner._MANY_TRIALS", math.inf))
-        start, cpu = time.perf_counter(), time.process_time()
-        _run(pool, work)
-        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+    work = attacks(data, ["kfc"], search=SEARCHES[search], seeds=int(WAYS[way].trials * pool.size), replays=3)
+    queries, pool.seconds, pool.way = sum(trial.budget for trial in work.trials), QUERY_SECONDS, way
+    assert work.rows
+    start, cpu = time.perf_counter(), time.process_time()
+    _run(pool, work)
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     about = {"search": search, "workers": pool.size}
-    way = "whole" if whole else "steered"
-    yield Record(f"{way}_ms", 1000 * (cpu - inside[0]) / queries, **about)
-    yield Record(f"{way}_library_ms", 1000 * inside[0] / queries, **about)
-    refits = sum(trial.refits for trial in work.trials)
-    yield Record(f"{way}_busy_workers", refits * QUERY_SECONDS / seconds, **about)
+    yield Record(f"{way}_ms", 1000 * cpu / queries, **about)
+    yield Record(f"{way}_busy_workers", sum(trial.refits for trial in work.trials) * QUERY_SECONDS / seconds, **about)
 
 
 def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
@@ -147,11 +165,19 @@ def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
 
 
 def measure(workers: int = 100, scale: float = 1) -> Iterator[Record]:
-    data = rfc.datasets.load("digits")
-    host: Callable[[], Any] = partial(dict, _results(data))
+    results = _recorded(data := rfc.datasets.load("digits"))
+    host: Callable[[], Any] = partial(dict, {kind: pickle.dumps(each) for kind, each in results.items()})
     with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:
+        pool.refits = {kind: len(each) if isinstance(each, list) else each.refits for kind, each in results.items()}
         pool.gather()
         yield from memory(pool, data, int(scale * MANY_TRIALS))
-        for search, n_steered in STEERED_TRIALS.items():
-            yield from cost(pool, data, search, int(scale * WHOLE_TRIALS), whole=True)
-            yield from cost(pool, data, search, max(int(scale * n_steered), 1), whole=False)
+        for way, search in product(WAYS, SEARCHES):
+            yield from cost(pool, data, search, way)
+
+
+def before() -> Iterator[Record]:
+    """What the release's own benchmark gives where its driver steers, libraries included, with 20 sleeping workers."""
+    with released() as folder:
+        found = subprocess.run([sys.executable, "-c", _BEFORE], cwd=folder, stdout=subprocess.PIPE, check=True)
+    for search, milliseconds in json.loads(found.stdout.splitlines()[-1]).items():
+        yield Record("released_ms", milliseconds, search=search)

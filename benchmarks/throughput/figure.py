@@ -21,13 +21,13 @@ def draw(table: pd.DataFrame, path: Path) -> None:
             panel.set(title=name, xlabel="rows")
         panels[0].set_ylabel("queries a second")
         panels[0].legend(frameon=False)
-    if "whole_ms" in of:
+    if "quick_ms" in of:
         costs, sizes = bottom.subplots(1, 2)
-        bars = {"whole_ms": "whole trials", "steered_ms": "steered", "steered_library_ms": "and in ZOOpt or Nevergrad"}
+        bars = {"quick_ms": "quick refits", "slow_ms": "slow refits", "few_ms": "fewer trials than workers"}
         for shift, (measure, label) in zip((-0.28, 0, 0.28), bars.items(), strict=True):
             costs.bar([at + shift for at in range(len(of[measure]))], of[measure].value, 0.28, label=label, log=True)
-        costs.set_xticks(range(len(of["whole_ms"])), of["whole_ms"].search)
-        costs.axhline(0.5, color="grey", linestyle=":", label="target")
+        costs.set_xticks(range(len(of["quick_ms"])), of["quick_ms"].search)
+        costs.axhline(0.3, color="grey", linestyle=":", label="target")
         costs.set(title="The driver's cost", ylabel="CPU ms a query")
         costs.legend(frameon=False)
         sizes.plot(of["driver_gb"].trials, of["driver_gb"].value, "o-")

@@ -45,12 +45,12 @@ def grid(workers: int) -> Iterator[Record]:
     with open_runner(works + timed, {}, RunSpec(workers=workers), progress=clock) as runner:
         for number, (name, data) in enumerate(cells):
             (warm,) = runner.run([(number, works[number].trials[0])])
-            query = min(query.seconds for query in warm.outcome.queries)
+            query = min(warm["queries"]["seconds"].to_pylist())
             budget = int(np.clip(_CELL_SECONDS * max(workers, 1) / query / 4, 4, 50))
             trials = [(len(cells) + number, replace(trial, budget=budget)) for trial in timed[number].trials]
             with Peaks() as peaks:
                 start = time.perf_counter()
-                assert not any([ended.outcome.error for ended in runner.run(trials)])  # noqa: C419
+                assert {tables["trials"]["status"][0].as_py() for tables in runner.run(trials)} == {"done"}
             about = {"clusterer": name, "workers": workers, "rows": len(data.X)}
             yield Record("queries_per_second", 4 * budget / (clock.last - start), **about)
             yield Record("peak_gb", peaks.worker if workers else peaks.driver, **about)

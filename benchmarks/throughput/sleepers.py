@@ -1,22 +1,29 @@
 """Workers that sleep in place of clustering. They import little, so that a hundred fit on a small machine."""
 
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Woken(NamedTuple):
+    pickled: bytes
+    home_of: Hashable
 
 
 @dataclass
 class Nap:
-    """Carries the real job, and brings back real results of its `kind` that were made beforehand."""
+    """Carries the real job, and brings back a real result of its `kind` that was made beforehand."""
 
     job: bytes
     affinity: Hashable
     family: Hashable
-    kind: str
-    count: int
+    kind: Hashable
     seconds: float
+    home_of: Hashable = None
+    urgent: bool = False
+    loyalty: float = 0
 
-    def run(self, host: Mapping[str, Sequence[bytes]]) -> list[bytes]:
+    def run(self, host: Mapping[Hashable, bytes]) -> Woken:
         time.sleep(self.seconds)
-        results = host[self.kind]
-        return [results[(hash(self.job) + at) % len(results)] for at in range(self.count)]
+        return Woken(host[self.kind], self.home_of)

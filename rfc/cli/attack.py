@@ -11,10 +11,10 @@ def attack(
     data: options.Data, *, chosen: options.ClustererSpec, spec: AttackSpec, where: RunSpec, table: TableSpec
 ) -> None:
     """Search for the lies that make a clustering least fair for everyone else."""
-    from rfc.cli import display, verdict
+    from rfc.cli import display, progress, verdict
 
     dataset = rfc.datasets.load(data, **dict(table))
-    with display.progress(dataset) as report:
+    with progress.of_run(dataset) as report:
         run = rfc.attack(chosen.models(dataset), **options.inputs(dataset), spec=spec, where=where, progress=report)
     verdict.show_run(run)
     display.finish(run, where.out)
@@ -25,11 +25,11 @@ def coalition(
     data: options.Data, *, chosen: options.ClustererSpec, spec: CoalitionSpec, where: RunSpec, table: TableSpec
 ) -> None:
     """Search for the fewest liars that push fairness below a floor."""
-    from rfc.cli import display
+    from rfc.cli import display, progress
     from rfc.cli.liars import show_coalition
 
     dataset = rfc.datasets.load(data, **dict(table))
-    with display.progress(dataset) as report:
+    with progress.of_run(dataset) as report:
         models = chosen.models(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
     show_coalition(found)

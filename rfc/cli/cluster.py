@@ -32,7 +32,7 @@ def cluster(
 ) -> None:
     """Run one clusterer, save each row's cluster, and print the scores."""
     from rfc import checks
-    from rfc.cli import clustering, display, export
+    from rfc.cli import clustering, display, export, progress
     from rfc.deploy.saved import check_new, savable
 
     export.check_target(out)
@@ -47,7 +47,7 @@ def cluster(
         model.floor = model.floor if certificate.floor == FLOOR else certificate.floor
     model.check(dataset.X)
     checks.group_sizes(checks.groups(dataset.sensitive_features), model.n_clusters)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, progress.of_fit():
         warnings.simplefilter("always", ClusteringWarning)
         model.set_params(random_state=seed).fit(dataset.X, sensitive_features=dataset.sensitive_features)
     labels = model.labels_

@@ -1,15 +1,11 @@
 """What the commands print: results on standard output, progress and warnings on standard error."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rfc.datasets import Dataset
 from rfc.files import without_secrets
@@ -21,37 +17,6 @@ from rfc.results.states import TrialStatus
 
 def show_notice(data: Dataset | str) -> None:
     print(data if isinstance(data, str) else "\n  ".join(data.notice), file=sys.stderr, flush=True)
-
-
-@contextmanager
-def progress(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line for every tenth in a log.
-
-    The data's notice, or that text, comes with the first report, when the input has passed every check.
-    """
-    console, start, last_tenth = Console(stderr=True), time.monotonic(), (0, 0)
-    bar = Progress(TextColumn(unit), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console)
-
-    def report(done: int, total: int) -> None:
-        nonlocal last_tenth
-        if not bar.tasks:
-            show_notice(data)
-            bar.add_task("")
-        if console.is_terminal:
-            bar.update(bar.task_ids[0], completed=done, total=total)
-            bar.start()
-        elif (total, 10 * done // total) != last_tenth:  # a search for a coalition adds to the total
-            last_tenth = total, 10 * done // total
-            print(f"{unit} {done}/{total} after {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
-
-    try:
-        yield report
-    except KeyboardInterrupt:
-        print("\nStopped. If the run has a folder, the same command resumes it.", file=sys.stderr)
-        raise
-    finally:
-        if bar.live.is_started:
-            bar.stop()
 
 
 def show_tally(settings: pd.DataFrame) -> None:

@@ -19,11 +19,11 @@ class ModelSpec(options.ClustererSpec):
 @with_flags
 def reconstruct(data: options.Data, *, chosen: ModelSpec, spec: LeakageSpec, where: RunSpec, table: DataSpec) -> None:
     """Audit how much your fair model or clustering reveals about who is in which group."""
-    from rfc.cli import display, leakage
+    from rfc.cli import display, leakage, progress
 
     dataset = rfc.datasets.load(data, spec=table)
     stated = any(each is not None for each in (chosen.target, chosen.clusterer, table.predictions, table.clusters))
-    with display.progress(dataset, "trials") as report:
+    with progress.of_run(dataset, "trials") as report:
         run = rfc.reconstruct(
             chosen.target if stated else next(iter(TARGETS)), **options.inputs(dataset), train=dataset.train,
             predictions=dataset.predictions, clusterer=chosen.clusterer and chosen.models(dataset),

@@ -22,7 +22,7 @@ def run(
     autoscale: Annotated[bool, flag("", _AUTOSCALE, "--autoscale")] = False,
 ) -> None:
     """Run every trial of a job file, by default into runs/JOB. The same command resumes an interrupted run."""
-    from rfc.cli import display, verdict
+    from rfc.cli import display, progress, verdict
     from rfc.study import load_job
 
     study = load_job(job, quick)
@@ -32,7 +32,7 @@ def run(
         print(size)
         return
     out = where.out or f"runs/{job.stem}{'-quick' * quick}"
-    with display.progress("\n".join([*study.notice, size]), "steps") as report:
+    with progress.of_run("\n".join([*study.notice, size]), "steps") as report:
         found = study.run(out, workers=where.workers, address=where.address, autoscale=autoscale, progress=report)
     verdict.show_job(found)
     display.finish(found, out)

@@ -47,9 +47,9 @@ Seeder = Callable[[int], Query]
 
 @runtime_checkable
 class BatchQuery(Protocol):
-    """A query function that can also do several at once."""
+    """A query function that can also do several at once, each with the query function of its own seed."""
 
-    def batch(self, candidates: Sequence[np.ndarray]) -> list[Clustering | Refusal]: ...
+    def together(self, asked: Sequence[tuple[Any, np.ndarray]]) -> list[Clustering | Refusal]: ...
 
 
 class Clusterer(ClusterMixin, BaseEstimator, ABC):
@@ -65,6 +65,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     places_rows = False  # that were not fitted
     takes_attributes = False  # several that count separately, or one that some rows lack
     uses_torch = False  # and so gives other results on another device
+    stacks = False  # the queries of several seeds into one fit, on a GPU
 
     @property
     @abstractmethod
@@ -216,19 +217,7 @@ class Prepared:
 
     def cluster_batch(self, candidates: Iterable[ArrayLike | Categories]) -> list[Clustering | Refusal]:
         """Each candidate's clustering, or its refusal."""
-        outcomes: list[Any] = []
-        together = self._query.batch if isinstance(self._query, BatchQuery) else None
-        for groups in candidates:
-            try:
-                outcomes.append(self._admit(groups) if together else self.solve(groups))
-            except Refusal as refusal:
-                outcomes.append(refusal)
-        if together:
-            admitted = [place for place, each in enumerate(outcomes) if not isinstance(each, Refusal)]
-            with limit_threads(self.model.n_threads):
-                for place, result in zip(admitted, together([outcomes[at] for at in admitted]), strict=True):
-                    outcomes[place] = result if isinstance(result, Refusal) else self._reviewed(result)
-        return outcomes
+        return cluster_together([(self, groups) for groups in candidates])
 
     def solve(self, groups: ArrayLike | Categories) -> Clustering:
         """`cluster` with all that it found, and with its warnings returned instead of raised."""
@@ -248,6 +237,25 @@ class Prepared:
             collapsed = f"only {occupied} of the {k} clusters are occupied, which makes fairness easier"
             return replace(result, warnings=(*result.warnings, collapsed))
         return result
+
+
+def cluster_together(asked: Sequence[tuple[Prepared, ArrayLike | Categories]]) -> list[Clustering | Refusal]:
+    """Each one's clustering, or its refusal. They are one clusterer on the same features, with any seeds."""
+    outcomes: list[Any] = []
+    for prepared, groups in asked:
+        try:
+            outcomes.append(
+                prepared._admit(groups) if isinstance(prepared._query, BatchQuery) else prepared.solve(groups)
+            )
+        except Refusal as refusal:
+            outcomes.append(refusal)
+    if asked and isinstance(query := (first := asked[0][0])._query, BatchQuery):
+        admitted = [place for place, each in enumerate(outcomes) if not isinstance(each, Refusal)]
+        with limit_threads(first.model.n_threads):
+            results = query.together([(asked[at][0]._query, outcomes[at]) for at in admitted])
+        for place, result in zip(admitted, results, strict=True):
+            outcomes[place] = result if isinstance(result, Refusal) else first._reviewed(result)
+    return outcomes
 
 
 def make(name: str, /, **params: Any) -> Clusterer:

@@ -1,5 +1,6 @@
 """k-means whose assignment step is the least-cost fair one."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
+from rfc import stages
 from rfc.checks import Categories
 from rfc.clustering.assignment.prices import Dual, sample_by_group
 from rfc.clustering.base import Clustering, Query, Seeder
@@ -67,11 +69,15 @@ class QuotaKMeans(PlacingKMeans):
 
     def _descend(self, dual: Dual, view: View, means: Iterator[np.ndarray], max_iter: int) -> tuple[np.ndarray, int]:
         """Move the centres at least once, carrying the prices along in `dual`."""
-        n_iter, gain = 0, np.inf
+        n_iter, gain, first = 0, np.inf, 0.0
         while n_iter == 0 or (n_iter < max_iter and gain > self.tol * abs(dual.value)):
             centres, before = next(means), dual.value
             dual.use_costs(view.costs(centres), precision=gain / 10)
             n_iter, gain = n_iter + 1, abs(before - dual.value)
+            first, goal = max(first, gain), self.tol * abs(dual.value)
+            # The gains shrink by about the same factor each time.
+            shrunk = math.log(first / gain) / math.log(first / goal) if gain > goal > 0 else float(gain <= goal)
+            stages.report(f"moving centres among {len(view.X):,} rows", max(shrunk, n_iter / max_iter), 1)
         return centres, n_iter
 
 

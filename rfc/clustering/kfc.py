@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rfc import stages
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.radius import least_radius, lower_bound, usable
@@ -88,4 +89,5 @@ def _farthest_first(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np
         centres[c] = nearest.argmax() if c else rng.integers(len(X))
         distances[:, c] = cdist(X[[centres[c]]], X)[0]
         np.minimum(nearest, distances[:, c], out=nearest)
+        stages.report("choosing centres", c + 1, k)
     return centres, distances

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfc import stages
 from rfc.clustering.geometry import squared_norms
 from rfc.clustering.panels import Panels, distances
 from rfc.compiled import kernel
@@ -18,6 +19,7 @@ def best_of_starts(X: np.ndarray, k: int, n_init: int, rng: np.random.Generator)
     for _ in range(n_init):
         start = _plus_plus(X, *panels, rng.random((k, 2 + int(np.log(k)))))
         runs.append(_lloyd(X, *panels, start, tolerance))
+        stages.report("trying starts", len(runs), n_init)
     labels, centres, _ = min(runs, key=lambda run: run[2])
     return labels, centres
 

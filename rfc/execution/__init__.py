@@ -2,14 +2,14 @@
 
 from rfc.execution.journal import Journal
 from rfc.execution.runner import Progress, Runner, open_runner, run_all
-from rfc.execution.work import Context, Ended, Trial, TrialJob, Work, trial_id
+from rfc.execution.work import Context, Tables, Trial, TrialJob, Work, trial_id
 
 __all__ = [
     "Context",
-    "Ended",
     "Journal",
     "Progress",
     "Runner",
+    "Tables",
     "Trial",
     "TrialJob",
     "Work",

@@ -23,13 +23,18 @@ class Routed:
     def __init__(self, work: int, job: TrialJob, wants_gpu: bool, journal: Journal | None) -> None:
         self.work, self.job, self.wants_gpu, self.journal = work, job, wants_gpu, journal
         self.affinity, self.time_limit, self.family, self.refits = job.affinity, job.time_limit, job.family, job.refits
+        self.urgent, self.loyalty, self.stack_size = job.urgent, job.loyalty, job.stack_size
+        self.stack = None if job.stack is None else (work, job.stack)
 
     def record(self, result: object) -> None:
         if self.journal:
             self.job.record(result, self.journal)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"work": self.work, "job": self.job}
+        return {"work": self.work, "job": self.job, "stack": self.stack}
 
     def run(self, host: Hosts) -> Any:
         return self.job.run(host(self.work))
+
+    def run_together(self, jobs: Sequence["Routed"], host: Hosts) -> list[Any]:
+        return self.job.run_together([each.job for each in jobs], host(self.work))

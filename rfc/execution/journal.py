@@ -1,6 +1,6 @@
-"""A slow trial's finished refits, saved so that a resumed run need not repeat them."""
+"""A slow trial's finished refits, saved so that neither a resumed run nor another worker need repeat them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -8,27 +8,39 @@ import pyarrow as pa
 from rfc.results.folder import FolderWriter
 
 INTERVAL = 5.0  # seconds of work that are worth a file
-Records = list[dict[str, Any]]
+Record = dict[str, Any]  # it has a `key`
+
+
+def as_table(records: list[Record]) -> pa.Table:
+    return pa.Table.from_pylist(records)
+
+
+def by_key(tables: Iterable[pa.Table]) -> dict[str, Record]:
+    return {row["key"]: row for table in tables for row in table.to_pylist()}
 
 
 class Journal:
-    """Records by key. The search is started anew, asks what it asked before, and is answered from here."""
+    """The search is started anew, asks what it asked before, and is answered from here."""
 
     def __init__(self, writer: FolderWriter, trial: str) -> None:
         self._writer, self._trial = writer, trial
-        self.earlier = {row["key"]: row for table in writer.kept_answers(trial) for row in table.to_pylist()}
-        self._unsaved: list[Callable[[], Records]] = []
+        self._unsaved: list[Callable[[], pa.Table]] = []
         self._seconds = 0.0
 
-    def add(self, entry: Callable[[], Records], seconds: float) -> None:
-        """`entry()` gives the records, each with a `key`. Most trials end before any is needed."""
+    def tables(self) -> list[pa.Table]:
+        """All that it holds, from earlier sittings too."""
+        return [*self._writer.kept_answers(self._trial), *(entry() for entry in self._unsaved)]
+
+    def add(self, entry: Callable[[], pa.Table], seconds: float) -> None:
+        """`entry()` gives the records. Most trials end before any is needed."""
         self._unsaved.append(entry)
         self._seconds += seconds
         if self._seconds >= INTERVAL:
             self.save()
 
     def save(self) -> None:
-        if self._unsaved:
-            records = [record for entry in self._unsaved for record in entry()]
-            self._writer.keep_answers(self._trial, pa.Table.from_pylist(records))
-        self._unsaved, self._seconds = [], 0.0
+        """Without a folder, they stay in memory until the trial ends."""
+        if self._unsaved and self._writer.kept:
+            tables = [entry() for entry in self._unsaved]
+            self._writer.keep_answers(self._trial, pa.concat_tables(tables, promote_options="default").combine_chunks())
+            self._unsaved, self._seconds = [], 0.0

@@ -5,7 +5,7 @@ import os
 import pickle
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from os import PathLike
@@ -16,9 +16,10 @@ import pyarrow as pa
 
 from rfc.errors import InputError, StorageError
 from rfc.execution import continuing
+from rfc.execution.forecast import Forecast
 from rfc.execution.hosts import Routed, make_hosts
 from rfc.execution.journal import Journal
-from rfc.execution.work import Context, Ended, Planned, Trial, Work
+from rfc.execution.work import Context, Planned, Tables, Trial, Work
 from rfc.memory import require_memory
 from rfc.plugins import LazyPickle
 from rfc.results.folder import FolderWriter
@@ -31,7 +32,6 @@ from rfc.runtime.cache import DEFAULT_BYTES
 from rfc.spec import RunSpec
 from rfc.victims import Victim
 
-_MANY_TRIALS = 8  # fewer end sooner when each one's jobs are spread over the workers
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
 
 T = TypeVar("T")
@@ -42,7 +42,8 @@ class Runner:
     def __init__(self, works: Sequence[Work], pool: Pool, writer: FolderWriter, progress: Progress | None) -> None:
         self.writer, self.pool = writer, pool
         self._works, self._progress = works, progress
-        self._done = self._total = 0
+        self._done = self._total = self._unended = 0
+        self._forecast, self._parallel = Forecast(), 0.0
         self._shared: dict[str, dict[str, Any]] = defaultdict(dict)
         self._journals: set[Journal] = set()
         self._started = time.monotonic(), time.process_time()
@@ -62,23 +63,25 @@ class Runner:
         self.pool.usage.clear()  # that was no trial's work
         self.writer.begin(rows)
 
-    def run(self, trials: Sequence[Planned]) -> Iterator[Ended]:
-        """Run and save those that the folder lacks. They are yielded as they end."""
+    def run(self, trials: Sequence[Planned]) -> Iterator[Tables]:
+        """Run and save those that the folder lacks. Their tables are yielded as they end."""
         works, left = self._works, _left(trials, self.writer)
         self._total += _steps(trials)
         self._spent(_steps(trials) - _steps(left))
         on_gpu = ["GPU" in _resources(works[work], trial) for work, trial in left]
-        routine = partial(self._routine, len(left) >= _MANY_TRIALS and self.pool.remote)
+        self._unended, self._parallel = len(left), sum(trial.parallel for _, trial in left)
+        for work, trial in left:
+            self._forecast.expect((work, trial.victim), trial.steps)
         lanes = [
-            map(routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
+            map(self._routine, [each for each, gpu in zip(left, on_gpu, strict=True) if gpu == wanted])
             for wanted in (False, True)
         ]
         try:
-            for trial, ended in drive(self.pool, lanes[0], lanes[1], Routed.record):
-                self.writer.add(trial, ended.tables)
+            for name, tables in drive(self.pool, lanes[0], lanes[1], Routed.record):
+                self.writer.add(name, tables)
                 if time.monotonic() > self._noted + _USAGE_INTERVAL:
                     self._note_usage()
-                yield ended
+                yield tables
         except StorageError as error:
             raise StorageError(f"{error}. What was saved still opens, and the same command resumes") from None
         except BaseException:
@@ -89,20 +92,22 @@ class Runner:
             raise
         self._note_usage()
 
-    def _routine(self, delegate: bool, planned: Planned) -> Routine[tuple[str, Ended]]:
+    def _routine(self, planned: Planned) -> Routine[tuple[str, Tables]]:
         number, trial = planned
         work, name = self._works[number], trial.spec()["trial"]
-        journal = Journal(self.writer, name) if self.writer.kept else None
-        context = Context(self._spent, self._on_gpu(planned), journal, self._shared[trial.data_hash], delegate)
+        journal = Journal(self.writer, name) if self.writer.kept or self.pool.remote else None
+        spent, shared = partial(self._worked, (number, trial.victim)), self._shared[trial.data_hash]
+        context = Context(spent, self._on_gpu(planned), journal, shared, self.pool.remote, self._load)
         victim = work.victims.get(trial.victim)
         if victim and victim.model.uses_torch and trial.victim not in self._located:
             yield from self._routed(planned, continuing.note_device(trial.victim, victim.model, self.writer))
             self._located.add(trial.victim)
         if journal:
             self._journals.add(journal)
-        ended = yield from self._routed(planned, work.run(trial, context), journal)
+        tables = yield from self._routed(planned, work.run(trial, context), journal)
         self._journals.discard(journal)
-        return name, ended
+        self._unended, self._parallel = self._unended - 1, self._parallel - trial.parallel
+        return name, tables
 
     def _on_gpu(self, planned: Planned) -> bool:
         return self.pool.has_gpus and "GPU" in _resources(self._works[planned[0]], planned[1])
@@ -121,6 +126,15 @@ class Runner:
                     jobs = routine.send(results)
         except StopIteration as stop:
             return stop.value
+
+    def _load(self) -> tuple[int, int]:
+        return self._unended, self.pool.size
+
+    def _worked(self, kind: Hashable, steps: int) -> None:
+        if not self.pool.remote:
+            self._forecast.spent(kind, steps)
+            self.pool.foresee(self._forecast.seconds_left, self._parallel)
+        self._spent(steps)
 
     def _spent(self, steps: int) -> None:
         self._done += steps

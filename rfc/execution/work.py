@@ -44,6 +44,11 @@ class Trial(ABC):
         """The most jobs of it that can wait at once."""
         return 1
 
+    @property
+    def parallel(self) -> float:
+        """The workers that it keeps busy on average."""
+        return 1
+
     def plain(self) -> dict[str, Any]:
         return vars(self)
 
@@ -58,6 +63,19 @@ class Trial(ABC):
 
 class TrialJob(Job):
     """A job with all that one may have."""
+
+    urgent, loyalty = False, 0.0
+
+    @property
+    def stack(self) -> Hashable:
+        return None
+
+    @property
+    def stack_size(self) -> int:
+        return 0
+
+    def run_together(self, jobs: Sequence[Any], host: Any) -> list[Any]:
+        return [job.run(host) for job in jobs]
 
     @property
     def family(self) -> Hashable:
@@ -82,14 +100,11 @@ class Context(NamedTuple):
     has_gpus: bool
     journal: Journal | None
     shared: dict[str, Any]  # for the trials on the same data
-    delegate: bool  # whether to let a worker run the whole of it, if it can
+    remote: bool  # whether the workers are other processes
+    load: Callable[[], tuple[int, int]]  # the trials that have not ended, and the workers
 
 
-class Ended(NamedTuple):
-    outcome: Any
-    tables: Mapping[str, pa.Table]
-
-
+Tables = Mapping[str, pa.Table]
 Kind = TypeVar("Kind", bound=Trial)
 Planned = tuple[int, Trial]  # a work's number, and one of its trials
 
@@ -123,7 +138,7 @@ class Work(ABC, Generic[Kind]):
         """Makes what its jobs run on, in each worker. It must pickle."""
 
     @abstractmethod
-    def run(self, trial: Kind, context: Context) -> Routine[Ended]: ...
+    def run(self, trial: Kind, context: Context) -> Routine[Tables]: ...
 
     @abstractmethod
     def packages(self) -> set[str]:

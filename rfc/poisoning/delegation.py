@@ -1,90 +1,155 @@
-"""A quick trial runs whole in one worker, search and all, because a driver can steer only so many queries."""
+"""A trial's search runs in a worker, a stint at a time, so that the driver only schedules and writes.
 
-import math
+Between stints the paused trial stays in that worker. Any other can take it over: a search that is started anew asks
+what it asked before, and the journal answers.
+"""
+
+import secrets
 import time
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from rfc.execution import Journal, TrialJob
+from rfc.execution import Context, Journal, TrialJob
+from rfc.execution.journal import as_table, by_key
 from rfc.poisoning import records
-from rfc.poisoning.loop import run_trial, search_and_replay
+from rfc.poisoning.loop import run_trial
+from rfc.poisoning.procedures import procedure_of
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
-from rfc.poisoning.trial import NO_SEARCH, Answer, AttackTrial, Outcome
+from rfc.poisoning.trial import AttackTrial, Outcome
 from rfc.results.parts import Packed
-from rfc.runtime import JobFailed
+from rfc.runtime import JobFailed, Routine
 from rfc.runtime.pool import attempt
-from rfc.search import SEARCHES
-from rfc.search.own import strategy_of
 
-QUICK_SECONDS = 30.0  # so this is the most work of one worker that a stopped run can lose
-
-
-def can_delegate(trial: AttackTrial, dispatch: Dispatch) -> bool:
-    """Users' searches may not travel, and their clusterers' time limits are for one query."""
-    return trial.code is None and dispatch.time_limit is None and trial.search in (*SEARCHES, NO_SEARCH)
+STINT_SECONDS = 2.0  # progress is this old at most, and five times that with many workers
+_MANY_WORKERS = 8
+_MOST_PAUSED = 16  # in one worker; those that another has taken over are never asked for again
+_MOVING_SECONDS = 1.0  # that it costs to take a trial over, besides repeating its search
 
 
-@dataclass(frozen=True, eq=False)
-class WholeTrialResult:
-    """The ended trial, or else the refits that it got through, from which the driver goes on."""
-
+class StintResult(NamedTuple):
+    steps: int  # of the trial's progress so far
     refits: int
-    outcome: Outcome | None = None
-    tables: Packed | None = None
-    answers: list[dict[str, Any]] = field(default_factory=list)
+    tables: Packed | None = None  # if it has ended
+    answers: pa.Table | None = None  # or else this stint's, for the journal
+    handed_back: Sequence[Refit] = ()  # for the driver to spread over the workers
+    search_seconds: float = 0
+    home_of: Hashable = None  # the affinity of the next stint, for which this worker is now prepared
+
+
+@dataclass(eq=False)
+class _Paused:
+    routine: Routine[Outcome] = field(init=False)
+    jobs: Sequence[Any] = ()
+    results: list[Any] = field(default_factory=list)  # of the first of them
+    steps: int = 0
+    search_seconds: float = 0
+
+    def spent(self, steps: int) -> None:
+        self.steps += steps
+
+    def advance(self) -> None:
+        """To its next batch of jobs. At its end this raises `StopIteration`."""
+        start, failed = time.monotonic(), [each for each in self.results if isinstance(each, JobFailed)]
+        if failed:
+            self.jobs = self.routine.throw(failed[0])
+        else:
+            self.jobs = self.routine.send(self.results) if self.results else next(self.routine)
+        self.results, self.search_seconds = [], self.search_seconds + time.monotonic() - start
+
+    @property
+    def waiting(self) -> Sequence[Refit]:
+        return () if any(isinstance(each, JobFailed) for each in self.results) else self.jobs[len(self.results) :]
 
 
 @dataclass(frozen=True, eq=False)
-class WholeTrial(TrialJob):
-    """A job. It gives the trial back as soon as that proves slow, or a refit fails."""
+class Stint(TrialJob):
+    """A job: go on with a trial for about so many seconds. A worker that no longer holds the trial returns None."""
 
     trial: AttackTrial
     dispatch: Dispatch
-    seconds: float
+    name: str  # of the paused trial
+    earlier: Sequence[pa.Table] | None  # the journal, to start it from; None to go on with it
+    results: Sequence[Any] = ()  # of the jobs that were handed back
+    seconds: float = STINT_SECONDS
+    spread: bool = False  # whether to hand back a batch of several jobs, because other workers are idle
+    urgent: bool = False
+    loyalty: float = 0
 
     @property
     def affinity(self) -> Hashable:
-        return self.trial.dataset, self.trial.clusterer, self.trial.seed, 0
+        return self.name if self.earlier is None else (self.trial.dataset, self.trial.clusterer, self.trial.seed, 0)
 
     @property
     def family(self) -> Hashable:
-        return self.trial.dataset, self.trial.clusterer, self.trial.search, self.trial.budget
+        return self.trial.dataset, self.trial.clusterer, self.trial.search, self.trial.budget, self.spread
 
     @property
-    def refits(self) -> int:
-        return self.trial.refits
+    def time_limit(self) -> float | None:
+        limit = self.dispatch.limit_for(max(self.dispatch.job_size, 1))
+        return None if limit is None else limit + self.seconds
 
-    def run(self, host: RefitHost) -> WholeTrialResult:
-        trial, threat = self.trial, host.threat(self.trial)
-        strategy = strategy_of(SEARCHES[trial.search]) if trial.budget else None
-        procedure = partial(search_and_replay, threat, strategy, host.shared)
-        routine = run_trial(trial, procedure, self.dispatch, lambda spent: None, {})
-        done: list[tuple[Refit, list[Answer]]] = []
-        deadline, quickest = time.monotonic() + self.seconds, math.inf
+    def run(self, host: RefitHost) -> StintResult | None:
+        deadline, done = time.monotonic() + self.seconds, list[tuple[Refit, Any]]()
+        if not (paused := host.paused.pop(self.name, None) if self.earlier is None else self._start(host)):
+            return None
+        paused.results.extend(self.results)
         try:
-            jobs: Any = next(routine)
             while True:
-                for job in jobs:
-                    if time.monotonic() > deadline or (done and quickest * self.refits > self.seconds):
-                        return _unfinished(done)
-                    if isinstance(answers := attempt(job, host), JobFailed):
-                        return _unfinished(done)
-                    done.append((job, answers))
-                    quickest = min(quickest, answers[0].seconds)  # the first may have waited for a compiler
-                jobs = routine.send([answers for _, answers in done[-len(jobs) :]])
+                if not paused.waiting:
+                    paused.advance()
+                if (wide := self.spread and len(paused.waiting) > 1) or (done and time.monotonic() > deadline):
+                    break
+                paused.results.append(answers := attempt(job := paused.waiting[0], host))
+                done += [] if isinstance(answers, JobFailed) else [(job, answers)]
         except StopIteration as stop:
-            tables = Packed.of(records.trial_tables(stop.value, threat, pa.table(host.data.people.people()).schema))
-            return WholeTrialResult(sum(job.refits for job, _ in done), stop.value, tables)
+            tables = records.trial_tables(stop.value, host.threat(self.trial), host.row_schema)
+            return StintResult(paused.steps, sum(job.refits for job, _ in done), Packed.of(tables))
+        host.paused[self.name] = paused
+        if len(host.paused) > _MOST_PAUSED:
+            del host.paused[next(iter(host.paused))]
+        found = [record for job, answers in done for record in job.as_records(answers)]
+        return StintResult(
+            paused.steps, len(found), None, as_table(found) if found else None, paused.waiting if wide else (),
+            paused.search_seconds, self.name,
+        )  # fmt: skip
 
-    def record(self, result: WholeTrialResult, journal: Journal) -> None:
-        if result.answers:
-            journal.add(lambda: result.answers, sum(answer["seconds"] for answer in result.answers))
+    def _start(self, host: RefitHost) -> _Paused:
+        paused, strategy = _Paused(), host.searches.get(self.trial.search)
+        procedure = procedure_of(
+            self.trial, host.threat(self.trial), strategy.content if strategy else None, host.shared
+        )
+        paused.routine = run_trial(self.trial, procedure, self.dispatch, paused.spent, by_key(self.earlier or ()))
+        return paused
+
+    def record(self, result: StintResult | None, journal: Journal) -> None:
+        if result and (answers := result.answers):
+            journal.add(lambda: answers, self.seconds)
 
 
-def _unfinished(done: list[tuple[Refit, list[Answer]]]) -> WholeTrialResult:
-    answers = [record for job, answers in done for record in job.as_records(answers)]
-    return WholeTrialResult(len(answers), answers=answers)
+def delegate(
+    trial: AttackTrial, dispatch: Dispatch, context: Context, reached: Callable[[int], None]
+) -> Routine[Packed]:
+    """Its tables. `reached` hears of its steps so far. A stint that cannot be carried out raises `JobFailed`."""
+    assert context.journal
+    while True:
+        stint = Stint(trial, dispatch, secrets.token_hex(8), context.journal.tables())
+        while True:
+            trials, workers = context.load()
+            # A crowd is best served one trial after another. The last few take turns, so that they end together.
+            (result,) = yield [replace(
+                stint, seconds=STINT_SECONDS * (1 if workers < _MANY_WORKERS else 5), spread=trials < workers,
+                urgent=stint.earlier is None and trials > 2 * workers,
+            )]  # fmt: skip
+            if result is None:
+                break
+            reached(result.steps)
+            if result.tables:
+                return result.tables
+            try:
+                results = (yield result.handed_back) if result.handed_back else []
+            except JobFailed as error:
+                results = [error]
+            stint = replace(stint, earlier=None, results=results, loyalty=result.search_seconds + _MOVING_SECONDS)

@@ -2,17 +2,22 @@
 
 import hashlib
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
-from rfc.clustering import Prepared
+from rfc.checks import Categories
+from rfc.clustering import Clustering, Prepared
+from rfc.clustering.base import cluster_together
 from rfc.datasets.population import Population
 from rfc.errors import Refusal
 from rfc.execution import Journal, TrialJob
+from rfc.execution.journal import as_table
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.plugins import LazyPickle
@@ -34,22 +39,33 @@ class Dispatch(NamedTuple):
 
     job_size: int = 4
     time_limit: float | None = None  # for one query
+    stacks: bool = False  # whether those of several trials and seeds are fitted together, `job_size` at a time
 
     @classmethod
     def of(cls, victim: Victim, on_gpu: bool) -> Self:
-        return cls(victim.model.job_size(on_gpu), victim.time_limit)
+        return cls(victim.model.job_size(on_gpu), victim.time_limit, on_gpu and victim.model.stacks)
+
+    def limit_for(self, candidates: int) -> float | None:
+        """The clusterer interrupts itself where it can. This is for code that cannot be interrupted."""
+        return None if self.time_limit is None else self.time_limit * (candidates + 1) + _GRACE  # and `prepare`
 
 
 class RefitHost:
     """Lives in a worker. What it keeps only saves time."""
 
     def __init__(
-        self, data: AttackData, victims: LazyPickle, objectives: Mapping[str, LazyPickle], cache: Cache
-    ) -> None:
-        self.data, self._objectives, self._cache = data, objectives, cache
+        self, data: AttackData, victims: LazyPickle, objectives: Mapping[str, LazyPickle],
+        searches: Mapping[str, LazyPickle], cache: Cache,
+    ) -> None:  # fmt: skip
+        self.data, self.searches, self._objectives, self._cache = data, searches, objectives, cache
+        self.paused: dict[str, Any] = {}  # trials between their stints
         self._victims: Mapping[str, Victim] = victims.content
         self.shared: dict[str, Any] = {}  # for the searches that run here
         self.threat = lru_cache(_KEPT_VICTIMS)(lambda trial: trial.threat(data))
+
+    @cached_property
+    def row_schema(self) -> pa.Schema:
+        return pa.table(self.data.people.people()).schema
 
     @staticmethod
     def memory(people: Population, victims: Mapping[str, Victim]) -> int:
@@ -75,17 +91,25 @@ class RefitHost:
             return None
         return self._cache.get((job.trial.data_hash, None), partial(Silhouettes, X), Silhouettes.memory(len(X)))
 
-    def answer(self, job: "Refit") -> list[Answer]:
-        trial, people, classes = job.trial, self.data.people, self.data.classes
-        threat, seed, silhouettes = self.threat(trial), trial.victim_seed(job.replay), self._silhouettes(job)
-        victim, inputs = self._victims[trial.clusterer], map(threat.apply, job.candidates)
-        prepared = None if threat.changes_features else self._prepared(trial, seed)
+    def answer(self, jobs: Sequence["Refit"]) -> list[list[Answer]]:
+        """They are of one clusterer."""
+        asked: list[tuple[Prepared, Categories]] = []
+        seconds = 0.0
+        for job in jobs:
+            threat, seed = self.threat(job.trial), job.trial.victim_seed(job.replay)
+            prepared = None if threat.changes_features else self._prepared(job.trial, seed)
+            seconds -= time.perf_counter()
+            for each in map(threat.apply, job.candidates):
+                asked.append((prepared or self._victims[job.trial.clusterer].prepare(each, seed), each.groups))
+            seconds += time.perf_counter()
         start = time.perf_counter()
-        if prepared:
-            outcomes = prepared.cluster_batch(each.groups for each in inputs)
-        else:
-            outcomes = [victim.prepare(each, seed).cluster_batch([each.groups])[0] for each in inputs]
-        seconds = (time.perf_counter() - start) / len(outcomes)
+        outcomes = iter(cluster_together(asked))
+        seconds = (seconds + time.perf_counter() - start) / len(asked)
+        return [self._scored(job, list(islice(outcomes, len(job.candidates))), seconds) for job in jobs]
+
+    def _scored(self, job: "Refit", outcomes: Sequence[Clustering | Refusal], seconds: float) -> list[Answer]:
+        trial, people, classes = job.trial, self.data.people, self.data.classes
+        threat, silhouettes = self.threat(trial), self._silhouettes(job)
         answers, companions = [], [outcome.labels for outcome in outcomes if not isinstance(outcome, Refusal)]
         for outcome in outcomes:
             if isinstance(outcome, Refusal):
@@ -120,9 +144,15 @@ class Refit(TrialJob):
 
     @property
     def time_limit(self) -> float | None:
-        """The clusterer interrupts itself where it can. This is for code that cannot be interrupted."""
-        limit = self.dispatch.time_limit
-        return None if limit is None else limit * (len(self.candidates) + 1) + _GRACE  # one more for `prepare`
+        return self.dispatch.limit_for(len(self.candidates))
+
+    @property
+    def stack(self) -> Hashable:
+        return self.trial.clusterer if self.dispatch.stacks else None
+
+    @property
+    def stack_size(self) -> int:
+        return self.dispatch.job_size
 
     @property
     def affinity(self) -> Hashable:
@@ -137,14 +167,17 @@ class Refit(TrialJob):
         return len(self.candidates)
 
     def run(self, host: RefitHost) -> list[Answer]:
-        return host.answer(self)
+        return host.answer([self])[0]
+
+    def run_together(self, jobs: Sequence["Refit"], host: RefitHost) -> list[list[Answer]]:
+        return host.answer(jobs)
 
     def as_records(self, answers: list[Answer]) -> list[dict[str, Any]]:
         keys = (refit_key(self.replay, candidate, self.metrics) for candidate in self.candidates)
         return list(map(Answer.as_record, answers, keys))
 
     def record(self, answers: list[Answer], journal: Journal) -> None:
-        journal.add(partial(self.as_records, answers), sum(answer.seconds for answer in answers))
+        journal.add(lambda: as_table(self.as_records(answers)), sum(answer.seconds for answer in answers))
 
 
 def refit_key(replay: int, candidate: Candidate, metrics: list[str]) -> str:

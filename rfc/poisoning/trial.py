@@ -62,6 +62,10 @@ class AttackTrial(Trial):
         """Its queries, and then three conditions on each victim seed, or one if nobody lies."""
         return self.budget + (3 if self.budget else 1) * (self.replays + 1)
 
+    @property
+    def parallel(self) -> float:
+        return self.refits / (self.budget / math.ceil(self.batch_size / 4) + 3)
+
     def threat(self, data: AttackData) -> Threat:
         return data.selection.draw(data.people, self.fraction, self.seed, self.chooses)
 

@@ -1,7 +1,6 @@
 """An attack's trials as work for a runner."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,21 +8,21 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from rfc.execution import Context, Ended, Journal, Work
+from rfc.execution import Context, Tables, Work
+from rfc.execution.journal import by_key
 from rfc.metrics.objective import Objective
 from rfc.plugins import LazyPickle
 from rfc.poisoning import delegation, recheck, records
 from rfc.poisoning.data import AttackData
-from rfc.poisoning.fewest import seek_fewest
-from rfc.poisoning.loop import Procedure, run_trial, search_and_replay
+from rfc.poisoning.loop import run_trial
+from rfc.poisoning.procedures import procedure_of
 from rfc.poisoning.refits import Dispatch, RefitHost
-from rfc.poisoning.trial import FEWEST, NO_SEARCH, SUPPLIED, AttackTrial
+from rfc.poisoning.trial import FEWEST, NO_SEARCH, SUPPLIED, AttackTrial, Outcome
 from rfc.results.folder import FolderWriter
-from rfc.results.states import RunKind
+from rfc.results.states import RunKind, TrialStatus
 from rfc.runtime import Cache, JobFailed, Routine
 from rfc.search import SEARCHES
 from rfc.search.own import Strategy
-from rfc.threats import Threat
 from rfc.threats.selection import stated
 from rfc.victims import Victim
 
@@ -53,27 +52,30 @@ class AttackWork(Work[AttackTrial]):
     def own_code(self) -> list[LazyPickle]:
         return list(self.objectives.values())
 
+    @cached_property
+    def _travelling(self) -> dict[str, LazyPickle]:
+        """A user's search that cannot be sent to the workers runs in the driver."""
+        return {name: packed for name, each in self.searches.items() if (packed := LazyPickle(each)).travels}
+
     def host(self) -> Callable[[Cache], RefitHost]:
-        return partial(RefitHost, self.data, LazyPickle(self.victims), self.objectives)
+        return partial(RefitHost, self.data, LazyPickle(self.victims), self.objectives, self._travelling)
 
-    def run(self, trial: AttackTrial, context: Context) -> Routine[Ended]:
-        dispatch = Dispatch.of(self.victims[trial.clusterer], context.has_gpus)
-        earlier = context.journal.earlier if context.journal else {}
-        if context.delegate and not earlier and delegation.can_delegate(trial, dispatch):
-            with suppress(JobFailed):  # going query by query finds the one that fails
-                (result,) = yield [delegation.WholeTrial(trial, dispatch, delegation.QUICK_SECONDS)]
-                if result.outcome:
-                    context.spent(trial.steps)
-                    return Ended(result.outcome, result.tables)
-                earlier = {record["key"]: record for record in result.answers}
-        procedure = self._procedure(trial, threat := trial.threat(self.data), context.shared)
-        outcome = yield from run_trial(trial, procedure, dispatch, context.spent, earlier)
-        return Ended(outcome, records.trial_tables(outcome, threat, self.rows.schema))
-
-    def _procedure(self, trial: AttackTrial, threat: Threat, shared: dict[str, Any]) -> Procedure:
-        if trial.search == FEWEST:
-            return partial(seek_fewest, threat, stated(trial.selection)["floor"], shared)
-        return partial(search_and_replay, threat, self.searches.get(trial.search), shared)
+    def run(self, trial: AttackTrial, context: Context) -> Routine[Tables]:
+        dispatch, progress = Dispatch.of(self.victims[trial.clusterer], context.has_gpus), _Progress(context.spent)
+        own, failure = trial.search in self.searches and trial.search not in (*SEARCHES, SUPPLIED), None
+        # A GPU is filled with the queries of many trials at once, so those are steered from here.
+        if context.remote and not context.has_gpus and (not own or trial.search in self._travelling):
+            try:
+                tables = yield from delegation.delegate(trial, dispatch, context, progress.reached)
+                if not own or tables.status == TrialStatus.DONE:  # a user's search may need what only the driver has
+                    return tables
+            except JobFailed as error:
+                failure = None if own else error
+        threat, earlier = trial.threat(self.data), by_key(context.journal.tables() if context.journal else ())
+        procedure = procedure_of(trial, threat, self.searches.get(trial.search), context.shared)
+        routine = run_trial(trial, procedure, dispatch, progress.spent, earlier)
+        outcome = _failing(routine, failure) if failure else (yield from routine)
+        return records.trial_tables(outcome, threat, self.rows.schema)
 
     def packages(self) -> set[str]:
         used = {"zoopt": "racos" in self.searches, "nevergrad": "ngopt" in self.searches}
@@ -101,15 +103,42 @@ class AttackWork(Work[AttackTrial]):
     def recheck(self, trial: AttackTrial, writer: FolderWriter) -> Routine[bool]:
         name, threat = trial.spec()["trial"], trial.threat(self.data)
         dispatch = Dispatch.of(self.victims[trial.clusterer], on_gpu=False)
-        again = run_trial(trial, self._procedure(trial, threat, {}), dispatch, lambda steps: None, {})
+        procedure = procedure_of(trial, threat, self.searches.get(trial.search), {})
+        again = run_trial(trial, procedure, dispatch, lambda steps: None, {})
 
         def saved(table: str) -> pd.DataFrame:
             return writer.saved([name], table).to_pandas()
 
         if name not in writer.done:
-            return (yield from recheck.same_start(trial, again, [], Journal(writer, name).earlier))
+            return (yield from recheck.same_start(trial, again, [], by_key(writer.kept_answers(name))))
         if trial.search != FEWEST and not (yield from recheck.same_replay(trial, threat, dispatch, saved)):
             return False
         if trial.search in (*SEARCHES, NO_SEARCH, SUPPLIED):
             return True
         return (yield from recheck.same_start(trial, again, saved("queries").value.tolist(), {}))
+
+
+class _Progress:
+    """A trial that is started anew repeats its first steps, which count only once."""
+
+    def __init__(self, report: Callable[[int], None]) -> None:
+        self._report, self._reported, self._here = report, 0, 0
+
+    def reached(self, steps: int) -> None:
+        if steps > self._reported:
+            self._reported, news = steps, steps - self._reported
+            self._report(news)
+
+    def spent(self, steps: int) -> None:
+        self._here += steps
+        self.reached(self._here)
+
+
+def _failing(routine: Routine[Outcome], error: JobFailed) -> Outcome:
+    """The trial as far as its journal goes, and then that error."""
+    try:
+        next(routine)
+        while True:
+            routine.throw(error)
+    except StopIteration as stop:
+        return stop.value

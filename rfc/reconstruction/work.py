@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rfc.execution import Context, Ended, TrialJob, Work
+from rfc.execution import Context, Tables, TrialJob, Work
 from rfc.plugins import LazyPickle
 from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
@@ -50,13 +50,13 @@ class AuditWork(Work[LeakageTrial]):
     def host(self) -> Callable[[Cache], Subject]:
         return partial(_same, self._subject)
 
-    def run(self, trial: LeakageTrial, context: Context) -> Routine[Ended]:
+    def run(self, trial: LeakageTrial, context: Context) -> Routine[Tables]:
         try:
             (found,) = yield [_AuditJob(trial)]
         except JobFailed as error:
             found = error
         context.spent(1)
-        return Ended(found, _tables(self._subject, trial, found, self.rows.schema))
+        return _tables(self._subject, trial, found, self.rows.schema)
 
     def packages(self) -> set[str]:
         return {"fairlearn", *["torch"] * any(victim.model.uses_torch for victim in self.victims.values())}

@@ -19,7 +19,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rfc.runtime.backlog import Backlog, Task
 from rfc.runtime.placement import Bundle, off_gpu_nodes
-from rfc.runtime.pool import Job, JobFailed, Usage, attempt, count_usage
+from rfc.runtime.pool import Job, JobFailed, Usage, attempt_all, count_usage
 from rfc.runtime.private import check_alive
 from rfc.threads import RESERVED_GPUS
 
@@ -29,7 +29,7 @@ _GATHERING = 5.0  # seconds that the first worker waits for those that started w
 _ROUND = 1.0  # seconds between looks at the cluster
 # A call costs the driver more than all else in a query, so quick jobs share one.
 _CALL_SECONDS, _CALL_JOBS = 2.0, 12
-_LARGE_POOL = 8  # from here on, more routines run, so that there are jobs to share calls
+_LARGE_POOL = 8  # from here on, more routines run, so that there are jobs to share calls. So do GPUs' stacks
 
 
 class Worker:
@@ -45,11 +45,7 @@ class Worker:
 
     def run_all(self, jobs: bytes) -> bytes:
         """Each job's result, seconds and CPU seconds. Small arrays travel quicker pickled than as Ray's buffers."""
-        results = []
-        for job in pickle.loads(jobs):
-            start, cpu = time.perf_counter(), time.process_time()
-            results.append((attempt(job, self._host), time.perf_counter() - start, time.process_time() - cpu))
-        return cloudpickle.dumps(results)
+        return cloudpickle.dumps(attempt_all(pickle.loads(jobs), self._host))
 
 
 @dataclass(eq=False)
@@ -127,12 +123,22 @@ class ActorPool:
 
     def window(self, gpu: bool) -> int:
         workers = self._up[gpu] or self._up.total() or self.size or 1
-        return workers * (3 if workers < _LARGE_POOL else 2 * _CALL_JOBS)
+        return workers * (2 * _CALL_JOBS if workers >= _LARGE_POOL or (gpu and self._up[gpu]) else 3)
+
+    def foresee(self, seconds: float, parallel: float) -> None:
+        """It takes what fits anyway."""
+
+    def is_open(self) -> bool:
+        """Whether its workers take jobs yet. This does not wait."""
+        while not self._events.empty():
+            self._handle(*self._events.get())
+        return time.monotonic() >= self._opens
 
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         gpu = getattr(job, "wants_gpu", False)
         self._jobs[gpu] += 1
-        self._backlogs[gpu].add(Task(job, ticket, next(self._order)))
+        order, loyalty = -1 if getattr(job, "urgent", False) else next(self._order), getattr(job, "loyalty", 0)
+        self._backlogs[gpu].add(Task(job, ticket, order, loyal_until=loyalty and time.monotonic() + loyalty))
         if worker is not None:
             self._backlogs[gpu].settle(worker, job.affinity)
 
@@ -192,27 +198,40 @@ class ActorPool:
         if time.monotonic() < self._opens:
             return
         for load, steal in [(0, False), (0, True), (1, False)]:
-            for slot in [slot for slot in self._with_room.values() if len(slot.calls) == load]:
+            in_vain = set()  # the kinds of worker for which there was nothing to steal
+            # The worker that ended a call last comes first, because the next job is most likely its own.
+            for slot in [slot for slot in reversed(self._with_room.values()) if len(slot.calls) == load]:
                 if not any(self._backlogs.values()):
                     return
                 # A second call saves the wait for the driver, which matters only after a quick one.
-                if not (load and sum(map(self._estimate, slot.calls[0])) > _CALL_SECONDS):
-                    self._feed(slot, steal)
+                if slot.gpu in in_vain or (load and sum(map(self._estimate, slot.calls[0])) > _CALL_SECONDS):
+                    continue
+                if tasks := self._next_call(slot, steal):
+                    self._send(slot, tasks)
+                elif steal:
+                    in_vain.add(slot.gpu)
 
-    def _feed(self, slot: _Slot, steal: bool) -> None:
+    def _next_call(self, slot: _Slot, steal: bool) -> list[Task]:
         heads = [(self._backlogs[kind].peek(slot.number, steal), self._backlogs[kind]) for kind in self._kinds(slot)]
         offers = [(task, backlog) for task, backlog in heads if task]
         if not offers:
-            return
+            return []
         first, backlog = min(offers, key=lambda offer: offer[0].order)
-        share = min(self._jobs.total() // (2 * self._up.total()), _CALL_JOBS)  # two calls for each worker
         backlog.take(slot.number, first)
+        if first.suspect:
+            return [first]
+        if getattr(first.job, "stack", None) is not None:
+            return backlog.stack_on(slot.number, first, math.ceil(self._jobs[True] / max(self._up[True], 1)))
+        share = min(self._jobs.total() // (2 * self._up.total()), _CALL_JOBS)  # two calls for each worker
         tasks, seconds = [first], self._estimate(first)
-        while len(tasks) < share and not first.suspect and (task := backlog.peek(slot.number, False)):
+        while len(tasks) < share and (task := backlog.peek(slot.number, False)):
             if task.suspect or (seconds := seconds + self._estimate(task)) > _CALL_SECONDS:
                 break
             backlog.take(slot.number, task)
             tasks.append(task)
+        return tasks
+
+    def _send(self, slot: _Slot, tasks: list[Task]) -> None:
         slot.calls.append(tasks)
         if len(slot.calls) == 1:
             self._start_clock(slot)
@@ -242,10 +261,12 @@ class ActorPool:
             assert slot.node
             slot.calls.remove(tasks)
             self._start_clock(slot)
-            self._with_room[slot.number] = slot
+            self._with_room[slot.number] = self._with_room.pop(slot.number, slot)
             for task, (result, seconds, cpu_seconds) in zip(tasks, pickle.loads(future.result()), strict=True):
                 if (family := getattr(task.job, "family", None)) is not None:
                     self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
+                if (affinity := getattr(result, "home_of", None)) is not None:
+                    self._backlogs[False].settle(slot.number, affinity)
                 count_usage(self.usage[slot.node], task.job, result, cpu_seconds)
                 self._end(slot.number, task, result)
 

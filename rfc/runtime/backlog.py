@@ -1,5 +1,6 @@
 """Jobs that wait for a worker, and which worker should have which."""
 
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ class Task:
     order: int
     deaths: int = 0
     suspect: bool = False  # it was in a call that ended its worker, so it now travels alone
+    loyal_until: float = 0  # the time before which only a worker that is prepared for it may take it
 
 
 class Backlog:
@@ -46,7 +48,26 @@ class Backlog:
             heads.append(self._queues[next(iter(self._homeless))][0])
         if heads:
             return min(heads, key=lambda task: task.order)
-        return max(self._queues.values(), key=len)[0] if steal and self._queues else None
+        now = time.monotonic()
+        free = [queue for queue in self._queues.values() if queue[0].loyal_until <= now] if steal else []
+        return max(free, key=len)[0] if free else None
+
+    def stack_on(self, worker: int, first: Task, most: int) -> list[Task]:
+        """`first`, and others of its stack, which are taken. Those that another worker is prepared for come last."""
+        job: Any = first.job
+        tasks, room = [first], job.stack_size - job.refits
+
+        def turn(task: Task) -> tuple[bool, int]:
+            return task.job.affinity in self._homes and task.job.affinity not in self._recent[worker], task.order
+
+        while len(tasks) < most:
+            heads: list[Any] = [queue[0] for queue in self._queues.values() if not queue[0].suspect]
+            fitting = [each for each in heads if getattr(each.job, "stack", 0) == job.stack and each.job.refits <= room]
+            if not fitting:
+                break
+            self.take(worker, task := min(fitting, key=turn))
+            tasks, room = [*tasks, task], room - task.job.refits
+        return tasks
 
     def take(self, worker: int, task: Task) -> None:
         """Remove the task that `peek` gave."""

@@ -1,12 +1,17 @@
 """Opening the pool that a run asks for. Ray is imported only if it has actors."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rfc.runtime.pool import GpuRequest, InProcessPool, Pool
+from rfc.runtime.joining import JoiningPool
+from rfc.runtime.pool import GpuRequest, InProcessPool, Pool, local_workers, resolve_address
+
+if TYPE_CHECKING:
+    from rfc.runtime.actors import ActorPool
 
 _AUTOSCALER_PATIENCE = 900.0  # seconds for a new node to start and pull its image
 
@@ -24,11 +29,27 @@ def open_pool(
 ) -> Iterator[Pool]:
     """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
 
-    With None, the pool grows with the cluster. With `autoscale` it asks for more than fits, up to `workers`.
+    With None, the pool grows with the cluster, and a private Ray is started only once that will pay. With `autoscale`
+    it asks for more than fits, up to `workers`.
     """
     if workers == 0:
         yield InProcessPool(make_host())
         return
+    actors = partial(_actors, make_host, workers, address, resources, useful, gpus, autoscale)
+    has_ray = resolve_address(address) != "local" or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+    with ExitStack() as stack:
+        if workers or has_ray or autoscale or gpus or set(resources) != {"CPU"}:
+            yield stack.enter_context(actors())
+        else:
+            cores = max(int(local_workers(None, None) / resources["CPU"]), 1)
+            yield JoiningPool(InProcessPool(make_host()), lambda: stack.enter_context(actors()), cores)
+
+
+@contextmanager
+def _actors(
+    make_host: Callable[[], Any], workers: int | None, address: str | None, resources: Mapping[str, float], useful: int,
+    gpus: GpuRequest | None, autoscale: bool,
+) -> Iterator["ActorPool"]:  # fmt: skip
     from rfc.runtime.actors import ActorPool
     from rfc.runtime.connection import connect
     from rfc.runtime.placement import choose_bundles, demanded, fitting, live_nodes, reserve

@@ -3,7 +3,8 @@
 import os
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 import joblib
@@ -17,6 +18,11 @@ class Job(Protocol):
 
     It may also have `wants_gpu`, a `time_limit` in seconds, after which its actor is ended, a `family` of jobs that
     take about as long, and a count of `refits`, which its result may correct.
+
+    A job that goes on from state in one worker has the affinity that an earlier result named as its `home_of`. No other
+    worker takes it for `loyalty` seconds, and if it is `urgent` it goes before older ones.
+
+    Jobs with an equal `stack` can run as one, through `run_together(jobs, host)`, up to `stack_size` refits in all.
     """
 
     @property
@@ -37,6 +43,21 @@ def attempt(job: Job, host: Any) -> Any:
         return JobFailed(f"{type(error).__name__}: {error}")
 
 
+def attempt_all(jobs: Sequence[Any], host: Any) -> list[tuple[Any, float, float]]:
+    """Each one's result, seconds and CPU seconds. If a stack fails, its jobs run one by one, to find which does."""
+    found: list[tuple[Any, float, float]] = []
+    start, cpu = time.perf_counter(), time.process_time()
+    if len(jobs) > 1 and len(stacks := {getattr(job, "stack", None) for job in jobs}) == 1 and None not in stacks:
+        with suppress(Exception):
+            results = jobs[0].run_together(jobs, host)
+            shares = (time.perf_counter() - start) / len(jobs), (time.process_time() - cpu) / len(jobs)
+            return [(result, *shares) for result in results]
+    for job in jobs:
+        start, cpu = time.perf_counter(), time.process_time()
+        found.append((attempt(job, host), time.perf_counter() - start, time.process_time() - cpu))
+    return found
+
+
 def count_usage(usage: Any, job: Job, result: Any, cpu_seconds: float) -> None:
     usage["jobs"] += 1
     usage["refits"] += getattr(result, "refits", getattr(job, "refits", 0))
@@ -53,7 +74,10 @@ class GpuRequest(NamedTuple):
 
 class Pool(Protocol):
     usage: Usage
-    remote: bool  # whether sending a job costs the driver time
+
+    @property
+    def remote(self) -> bool:
+        """Whether sending a job costs the driver time."""
 
     @property
     def size(self) -> int: ...
@@ -63,6 +87,9 @@ class Pool(Protocol):
 
     def window(self, gpu: bool) -> int:
         """How many routines of that kind keep the workers busy."""
+
+    def foresee(self, seconds: float, parallel: float) -> None:
+        """About so much work is left for one process, and so many workers could share it."""
 
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
         """The pool chooses the worker, and prefers the one that is named."""
@@ -78,16 +105,19 @@ class InProcessPool:
     def __init__(self, host: Any) -> None:
         self.usage: Usage = defaultdict(Counter)
         self._host = host
-        self._queue: deque[tuple[Job, Any]] = deque()
+        self.waiting: deque[tuple[Job, Any]] = deque()
 
     def window(self, gpu: bool) -> int:
         return 1
 
+    def foresee(self, seconds: float, parallel: float) -> None:
+        """It stays as it is."""
+
     def submit(self, worker: int | None, job: Job, ticket: Any) -> None:
-        self._queue.append((job, ticket))
+        self.waiting.append((job, ticket))
 
     def wait(self) -> tuple[int, Any, Any]:
-        (job, ticket), start = self._queue.popleft(), time.process_time()
+        (job, ticket), start = self.waiting.popleft(), time.process_time()
         result = attempt(job, self._host)
         count_usage(self.usage["driver"], job, result, time.process_time() - start)
         return 0, ticket, result

@@ -25,7 +25,9 @@ class TrialSpec(Spec):
 class RunSpec(Spec):
     """Where trials run and are kept. None of it changes their results."""
 
-    workers: Natural | None = option(None, "N", int, "Ray actors; 0 runs without Ray. Default: one per CPU.")
+    workers: Natural | None = option(
+        None, "N", int, "Ray actors; 0 runs without Ray. Default: one per CPU, once that will pay."
+    )
     address: str | None = option(None, "ADDR", str, "A Ray cluster to join. Default: a private local one.")
     out: Any = option(
         None, "DIR", str, "A folder, or an address such as s3://bucket/run, to keep the run in. Repeating resumes it."

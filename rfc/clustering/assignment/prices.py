@@ -1,9 +1,11 @@
 """Approximate prices, by Newton steps on the softmin-smoothed dual of the fair assignment."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from rfc import stages
 from rfc.clustering.assignment import softmin
 from rfc.clustering.assignment.newton import projected_step
 
@@ -91,8 +93,10 @@ class Dual:
 
     def sharpen(self) -> None:
         """Cool until few rows are in doubt, or until those that are must be ties."""
+        first = self._doubt
         while self._doubt > self.multipliers.size and self.temperature > _COLDEST * self.spread:
             before = self._doubt
+            stages.report("settling who goes where", math.log(first / before), math.log(first / self.multipliers.size))
             self.temperature /= _COOLING
             self._ascend(np.inf)
             if self._doubt > 0.8 * before:

@@ -37,7 +37,7 @@ def _next_radius(total: float, radii: np.ndarray, savings: np.ndarray) -> float:
     So prices that rule out one radius also rule out every larger one at which the rows' cheapest choices sum to more.
     """
     order = np.argsort(radii)
-    enough = np.searchsorted(savings[order].cumsum(), total * (1 - 1e-9) - TOLERANCE)
+    enough = int(np.searchsorted(savings[order].cumsum(), total * (1 - 1e-9) - TOLERANCE))
     return float(radii[order[min(enough, len(order) - 1)]])
 
 

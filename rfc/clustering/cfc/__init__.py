@@ -51,7 +51,7 @@ class ConsensusFairClustering(CFCParams):
         n_epochs_, n_retries_: The epochs of the training that was kept, and the times that it trained again.
     """
 
-    uses_torch = True
+    uses_torch = stacks = True
 
     @classmethod
     def for_dataset(cls, name: str, **params: Any) -> Self:

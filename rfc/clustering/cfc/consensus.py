@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from rfc import stages
 from rfc.clustering import lloyd
 from rfc.clustering.geometry import squared_norms
 
@@ -45,6 +46,8 @@ def basic_partitions(X: np.ndarray, k: int, count: int, rng: np.random.Generator
     for run in range(count):
         part = X[:, np.sort(rng.permutation(n_features)[: (n_features + 1) // 2])]
         rows = rng.permutation(n_rows)[: max(min(n_rows // 2, _MOST_ROWS), k)]
-        centres = lloyd.best_of_starts(part[rows], k, 1, rng)[1]
+        with stages.listening(None):
+            centres = lloyd.best_of_starts(part[rows], k, 1, rng)[1]
         partitions[:, run] = (squared_norms(centres) - 2 * part @ centres.T).argmin(axis=1)
+        stages.report("finding the consensus", run + 1, count)
     return partitions

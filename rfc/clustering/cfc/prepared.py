@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,17 @@ class PreparedCFC:
     seed: int
 
     def __call__(self, groups: np.ndarray) -> Clustering:
-        (outcome,) = self.batch([groups])
+        (outcome,) = self.together([(self, groups)])
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome
 
-    def batch(self, candidates: Sequence[np.ndarray]) -> list[Clustering | Refusal]:
+    def together(self, asked: Sequence[tuple["PreparedCFC", np.ndarray]]) -> list[Clustering | Refusal]:
         outcomes: dict[int, Clustering | Refusal] = {}
         references = {}
-        for place, groups in enumerate(candidates):
+        for place, (prepared, groups) in enumerate(asked):
             try:
-                references[place] = self._reference(groups)
+                references[place] = prepared._reference(groups)
             except Refusal as refusal:
                 outcomes[place] = refusal
         best: dict[int, tuple[float, np.ndarray, int]] = {}
@@ -53,15 +54,15 @@ class PreparedCFC:
         for attempt in range(retries + 1):
             if not waiting:
                 break
-            trained = self._train([candidates[at] for at in waiting], [references[at][1] for at in waiting], attempt)
+            trained = self._train([(*asked[at], references[at][1]) for at in waiting], attempt)
             for place, (labels, epochs) in zip(waiting, trained, strict=True):
-                groups = candidates[place]
+                groups = asked[place][1]
                 balance = counts.balance(counts.count_table(labels, groups, groups.max() + 1))
                 if place not in best or balance > best[place][0]:
                     best[place] = balance, labels, epochs
                 outcomes[place] = self._clustering(*best[place], attempt, *references[place])
             waiting = [place for place in waiting if best[place][0] < floor]
-        return [outcomes[place] for place in range(len(candidates))]
+        return [outcomes[place] for place in range(len(asked))]
 
     def _reference(self, groups: np.ndarray) -> tuple[str, np.ndarray]:
         if self.model.reference_labels is not None:
@@ -75,22 +76,31 @@ class PreparedCFC:
         return last, self.references[last].solve(groups).labels
 
     def _train(
-        self, groups: list[np.ndarray], references: list[np.ndarray], attempt: int
+        self, asked: Sequence[tuple["PreparedCFC", np.ndarray, np.ndarray]], attempt: int
     ) -> list[tuple[np.ndarray, int]]:
+        """Each candidate comes with what was prepared for its seed, its groups and its J."""
         import torch
 
         from rfc.clustering.cfc import training
 
         model, device = self.model, training.choose_device(self.model.device)
-        seed = int(np.random.SeedSequence([self.seed, attempt]).generate_state(1)[0])
         # On a CPU stacking gains nothing, and would make the last digits depend on a candidate's company.
         size = model.job_size(device.type == "cuda")
         trained: list[tuple[np.ndarray, int]] = []
         with training.torch_threads(model.n_threads), torch.enable_grad():
-            X, neighbours = torch.tensor(self.X, device=device), training.Neighbours(self.consensus, device)
-            for start in range(0, len(groups), size):
-                stacks = np.array(groups[start : start + size]), np.array(references[start : start + size])
-                trained += zip(*training.Trainer(X, neighbours, *stacks, model, seed).run(), strict=True)
+            # Where lies change the features, only the candidates with the very same ones share a stack.
+            for _, alike in groupby(asked, key=lambda each: id(each[0].X)):
+                waiting = list(alike)
+                X = torch.tensor(waiting[0][0].X, device=device)
+                for start in range(0, len(waiting), size):
+                    prepared, groups, references = zip(*waiting[start : start + size], strict=True)
+                    seeds = [
+                        int(np.random.SeedSequence([each.seed, attempt]).generate_state(1)[0]) for each in prepared
+                    ]
+                    consensus = {seed: each.consensus for seed, each in zip(seeds, prepared, strict=True)}
+                    neighbours = {seed: training.Neighbours(each, device) for seed, each in consensus.items()}
+                    trainer = training.Trainer(X, neighbours, np.array(groups), np.array(references), model, seeds)
+                    trained += zip(*trainer.run(), strict=True)
         return trained
 
     def _clustering(

@@ -1,11 +1,11 @@
 """CFC's second stage: train an encoder and k centres, for several candidates in one pass.
 
-The candidates have their own weights, stacked along the first axis. They share the initial values, the dropout masks
-and the batches, so each ends as it would alone. The host waits for the device only when it checks for an early stop.
+The candidates have their own weights, stacked along the first axis. A candidate's seed decides its initial values, its
+dropout masks and its batches, so each ends as it would alone. The host waits for the device only once in many epochs.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from rfc import stages
 from rfc.clustering.cfc import losses
 from rfc.clustering.cfc.consensus import Consensus
 from rfc.clustering.cfc.params import CFCParams
@@ -64,18 +65,15 @@ class Neighbours:
 class Network(torch.nn.Module):
     """Linear, GELU, layer norm, dropout, linear; and the centres."""
 
-    def __init__(self, candidates: int, n_features: int, width: int, k: int, rng: np.random.Generator) -> None:
+    def __init__(self, initial: Sequence[Sequence[np.ndarray]]) -> None:
+        """Each candidate's two layers and its centres."""
         super().__init__()
-
-        def stacked(values: np.ndarray) -> torch.nn.Parameter:
-            return torch.nn.Parameter(torch.tensor(values, dtype=torch.float32).repeat(candidates, 1, 1))
-
-        def glorot(rows: int, columns: int) -> torch.nn.Parameter:
-            return stacked(math.sqrt(6 / (rows + columns)) * rng.uniform(-1, 1, (rows, columns)))
-
-        self.first, self.second, self.centres = glorot(n_features, width), glorot(width, width), glorot(k, width)
-        self.first_bias, self.second_bias, self.shift = (stacked(np.zeros((1, width))) for _ in range(3))
-        self.gain = stacked(np.ones((1, width)))
+        self.first, self.second, self.centres = (
+            torch.nn.Parameter(torch.tensor(np.array(each), dtype=torch.float32)) for each in zip(*initial, strict=True)
+        )
+        self.first_bias, self.second_bias, self.shift, self.gain = (
+            torch.nn.Parameter(torch.full_like(self.second[:, :1], value)) for value in (0, 0, 0, 1)
+        )
 
     def forward(self, X: Tensor, kept: Tensor | None = None) -> Tensor:
         """The embedding, shape (candidates, rows, width). `kept` is the scaled dropout mask."""
@@ -92,25 +90,55 @@ class Network(torch.nn.Module):
         return torch.cat(blocks, dim=1)
 
 
+class _Stream:
+    """All that one seed decides."""
+
+    def __init__(self, seed: int, neighbours: Neighbours, X: Tensor, settings: CFCParams) -> None:
+        self.neighbours, self._X, self._settings = neighbours, X, settings
+        self._random, self._rng = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
+        shapes = [(X.shape[1], settings.width), (settings.width, settings.width), (settings.n_clusters, settings.width)]
+        self.initial = [math.sqrt(6 / sum(shape)) * self._rng.uniform(-1, 1, shape) for shape in shapes]  # Glorot's
+        # Drawing every epoch's dropout mask would take a tenth of its time. Each is a random window on this stream.
+        self._window = min(len(X), settings.max_rows) * settings.width
+        draws = self._rng.random(self._window + _MASKS)
+        self._masks = torch.tensor((draws >= settings.dropout) / (1 - settings.dropout)).to(X)
+
+    def epochs(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Each epoch's rows, its dropout mask, and the weights within its batch.
+
+        The rows are that batch, or for large data a sample that begins with it. They are drawn on the host, many epochs
+        at a time, so every device meets the same ones.
+        """
+        settings, n_rows = self._settings, len(self._X)
+        while True:
+            orders = [torch.randperm(n_rows, generator=self._random) for _ in range(min(CHECK_EVERY, settings.epochs))]
+            if n_rows > settings.max_rows:
+                drawn = torch.stack([order[: settings.max_rows] for order in orders])
+            else:
+                drawn = torch.stack([order[: settings.batch_size] for order in orders]).sort().values
+            for rows in drawn.to(self._X.device):
+                start = self._rng.integers(_MASKS)
+                mask = self._masks[start : start + self._window].view(-1, settings.width)
+                yield rows, mask, self.neighbours(rows[: settings.batch_size])
+
+
 class Trainer:
-    """`groups` and `references` (J) hold codes, shape (candidates, n_rows)."""
+    """`groups` and `references` (J) hold codes, shape (candidates, n_rows). `neighbours` go by their `seeds`."""
 
     def __init__(
         self,
         X: Tensor,
-        neighbours: Neighbours,
+        neighbours: Mapping[int, Neighbours],
         groups: np.ndarray,
         references: np.ndarray,
         settings: CFCParams,
-        seed: int,
+        seeds: Sequence[int],
     ) -> None:
-        self._X, self._neighbours, self._settings = X, neighbours, settings
+        self._X, self._settings, self._seeds = X, settings, seeds
         self._members, self._references = _one_hot(groups, X), _one_hot(references, X)
-        self._random, self._rng = torch.Generator(X.device).manual_seed(seed), np.random.default_rng(seed)
-        self.network = Network(len(groups), X.shape[1], settings.width, settings.n_clusters, self._rng).to(X)
-        # Drawing every epoch's dropout mask would take a tenth of its time. Each is a random window on this stream.
-        draws = self._rng.random(min(len(X), settings.max_rows) * settings.width + _MASKS)
-        self._masks = torch.tensor((draws >= settings.dropout) / (1 - settings.dropout)).to(X)
+        streams = {seed: _Stream(seed, neighbours[seed], X, settings) for seed in set(seeds)}
+        self._epochs = {seed: stream.epochs() for seed, stream in streams.items()}
+        self.network = Network([streams[seed].initial for seed in seeds]).to(X)
         self._optimiser = torch.optim.Adam(
             self.network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
@@ -118,18 +146,22 @@ class Trainer:
     def loss(self) -> Tensor:
         """One epoch's loss for each candidate. Large data takes part by a fresh sample."""
         settings, X, members, J = self._settings, self._X, self._members, self._references
-        order = torch.randperm(len(X), generator=self._random, device=X.device)
-        batch = places = order[: settings.batch_size].sort().values
-        if len(X) > settings.max_rows:
-            rows = order[: settings.max_rows]
-            X, members, J = X[rows], members[:, :, rows], J[:, :, rows]
-            places = torch.arange(min(len(batch), len(rows)), device=X.device)
-            batch = rows[places]
-        start = self._rng.integers(_MASKS)
-        z = self.network(X, self._masks[start : start + len(X) * settings.width].view(len(X), -1))
+        drawn = {seed: next(epochs) for seed, epochs in self._epochs.items()}
+        rows, masks, weights = (
+            torch.stack(each) if len(drawn) > 1 else each[0][None]  # one seed's are shared, not copied
+            for each in zip(*(drawn[seed] for seed in self._seeds), strict=True)
+        )
+        if sampled := len(X) > settings.max_rows:
+            X, members, J = X[rows], *(each.take_along_dim(rows[:, None], 2) for each in (members, J))
+        z = self.network(X, masks)
+        if sampled:
+            batch = z[:, : settings.batch_size]
+        else:
+            places = rows + len(X) * torch.arange(len(z), device=X.device)[:, None]
+            batch = z.flatten(0, 1).index_select(0, places.flatten()).view(len(z), -1, settings.width)
         P = losses.soft_assignments(z, self.network.centres)
         return (
-            losses.contrastive(z.index_select(1, places), self._neighbours(batch), settings.tau)
+            losses.contrastive(batch, weights, settings.tau)
             + settings.alpha * losses.fair(P, members)
             + settings.beta * losses.structure(P, J, members)
         )
@@ -149,6 +181,7 @@ class Trainer:
         calm, epochs = torch.zeros_like(labels[:, 0]), torch.zeros_like(labels[:, 0])
         for epoch in range(1, settings.epochs + 1):
             self.step()
+            stages.report("training", epoch, settings.epochs)
             if epoch == settings.epochs or (settings.tol and epoch % CHECK_EVERY == 0):
                 running, now = calm < 2, self.network.labels(self._X)
                 still = (now != labels).float().mean(-1) < settings.tol

@@ -1,0 +1,1 @@
+"""Whole commands and fits, each beside the release in one run."""
