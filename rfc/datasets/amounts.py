@@ -1,21 +1,17 @@
 """Numbers as people write them: with separators, units, and brackets for a minus."""
 
 import re
-from functools import cached_property
+from functools import cache
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from price_parser import Price
+
+from rfc.datasets.shapes import shapes_of, with_digits
+from rfc.datasets.text import as_floats, contains, distinct, matches, replaced
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _THOUSANDS = {".": ",", ",": "."}
-_UNIT = r"\pL{0,3}\p{Sc}|%|[\pL/°][\pL/°.]{0,7}"
-_PARTS = (
-    rf"^(?P<open>[-+( ]*)(?P<before>{_UNIT}|)(?P<space> ?)(?P<figure>[-+( ]*[\d.,][\d.,{_SPACERS}]*?\)?|-)"
-    rf" ?(?P<after>(?:{_UNIT})[23]?|)(?P<close>[-)]?)$"
-)
 _BARE = rf"[-+()\d.,{_SPACERS}]*"
 _SIGN = re.compile(r"[^\w/°.]")  # in a unit, that of a currency or a percentage
 _FEW = 10  # so many values with one word, as in "Tier 1" to "Tier 4", are categories
@@ -26,64 +22,107 @@ def _number_pattern(decimal: str, thousands: str) -> str:
     return rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?"
 
 
+def _parts_pattern(letters: str, signs: str) -> str:
+    unit = rf"[{letters}]{{0,3}}[{signs}]|%|[{letters}/°][{letters}/°.]{{0,7}}"
+    return (
+        rf"^(?P<open>[-+( ]*)(?P<before>{unit}|)(?P<space> ?)(?P<figure>[-+( ]*[0-9.,][0-9.,{_SPACERS}]*?\)?|-)"
+        rf" ?(?P<after>(?:{unit})[23]?|)(?P<close>[-)]?)$"
+    )
+
+
+# The letters of all scripts take far longer to compile than most columns take to match.
+_PARTS, _LATIN_PARTS = _parts_pattern(r"\pL", r"\p{Sc}"), _parts_pattern("A-Za-z", "$€£¥")
 _PATTERNS = {decimal: _number_pattern(decimal, thousands) for decimal, thousands in _THOUSANDS.items()}
 
 
 class Amounts:
-    """A column's distinct values, as `written` and as lower-case `keys`, read as numbers in one unit."""
+    """A column's distinct values, as `written` and as lower-case `keys`, read as numbers in one unit.
 
-    def __init__(self, written: pd.Series, keys: pd.Series, expected: bool = False) -> None:
+    The patterns tell only a figure's first digit from another, so they are tried on the values' shapes.
+    """
+
+    def __init__(self, written: pa.Array, keys: pa.Array, expected: bool = False) -> None:
         """If numbers are `expected`, a few values are enough to show their unit."""
-        keys = keys.str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-", regex=True)
-        # Taking a value apart is slow, so it is done only for those that have both a figure and a unit.
-        bare, text = keys.str.fullmatch(_BARE).to_numpy(), pa.array(keys)
-        some = np.flatnonzero(np.asarray(pc.match_substring_regex(text, _PARTS)) & ~bare)
-        figures, priced, self.with_unit = keys, np.zeros(len(keys), bool), np.zeros(len(keys), bool)
-        if some.size:
-            found = pc.extract_regex(text.take(some), _PARTS)
-            parts = pd.DataFrame({each.name: pc.struct_field(found, each.name).to_pandas() for each in found.type})
-            units = parts.before + parts.after
-            if (unit := _unit_of(parts, units, 0 if expected else _FEW)) is not None:
-                self.with_unit[some] = True
-                if _is_money(unit) or not keys[bare].str.contains(r"\d").any():  # unlike 950 and 1.2k
-                    priced[some], figures = units == unit, keys.copy()
-                    without = (parts.open + parts.figure + parts.close).str.replace(r"([-+(]) +", r"\1", regex=True)
-                    figures[priced] = without[units == unit].to_numpy()
+        self._keys = keys
+        self._shape, shapes = distinct(shapes_of(keys))
+        shapes = replaced(shapes, "[\N{MINUS SIGN}\N{EN DASH}]", "-")
+        figures, priced, with_unit = _without_unit(shapes, np.bincount(self._shape), 0 if expected else _FEW)
+        self.with_unit = with_unit[self._shape]
         # The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals.
-        grouped = figures.str.contains(rf"\d[.,{_SPACERS}]\d{{3}}\b").any()
-        padded = written.astype("str").str.contains(r"\s$" if grouped else r"\s\s$")
-        self.zeros = ((figures == "-") & (priced | padded)).to_numpy()
-        self.figures = figures.mask(self.zeros, "0").str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
+        self.zeros = matches(figures, "-")[self._shape]
+        if self.zeros.any():
+            grouped = contains(figures, rf"\d[.,{_SPACERS}]\d{{3}}(?:$|[^\pL\pN_])").any()
+            dashes = written.filter(self.zeros).to_pylist()
+            padded = np.array([dash[-1 if grouped else -2 :].isspace() for dash in dashes])
+            self.zeros[self.zeros.copy()] = priced[self._shape[self.zeros]] | padded
+        self._figures = replaced(figures, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
+        # For each decimal mark, the values that it reads as numbers.
+        self.fits = {mark: matches(self._figures, each)[self._shape] | self.zeros for mark, each in _PATTERNS.items()}
 
-    @cached_property
-    def fits(self) -> dict[str, np.ndarray]:
-        """For each decimal mark, the values that it reads as numbers."""
-        return {mark: self.figures.str.fullmatch(pattern).to_numpy() for mark, pattern in _PATTERNS.items()}
+    @property
+    def marked(self) -> np.ndarray:
+        """The values that have a point or a comma."""
+        return contains(self._figures, "[.,]")[self._shape]
 
     def read(self, which: np.ndarray, decimal: str) -> np.ndarray:
-        plain = self.figures[which].str.replace(f"[{_THOUSANDS[decimal]}{_SPACERS}]", "", regex=True)
-        return plain.str.replace(",", ".").astype(float).to_numpy()
+        """A float for each value, and NaN for all but `which`."""
+        numbers, which = np.where(which, 0.0, np.nan), which & ~self.zeros
+        plain = with_digits(self._figures.take(self._shape[which]), self._keys.filter(which))
+        for mark, instead in [*((each, "") for each in _THOUSANDS[decimal] + _SPACERS), (",", ".")]:
+            if pc.match_substring(self._figures, mark).true_count:
+                plain = pc.replace_substring(plain, mark, instead)
+        numbers[which] = as_floats(plain)
+        return numbers
 
 
-def _unit_of(parts: pd.DataFrame, units: pd.Series, few: int) -> str | None:
-    """The commonest unit, unless it is rather the first part of a code, as in "C0042" or "Store 12"."""
-    unit = units.mode()[0]
+def _without_unit(shapes: pa.Array, counts: np.ndarray, few: int) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The shapes without the column's unit, those that had it, and those that have any if the column has one."""
+    bare, (priced, with_unit) = matches(shapes, _BARE), np.zeros((2, len(shapes)), bool)
+    some = np.flatnonzero(~bare)
+    pattern = _PARTS if contains(shapes, "[^ -~€£¥]").any() else _LATIN_PARTS
+    some = some[contains(shapes.take(some), pattern)] if some.size else some
+    if not some.size:
+        return shapes, priced, with_unit
+    parts = pc.extract_regex(shapes.take(some), pattern)
+    codes, units = distinct(_joined(parts, "before", "after"))
+    sizes = np.bincount(codes, counts[some])
+    unit = min(units.filter(sizes == sizes.max()).to_pylist())
+    chosen = codes == units.index(unit).as_py()
+    if _is_unit(unit, having := parts.filter(chosen), sizes.max() > few):
+        with_unit[some] = True
+        if _is_money(unit) or not contains(shapes, r"\d")[bare].any():  # unlike 950 and 1.2k
+            priced[some] = chosen
+            without = replaced(_joined(having, "open", "figure", "close"), r"([-+(]) +", r"\1")
+            shapes = pc.replace_with_mask(shapes, priced, without)
+    return shapes, priced, with_unit
+
+
+def _joined(parts: pa.StructArray, *names: str) -> pa.Array:
+    return pc.binary_join_element_wise(*map(parts.field, names), pa.scalar("", pa.large_string()))
+
+
+def _is_unit(unit: str, having: pa.StructArray, many: bool) -> bool:
+    """Or is it rather the first part of a code, as in "C0042" or "Store 12"?"""
     if _SIGN.search(unit):
-        return unit
-    having = parts[units == unit]
-    spaced, many = (having.before == "").all() or (having.space == " ").all(), len(having) > few
-    formatted = having.figure.str.contains(rf"\d[.,{_SPACERS}]\d\d").any()
+        return True
+    figures, trails = having.field("figure"), matches(having.field("before"), "").all()
+    spaced = trails or matches(having.field("space"), " ").all()
+    formatted = contains(figures, rf"\d[.,{_SPACERS}]\d\d").any()
     if _is_money(unit):
-        return unit if formatted or many or (spaced and having.figure.str.len().max() > 2) else None
-    if (having.before == "").all():
-        return unit if formatted or (many and len(unit.encode()) > 1) else None
-    with_cents = having.figure.str.contains(rf"\d[.,{_SPACERS}]\d{{3}}[.,]\d\d").any()
-    return unit if with_cents or (spaced and (formatted or (many and len(unit) == 1))) else None
+        return bool(formatted or many or (spaced and contains(figures, "...").any()))
+    if trails:
+        return bool(formatted or (many and len(unit.encode()) > 1))
+    with_cents = contains(figures, rf"\d[.,{_SPACERS}]\d{{3}}[.,]\d\d").any()
+    return bool(with_cents or (spaced and (formatted or (many and len(unit) == 1))))
 
 
+@cache
 def _is_money(unit: str) -> bool:
     """Or a percentage. Either is often left off some cells."""
+    if _SIGN.search(unit):
+        return True
+    from price_parser import Price
+
     known = (Price.fromstring(f"{each} 1", currency_hint=each).currency for each in (unit, unit.upper(), unit.title()))
     word = unit.rstrip(".")
-    named = len(word) > 1 and any((each or "").rstrip(".").lower() == word for each in known)
-    return named or bool(_SIGN.search(unit))
+    return len(word) > 1 and any((each or "").rstrip(".").lower() == word for each in known)

@@ -130,7 +130,7 @@ def _known_columns(table: RawTable, like: Encoding) -> list[str]:
 
 
 def _values(columns: Columns, name: str) -> np.ndarray:
-    codes, names = columns[name].levels()
+    codes, names = columns[name].levels
     return (names.astype(str) if names.dtype == object else names)[codes]
 
 
@@ -182,4 +182,6 @@ def _identifiers(cells: pd.Series) -> np.ndarray:
     """Exactly as given: whole numbers where they are typed so, and otherwise text."""
     if pd.api.types.is_integer_dtype(cells) and cells.notna().all():
         return cells.to_numpy()
+    if cells.dtype == "str":
+        return cells.fillna("").to_numpy(object)
     return cells.astype(object).where(cells.notna(), "").map(str).to_numpy(object)

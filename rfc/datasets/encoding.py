@@ -13,6 +13,8 @@ from rfc.datasets.table import listing
 from rfc.datasets.values import Columns, ParsedColumn, WordsAmongNumbers
 from rfc.errors import InputError
 
+_BLOCK = 8192  # rows of the matrix, which stay in the processor's cache while their columns are written
+
 
 @dataclass(frozen=True)
 class Numbers:
@@ -62,9 +64,9 @@ class Levels:
 
     def read(self, column: ParsedColumn, decimal: str | None) -> np.ndarray:
         """Each row's place among the levels. A gap is -1, and a new value -2."""
-        if (column.codes < 0).all():
+        if column.is_empty:
             return column.codes
-        codes, names = column.levels()
+        codes, names = column.levels
         exact = {level: at for at, level in enumerate(self.levels)}
         loose = {spelling(level): at for level, at in exact.items()}
         return np.array([*(exact.get(str(name), loose.get(spelling(name), -2)) for name in names.tolist()), -1])[codes]
@@ -121,14 +123,18 @@ class Encoding:
 
 
 def matrix_of(features: Sequence[Feature], values: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
-    X, at = np.zeros((n_rows, sum(len(feature.names) for feature in features))), 0
-    for feature, cells in zip(features, values, strict=True):
-        if isinstance(feature, Numbers):
-            X[:, at] = feature.scaled(cells)
-        else:
-            places = np.where((cells == -1) & feature.has_gaps, len(feature.levels), cells)
-            X[np.flatnonzero(places >= 0), at + places[places >= 0]] = 1
-        at += len(feature.names)
+    starts = np.cumsum([0, *(len(feature.names) for feature in features)])
+    X = np.zeros((n_rows, starts[-1]))
+    for first in range(0, n_rows, _BLOCK):
+        block = X[first : first + _BLOCK]
+        for feature, at, column in zip(features, starts[:-1], values, strict=True):
+            cells = column[first : first + _BLOCK]
+            if isinstance(feature, Numbers):
+                block[:, at] = feature.scaled(cells)
+            else:
+                places = np.where(cells == -1, len(feature.levels), cells) if feature.has_gaps else cells
+                rows = np.flatnonzero(places >= 0)
+                block[rows, at + places[rows]] = 1
     return X
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,15 +24,16 @@ class _Feature:
     levels: np.ndarray | None = None
     first_day: str | None = None
 
-    @property
+    @cached_property
     def gaps(self) -> np.ndarray:
         return np.isnan(self.values) if self.levels is None else self.values < 0
 
     def encoded(self, scaling: str) -> Feature:
         if self.levels is not None:
             return Levels(self.name, tuple(map(str, self.levels)), bool(self.gaps.any()))
-        median = float(np.nanmedian(self.values))
-        offset, unit = scale_of(np.where(self.gaps, median, self.values), scaling)
+        gaps = self.gaps.any()
+        median = float(np.median(self.values[~self.gaps] if gaps else self.values))
+        offset, unit = scale_of(np.where(self.gaps, median, self.values) if gaps else self.values, scaling)
         return Numbers(self.name, float(offset), float(unit), median, self.first_day)
 
 
@@ -81,11 +83,11 @@ def build_features(
 
 def _feature(column: ParsedColumn, decimal: str | None, categorical: bool, chosen: bool) -> _Feature | str:
     """The column as a feature, or the reason to leave it out."""
-    if (column.codes < 0).all():
+    if column.is_empty:
         return "empty"
     if categorical:
         return _category(column, chosen, may_be_text=False)
-    if column.is_typed_date or (not column.is_typed_number and column.mostly(kinds.DATE)):
+    if column.is_dated:
         if not chosen:
             return "dates"
         values, first_day = days(column)
@@ -102,9 +104,10 @@ def _feature(column: ParsedColumn, decimal: str | None, categorical: bool, chose
 
 def _category(column: ParsedColumn, chosen: bool, may_be_text: bool) -> _Feature | str:
     stated = np.count_nonzero(column.codes >= 0)
-    if may_be_text and not chosen and column.keys.nunique() > max(0.6 * stated, 2 * MAX_LEVELS):  # a shortcut
+    most = max(0.6 * stated, 2 * MAX_LEVELS)
+    if may_be_text and not chosen and len(column.keys) > most and len(column.keys.unique()) > most:  # a shortcut
         return "identifiers or free text"
-    codes, levels = column.levels()
+    codes, levels = column.levels
     if not chosen:
         if len(levels) == 1 and codes.min() == 0:
             return "constant"

@@ -33,7 +33,7 @@ def levels_of(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's level (-1 where it is missing), and their names. In those of a cut, the column is `called` so."""
     if points is None:
-        return columns[name].levels()
+        return columns[name].levels
     try:
         numbers = columns[name].numbers(columns.decimal)
     except WordsAmongNumbers as error:

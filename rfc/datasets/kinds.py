@@ -47,12 +47,18 @@ def are_serial(name: str, numbers: np.ndarray) -> bool:
 
     A name such as `patient_nbr` makes do with less, because such numbers may repeat and have gaps.
     """
-    if len(numbers) < 10 or (numbers % 1).any() or (low := numbers.min()) < 0:
+    if len(numbers) < 10 or (low := numbers.min()) < 0 or (np.floor(numbers) != numbers).any():
         return False
-    high, distinct, words = numbers.max(), len(np.unique(numbers)), _words(name)
+    high, words = numbers.max(), _words(name)
     one_length = len(f"{low:.0f}") == len(f"{high:.0f}")
-    if distinct == len(numbers) and (high - low < 1.1 * distinct or (one_length and low >= 1e8)):
-        return True
     named = re.search(r"(\b(num|key|ref|serial)|(?<!i)no|nr|nbr|number)$|^(index|row|unnamed \d+)$", words)
-    counts = re.search(r"\b(total|count|of|avg|mean|max|min)\b", words)
-    return bool(named and not counts) and distinct > 20 and (distinct > len(numbers) / 5 or (one_length and low >= 1e3))
+    as_serial = bool(named) and not re.search(r"\b(total|count|of|avg|mean|max|min)\b", words)
+    serial_if_distinct = len(numbers) - 1 <= high - low and (
+        high - low < 1.1 * len(numbers) or (one_length and low >= 1e8)
+    )
+    if not (as_serial or serial_if_distinct):
+        return False
+    distinct = len(np.unique(numbers))
+    if serial_if_distinct and distinct == len(numbers):
+        return True
+    return as_serial and distinct > 20 and (distinct > len(numbers) / 5 or (one_length and low >= 1e3))

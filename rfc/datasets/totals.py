@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rfc.datasets.table import fold
+from rfc.datasets.text import Text, as_pandas, matches
 from rfc.datasets.values import Columns
 from rfc.errors import InputError
 
@@ -15,17 +16,20 @@ _SUMMARY = re.compile(rf"{_TOTAL}|(sum|average|avg|mean|median|all|overall):?")
 _EDGE, _LEAST_TERMS = 5, 10  # rows
 
 
-def is_summary(table: pd.DataFrame, at: int) -> bool:
+def is_summary(grid: Sequence[Text], row: Sequence[str], at: int) -> bool:
     """Whether that row of text has a word such as "Total" that no row well above it has in the same column.
 
     Any other such word could be somebody's name or rating, so it must come first, in a row that is unlike the rest.
     """
-    above, row = table[: max(at - _EDGE, at // 2)], table.iloc[at]
-    cells = [(column, fold(cell)) for column, cell in row.items() if cell]
+    cells = [(column, fold(cell)) for column, cell in enumerate(row) if cell]
     for place, (column, cell) in enumerate(cells):
         plain = cell.removesuffix(":") in ("total", "totals", "grand total")
-        if (plain or (not place and _SUMMARY.fullmatch(cell))) and not (above[column].str.lower() == cell).any():
-            return plain or len(cells) < (above[:1] != "").sum(axis=None) or _is_unlike(above, row.drop(column), column)
+        if not (plain or (not place and _SUMMARY.fullmatch(cell))):
+            continue
+        above = pd.DataFrame(dict(enumerate(as_pandas(each[: max(at - _EDGE, at // 2)]) for each in grid)))
+        if not (above[column].str.lower() == cell).any():
+            shorter = plain or len(cells) < (above[:1] != "").sum(axis=None)
+            return shorter or _is_unlike(above, pd.Series(row).drop(column), column)
     return False
 
 
@@ -47,11 +51,12 @@ def check_totals(columns: Columns, names: Iterable[str], groups: Sequence[str], 
             "it if it is a row of totals, and otherwise move it up"
         )
     group = columns[groups[0]]
-    posing = np.r_[group.keys.str.fullmatch(_TOTAL), False][group.codes]  # but "Total" is also a degree of disability
+    posing = np.r_[matches(group.keys, _TOTAL), False][group.codes]  # but "Total" is also a degree of disability
     for column in (columns[name] for name in names):
         if (numbers := column.numbers(columns.decimal or ".", strict=False)) is None:
             continue
-        sizes = np.abs(np.nan_to_num(numbers, posinf=0, neginf=0))
+        sizes = np.abs(numbers)
+        sizes[~np.isfinite(sizes)] = 0
         if posing.any() and np.median(sizes[posing]) > 2 * sizes[~posing].max(initial=0) > 0:
             value = group.codes[posing.argmax()]
             raise InputError(f"{group.where(value)} holds {group.values[value]!r}; delete the rows of totals")

@@ -5,8 +5,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy.io import loadmat
 
 from rfc.datasets.named.store import member, members, verify
 
@@ -19,6 +17,8 @@ _FACE = re.compile(r"yaleB(\d\d)_P00A([+-]\d{3})E([+-]\d\d)\.pgm")
 
 
 def _pixels(content: bytes, mode: str) -> np.ndarray:
+    from PIL import Image
+
     with Image.open(io.BytesIO(content), formats=("PPM", "JPEG", "PNG")) as image:
         return np.asarray(image.convert(mode).resize((42, 48), Image.Resampling.BICUBIC)).ravel()
 
@@ -29,6 +29,8 @@ def _two_domains(features: list[np.ndarray], classes: list[np.ndarray]) -> Array
 
 
 def mnist_usps(original: Path) -> Arrays:
+    from scipy.io import loadmat
+
     mat = loadmat(original)
     return _two_domains([mat["X_src"].T, mat["X_tar"].T], [mat["Y_src"].ravel(), mat["Y_tar"].ravel()])
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
 
 from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
@@ -53,6 +52,8 @@ class Digits(Source):
         """scikit-learn ships it."""
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:
+        from sklearn.datasets import load_digits
+
         images, digit = load_digits(return_X_y=True)
         frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
         X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}, **cfc_params(self.name)}

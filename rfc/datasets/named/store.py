@@ -15,8 +15,6 @@ from types import SimpleNamespace
 from typing import IO
 
 import platformdirs
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from rfc.errors import InputError
 from rfc.files import whole_or_absent
@@ -58,6 +56,8 @@ class Original:
 
     def _download(self, folder: Path) -> None:
         import pooch
+        from rich.console import Console
+        from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
         pooch.get_logger().setLevel("WARNING")
         columns = TextColumn(f"downloading {self.name}"), BarColumn(), DownloadColumn()

@@ -5,12 +5,13 @@ import io
 import re
 from itertools import islice
 
-import chardet
-import clevercsv
 import pandas as pd
+import pyarrow.compute as pc
 
+from rfc.datasets.reading.cells import split_cells
 from rfc.datasets.reading.layout import find_table
 from rfc.datasets.table import RawTable
+from rfc.datasets.text import Text, may_have_spaces
 from rfc.errors import InputError
 from rfc.memory import require_memory, total_memory
 from rfc.spec import DataSpec
@@ -19,6 +20,8 @@ _DELIMITERS = [",", ";", "\t", "|"]
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SNIFFED_LINES = 200
+_WIDE = 100  # columns
+_QUOTED = re.compile(r'"[^"]*"')
 _PEAK_PER_BYTE = 15
 
 
@@ -31,15 +34,12 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter or "", how.delimiter)
     try:
         if delimiter is None:
-            delimiter = getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "") or " "
+            delimiter = _delimiter(head)
         if not re.fullmatch(r"[\t -~]", delimiter):
             raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
         width = max(map(len, csv.reader(head, delimiter=delimiter, skipinitialspace=True)))
-        grid = pd.read_csv(
-            io.BytesIO(text.encode()), sep=delimiter, header=None, names=range(width + 1), index_col=False, dtype="str",
-            na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-        )  # fmt: skip
-    except (pd.errors.ParserError, csv.Error, clevercsv.Error) as error:
+        grid = split_cells(text.encode(), delimiter, width)
+    except (pd.errors.ParserError, csv.Error) as error:
         cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         raise InputError(f"cannot read {name}: {cause}. Check the quotes there, or use --delimiter") from None
     if '"' in text:
@@ -55,15 +55,34 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     return table
 
 
-def _check_quotes(grid: pd.DataFrame, delimiter: str, width: int, name: str) -> None:
+def _delimiter(head: list[str]) -> str:
+    """The sniffer takes seconds over wide lines, which need none if only one delimiter splits them all alike."""
+    whole = head[:-1]  # the last may be cut off
+    if len(whole) > 2 and max(map(whole[0].count, _DELIMITERS)) >= _WIDE:
+        bare = [_QUOTED.sub("", line) for line in whole]
+        even = [each for each in _DELIMITERS if each in bare[0] and len({line.count(each) for line in bare}) == 1]
+        if len(even) == 1 and bare[0].count(even[0]) >= _WIDE:
+            return even[0]
+    import clevercsv
+
+    try:
+        return getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "") or " "
+    except clevercsv.Error as error:
+        raise csv.Error(error) from None
+
+
+def _check_quotes(grid: list[Text], delimiter: str, width: int, name: str) -> None:
     """A quote that is never closed in its own row swallows the rows up to the next one."""
-    for _, cells in grid.items():
-        for row, cell in cells[cells.str.contains("\n", regex=False)].items():
+    for cells in filter(may_have_spaces, grid):
+        rows = pc.indices_nonzero(pc.match_substring(cells, "\n"))
+        for row, cell in zip(rows.to_pylist(), cells.take(rows).to_pylist(), strict=True):
             if width > 2 and any(line.count(delimiter) == width - 1 for line in cell.splitlines()[1:-1]):
                 raise InputError(f"a quote on line {row + 1} of {name} is not closed, and takes in the rows below it")
 
 
 def _decode(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tuple[str, str]:
+    import chardet
+
     chunks, size = [], 0
     while chunk := stream.read(1 << 24):  # a gzip's size shows only as it is read
         size += len(chunk)

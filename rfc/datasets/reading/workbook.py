@@ -1,9 +1,10 @@
 """Spreadsheets."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from rfc.datasets.reading.layout import find_table
@@ -35,7 +36,8 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
     if len(sheets) > 1 and len(fitting) != 1:
         raise InputError(f"{path} has the sheets {listing(list(sheets))}; choose one with --sheet")
     (sheet,) = fitting or sheets
-    table = find_table(pd.DataFrame([list(map(_text, row)) for row in sheets[sheet]], dtype="str"), path.stem, how)
+    grid = [pa.array(list(map(_text, cells)), pa.large_string()) for cells in zip_longest(*sheets[sheet], fillvalue="")]
+    table = find_table(grid, path.stem, how)
     table.decimal = None  # this matters only for numbers that were typed as text
     if len(sheets) > 1:
         table.notice.insert(0, f"read the sheet {sheet!r} (--sheet changes that)")
