@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 Text: TypeAlias = pa.Array | pa.ChunkedArray
 
+_FEW = 20
 _STR = pd.StringDtype("pyarrow", np.nan)
 _EMPTY = pa.scalar("", pa.large_string())
 
@@ -45,6 +46,11 @@ def may_have_spaces(text: Text) -> bool:
 
 def contains(text: Text, pattern: str) -> np.ndarray:
     return as_numpy(pc.match_substring_regex(text, _for(text, pattern)))
+
+
+def occurs(text: Text, pattern: str) -> bool:
+    """Whether any value contains it, which the first few often show."""
+    return bool(contains(text[:_FEW], pattern).any() or (len(text) > _FEW and contains(text, pattern).any()))
 
 
 def matches(text: Text, pattern: str) -> np.ndarray:

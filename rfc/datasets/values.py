@@ -26,6 +26,7 @@ from rfc.datasets.text import (
     lengths,
     matches,
     may_have_spaces,
+    occurs,
     replaced,
     text_of,
 )
@@ -162,7 +163,7 @@ class ParsedColumn:
     @cached_property
     def _has_figures(self) -> bool:
         """Whether any value could be a number or a date, which spares most text a closer look."""
-        return self.is_typed_number or bool(contains(self.keys, r"\d|inf|[-\x{2212}\x{2013}]").any())
+        return self.is_typed_number or occurs(self.keys, "\\d|inf|[-\N{MINUS SIGN}\N{EN DASH}]")
 
     @property
     def is_dated(self) -> bool:
@@ -185,7 +186,7 @@ class ParsedColumn:
         """The decimal mark, if only one of the two reads every value as a number."""
         if self.is_typed_number:
             return "." if self._plain is not None and (np.floor(self._plain) < self._plain).any() else None
-        if not self._has_figures or not contains(self.keys, r"\d[.,]|[.,]\d").any():
+        if not self._has_figures or not occurs(self.keys, r"\d[.,]|[.,]\d"):
             return None
         marks = [mark for mark, fits in self._amounts.fits.items() if fits[self._stated].all()]
         return marks[0] if len(marks) == 1 and not self.has_leading_zeros else None

@@ -55,7 +55,7 @@ class Census(Source):
         save_gzipped(compact[0], table.to_csv(index=False).encode())
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:
-        table = read_file(compact[0], DataSpec(header=1))
+        table = read_file(compact[0], DataSpec(header=1, delimiter=",", encoding="utf-8"))
         frame = table.frame
         table.name, table.label = f"{self.name}-{self.state}", self.label
         table.categorical = [name for name in frame.columns if name not in _QUANTITIES]

@@ -109,7 +109,7 @@ class Adult(Source):
             save_gzipped(path, original.read_bytes())
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:
-        parts = [read_file(path, DataSpec(header="none")).frame for path in compact]
+        parts = [read_file(path, DataSpec(header="none", delimiter=",", encoding="utf-8")).frame for path in compact]
         frame = pd.concat(parts).set_axis(self.COLUMNS.split(), axis=1)
         frame["income"] = frame.income.str.removesuffix(".")  # the test file's labels end in a full stop
         complete = frame[(frame != "?").all(axis=1)].reset_index(drop=True)
@@ -129,4 +129,5 @@ class Bank(Source):
         save_gzipped(compact[0], verify(content, self.sha256, f"bank-full.csv in {originals[0]}"))
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:
-        return replace(read_file(compact[0], DataSpec(header=1)), name=self.name, group=["marital"], label="y")
+        table = read_file(compact[0], DataSpec(header=1, delimiter=";", encoding="utf-8"))
+        return replace(table, name=self.name, group=["marital"], label="y")

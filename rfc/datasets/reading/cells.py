@@ -10,7 +10,7 @@ from pyarrow import csv
 
 from rfc.datasets.text import Text, as_numpy, contains, may_have_spaces, text_of
 
-_LEAST_BLOCK = 1 << 22  # bytes
+_LEAST_BLOCK, _BLOCK_PER_COLUMN, _MOST_BLOCK = 1 << 22, 1 << 16, 1 << 30  # bytes
 
 
 def split_cells(content: bytes, delimiter: str, width: int) -> list[Text]:
@@ -49,7 +49,9 @@ def _by_arrow(content: bytes, delimiter: str, width: int) -> list[Text]:
         is_short = np.zeros(len(table), bool)
         is_short[[row.number - 1 for row in short]] = True
         table = table.take(np.where(is_short, len(table) - len(short) + is_short.cumsum(), (~is_short).cumsum()) - 1)
-    columns = [pc.ascii_ltrim(each, " ") if _is_indented(each) else each for each in table.columns]
+    columns = table.columns
+    if b" " in content:
+        columns = [pc.ascii_ltrim(each, " ") if _is_indented(each) else each for each in columns]
     return [*columns, pa.repeat(pa.scalar("", pa.large_string()), len(table))]
 
 
@@ -65,7 +67,10 @@ def _full_rows(content: bytes, delimiter: str, width: int) -> tuple[pa.Table, li
         short.append(row)
         return "skip" if row.actual_columns < width else "error"
 
-    names, block = list(map(str, range(width))), max(_LEAST_BLOCK, len(content) // 16)
+    names, block = (
+        list(map(str, range(width))),
+        min(_MOST_BLOCK, max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * width, len(content) // 16)),
+    )
     while b"\r" in content[block - 1 :: block]:  # Arrow drops a line feed after it, even within quotes
         block += 1
     table = csv.read_csv(
