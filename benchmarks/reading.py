@@ -1,47 +1,102 @@
-"""Reading a CSV file into features at two sizes. Exits 1 if ten times the rows cost over 13 times as much."""
+"""Reading CSV files into features and groups, beside `pandas.read_csv` and the release.
 
+Exits 1 if a clean file takes over four times as many CPU seconds as it takes pandas. Name files to measure only those.
+"""
+
+import json
+import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import peak_gb, seconds
-from rfc.datasets import load
+from benchmarks.release import COMMIT, HERE, released
 
-SIZES = (100_000, 1_000_000)
+LONG, WIDE = (1_000_000, 16), (10_000, 1_000)
+REPEATS, MOST = 3, 4
+GERMAN = {"sep": ";", "decimal": ","}
+
+# A fresh process reads a small file first, so that no import is timed.
+_SCRIPT = """
+import json, resource, sys, time
+import pandas
+reader, small, path, options = sys.argv[1:]
+if reader == "pandas":
+    read = lambda path: pandas.read_csv(path, **json.loads(options))
+else:
+    from rfc.datasets import load
+    read = lambda path: load(path, group="sex")
+read(small)
+wall, cpu = time.perf_counter(), time.process_time()
+read(path)
+wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+print(wall, cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+"""
 
 
-def write(path: Path, n_rows: int) -> None:
-    """An identifier, a group, five columns of decimals, five of whole numbers and four of five categories."""
+def people(n_rows: int, n_columns: int) -> pd.DataFrame:
+    """An identifier and a group. Of every 14 other columns, five are decimals, five whole numbers and four words."""
     rng = np.random.default_rng(0)
     columns = {"id": np.arange(n_rows), "sex": rng.choice(["Female", "Male"], n_rows)}
-    columns |= {f"amount{i}": rng.lognormal(6, 1, n_rows).round(2) for i in range(5)}
-    columns |= {f"count{i}": rng.integers(100, size=n_rows) for i in range(5)}
-    columns |= {f"kind{i}": rng.choice(["north", "south", "east", "west", "none"], n_rows) for i in range(4)}
-    pd.DataFrame(columns).to_csv(path, index=False)
+    for at in range(n_columns - 2):
+        if at % 14 < 5:
+            columns[f"amount{at}"] = rng.lognormal(6, 1, n_rows).round(2)
+        elif at % 14 < 10:
+            columns[f"count{at}"] = rng.integers(100, size=n_rows)
+        else:
+            columns[f"kind{at}"] = rng.choice(["north", "south", "east", "west", "none"], n_rows)
+    return pd.DataFrame(columns)
 
 
-def measure(path: Path) -> tuple[float, float]:
-    before = peak_gb()
-    return seconds(load, path, group="sex"), peak_gb() - before
+def numeric(n_rows: int, n_columns: int) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(n_rows, n_columns - 1)).round(6)).add_prefix("x")
+    return table.assign(sex=rng.integers(2, size=n_rows))
 
 
-def main() -> int:
-    costs = []
-    print("| Rows | File (MB) | Time (s) | Memory (GB) |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-        for n_rows in SIZES:
-            path = Path(folder, f"{n_rows}.csv")
-            fresh.submit(write, path, n_rows).result()
-            costs.append(fresh.submit(measure, path).result())
-            print(f"| {n_rows:,} | {path.stat().st_size / 1e6:.0f} | {costs[-1][0]:.1f} | {costs[-1][1]:.2f} |")
-    ratios = np.divide(costs[1], costs[0])
-    print(f"| ratio | | {ratios[0]:.1f} | {ratios[1]:.1f} |")
-    return int(ratios.max() > 13)
+def messy(n_rows: int, n_columns: int) -> pd.DataFrame:
+    """Two columns are amounts such as "1.234,50 €", which pandas leaves as text."""
+    table, swap = people(n_rows, n_columns), str.maketrans(",.", ".,")
+    return table.assign(**{name: [f"{x:,.2f} €".translate(swap) for x in table[name]] for name in table.columns[2:4]})
+
+
+FILES: dict[str, tuple[Callable[[int, int], pd.DataFrame], tuple[int, int], dict[str, str]]] = {
+    "long": (people, LONG, {}),
+    "long-numeric": (numeric, LONG, {}),
+    "long-messy": (messy, LONG, GERMAN),
+    "wide": (people, WIDE, {}),
+    "wide-numeric": (numeric, WIDE, {}),
+}
+
+
+def measure(reader: str, folder: Path, small: Path, path: Path, options: dict[str, str]) -> np.ndarray:
+    """Wall seconds, CPU seconds and peak GB, with the `rfc` that is in that folder."""
+    command = [sys.executable, "-c", _SCRIPT, reader, str(small), str(path), json.dumps(options)]
+    return np.array(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.split(), float)
+
+
+def main(names: list[str]) -> int:
+    slow = False
+    print(f"Wall / CPU seconds: the least of {REPEATS} runs, and one run of the release.\n")
+    print(f"| File | Rows x columns | MB | pandas | rfc | Ratio | {COMMIT} | Peak GB, rfc / {COMMIT} |")
+    print("|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as folder, released() as release:
+        small, path = Path(folder, "small.csv"), Path(folder, "large.csv")
+        for name in names or FILES:
+            make, (n_rows, n_columns), options = FILES[name]
+            make(100, LONG[1]).to_csv(small, index=False, **options)
+            make(n_rows, n_columns).to_csv(path, index=False, **options)
+            runs = [[measure(each, HERE, small, path, options) for each in ("pandas", "rfc")] for _ in range(REPEATS)]
+            (theirs, ours), old = np.min(runs, axis=0), measure("rfc", release, small, path, options)
+            times = " | ".join(f"{wall:.2f} / {cpu:.2f}" for wall, cpu, _ in (theirs, ours, ours / theirs, old))
+            size = f"{n_rows:,} x {n_columns:,} | {path.stat().st_size / 1e6:.0f}"
+            print(f"| {name} | {size} | {times} | {ours[2]:.2f} / {old[2]:.2f} |", flush=True)
+            slow |= not options and ours[1] > MOST * theirs[1]
+    return int(slow)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -31,9 +31,10 @@ class _Feature:
     def encoded(self, scaling: str) -> Feature:
         if self.levels is not None:
             return Levels(self.name, tuple(map(str, self.levels)), bool(self.gaps.any()))
-        gaps = self.gaps.any()
-        median = float(np.median(self.values[~self.gaps] if gaps else self.values))
-        offset, unit = scale_of(np.where(self.gaps, median, self.values) if gaps else self.values, scaling)
+        stated = len(self.values) - np.count_nonzero(self.gaps)
+        median = float(np.sort(self.values)[(stated - 1) // 2 : stated // 2 + 1].mean())  # gaps are sorted last
+        filled = self.values if stated == len(self.values) else np.where(self.gaps, median, self.values)
+        offset, unit = scale_of(filled, scaling)
         return Numbers(self.name, float(offset), float(unit), median, self.first_day)
 
 

@@ -56,9 +56,10 @@ def _plain_numbers(text: Text) -> np.ndarray | None:
     filled = length > 0
     stated, length = (text, length) if filled.all() else (text.filter(filled), length[filled])
     try:
-        stated.slice(0, 20).cast(pa.float64())  # a cast that fails takes long over each bad cell
+        for cell in stated.slice(0, 8).to_pylist():  # a cast that fails takes long over each bad cell
+            float(cell)
         found = as_numpy(stated.cast(pa.float64()))
-    except pa.ArrowInvalid:
+    except ValueError:
         return None
     # Each pattern is tried only on a column whose cells have the lengths for it.
     point = as_numpy(pc.find_substring(stated, "."))
