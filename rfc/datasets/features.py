@@ -32,7 +32,8 @@ class _Feature:
         if self.levels is not None:
             return Levels(self.name, tuple(map(str, self.levels)), bool(self.gaps.any()))
         stated = len(self.values) - np.count_nonzero(self.gaps)
-        median = float(np.sort(self.values)[(stated - 1) // 2 : stated // 2 + 1].mean())  # gaps are sorted last
+        lower = np.partition(self.values, stated // 2)[: stated // 2 + 1]  # gaps come last
+        median = float((lower[-1:] if stated % 2 else np.array([lower[:-1].max(initial=-np.inf), lower[-1]])).mean())
         filled = self.values if stated == len(self.values) else np.where(self.gaps, median, self.values)
         offset, unit = scale_of(filled, scaling)
         return Numbers(self.name, float(offset), float(unit), median, self.first_day)
