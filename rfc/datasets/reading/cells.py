@@ -56,7 +56,7 @@ def _by_arrow(content: bytes, delimiter: str, width: int) -> list[Text]:
 
 
 def _is_indented(cells: Text) -> bool:
-    return may_have_spaces(cells) and as_numpy(pc.starts_with(cells, " ")).any()
+    return may_have_spaces(cells) and bool(as_numpy(pc.starts_with(cells, " ")).any())
 
 
 def _full_rows(content: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
