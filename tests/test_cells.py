@@ -31,23 +31,32 @@ PIECES = {
 }
 
 
-def split(way, text, width):
+def by_pandas(text, delimiter, width):
+    options = {"index_col": False, "dtype": "str", "na_filter": False, "skip_blank_lines": False}
     try:
-        columns = way(text.encode(), ",", width)
-    except pd.errors.ParserError as error:
-        return str(error)
-    return [[cell if cell.strip() == "-" else cell.strip() for cell in column.to_pylist()] for column in columns]
+        grid = pd.read_csv(io.StringIO(text), sep=delimiter, names=range(width + 1), skipinitialspace=True, **options)
+    except pd.errors.ParserError:
+        return None
+    return grid.fillna("").T.to_numpy().tolist()
 
 
-@pytest.mark.filterwarnings("ignore::pandas.errors.ParserWarning")
-def test_any_text_is_split_as_pandas_splits_it(monkeypatch):
+def by_us(text, delimiter, width):
+    try:
+        return [column.to_pylist() for column in cells.split_cells(text.encode(), delimiter, width)]
+    except csv.Error:
+        return None
+
+
+@pytest.mark.parametrize("delimiter", ", ")
+def test_any_text_is_split_as_pandas_splits_it(delimiter, monkeypatch):
     rng = random.Random(0)
     monkeypatch.setattr(cells, "_BLOCK_PER_COLUMN", 0)
     for _ in range(200):
-        monkeypatch.setattr(cells, "_LEAST_BLOCK", rng.choice([16, 23, 1000]))
-        text = "a,b\n" + "".join(rng.choices(list(PIECES), list(PIECES.values()), k=30))
-        width = max(map(len, list(csv.reader(io.StringIO(text, newline=None), skipinitialspace=True))[:3]))
-        assert split(cells.split_cells, text, width) == split(cells._by_pandas, text, width), repr(text)
+        monkeypatch.setattr(cells, "_LEAST_BLOCK", rng.choice([64, 71, 1000]))
+        text = "a,b\n" + "".join(rng.choices(list(PIECES), list(PIECES.values()), k=40)) + "z"
+        lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        width = max(map(len, list(lines)[:3]))
+        assert by_us(text, delimiter, width) == by_pandas(text, delimiter, width), repr(text)
 
 
 def test_a_shape_hides_all_digits_of_a_figure_but_the_first():

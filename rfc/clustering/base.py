@@ -105,7 +105,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def memory(self, X: Matrix, n_groups: int) -> int:
         """About the most bytes that one fit needs: a few copies of X, and arrays with a value per row and cluster."""
         n_rows, k = X.shape[0], self.n_clusters
-        return 8 * (4 * X.size + n_rows * (8 * k + 16) + 4 * (2 * k * n_groups) ** 2)
+        return 8 * (4 * X.size + n_rows * (8 * k + 16) + 4 * k**2 * n_groups + 200 * k * n_groups)
 
     def _check_params(self) -> None:
         """Raise `InputError` for a parameter of its own that is bad."""

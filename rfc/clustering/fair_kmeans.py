@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from rfc import stages
-from rfc.checks import Categories
+from rfc.checks import Categories, Matrix
 from rfc.clustering.assignment.prices import Dual, sample_by_group
 from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import cluster_means, squared_norms
@@ -30,6 +30,10 @@ class QuotaKMeans(PlacingKMeans):
 
     @abstractmethod
     def _quotas(self, groups: Categories) -> Quotas: ...
+
+    def memory(self, X: Matrix, n_groups: int) -> int:
+        """Its loops are compiled, and make fewer arrays of that size."""
+        return super().memory(X, n_groups) - 8 * X.shape[0] * (4 * self.n_clusters + 8)
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

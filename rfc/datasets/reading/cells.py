@@ -1,87 +1,69 @@
-"""Splitting delimited text into cells."""
+"""Splitting delimited text into cells. Titles, notes and a trailing delimiter give lines of other lengths."""
 
-import io
+import csv
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+import pyarrow.csv
 
-from rfc.datasets.text import Text, as_numpy, contains, may_have_spaces, text_of
+from rfc.datasets.text import Text
 
 _LEAST_BLOCK, _BLOCK_PER_COLUMN, _MOST_BLOCK = 1 << 22, 1 << 16, 1 << 30  # bytes
+_QUOTED = '"(?:[^"]|"")*"'
+_END = "\0"  # a last line, which a quote that is never closed takes in
 
 
 def split_cells(content: bytes, delimiter: str, width: int) -> list[Text]:
-    """UTF-8 text as `width` + 1 columns, with a row for each line and no spaces at the start of an unquoted cell."""
-    if _is_regular(content, delimiter):
-        try:
-            return _by_arrow(content, delimiter, width)
-        except pa.ArrowInvalid:  # a row with more cells
-            pass
-    return _by_pandas(content, delimiter, width)
+    """UTF-8 text without NULs as `width` + 1 columns, with a row for each line. A broken one raises `csv.Error`."""
+    content = _unindented(content, delimiter) + b"\n" * (not content.endswith((b"\n", b"\r"))) + _END.encode()
+    table, odd = _rows_of(width, content, delimiter)
+    if (odd[-1].text if odd and width > 1 else table[0][-1].as_py()) != _END:
+        raise csv.Error(f"a quote on line {len(table) + len(odd)} is never closed")
+    if long := next((row for row in odd if row.actual_columns > width + 1), None):
+        raise csv.Error(f"line {long.number} has {long.actual_columns} cells, but the lines above it have {width}")
+    table = table.append_column(str(width), pa.repeat(pa.scalar("", pa.large_string()), len(table)))
+    table, odd = (table, odd[:-1]) if width > 1 else (table[:-1], odd)
+    if odd:
+        padded = "".join(f"\n{row.text}{delimiter * (width + 1 - row.actual_columns)}" for row in odd)
+        table = pa.concat_tables([table, _rows_of(width + 1, padded.encode(), delimiter)[0][1:]])
+        is_odd = np.zeros(len(table), bool)
+        is_odd[[row.number - 1 for row in odd]] = True
+        table = table.take(np.where(is_odd, len(table) - len(odd) + is_odd.cumsum(), (~is_odd).cumsum()) - 1)
+    return table.columns
 
 
-def _by_pandas(content: bytes, delimiter: str, width: int) -> list[Text]:
-    """Slower, but it takes runs of spaces and stray quotes, and says where a text is broken."""
-    grid = pd.read_csv(
-        io.BytesIO(content), sep=delimiter, header=None, names=range(width + 1), index_col=False, dtype="str",
-        na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-    )  # fmt: skip
-    return [text_of(cells.fillna("")) for _, cells in grid.items()]
+def _unindented(content: bytes, delimiter: str) -> bytes:
+    """Without the spaces before a cell, which would hide its opening quote, or count as cells themselves."""
+    whole, start = pa.array([content], pa.large_binary()), rf"(^|[\x{ord(delimiter):02x}\r\n])"
+    if not pc.match_substring_regex(whole, f"{start} ")[0].as_py():
+        return content
+    return pc.replace_substring_regex(whole, f"{start}(?: +({_QUOTED})?|({_QUOTED}))", r"\1\2\3")[0].as_py()
 
 
-def _is_regular(content: bytes, delimiter: str) -> bool:
-    """Whether quotes enclose whole cells, and none could be a padded dash, whose spaces count."""
-    if delimiter in ' "' or b'"' not in content:
-        return delimiter not in ' "'
-    ends = rf"\x{ord(delimiter):02x}\r\n"
-    cell = rf'"(?: *|(?:[^" ]|""| +[!#-,.-~])(?:[^"]|"")*)"| *(?:[^" {ends}][^{ends}]*)?'
-    return bool(contains(pa.array([content], pa.large_binary()), rf"^(?:{cell})(?:[{ends}](?:{cell}))*$")[0])
+def _rows_of(width: int, content: bytes, delimiter: str) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+    """The rows that have `width` cells or are blank, and the others."""
+    odd = []
 
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd.append(row)
+        return "skip"
 
-def _by_arrow(content: bytes, delimiter: str, width: int) -> list[Text]:
-    table, short = _full_rows(content, delimiter, width)
-    if short:
-        padded = "".join(f"\n{row.text}{delimiter * (width - row.actual_columns)}" for row in short)
-        table = pa.concat_tables([table, _full_rows(padded.encode(), delimiter, width)[0][1:]])
-        is_short = np.zeros(len(table), bool)
-        is_short[[row.number - 1 for row in short]] = True
-        table = table.take(np.where(is_short, len(table) - len(short) + is_short.cumsum(), (~is_short).cumsum()) - 1)
-    columns = table.columns
-    if b" " in content:
-        columns = [pc.ascii_ltrim(each, " ") if _is_indented(each) else each for each in columns]
-    return [*columns, pa.repeat(pa.scalar("", pa.large_string()), len(table))]
-
-
-def _is_indented(cells: Text) -> bool:
-    return may_have_spaces(cells) and bool(as_numpy(pc.starts_with(cells, " ")).any())
-
-
-def _full_rows(content: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
-    """The rows that have `width` cells or are blank, and those that have fewer."""
-    short = []
-
-    def set_aside(row: csv.InvalidRow) -> str:
-        short.append(row)
-        return "skip" if row.actual_columns < width else "error"
-
-    names, block = (
-        list(map(str, range(width))),
-        min(_MOST_BLOCK, max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * width, len(content) // 16)),
-    )
+    names = list(map(str, range(width)))
+    block = min(_MOST_BLOCK, max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * width, len(content) // 16))
     while b"\r" in content[block - 1 :: block]:  # Arrow drops a line feed after it, even within quotes
         block += 1
-    table = csv.read_csv(
-        pa.BufferReader(content),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
-        csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=b'"' in content,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    )
-    return table, short
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        ), odd
+    except pa.ArrowInvalid:
+        raise csv.Error("one of its rows runs on for megabytes") from None

@@ -5,7 +5,6 @@ import io
 import re
 from itertools import islice
 
-import pandas as pd
 import pyarrow.compute as pc
 
 from rfc.datasets.reading.cells import split_cells
@@ -19,9 +18,7 @@ from rfc.spec import DataSpec
 _DELIMITERS = [",", ";", "\t", "|"]
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_SNIFFED_LINES = 200
-_WIDE = 100  # columns
-_QUOTED = re.compile(r'"[^"]*"')
+_SNIFFED_LINES, _LEAST_SNIFFED_LINES, _SNIFFED_CHARACTERS = 200, 12, 60_000
 _PEAK_PER_BYTE = 15
 
 
@@ -35,13 +32,12 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     try:
         if delimiter is None:
             delimiter = _delimiter(head)
-        if not re.fullmatch(r"[\t -~]", delimiter):
+        if not re.fullmatch(r"[\t !#-~]", delimiter):
             raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
         width = max(map(len, csv.reader(head, delimiter=delimiter, skipinitialspace=True)))
         grid = split_cells(text.encode(), delimiter, width)
-    except (pd.errors.ParserError, csv.Error) as error:
-        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
-        raise InputError(f"cannot read {name}: {cause}. Check the quotes there, or use --delimiter") from None
+    except csv.Error as error:
+        raise InputError(f"cannot read {name}: {error}. Check the quotes there, or use --delimiter") from None
     if '"' in text:
         _check_quotes(grid, delimiter, width, name)
     table = find_table(grid, name, how)
@@ -56,17 +52,11 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
 
 
 def _delimiter(head: list[str]) -> str:
-    """The sniffer takes seconds over wide lines, which need none if only one delimiter splits them all alike."""
-    whole = head[:-1]  # the last may be cut off
-    if len(whole) > 2 and max(map(whole[0].count, _DELIMITERS)) >= _WIDE:
-        bare = [_QUOTED.sub("", line) for line in whole]
-        even = [each for each in _DELIMITERS if each in bare[0] and len({line.count(each) for line in bare}) == 1]
-        if len(even) == 1 and bare[0].count(even[0]) >= _WIDE:
-            return even[0]
     import clevercsv
 
+    lines = max(_SNIFFED_CHARACTERS // max(map(len, head)), _LEAST_SNIFFED_LINES)  # it is slow over wide ones
     try:
-        return getattr(clevercsv.Sniffer().sniff("".join(head), _DELIMITERS), "delimiter", "") or " "
+        return getattr(clevercsv.Sniffer().sniff("".join(head[:lines]), _DELIMITERS), "delimiter", "") or " "
     except clevercsv.Error as error:
         raise csv.Error(error) from None
 
