@@ -50,13 +50,14 @@ class QuotaKMeans(PlacingKMeans):
             return Clustering(labels, known | {"cluster_centers_": centres, "inertia_": cost, "offsets_": offsets})
         rows, weights = sample_by_group(groups)
         sample = points.reduced.subset(rows)
-        dual = Dual(sample.costs(start.centres), groups[rows], weights, quotas.constraints, quotas.floors)
-        means = dual.soft_means(sample.X, start.reduced if sample is points.reduced else None)
+        near, order = (start.reduced, start.order) if sample is points.reduced else (None, None)
+        dual = Dual(sample.costs(start.centres), groups[rows], weights, quotas.constraints, quotas.floors, order)
+        means = dual.soft_means(sample.X, near)
         centres, n_iter = self._descend(dual, sample, means, self.max_iter)
         # Fewer rows or features brought the centres close cheaply. The whole data finishes the job.
         if sample is not points.full:
             if sample is not points.reduced:
-                dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights))
+                dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights), start.order)
             centres = next(means := dual.soft_means(points.full.X, start.full))
             dual.use_costs(points.full.costs(centres))
             if n_iter < self.max_iter:

@@ -14,6 +14,7 @@ from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_basis, squared_norms
 from rfc.clustering.panels import Panels
 from rfc.clustering.placing import PlacingKMeans
+from rfc.compiled import kernel
 
 _START_ROWS = 20_000
 _LEAST_COMPONENTS = 64
@@ -43,6 +44,7 @@ class Start(NamedTuple):
     centres: np.ndarray
     reduced: Members
     full: Members
+    order: np.ndarray  # the rows by those clusters, and in each by how much further the next centre is
 
 
 class Points:
@@ -64,8 +66,9 @@ class Points:
             centres = lloyd.best_of_starts(sample, k, n_init, rng)[1]
         else:
             centres = self._reduce(np.asarray(init, float) - self.mean)
-        full = Members.of(self.full.X, self.reduced.costs(centres).argmin(axis=1), k)
-        return Start(centres, full._replace(sums=self._reduce(full.sums)), full)
+        nearest, margins = _nearest(self.reduced.costs(centres).T)
+        full, order = Members.of(self.full.X, nearest, k), np.argsort(nearest + margins / (2 * margins.max() or 1))
+        return Start(centres, full._replace(sums=self._reduce(full.sums)), full, order)
 
     def blind_clusters(self, start: Start) -> tuple[np.ndarray, np.ndarray, float]:
         """The labels, centres and cost that k-means reaches from there."""
@@ -76,6 +79,20 @@ class Points:
 
     def _reduce(self, points: np.ndarray) -> np.ndarray:
         return points if self._basis is None else points @ self._basis
+
+
+@kernel()
+def _nearest(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's cheapest cluster, and by how much. `costs` has shape (k, n_rows)."""
+    k, n = costs.shape
+    nearest, margins = np.zeros(n, np.intp), np.zeros(n)
+    for i in range(n if k > 1 else 0):
+        least = second = np.inf
+        for c in range(k):
+            nearest[i] = c if costs[c, i] < least else nearest[i]
+            least, second = min(least, costs[c, i]), min(second, max(least, costs[c, i]))
+        margins[i] = second - least
+    return nearest, margins
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

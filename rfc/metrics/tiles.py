@@ -7,7 +7,7 @@ import numpy as np
 from rfc.compiled import VECTORISED, kernel
 from rfc.precision import single_is_enough
 
-_SIDE = 256
+_SIDE = 240
 
 
 class Tiles:

@@ -47,7 +47,7 @@ class Dual:
 
     `costs` has shape (n_rows, k) and is infinite where a row may not go. `weights` says, by group, how many rows
     each row stands for. It starts from no prices, and cools until they are a good guide. With `floors`, a
-    cluster must have ``constraints @ its counts >= floors``.
+    cluster must have ``constraints @ its counts >= floors``. An `order` that has alike rows together saves time.
     """
 
     precise_to = 0.1  # rows
@@ -59,6 +59,7 @@ class Dual:
         weights: np.ndarray,
         constraints: np.ndarray,
         floors: np.ndarray | None = None,
+        order: np.ndarray | None = None,
     ) -> None:
         self.constraints = np.ascontiguousarray(constraints, float)
         self.floors = np.zeros(len(constraints)) if floors is None else floors
@@ -70,21 +71,23 @@ class Dual:
         gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
         self.spread = float(np.median(gaps)) if gaps.size else 1.0
         self.temperature = _HOT * self.spread
-        self.use_rows(costs, groups, weights)
+        self.use_rows(costs, groups, weights, order)
         while self.temperature > _WARM * self.spread:
             self.temperature /= _COOLING
             self._ascend(np.inf)
 
-    def use_rows(self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> None:
+    def use_rows(
+        self, costs: np.ndarray, groups: np.ndarray, weights: np.ndarray, order: np.ndarray | None = None
+    ) -> None:
         """Carry the prices over to other rows, such as all of them after a sample."""
         self.groups, self.weights = groups, weights.astype(float)
-        self._blocks = softmin.Blocks.of(groups, len(weights), costs.shape[1])
+        self._blocks = softmin.Blocks.of(groups, len(weights), costs.shape[1], order)
         self.use_costs(costs)
 
     def use_costs(self, costs: np.ndarray, precision: float = np.inf) -> None:
         """Carry the prices over to new costs for the same rows. `value` is then right to about `precision`."""
         self.costs = np.asfortranarray(costs, float)
-        softmin.fill(*self._blocks[1:], self.costs.T)
+        softmin.fill(self.costs.T, *self._blocks)
         self._ascend(precision)
 
     @property
@@ -145,9 +148,9 @@ class Dual:
 
     def _evaluate(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
         """The smoothed value, its gradient, the covariances that its Hessian is made of, and the rows in doubt."""
-        A, blocks = self.constraints, self._blocks
+        A = self.constraints
         value, counts, covariances, doubt = softmin.moments(
-            blocks.groups, blocks.sizes, blocks.costs, self.weights, prices_of(multipliers, A), self.temperature
+            self.weights, prices_of(multipliers, A), self.temperature, *self._blocks
         )
         return value + (multipliers @ self.floors).sum(), self.floors - counts.T @ A.T, covariances, doubt
 
@@ -161,7 +164,7 @@ class Dual:
         held = softmin.held_by(near.labels, blocks.sizes, blocks.rows, k)
         sums, sizes = near.sums.copy(), near.sizes.copy()
         while True:
-            softmin.update_sums(*blocks, self.weights, self.prices, self.temperature, X, held, sums, sizes)
+            softmin.update_sums(self.weights, self.prices, self.temperature, X, held, sums, sizes, *blocks)
             if (empty := sizes < _NOBODY).any():
                 yield np.where(empty[:, None], sums.sum(axis=0) / sizes.sum(), sums / sizes.clip(_NOBODY)[:, None])
             else:
