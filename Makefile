@@ -5,8 +5,7 @@ READY := .venv/.ready
 .PHONY: run test lint install
 
 run: $(READY)
-	$(BIN)/rfc attack digits --clusterer sfd,fsc,kfc --search racos --fraction 0.15 --budget 50 --seeds 5 \
-		--out runs/digits-$$(date +%Y%m%d-%H%M%S)
+	$(BIN)/rfc audit demo --group sex --id customer -k 5 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -1,4 +1,5 @@
-from . import clustering, datasets, deploy, metrics, reconstruction, report, search, study
+from . import auditing, clustering, datasets, deploy, metrics, reconstruction, report, search, study
+from .auditing import Audit, audit, load_audit
 from .datasets.attributes import protected_groups
 from .deploy import load_model, repair, save_model
 from .errors import ClusteringWarning, InputError, Refusal
@@ -9,7 +10,8 @@ from .study import run_job
 
 __version__: str
 __all__ = [
-    "ClusteringWarning", "Coalition", "InputError", "Refusal", "Run", "attack", "clustering", "datasets", "deploy",
-    "load_model", "load_run", "metrics", "protected_groups", "reconstruct", "reconstruction", "repair", "report",
-    "run_job", "save_model", "search", "smallest_coalition", "study",
+    "Audit", "ClusteringWarning", "Coalition", "InputError", "Refusal", "Run", "attack", "audit", "auditing",
+    "clustering", "datasets", "deploy", "load_audit", "load_model", "load_run", "metrics", "protected_groups",
+    "reconstruct", "reconstruction", "repair", "report", "run_job", "save_model", "search", "smallest_coalition",
+    "study",
 ]  # fmt: skip

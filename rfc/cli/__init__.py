@@ -10,7 +10,9 @@ from typing import Annotated
 import typer
 
 import rfc
+from rfc.cli.answering import answering
 from rfc.cli.attack import attack, coalition
+from rfc.cli.audit import audit
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
 from rfc.cli.deploy import assign, price, repair
@@ -22,8 +24,8 @@ from rfc.errors import InputError
 from rfc.files import COMMAND, without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (attack, coalition, cluster, assign, repair, price, score, reconstruct, run, report, datasets):
-    app.command()(command)
+for command in (audit, attack, coalition, cluster, assign, repair, price, score, reconstruct, run, report, datasets):
+    app.command()(answering(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,7 +42,7 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit status: 0 done, 1 some trials failed, 2 bad input or no room to save, 130 stopped with Ctrl-C."""
+    """Exit status: 0 done, 1 some trials failed, 2 bad input or a full disk, 3 a gate was not passed, 130 Ctrl-C."""
     if arguments is None:  # the process is ours, and its imports make millions of objects that all stay
         gc.set_threshold(200_000)
     token = COMMAND.set([without_secrets(each) for each in (sys.argv[1:] if arguments is None else arguments)])

@@ -2,6 +2,7 @@
 
 import rfc
 from rfc.cli import options
+from rfc.cli.answering import Answer
 from rfc.cli.flags import with_flags
 from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 
@@ -9,7 +10,7 @@ from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 @with_flags
 def attack(
     data: options.Data, *, chosen: options.ClustererSpec, spec: AttackSpec, where: RunSpec, table: TableSpec
-) -> None:
+) -> Answer:
     """Search for the lies that make a clustering least fair for everyone else."""
     from rfc.cli import display, progress, verdict
 
@@ -17,13 +18,13 @@ def attack(
     with progress.of_run(dataset) as report:
         run = rfc.attack(chosen.models(dataset), **options.inputs(dataset), spec=spec, where=where, progress=report)
     verdict.show_run(run)
-    display.finish(run, where.out)
+    return display.finish(run, where.out)
 
 
 @with_flags
 def coalition(
     data: options.Data, *, chosen: options.ClustererSpec, spec: CoalitionSpec, where: RunSpec, table: TableSpec
-) -> None:
+) -> Answer:
     """Search for the fewest liars that push fairness below a floor."""
     from rfc.cli import display, progress
     from rfc.cli.liars import show_coalition
@@ -33,4 +34,4 @@ def coalition(
         models = chosen.models(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
     show_coalition(found)
-    display.finish(found.run, where.out)
+    return display.finish(found.run, where.out, lambda: found.run.metadata["coalition"] | {"members": found.members})

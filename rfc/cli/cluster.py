@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import rfc
 from rfc.cli import options
+from rfc.cli.answering import Answer
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import ClusteringWarning, InputError
 from rfc.spec import FLOOR, TableSpec
@@ -29,7 +30,7 @@ def cluster(
     seed: Annotated[int, flag("N", "The clusterer's random_state.")] = 0,
     certificate: options.CertificateSpec,
     table: TableSpec,
-) -> None:
+) -> Answer:
     """Run one clusterer, save each row's cluster, and print the scores."""
     from rfc import checks
     from rfc.cli import clustering, display, export, progress
@@ -55,18 +56,21 @@ def cluster(
         rfc.save_model(model, save, dataset)
     display.show_notice(dataset)
     export.write_table(out, dataset.per_row(cluster=labels))
-    clustering.show_clustering(dataset, labels, with_features=model.get_params().get("affinity") != "precomputed")
+    fields = clustering.show_clustering(dataset, labels, model.get_params().get("affinity") != "precomputed")
+    fields |= {"clusterer": model.name, "out": out, "model": save, "guarantee": None, "certificate": None}
     if isinstance(model, rfc.clustering.CertifiedKMeans):
-        clustering.show_guarantee(model, dataset)
+        price = {"extra_cost": model.extra_cost_, "moved": model.moved_}
+        fields["guarantee"] = clustering.show_guarantee(model, dataset) | price
         clustering.show_price(model)
     else:
-        clustering.show_certificate(dataset, labels, certificate.liars, certificate.floor)
+        fields["certificate"] = clustering.show_certificate(dataset, labels, certificate.liars, certificate.floor)
     if isinstance(model, rfc.clustering.RobustFairKMeans):
         why = "" if model.defended_ else ": the features do not pick out the groups, so this is plain fair-kmeans"
         print(f"\n{model.name} overruled {model.n_overruled_:,} of {len(labels):,} self-reported groups{why}.")
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     print(f"\nThe clusters are in {out}" + f", and the model is in {save}" * bool(save))
+    return Answer(lambda: fields | {"warnings": [str(each.message) for each in caught]})
 
 
 def _fresh(data: str, chosen: options.ClustererSpec, table: TableSpec) -> "tuple[Clusterer, Dataset]":

@@ -7,6 +7,7 @@ import typer
 
 import rfc
 from rfc.cli import options
+from rfc.cli.answering import Answer
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import InputError
 from rfc.spec import FLOOR, DataSpec, TableSpec
@@ -26,7 +27,7 @@ def assign(
     ] = False,
     liars: Annotated[float | None, flag("N", "For certified-kmeans, another count or share for this batch.")] = None,
     table: TableSpec,
-) -> None:
+) -> Answer:
     """Place new people in the clusters of a saved model."""
     from rfc.cli import clustering, display, export
 
@@ -44,12 +45,13 @@ def assign(
         raise InputError(f"{refusal}. Use a larger batch, fewer --liars, or --row-by-row with no guarantee") from None
     display.show_notice(dataset)
     export.write_table(out, dataset.per_row(cluster=labels))
-    clustering.show_batch(dataset, labels)
+    fields = clustering.show_batch(dataset, labels) | {"out": out, "guarantee": None}
     if row_by_row:
         print("Each row was placed by itself, so no quota or guarantee was enforced.")
     elif isinstance(clusterer, rfc.clustering.CertifiedKMeans):
-        clustering.show_guarantee(clusterer, dataset)
+        fields["guarantee"] = clustering.show_guarantee(clusterer, dataset)
     print(f"\nThe clusters are in {out}")
+    return Answer(lambda: fields)
 
 
 @with_flags
@@ -61,7 +63,7 @@ def repair(
     floor: Floor = FLOOR,
     liars: Annotated[float, flag("N", "Keep the floor even if this count or share of the reports is false.")] = 0,
     table: TableSpec,
-) -> None:
+) -> Answer:
     """Make a segmentation that exists fair, by moving as few people as possible."""
     from rfc.cli import clustering, display, export
     from rfc.datasets.table import listing
@@ -83,8 +85,9 @@ def repair(
         lines = [[*(listing([name]) for name in key), f"{count:,}"] for key, count in counts[:_MOST_LINES].items()]
         display.print_table([["group", "from", "to", "people"], *lines])
         print(f"  and {len(counts) - _MOST_LINES:,} rarer kinds of move\n" * (len(counts) > _MOST_LINES), end="")
-    clustering.show_batch(dataset, fixed.labels)
+    fields = clustering.show_batch(dataset, fixed.labels)
     print(f"\nThe moves are in {out}, nearest first.")
+    return Answer(lambda: fields | {"balance_before": before, "moved": len(moves), "fewest": fixed.fewest, "out": out})
 
 
 @with_flags
@@ -95,7 +98,7 @@ def price(
     floor: Floor = FLOOR,
     figure: Annotated[Path | None, flag("FILE", "A new .png or .pdf file for the figure.")] = None,
     table: TableSpec,
-) -> None:
+) -> Answer:
     """Show what certified-kmeans costs, against the liars that it survives."""
     from rfc.cli import display, export
     from rfc.report import drawing
@@ -118,3 +121,4 @@ def price(
         title = f"{dataset.name}, k = {blind.n_clusters}, floor {floor:g}"
         export.write_bytes(figure, drawing.image(chart(prices, title), figure.suffix.lower()[1:]))
         print(f"\nThe figure is in {figure}")
+    return Answer(lambda: {"floor": floor, "prices": prices, "figure": figure})

@@ -1,12 +1,13 @@
 """What the commands print: results on standard output, progress and warnings on standard error."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import typer
 
+from rfc.cli.answering import Answer, Status
 from rfc.datasets import Dataset
 from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
@@ -27,15 +28,24 @@ def show_tally(settings: pd.DataFrame) -> None:
         )
 
 
-def finish(run: JudgedRun, out: Path | str | None) -> None:
+def finish(run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[str, Any]] = dict) -> Answer:
+    """Write its report. `more` gives further fields for --json."""
     print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
+    report, attacks, audits = None, run.attacks, run.leakage
     if out:
         try:
-            print(f"The report is in {build(run).save()}")
+            print(f"The report is in {(report := build(run).save())}")
         except Exception as error:  # the results are saved, and matter more
             print(f"warning: the report was not written, and rfc report tries again: {error!r}", file=sys.stderr)
-    if any((part.trials.status == TrialStatus.FAILED).any() for part in (run.attacks, run.leakage) if part):
-        raise typer.Exit(1)
+    failed = sum(int((part.trials.status == TrialStatus.FAILED).sum()) for part in (attacks, audits) if part)
+    return Answer(
+        lambda: {
+            **more(), "folder": run.path, "report": report, "failed_trials": failed,
+            "verdicts": attacks.verdicts if attacks else [], "attacks": attacks.summary if attacks else [],
+            "leakage": audits.summary if audits else [],
+        },
+        Status.TRIALS_FAILED if failed else Status.DONE,
+    )  # fmt: skip
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

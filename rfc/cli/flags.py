@@ -5,12 +5,14 @@ from functools import wraps
 from inspect import Parameter
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
 from rfc.errors import InputError
-from rfc.spec.base import Many, Option, spec_arguments, spread
+from rfc.spec.base import Many, Option, spec_arguments, spelling, spread
+
+T = TypeVar("T")
 
 
 def flag(metavar: str, text: str, *names: str) -> Any:
@@ -21,27 +23,23 @@ def split(text: str) -> list[str]:
     return list(dict.fromkeys(part.strip() for part in text.split(",")))
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+def with_flags(command: Callable[..., T]) -> Callable[..., T]:
     """The command gets its specs, made from their flags."""
     specs = spec_arguments(command)
 
     @wraps(command)
-    def call(**given: Any) -> None:
+    def call(**given: Any) -> T:
         for argument, kind in specs.items():
             flags = {name: each for name, each in kind.options().items() if given.get(name) is not None}
             values = {name: _value(name, each, given[name]) for name, each in flags.items()}
             given = {name: value for name, value in given.items() if name not in kind.model_fields}
             given[argument] = kind.from_written(values)
-        command(**given)
+        return command(**given)
 
     signature = spread(command, _parameter)
     call.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
-
-
-def _spelling(name: str) -> str:
-    return f"--{name.replace('_', '-')}" if name[1:] else f"-{name}"
 
 
 def _parameter(name: str, option: Option) -> Parameter | None:
@@ -51,8 +49,8 @@ def _parameter(name: str, option: Option) -> Parameter | None:
     default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
     if option.many is Many.COMMAS:
         kind, default = str, None if default is None else str(default)
-    negation = f"/--no-{_spelling(name)[2:]}" if kind is bool and default is None else ""
-    about = flag(option.metavar, option.help + " Repeatable." * repeats, _spelling(name) + negation)
+    negation = f"/--no-{spelling(name)[2:]}" if kind is bool and default is None else ""
+    about = flag(option.metavar, option.help + " Repeatable." * repeats, spelling(name) + negation)
     hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 
@@ -62,12 +60,12 @@ def _value(name: str, option: Option, given: Any) -> object:
         return _read_rows(given) if name == "perturbation" else _read_rows(given)["row"]
     if get_origin(option.kind) is dict:
         if malformed := [text for text in given if "=" not in text]:
-            raise InputError(f"{_spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
+            raise InputError(f"{spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
         return dict(text.rsplit("=", 1) for text in given)
     try:
         return list(map(option.kind, split(given))) if option.many is Many.COMMAS else given
     except ValueError:
-        raise InputError(f"{_spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
+        raise InputError(f"{spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
 
 
 def _read_rows(path: Path) -> Any:

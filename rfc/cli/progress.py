@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -55,14 +56,20 @@ class _Meter:
 
 @contextmanager
 def of_run(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[int, int], None]]:
+    with of_stages(data) as report:
+        yield partial(report, unit)
+
+
+@contextmanager
+def of_stages(data: Dataset | str) -> Iterator[Callable[[str, int, int], None]]:
     """The data's notice, or that text, comes with the first report, when the input has passed every check."""
     notices = [data]
 
-    def report(done: int, total: int) -> None:
+    def report(stage: str, done: int, total: int) -> None:
         if notices:
             show_notice(notices.pop())
-        # A search for a coalition adds to the total.
-        meter.show(f"{unit} {done}/{total}", total, done / total, meter.time_left(total, done, total))
+        part = stage, total  # a search for a coalition adds to the total
+        meter.show(f"{stage} {done}/{total}", part, done / total, meter.time_left(part, done, total))
 
     with closing(_Meter()) as meter:
         try:
@@ -70,6 +77,8 @@ def of_run(data: Dataset | str, unit: str = "queries") -> Iterator[Callable[[int
         except KeyboardInterrupt:
             print("\nStopped. If the run has a folder, the same command resumes it.", file=sys.stderr)
             raise
+    for notice in notices:  # there was no trial to run
+        show_notice(notice)
 
 
 @contextmanager

@@ -1,12 +1,17 @@
 """rfc reconstruct"""
 
+from typing import Annotated
+
 import rfc
 from rfc.cli import options
-from rfc.cli.flags import with_flags
+from rfc.cli.answering import Answer, Status
+from rfc.cli.flags import flag, with_flags
 from rfc.spec import DataSpec, LeakageSpec, RunSpec
 from rfc.spec.base import Many, option
 from rfc.spec.names import TARGETS
 from rfc.spec.values import Several
+
+_GATE = "Exit with 3 unless no leakage is found. An inconclusive audit does not pass."
 
 
 class ModelSpec(options.ClustererSpec):
@@ -17,9 +22,18 @@ class ModelSpec(options.ClustererSpec):
 
 
 @with_flags
-def reconstruct(data: options.Data, *, chosen: ModelSpec, spec: LeakageSpec, where: RunSpec, table: DataSpec) -> None:
+def reconstruct(
+    data: options.Data,
+    *,
+    chosen: ModelSpec,
+    spec: LeakageSpec,
+    must_not_leak: Annotated[bool, flag("", _GATE, "--must-not-leak")] = False,
+    where: RunSpec,
+    table: DataSpec,
+) -> Answer:
     """Audit how much your fair model or clustering reveals about who is in which group."""
     from rfc.cli import display, leakage, progress
+    from rfc.judging.verdicts import Verdict
 
     dataset = rfc.datasets.load(data, spec=table)
     stated = any(each is not None for each in (chosen.target, chosen.clusterer, table.predictions, table.clusters))
@@ -30,4 +44,8 @@ def reconstruct(data: options.Data, *, chosen: ModelSpec, spec: LeakageSpec, whe
             clusters=dataset.clusters, spec=spec, where=where, progress=report,
         )  # fmt: skip
     leakage.show_audits(run)
-    display.finish(run, where.out)
+    answer = display.finish(run, where.out)
+    if must_not_leak and set(run.summary.verdict) != {Verdict.NO_LEAKAGE}:
+        print("Not passed: --must-not-leak needs every verdict to be that no leakage was found.")
+        return answer._replace(status=Status.NOT_PASSED)
+    return answer

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from rfc.cli.answering import Answer
 from rfc.cli.flags import flag, with_flags
+from rfc.errors import InputError
 from rfc.spec import RunSpec
 
 _AUTOSCALE = "Ask the cluster's autoscaler for workers, up to --workers."
@@ -20,19 +22,45 @@ def run(
     quick: Annotated[bool, flag("", "Run the job's quick form.", "--quick")] = False,
     where: RunSpec,
     autoscale: Annotated[bool, flag("", _AUTOSCALE, "--autoscale")] = False,
-) -> None:
+) -> Answer:
     """Run every trial of a job file, by default into runs/JOB. The same command resumes an interrupted run."""
     from rfc.cli import display, progress, verdict
-    from rfc.study import load_job
+    from rfc.study import load_job, read_job
 
+    out = where.out or f"runs/{job.stem}{'-quick' * quick}"
+    if read_job(job, quick).audit:
+        if autoscale:
+            raise InputError(
+                "an audit runs in short rounds, so it takes the workers that there are, and no --autoscale"
+            )
+        return _audits(job, quick, dry_run, where.model_copy(update={"out": out}))
     study = load_job(job, quick)
     size = f"{study.n_trials:,} trials, {study.n_queries:,} queries"
     if dry_run:
         print("\n".join(study.notice), file=sys.stderr)
         print(size)
-        return
-    out = where.out or f"runs/{job.stem}{'-quick' * quick}"
+        return Answer(lambda: {"trials": study.n_trials, "queries": study.n_queries})
     with progress.of_run("\n".join([*study.notice, size]), "steps") as report:
         found = study.run(out, workers=where.workers, address=where.address, autoscale=autoscale, progress=report)
     verdict.show_job(found)
-    display.finish(found, out)
+    return display.finish(found, out)
+
+
+def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Answer:
+    from rfc.cli import progress
+    from rfc.cli.audit import fields_of, show_audit
+    from rfc.study.audits import each_audit, load_audits
+
+    requests = load_audits(job, quick)
+    notice = "\n".join(dict.fromkeys("\n  ".join(each.data.notice) for each in requests.values()))
+    if dry_run:
+        print(notice, file=sys.stderr)
+        print(f"{len(requests):,} audit(s)")
+        return Answer(lambda: {"planned": list(requests)})
+    with progress.of_stages(notice) as report:
+        found = list(each_audit(requests, where, report))
+    statuses = []
+    for each in found:
+        statuses.append(show_audit(each))
+        print()
+    return Answer(lambda: {"audits": list(map(fields_of, found))}, max(statuses))

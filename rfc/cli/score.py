@@ -4,8 +4,12 @@ from typing import Annotated
 
 import rfc
 from rfc.cli import options
+from rfc.cli.answering import Answer, Status
 from rfc.cli.flags import flag, with_flags
 from rfc.spec import DataSpec, TableSpec
+from rfc.spec.values import Liars, checked, count_of
+
+_GATE = "Exit with 3 unless the clusters keep the floor with this count or share of wrong records, which may be 0."
 
 
 @with_flags
@@ -14,8 +18,9 @@ def score(
     *,
     clusters: Annotated[str, flag("COL", DataSpec.options()["clusters"].help)],
     certificate: options.CertificateSpec,
+    must_survive: Annotated[float | None, flag("N", _GATE)] = None,
     table: TableSpec,
-) -> None:
+) -> Answer:
     """Audit a clustering that already exists. Nothing is refitted."""
     from rfc import checks
     from rfc.cli import clustering, display
@@ -23,6 +28,17 @@ def score(
     dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
     assert dataset.clusters is not None
     checks.groups(dataset.sensitive_features)
+    wanted = (
+        None if must_survive is None else count_of(checked(Liars, must_survive, "must_survive"), len(dataset.groups))
+    )
     display.show_notice(dataset)
-    clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
-    clustering.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)
+    fields = clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
+    found = clustering.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)
+    passed, most = None, found["everyone"]["most_liars"]
+    if wanted is not None:
+        passed = most is not None and most >= wanted
+        keeps = f"{'keep' if passed else 'may not keep'} a balance of {certificate.floor:g}"
+        print(f"\n{'Passed' if passed else 'Not passed'}: these clusters {keeps} with {wanted:,} wrong record(s).")
+    return Answer(
+        lambda: fields | {"certificate": found, "passed": passed}, Status.NOT_PASSED if passed is False else Status.DONE
+    )

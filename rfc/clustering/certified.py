@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from rfc import checks
 from rfc.checks import Categories, Matrix
 from rfc.clustering.base import Clustering
 from rfc.clustering.fair_kmeans import QuotaKMeans
+from rfc.clustering.geometry import matched
 from rfc.clustering.kmeans import Points, Start
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.errors import Refusal
@@ -96,9 +96,7 @@ class CertifiedKMeans(QuotaKMeans):
 
 def _price(points: Points, start: Start, groups: Categories, fair: Clustering) -> dict[str, Any]:
     blind, _, cost = points.blind_clusters(start)
-    k = len(start.centres)
-    overlap = np.bincount(fair.labels * k + blind, minlength=k * k).reshape(k, k)
-    moved = linear_sum_assignment(overlap, maximize=True)[1][fair.labels] != blind
+    moved = np.not_equal(*matched(blind, fair.labels))
     by_kind = np.bincount(groups.codes[moved], minlength=len(groups.names))
     return {
         "extra_cost_": fair.attributes["inertia_"] / cost - 1 if cost else np.inf if moved.any() else 0.0,

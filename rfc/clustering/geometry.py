@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
 
@@ -33,3 +34,16 @@ def leading_basis(X: np.ndarray, n_components: int) -> np.ndarray | None:
 def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Shape (n_rows, n_centres). A row's distances do not depend on the other rows, even in their last digits."""
     return cdist(X, centres, "sqeuclidean")
+
+
+def kmeans_cost(X: np.ndarray, codes: np.ndarray) -> float:
+    """The summed squared distances from the clusters' means."""
+    return float(squared_norms(X - cluster_means(X, codes)[codes]).sum())
+
+
+def matched(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both clusterings, numbered from 0 so that the most rows keep their number."""
+    before, after = (np.unique(labels, return_inverse=True)[1] for labels in (before, after))
+    size = max(before.max(), after.max()) + 1
+    overlap = np.bincount(after * size + before, minlength=size * size).reshape(size, size)
+    return before, linear_sum_assignment(overlap, maximize=True)[1][after]

@@ -8,7 +8,7 @@ import pandas as pd
 from rfc import checks
 from rfc.checks import Groups, MatrixLike
 from rfc.clustering import make
-from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.clustering.geometry import kmeans_cost
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.errors import ClusteringWarning
 from rfc.metrics import balance
@@ -45,7 +45,7 @@ def price_of_guarantee(
         with warnings.catch_warnings(action="ignore", category=ClusteringWarning):  # the last budgets are at the limit
             model = make(name, n_clusters=n_clusters, random_state=random_state, **params)
             labels = model.fit_predict(X, sensitive_features=groups)
-        cost = squared_norms(X - cluster_means(X, labels)[labels]).sum()
+        cost = kmeans_cost(X, labels)
         rows.append([name, params.get("liars"), balance(labels, sensitive_features=groups), cost])
     table = pd.DataFrame(rows, columns=["clusterer", "liars", "balance", "cost"]).astype({"liars": "Int64"})
     return table.assign(extra_cost=table.cost / table.cost[0] - 1)

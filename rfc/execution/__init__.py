@@ -1,7 +1,7 @@
 """Carrying out trials of any kind on one pool of workers, into one run folder that can be resumed."""
 
 from rfc.execution.journal import Journal
-from rfc.execution.runner import Progress, Runner, open_runner, run_all
+from rfc.execution.runner import Progress, Runner, check_lasting, one_ray, open_runner, run_all
 from rfc.execution.work import Context, Tables, Trial, TrialJob, Work, trial_id
 
 __all__ = [
@@ -13,6 +13,8 @@ __all__ = [
     "Trial",
     "TrialJob",
     "Work",
+    "check_lasting",
+    "one_ray",
     "open_runner",
     "run_all",
     "trial_id",

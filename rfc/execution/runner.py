@@ -6,7 +6,7 @@ import pickle
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -27,7 +27,7 @@ from rfc.results.parts import conform
 from rfc.results.states import RunKind
 from rfc.results.store import Store
 from rfc.results.stored import StoredRun
-from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, local_workers, most_of, open_pool
+from rfc.runtime import GpuRequest, JobFailed, Pool, Routine, drive, keeping_ray, local_workers, most_of, open_pool
 from rfc.runtime.cache import DEFAULT_BYTES
 from rfc.spec import RunSpec
 from rfc.victims import Victim
@@ -196,7 +196,7 @@ def describe(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]
     }
 
 
-def _check_lasting(out: str | PathLike[str] | None) -> None:
+def check_lasting(out: str | PathLike[str] | None) -> None:
     """A Ray job's working folder is a temporary copy, which never returns to the submitter."""
     if out is None or "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ or not (store := Store(out)).local:
         return
@@ -241,7 +241,7 @@ def open_runner(
     workers, address = where.workers, where.address
     if workers == 0 and autoscale:
         raise InputError("0 workers run without Ray, so there is no autoscaler to ask")
-    _check_lasting(where.out)
+    check_lasting(where.out)
     trials = planned(works)
     here = min(local_workers(workers, address), sum(trial.width for _, trial in trials))
     require_memory(
@@ -274,6 +274,11 @@ def open_runner(
             runner = Runner(works, pool, writer, progress)
             runner.begin(witnesses)
             yield runner
+
+
+def one_ray(where: RunSpec, victim: Victim | None) -> AbstractContextManager[None]:
+    """For several runs in a row, which would each start a private Ray."""
+    return keeping_ray(where.workers, where.address, victim.model.resources["CPU"] if victim else 1)
 
 
 def run_all(works: Sequence[Work], metadata: Mapping[str, Any], where: RunSpec, **options: Any) -> StoredRun:

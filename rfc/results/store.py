@@ -117,3 +117,11 @@ class Store:
 
     def _path(self, name: str) -> str:
         return f"{self.root}/{name}" if name else self.root
+
+
+def inside(out: str | PathLike[str], name: str) -> str:
+    """The path or address of a folder within another, with any credentials and options that it has."""
+    if isinstance(out, str) and "://" in out:
+        address, mark, options = out.partition("?")
+        return f"{address.rstrip('/')}/{name}{mark}{options}"
+    return str(Path(out, name))

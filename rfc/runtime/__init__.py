@@ -1,7 +1,7 @@
 """Where work runs. The only package that imports Ray, and only once a pool of actors is opened."""
 
 from rfc.runtime.cache import Cache
-from rfc.runtime.opening import open_pool
+from rfc.runtime.opening import keeping_ray, open_pool
 from rfc.runtime.pool import GpuRequest, Job, JobFailed, Pool, local_workers, most_of
 from rfc.runtime.scheduler import Routine, drive
 
@@ -13,6 +13,7 @@ __all__ = [
     "Pool",
     "Routine",
     "drive",
+    "keeping_ray",
     "local_workers",
     "most_of",
     "open_pool",

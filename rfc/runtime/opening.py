@@ -46,6 +46,18 @@ def open_pool(
 
 
 @contextmanager
+def keeping_ray(workers: int | None, address: str | None, cpus: float) -> Iterator[None]:
+    """A private Ray for all the pools that are opened inside, if they are sure to need one."""
+    if not workers or resolve_address(address) != "local":
+        yield
+        return
+    from rfc.runtime.connection import connect
+
+    with connect(None, math.ceil(workers * cpus)):
+        yield
+
+
+@contextmanager
 def _actors(
     make_host: Callable[[], Any], workers: int | None, address: str | None, resources: Mapping[str, float], useful: int,
     gpus: GpuRequest | None, autoscale: bool,

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from rfc.spec.values import first_refusal
+from rfc.spec.values import first_refusal, listed
 
 T = TypeVar("T")
 OneOrMore = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), Field(min_length=1)]
@@ -61,6 +61,28 @@ class Spec(BaseModel):
         """From flags or from a job file's table. What belongs to other specs is passed over."""
         own = {name: each.zero_is_none for name, each in cls.options().items() if name in given}
         return cls(**{name: (given[name] or None) if zero else given[name] for name, zero in own.items()})
+
+
+def spelling(name: str) -> str:
+    return f"--{name.replace('_', '-')}" if name[1:] else f"-{name}"
+
+
+def as_flags(spec: Spec) -> list[str]:
+    """The arguments of a command that give this spec."""
+    flags, usual = [], type(spec)()
+    for name, value in spec:
+        if value == getattr(usual, name):
+            continue
+        if isinstance(value, Mapping):
+            value = [
+                f"{key}={each if isinstance(each, str) else ','.join(map(str, listed(each)))}"
+                for key, each in value.items()
+            ]
+        for each in value if isinstance(value, list) else [value]:
+            text = "0" if each is None else f"{each:.15g}" if isinstance(each, float) else str(each)
+            flag = spelling(name)
+            flags += [flag] if each is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return flags
 
 
 def spec_arguments(function: Callable[..., object]) -> dict[str, type[Spec]]:

@@ -1,8 +1,5 @@
 """Whole studies from job files."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -16,10 +13,11 @@ from rfc.results.schemas import ATTACK, LEAKAGE
 from rfc.results.states import RunKind
 from rfc.spec import RunSpec
 from rfc.study import grids
-from rfc.study.data import load_data
+from rfc.study.audits import run_audits
+from rfc.study.data import blaming, folder_of, load_data
 from rfc.study.jobfile import DataEntry, JobFile, read_job, read_text
 
-__all__ = ["Job", "Study", "load_job", "read_job", "run_job"]
+__all__ = ["Job", "Study", "load_job", "read_job", "run_audits", "run_job"]
 Job = JobFile
 
 
@@ -61,12 +59,12 @@ class Study:
 
 def load_job(path: str | PathLike[str], quick: bool = False) -> Study:
     """Read a job and its data, and expand its grids. Bad input raises `InputError`."""
-    job, folder = read_job(path, quick), Path(path).expanduser().absolute().parent
-    if str(folder) not in sys.path:  # for plug-ins beside the job file
-        sys.path.append(str(folder))
+    job, folder = read_job(path, quick), folder_of(path)
+    if job.audit:
+        raise InputError(f"{path} holds audits, which rfc.study.run_audits runs")
     data, notice = {}, []
     for name in dict.fromkeys(name for grid in [*job.attack, *job.reconstruction] for name in grid.data):
-        with _blaming(f"{path}: data set {name}"):
+        with blaming(f"{path}: data set {name}"):
             data[name] = found = load_data(name, job.data.get(name, DataEntry()), folder, job.quick.rows)
         notice += ["\n  ".join(found.notice) if found else f"{name} is not present, so its trials are left out."]
     works: list[Work] = []
@@ -75,7 +73,7 @@ def load_job(path: str | PathLike[str], quick: bool = False) -> Study:
     for kind, expand in kinds.items():
         for number, grid in enumerate(getattr(job, kind), 1):
             for dataset in filter(None, map(data.get, grid.data)):
-                with _blaming(f"{path}: [[{kind}]] number {number}, on {dataset.name}"):
+                with blaming(f"{path}: [[{kind}]] number {number}, on {dataset.name}"):
                     for work in expand(grid, dataset, getattr(job.quick, kind).params):
                         work.trials = [trial for trial in work.trials if _is_new(trial, work.kind, seen)]
                         works += [work] if work.trials else []
@@ -104,14 +102,6 @@ def run_job(
         progress: Called with the steps done and their total. A step is a query, or a trial that has none.
     """
     return load_job(path, quick).run(out, workers=workers, address=address, autoscale=autoscale, progress=progress)
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _is_new(trial: Trial, kind: RunKind, seen: dict[tuple[Any, ...], Any]) -> bool:

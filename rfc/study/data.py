@@ -1,6 +1,10 @@
 """The data sets of a job."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +13,7 @@ import numpy as np
 from rfc import datasets
 from rfc.datasets import Dataset
 from rfc.datasets.named import is_named
+from rfc.errors import InputError
 from rfc.spec import DataSpec
 from rfc.study.jobfile import DataEntry
 
@@ -39,3 +44,18 @@ def sample(data: Dataset, n_rows: int) -> Dataset:
     columns = {name: column[chosen] for name in _PER_ROW if (column := getattr(data, name)) is not None}
     notice = (*data.notice, f"Only a seeded sample of {n_rows:,} of those rows is used.")
     return replace(data, **columns, kept=kept, dropped_ids=None, notice=notice)
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def folder_of(job: str | PathLike[str]) -> Path:
+    """Where its paths start. Plug-ins that lie there can be imported from now on."""
+    if str(folder := Path(job).expanduser().absolute().parent) not in sys.path:
+        sys.path.append(str(folder))
+    return folder

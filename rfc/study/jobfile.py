@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 from rfc.errors import InputError
 from rfc.spec import DataSpec, LeakageSpec
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
+from rfc.spec.audit import AuditSpec
 from rfc.spec.base import OneOrMore, Spec
 from rfc.spec.values import listed
 
@@ -66,6 +67,13 @@ class ReconstructionGrid(Grid, _keys_of(LeakageSpec)):  # type: ignore[misc]
     target: OneOrMore[str] = []
 
 
+class AuditEntry(_keys_of(AuditSpec)):  # type: ignore[misc]
+    data: str
+    clusterer: str | None = None
+    k: int | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
 class Changes(_TomlTable):
     attack: AttackGrid = AttackGrid()
     reconstruction: ReconstructionGrid = ReconstructionGrid()
@@ -83,7 +91,11 @@ class JobFile(_TomlTable):
     defaults: Changes = Changes()
     attack: list[AttackGrid] = []
     reconstruction: list[ReconstructionGrid] = []
+    audit: list[AuditEntry] = []
     quick: Quick = Quick()
+
+
+_LISTS = (*Changes.model_fields, "audit")
 
 
 def read_text(path: str | PathLike[str]) -> str:
@@ -103,8 +115,10 @@ def read_job(path: str | PathLike[str], quick: bool = False) -> JobFile:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error.errors()[0])}") from None
-    if not (job.attack or job.reconstruction):
-        raise InputError(f"{path} has no [[attack]] and no [[reconstruction]], so there is nothing to run")
+    if not (job.attack or job.reconstruction or job.audit):
+        raise InputError(f"{path} has no [[attack]], [[reconstruction]] or [[audit]], so there is nothing to run")
+    if job.audit and (job.attack or job.reconstruction):
+        raise InputError(f"{path} mixes [[audit]] with other tables of work; give the audits a job file of their own")
     if quick and "quick" not in job.model_fields_set:
         raise InputError(f"{path} has no [quick] table, so it has no quick form")
     if not quick:
@@ -124,14 +138,16 @@ def _over(base: Grid, changes: Grid, params: bool = True) -> Grid:
 
 def _explain(error: Any) -> str:
     place, message = list(error["loc"]), error["msg"].removeprefix("Value error, ")
-    if len(place) == 1 and place[0] in Changes.model_fields:
+    if len(place) == 1 and place[0] in _LISTS:
         return f"write [[{place[0]}]], with two brackets"
-    if len(place) > 1 and place[0] in Changes.model_fields:
+    if len(place) > 1 and place[0] in _LISTS:
         table, keys = f"[[{place[0]}]] number {place[1] + 1}", place[2:3]
     else:
         depth = 2 if place[1:] and (place[0] == "data" or place[1] in Changes.model_fields) else len(place) > 1
         table, keys = f"[{'.'.join(place[:depth])}]" if depth else "", place[depth : depth + 1]
     if error["type"] == "value_error":
         return f"{message[0].lower()}{message[1:]}" if not place else f"in {table or f'[{keys[0]}]'}, {message}"
+    if error["type"] == "missing":
+        return f"{table} needs the key {keys[0]!r}"
     where = f"in {table}, " if table else ""
     return f"{where}{''.join(keys) or 'the table'} is {error['input']!r}: {message[0].lower()}{message[1:]}"

@@ -31,6 +31,16 @@ def maker(name: str) -> Maker:
     )
 
 
+def settings_for(names: Sequence[str], given: Iterable[Setting]) -> list[Setting]:
+    """Those of --param, once they are known to be for these clusterers."""
+    for owner, param, _ in (settings := list(given)):
+        if owner and owner not in names:
+            raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(names)}")
+        if param == "random_state":
+            raise InputError("random_state is set by --seed or --seeds, not by --param")
+    return settings
+
+
 def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[str, Any]]:
     """Each clusterer's parameters. One that is set for it alone overrides one that is set for all."""
     accepted = {name: maker(name).params for name in names}

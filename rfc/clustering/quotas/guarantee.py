@@ -82,11 +82,15 @@ class Guarantee(Quotas):
         allowed = bisect_left(counts, True, key=lambda liars: replace(self, liars=liars).witness is None)
         return allowed - 1 if allowed else None
 
+    @cached_property
+    def largest_k(self) -> int:
+        """Below its own, that these groups, liars and floor allow."""
+        return bisect_left(range(2, self.k), True, key=lambda k: replace(self, k=k).witness is None) + 1
+
     def require(self) -> None:
         if self.witness is not None:
             return
-        most = self.most_liars
-        largest = bisect_left(range(2, self.k), True, key=lambda k: replace(self, k=k).witness is None) + 1
+        most, largest = self.most_liars, self.largest_k
         sizes = {label: n for each in self.groups.each for label, n in zip(each.labels, self.sizes(each), strict=True)}
         smallest = min(sizes, key=sizes.__getitem__)
         allows = "cannot meet that floor even with no liar" if most is None else f"allows at most {most:,} liar(s)"

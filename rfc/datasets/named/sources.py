@@ -42,14 +42,18 @@ class Source(ABC):
     def read(self, compact: list[Path], how: DataSpec) -> RawTable: ...
 
 
-class Digits(Source):
-    """Each 8 x 8 digit, then its negative; the group is which copy."""
+class BuiltIn(Source):
+    """It needs no file."""
 
     def compact(self, folder: Path) -> list[Path]:
         return []
 
     def convert(self, originals: list[Path], compact: list[Path]) -> None:
-        """scikit-learn ships it."""
+        """There is nothing to convert."""
+
+
+class Digits(BuiltIn):
+    """Each 8 x 8 digit, then its negative; the group is which copy. scikit-learn ships them."""
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:
         from sklearn.datasets import load_digits
@@ -58,6 +62,25 @@ class Digits(Source):
         frame = pd.DataFrame({"s": np.repeat([0, 1], len(images)), "y": np.tile(digit, 2)})
         X, params = np.vstack([images, 16 - images]), {"sfd-published": {"p": 1, "q": 5}, **cfc_params(self.name)}
         return RawTable(self.name, frame, matrix=X, group=["s"], label="y", n_clusters=10, params=params)
+
+
+class Demo(BuiltIn):
+    """Made-up customers, in whom income and visits differ by sex."""
+
+    def read(self, compact: list[Path], how: DataSpec) -> RawTable:
+        rng, n = np.random.RandomState(0), 3000  # a stream that NumPy never changes
+        female, age = rng.random_sample(n) < 0.4, rng.randint(18, 80, n)
+        frame = pd.DataFrame(
+            {
+                "customer": [f"C{number:04}" for number in range(n)],
+                "sex": np.where(female, "female", "male"),
+                "age": age,
+                "income": (np.exp(rng.normal(10.2 + 0.006 * age - 0.25 * female, 0.3)) / 100).round() * 100,
+                "visits": rng.poisson(np.where(female, 9, 6)),
+                "basket": rng.gamma(6, 8, n).round(2),
+            }
+        )
+        return RawTable(self.name, frame, group=["sex"])
 
 
 def standardise_whole(table: RawTable, X: np.ndarray) -> RawTable:

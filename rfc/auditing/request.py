@@ -1,0 +1,132 @@
+"""What is to be audited, checked before any work starts."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import joblib
+
+from rfc import checks, plugins
+from rfc.checks import Categories
+from rfc.datasets import Dataset
+from rfc.errors import InputError
+from rfc.fingerprint import fingerprint
+from rfc.poisoning.data import AttackData
+from rfc.spec import AttackSpec, DataSpec
+from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec, parse_param
+from rfc.spec.base import as_flags
+from rfc.spec.values import count_of, listed
+from rfc.victims import Victim, as_victim, own
+from rfc.victims.choosing import assign, build, settings_for
+
+Stage = Callable[[str, int, int], None]  # hears a stage's name, its steps that are done, and their total
+
+
+def choose(
+    data: Dataset, clusterer: Any, k: int | None, param: Mapping[str, Any] | Sequence[str] | None
+) -> Victim | None:
+    """None for clusters that exist already."""
+    if data.clusters is not None:
+        if clusterer is not None or param:
+            raise InputError("an audit takes a clusterer or a column of clusters, not both")
+        if k not in (None, found := len(checks.categories(data.clusters, "clusters").names)):
+            raise InputError(f"the column holds {found:,} clusters, so k cannot be {k}")
+        return None
+    if isinstance(param, Mapping):
+        settings = [("", name, value) for name, value in param.items()]
+    else:
+        settings = list(map(parse_param, listed(param)))
+    if clusterer is None or isinstance(clusterer, str):
+        name = clusterer or DEFAULT_CLUSTERER
+        return as_victim(build(name, data, k, assign([name], settings_for([name], settings))[name], "-k"))
+    if isinstance(clusterer, list | tuple):
+        raise InputError("an audit takes one clusterer at a time")
+    chosen = {name: value for _, name, value in settings}
+    if k is not None and "n_clusters" in own.settable(clusterer):
+        chosen["n_clusters"] = k
+    return as_victim(own.configure(clusterer, chosen) if chosen else clusterer)
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """`source` is what a command would call the data, if it can, and `reading` how it was read."""
+
+    data: Dataset
+    victim: Victim | None
+    spec: AuditSpec
+    source: str | None
+    reading: DataSpec
+
+    def __post_init__(self) -> None:
+        if self.groups.has_gaps:
+            raise InputError("an audit is scored on true groups, so every row needs one; --drop-missing drops the rest")
+        if (self.wanted or 0) >= self.n_rows:
+            raise InputError(f"it cannot survive {self.wanted:,} liars, because there are only {self.n_rows:,} rows")
+        if self.victim and self.victim.model.n_clusters == 1 and not self.victim.takes_any_features:
+            raise InputError("one cluster is always fair, so an audit needs a k of at least 2")
+        if not self.victim and not 1 < len(self.existing.names) <= self.n_rows // 2:
+            raise InputError(f"the clusters have {len(self.existing.names):,} different value(s), so they are none")
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.data.groups)
+
+    @cached_property
+    def groups(self) -> Categories:
+        return checks.groups(self.data.sensitive_features).storable()
+
+    @cached_property
+    def existing(self) -> Categories:
+        assert self.data.clusters is not None
+        return checks.categories(self.data.clusters, "clusters")
+
+    @property
+    def wanted(self) -> int | None:
+        """The liars that it must survive."""
+        return None if self.spec.must_survive is None else count_of(self.spec.must_survive, self.n_rows)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The arguments that give the data to a function which runs trials."""
+        return {"X": self.data.X, "sensitive_features": self.data.sensitive_features, "dataset": self.data}
+
+    @cached_property
+    def attacked(self) -> AttackData:
+        assert self.victim
+        return AttackData.of([self.victim], self.data.X, self.groups, None, self.data, AttackSpec())
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """What two audits must share to share a folder. They may ask to survive different numbers."""
+        data, victim = self.data, self.victim
+        columns = [
+            self.groups.values.tolist(),
+            *(None if each is None else each.tolist() for each in (data.clusters, data.ids)),
+        ]
+        return {
+            "data": joblib.hash([data.X, data.rows, repr(columns), self.groups.plain]),
+            "clusterer": victim.name if victim else None,
+            "parameters": plugins.as_json(victim.model.recorded_params()) if victim else None,
+            "code": fingerprint(victim.source) if victim else None,
+            "floor": self.spec.floor,
+        }
+
+    def command(self, name: str, *more: object, **reading: Any) -> str:
+        """On the same data, with these changes to how it is read."""
+        source = self.source or "DATA"
+        flags = as_flags(self.reading.model_copy(update=reading))
+        return shlex.join(["rfc", name, "./" * source.startswith("-") + source, *flags, *map(str, more)])
+
+    def model_flags(self) -> list[str]:
+        """The clusterer, with the parameters that are not its defaults and that a flag can give."""
+        if not (victim := self.victim):
+            return []
+        params = victim.model.recorded_params()
+        usual = {} if victim.takes_any_features else type(victim.model)().recorded_params()
+        flags = ["--clusterer", victim.name, *(["-k", str(params.pop("n_clusters"))] if "n_clusters" in params else [])]
+        for name, value in params.items():
+            if isinstance(value, int | float | str) and value != usual.get(name):
+                flags += ["--param", f"{name}={value}"]
+        return flags

@@ -1,0 +1,122 @@
+"""What an audit found."""
+
+import json
+from copy import deepcopy
+from dataclasses import dataclass
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rfc.auditing.folder import ANSWER, LIARS, PAGE, REQUEST
+from rfc.errors import InputError
+from rfc.files import write_whole
+from rfc.judging.audit import Outcome
+from rfc.plain import as_plain
+from rfc.report.audit import page, words
+from rfc.report.audit.privacy import without_individuals
+from rfc.report.formats import as_text
+from rfc.results.store import Store
+
+FORMAT_VERSION = 1
+MEMBER_COLUMNS = ["row", "id", "true_group", "reported_group"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """`str` of it is the answer in words, and a notebook shows its page. docs/json.md lists what `to_dict` holds."""
+
+    _found: dict[str, Any]
+    _store: Store | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        """A string: "unfair", "broken", "not broken", "certified" or "inconclusive"."""
+        return Outcome(self._found["outcome"])
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome.passes
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """The people in the smallest coalition found: `row`, `id`, `true_group` and `reported_group`."""
+        return pd.DataFrame(self._found["liars"]["members"], columns=MEMBER_COLUMNS)
+
+    @property
+    def path(self) -> Path | str | None:
+        return self._store.location if self._store else None
+
+    @property
+    def report_path(self) -> str | None:
+        return self._store.where(PAGE) if self._store else None
+
+    def to_dict(self, aggregate_only: bool = False) -> dict[str, Any]:
+        """Plain values that JSON can hold."""
+        found = without_individuals(self._found) if aggregate_only else deepcopy(self._found)
+        return {"outcome": found["outcome"], "summary": words.summary(found)._asdict(), **found}
+
+    def text(self, aggregate_only: bool = False) -> str:
+        return words.as_text(self.to_dict(aggregate_only))
+
+    def html(self, aggregate_only: bool = False) -> str:
+        """One page that works offline."""
+        return page.render(self.to_dict(aggregate_only))
+
+    def save(self, path: str | PathLike[str] | None = None, aggregate_only: bool = False) -> str:
+        """Write the page, by default into the audit's folder, and return where."""
+        content = self.html(aggregate_only).encode(errors="replace")
+        if path is not None:
+            if Path(path).suffix.lower() not in (".html", ".htm"):
+                raise InputError(f"a report's file must end in .html, unlike {path}")
+            return str(write_whole(Path(path).expanduser(), content))
+        if not self._store:
+            raise InputError("the audit was not kept in a folder, so say where the report should go")
+        self._store.write(PAGE, content)
+        return self._store.where(PAGE)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self.outcome}>"
+
+    def _repr_html_(self) -> str:
+        frame = 'title="rfc audit" sandbox style="width: 100%; height: 80vh; border: 0"'
+        return f'<iframe {frame} srcdoc="{escape(self.html())}"></iframe>'
+
+
+def concluded(found: dict[str, Any], store: Store | None, aggregate_only: bool) -> Audit:
+    """With its files written, if it has a folder."""
+    result = Audit(as_plain({"format_version": FORMAT_VERSION, **found}), store)
+    if store:
+        store.write(ANSWER, json.dumps(result.to_dict(), indent=2).encode())
+        if len(members := result.members):
+            store.write(LIARS, members.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode())
+        result.save(aggregate_only=aggregate_only)
+    return result
+
+
+def is_audit(folder: str | PathLike[str]) -> bool:
+    store = Store(folder)
+    try:
+        return store.exists(REQUEST)
+    except OSError:
+        return False
+
+
+def load_audit(folder: str | PathLike[str]) -> Audit:
+    """Open the folder of an audit that has ended."""
+    store = Store(folder)
+    try:
+        found = dict(json.loads(store.read(ANSWER)))
+    except OSError:
+        cause = "has not ended; the same command resumes it" if is_audit(folder) else "is not there"
+        raise InputError(f"the audit in {store} {cause}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"{store.where(ANSWER)} is damaged; the same command writes it again") from None
+    if found.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{store} has audit format {found.get('format_version')}, which this rfc cannot read")
+    return Audit({key: value for key, value in found.items() if key != "summary"}, store)

@@ -1,0 +1,33 @@
+"""The options of an audit, and those that choose a clusterer by name."""
+
+import json
+from typing import Any
+
+from rfc.errors import InputError
+from rfc.spec.attack import FLOOR, PoisoningSpec
+from rfc.spec.base import Spec, option
+from rfc.spec.values import BalanceFloor, Liars, Positive
+
+DEFAULT_CLUSTERER = "fair-kmeans"
+
+
+class AuditSpec(Spec):
+    floor: BalanceFloor = option(FLOOR, "F", float, "The least balance that counts as fair.")
+    must_survive: Liars | None = option(
+        None, "N", float, "The liars that it must survive: a count, or below 1 a share of the rows."
+    )
+    time_limit: Positive | None = option(*PoisoningSpec.options()["time_limit"])
+
+
+def parse_param(text: str) -> tuple[str, str, Any]:
+    """From [CLUSTERER.]NAME=VALUE to its three parts."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--param takes [CLUSTERER.]NAME=VALUE, not {text!r}")
+    owner, _, name = key.strip().rpartition(".")
+    for read in (int, float, json.loads):
+        try:
+            return owner, name, read(value.lower())
+        except ValueError:
+            continue
+    return owner, name, value.strip()
