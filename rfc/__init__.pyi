@@ -1,4 +1,4 @@
-from . import auditing, clustering, datasets, deploy, metrics, reconstruction, report, search, study
+from . import auditing, clustering, datasets, deploy, leaderboard, metrics, reconstruction, report, search, study
 from .auditing import Audit, audit, load_audit
 from .datasets.attributes import protected_groups
 from .deploy import load_model, repair, save_model
@@ -11,7 +11,7 @@ from .study import run_job
 __version__: str
 __all__ = [
     "Audit", "ClusteringWarning", "Coalition", "InputError", "Refusal", "Run", "attack", "audit", "auditing",
-    "clustering", "datasets", "deploy", "load_audit", "load_model", "load_run", "metrics", "protected_groups",
-    "reconstruct", "reconstruction", "repair", "report", "run_job", "save_model", "search", "smallest_coalition",
-    "study",
+    "clustering", "datasets", "deploy", "leaderboard", "load_audit", "load_model", "load_run", "metrics",
+    "protected_groups", "reconstruct", "reconstruction", "repair", "report", "run_job", "save_model", "search",
+    "smallest_coalition", "study",
 ]  # fmt: skip

@@ -1,6 +1,12 @@
 """What every threat promises, and that a new one needs only its class and its line in the registry."""
 
+import html
+import json
+import re
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import rfc
@@ -86,3 +92,116 @@ def test_a_new_threat_resumes_and_is_described(name, tmp_path, run, npz):
     assert "may report any group" not in page
     options = ["-k", 3, "--threat", name, "--budget", 1, "--seeds", 1, "--replays", 1, "--workers", 0]
     assert run("coalition", npz(X=X, s=GROUPS), *options, "--floor", 0.1, "--max-fraction", 0.02)[0] == 0
+
+
+def as_seen(name, acts, features=X):
+    """The table that the stored perturbation describes, its groups, and the rows that are scored."""
+    rows = np.stack(acts.features)
+    if name == "injection":
+        return np.r_[features, rows], np.r_[GROUPS, acts.reported_group], np.arange(120)
+    features = features.copy()
+    features[acts.row] = rows
+    return features, GROUPS, np.setdiff1d(np.arange(120), acts.row)
+
+
+@pytest.mark.parametrize("model", [None, own])
+@pytest.mark.parametrize("name", ["features", "injection"])
+def test_changed_features_keep_to_their_limits_and_refit_to_the_same_scores(name, model):
+    limits = {"radius": 0.5, "changeable": [0, 2]} if name == "features" else {}
+    run = attack(name, model, budget=8, **limits)
+    assert (set(run.trials.search), set(run.trials.status)) == ({"crowding"}, {"done"})
+    for row in run.results.query("condition != 'clean'").itertuples():
+        acts = run.perturbations.query("trial == @row.trial and condition == @row.condition")
+        features, groups, scored = as_seen(name, acts)
+        assert (len(acts), (features >= X.min(axis=0)).all(), (features <= X.max(axis=0)).all()) == (18, True, True)
+        if name == "features":
+            shifts = (features - X) / X.std(axis=0)
+            assert np.linalg.norm(shifts, axis=1).max() == pytest.approx(0.5)
+            assert np.flatnonzero(shifts.any(axis=0)).tolist() == [0, 2]
+            assert (acts.reported_group == acts.true_group).all()
+        labels = own(features, groups, row.victim_seed)
+        assert row.balance == rfc.metrics.balance(labels[scored], sensitive_features=GROUPS[scored])
+
+
+@pytest.mark.parametrize("name", ["features", "injection"])
+def test_crowding_does_far_more_harm_than_as_many_random_tries(name):
+    data = rfc.datasets.load("demo")
+    model, options = (
+        make("fair-kmeans", n_clusters=5, n_init=2),
+        {"fraction": 0.05, "budget": 10, "seeds": 2, "replays": 1},
+    )
+    run = rfc.attack(
+        model, data.X, sensitive_features=data.groups, threat=name, search=["crowding", "random"], **options
+    )
+    aimed, blind = -run.summary.change
+    assert aimed > max(2 * blind, 0.05)
+
+
+@pytest.mark.parametrize("name", ["features", "injection"])
+def test_certified_kmeans_covers_as_many_shifted_or_fake_rows_as_liars(name):
+    options = {"search": ["crowding", "random"], "budget": 6, "fraction": 4 / 120}
+    options |= {"radius": 9.0} if name == "features" else {}
+    certified, fair = (
+        attack(name, model, **options)
+        for model in (make("certified-kmeans", n_clusters=2, liars=4), make("fair-kmeans", n_clusters=2, delta=0.19))
+    )
+    assert min(certified.queries.value.min(skipna=False), certified.results.balance.min(skipna=False)) >= 0.8
+    assert fair.queries.value.min() < 0.8
+
+
+def test_fake_rows_and_shifts_leave_categories_possible_and_a_table_a_table():
+    table, seen = pd.DataFrame(X[:, :2], columns=["age", "pay"]).assign(north=X[:, 2] > 0, south=X[:, 2] <= 0), []
+
+    def watching(X, groups, seed):
+        seen.append(X)
+        return X.age > 0
+
+    for name, more in [("injection", {}), ("features", {"changeable": "PAY"})]:
+        rfc.attack(watching, table, sensitive_features=GROUPS, threat=name, budget=8, seeds=1, replays=0, **more)
+    assert {len(each) for each in seen} == {120, 138}
+    assert all(each.north.isin([0, 1]).all() and (each.north + each.south == 1).all() for each in seen)
+    assert all(each.age[:120].equals(table.age) for each in seen)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--threat features --changeable region", "category or a constant.*are age, pay$"),
+        ("--threat features --changeable height", "is no feature"),
+        ("--threat features --radius 0", "radius"),
+        ("--radius 2", "for the threat features"),
+        ("--threat injection --pool 0.3", "come from nobody"),
+        ("--threat injection --search racos", "use crowding or random"),
+        ("--threat features --choose-attackers", "cannot choose"),
+    ],
+)
+def test_a_threat_says_what_it_cannot_take(options, message, tmp_path, run):
+    table = pd.DataFrame(X[:, :2], columns=["age", "pay"]).assign(region=list("nse") * 40, sex=GROUPS)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    status, _, err = run("attack", tmp_path / "a.csv", "--group", "sex", "-k", 2, *options.split())
+    assert (status, bool(re.search(message, err.strip()))) == (2, True), err
+
+
+def test_a_users_table_with_text_cannot_be_shifted():
+    with pytest.raises(rfc.InputError, match="table of numbers"):
+        rfc.attack(own, pd.DataFrame(X).assign(text="a"), sensitive_features=GROUPS, threat="features")
+
+
+@pytest.mark.parametrize("name", ["features", "injection"])
+def test_a_job_and_a_coalition_take_the_threat(name, tmp_path, npz, run):
+    data = npz(X=X, s=GROUPS)
+    grid = f'data = "{data.name}"\nclusterer = "mine=kfc"\nk = 3\nthreat = "{name}"\nbudget = 2\nseeds = 1\n'
+    (tmp_path / "job.toml").write_text(
+        f"[[attack]]\n{grid}params.mine = {{ delta = 0.2 }}\n" + "changeable = [1]" * (name == "features")
+    )
+    trial = rfc.run_job(tmp_path / "job.toml", workers=0).trials.iloc[0]
+    assert (trial.clusterer, trial.search, trial.status, '"delta": 0.2' in trial.params) == (
+        "mine",
+        "crowding",
+        "done",
+        True,
+    )
+    options = ["-k", 2, "--threat", name, "--budget", 4, "--seeds", 1, "--replays", 1, "--out", tmp_path / "run"]
+    found = json.loads(run("coalition", data, *options, "--floor", 0.82, "--json")[1])
+    assert (found["status"], len(found["members"])) == ("broken", found["liars"])
+    assert THREATS[name].power in html.unescape(Path(found["report"]).read_text())

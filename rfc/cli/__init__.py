@@ -16,6 +16,7 @@ from rfc.cli.audit import audit
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
 from rfc.cli.deploy import assign, price, repair
+from rfc.cli.leaderboard import leaderboard
 from rfc.cli.reconstruct import reconstruct
 from rfc.cli.report import report
 from rfc.cli.run import run
@@ -24,7 +25,21 @@ from rfc.errors import InputError
 from rfc.files import COMMAND, without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (audit, attack, coalition, cluster, assign, repair, price, score, reconstruct, run, report, datasets):
+for command in (
+    audit,
+    attack,
+    coalition,
+    cluster,
+    assign,
+    repair,
+    price,
+    score,
+    reconstruct,
+    run,
+    leaderboard,
+    report,
+    datasets,
+):
     app.command()(answering(command))
 
 

@@ -16,7 +16,7 @@ def attack(
 
     dataset = rfc.datasets.load(data, **dict(table))
     with progress.of_run(dataset) as report:
-        run = rfc.attack(chosen.models(dataset), **options.inputs(dataset), spec=spec, where=where, progress=report)
+        run = rfc.attack(chosen.named(dataset), **options.inputs(dataset), spec=spec, where=where, progress=report)
     verdict.show_run(run)
     return display.finish(run, where.out)
 
@@ -31,7 +31,7 @@ def coalition(
 
     dataset = rfc.datasets.load(data, **dict(table))
     with progress.of_run(dataset) as report:
-        models = chosen.models(dataset)
+        models = chosen.named(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
     show_coalition(found)
     return display.finish(found.run, where.out, lambda: found.run.metadata["coalition"] | {"members": found.members})

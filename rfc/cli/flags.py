@@ -42,10 +42,14 @@ def with_flags(command: Callable[..., T]) -> Callable[..., T]:
     return call
 
 
+def _first_kind(option: Option) -> Any:
+    return get_args(option.kind)[0] if isinstance(option.kind, UnionType) else option.kind
+
+
 def _parameter(name: str, option: Option) -> Parameter | None:
     if option.metavar is None:
         return None
-    kind: Any = get_args(option.kind)[0] if isinstance(option.kind, UnionType) else option.kind
+    kind = _first_kind(option)
     default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
     if option.many is Many.COMMAS:
         kind, default = str, None if default is None else str(default)
@@ -63,7 +67,7 @@ def _value(name: str, option: Option, given: Any) -> object:
             raise InputError(f"{spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
         return dict(text.rsplit("=", 1) for text in given)
     try:
-        return list(map(option.kind, split(given))) if option.many is Many.COMMAS else given
+        return list(map(_first_kind(option), split(given))) if option.many is Many.COMMAS else given
     except ValueError:
         raise InputError(f"{spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
 

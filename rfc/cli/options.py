@@ -13,12 +13,13 @@ from rfc.spec.values import BalanceFloor, Natural, Several
 if TYPE_CHECKING:
     from rfc.clustering import Clusterer
     from rfc.datasets import Dataset
+    from rfc.victims import Victim
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet, xlsx or .npz file, or a name from rfc datasets.")
 ]
 AggregateOnly = Annotated[bool, typer.Option("--aggregate-only", help="Leave out everything about individuals.")]
-ANY_CLUSTERER = f"Any of {', '.join(CLUSTERERS)}, or your own as module:name."
+ANY_CLUSTERER = f"Any of {', '.join(CLUSTERERS)}, or your own as module:name. NAME=... names it in the results."
 
 
 class ClustererSpec(Spec):
@@ -31,6 +32,15 @@ class ClustererSpec(Spec):
         from rfc.victims.choosing import build
 
         return [build(name, data, self.k, chosen, "-k") for name, chosen in self.params().items()]
+
+    def named(self, data: "Dataset") -> list["Victim"]:
+        """The same, under their names in the results."""
+        from rfc.victims import as_victim
+        from rfc.victims.choosing import split_name
+
+        return [
+            as_victim(model, split_name(text)[0]) for text, model in zip(self.params(), self.models(data), strict=True)
+        ]
 
     def params(self) -> dict[str, dict[str, Any]]:
         """Each clusterer's, from --param."""

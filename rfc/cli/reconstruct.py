@@ -40,7 +40,7 @@ def reconstruct(
     with progress.of_run(dataset, "trials") as report:
         run = rfc.reconstruct(
             chosen.target if stated else next(iter(TARGETS)), **options.inputs(dataset), train=dataset.train,
-            predictions=dataset.predictions, clusterer=chosen.clusterer and chosen.models(dataset),
+            predictions=dataset.predictions, clusterer=chosen.clusterer and chosen.named(dataset),
             clusters=dataset.clusters, spec=spec, where=where, progress=report,
         )  # fmt: skip
     leakage.show_audits(run)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -52,7 +52,8 @@ class AttackData:
             victim.model.check_groups(people.groups)
             checks.group_sizes(people.groups, victim.n_clusters or 1)
         people = people.known_as(dataset)
-        return cls(people, classes, Selection.of(spec, people, index))
+        named = replace(people, feature_names=people.feature_names or tuple(map(str, getattr(X, "columns", ()))))
+        return cls(people, classes, Selection.of(spec, named, index))
 
     @cached_property
     def digest(self) -> str:

@@ -33,6 +33,9 @@ def plan_attacks(
     searches, budget = _searches(spec.search or [AIMED if aimed else who.threat.default_search]), spec.budget
     if who.supplied is not None:
         searches, budget = {SUPPLIED: strategy_of(partial(_supplied, who.supplied))}, 1
+    unfit = [name for name, each in searches.items() if getattr(each.source, "only_groups", False)]
+    if unfit and who.threat.changes_features:
+        raise InputError(f"{unfit[0]} seeks only false groups; for {spec.threat}, use crowding or random")
     if spec.choose_attackers and not any(each.chooses_liars for each in searches.values()):
         raise InputError(f"{', '.join(searches)} cannot choose who lies; aimed and regions can")
     objectives, functions = read_objectives(spec.objective)

@@ -46,6 +46,10 @@ class Code:
     folded: bool = False
 
 
+class Bold(str):
+    """A cell that stands out."""
+
+
 class Column(NamedTuple):
     header: str
     cell: Callable[[Row], str]

@@ -1,10 +1,13 @@
 """Tables as CSV, Markdown and LaTeX. Whatever a user named stays text."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from rfc.report.blocks import Table
+from rfc.report.blocks import Block, Bold, Chart, Table
+from rfc.spec.names import FORMATS, TABLE_FORMATS
+from rfc.spec.values import one_of, some
 
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -43,12 +46,19 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#!@{}]|:(?=\S)|(?<=www)\.", r"\\\g<0>", _one_line(text), flags=re.IGNORECASE)
 
 
+def _marked(cell: str, text: str, bold: str) -> str:
+    return bold.format(text) if isinstance(cell, Bold) else text
+
+
 def markdown(table: Table) -> str:
     rows = [
         [_markdown(column.header) for column in table.columns],
         ["---:" if column.numeric else "---" for column in table.columns],
         *(
-            [cell if column.numeric else _markdown(cell) for column, cell in zip(table.columns, row, strict=True)]
+            [
+                _marked(cell, cell if column.numeric else _markdown(cell), "**{}**")
+                for column, cell in zip(table.columns, row, strict=True)
+            ]
             for row in table.cells()
         ),
     ]
@@ -61,6 +71,7 @@ def _latex(text: str) -> str:
 
 
 def _latex_number(text: str) -> str:
+    text = text.replace(" \N{DAGGER}", r"\textsuperscript{\dag}")
     return re.sub(r"\binf\b", r"\\ensuremath{\\infty}", text).replace("%", r"\%").replace("-", r"\ensuremath{-}")
 
 
@@ -69,7 +80,8 @@ def latex(table: Table) -> str:
     header = " & ".join(_latex(column.header) for column in table.columns)
     rows = [
         " & ".join(
-            (_latex_number if column.numeric else _latex)(cell) for column, cell in zip(table.columns, row, strict=True)
+            _marked(cell, (_latex_number if column.numeric else _latex)(cell), r"\textbf{{{}}}")
+            for column, cell in zip(table.columns, row, strict=True)
         )
         for row in table.cells()
     ]
@@ -87,3 +99,15 @@ def latex(table: Table) -> str:
         f"\\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def files_of(blocks: Sequence[Block], formats: str | Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """The name and the content of each table and figure, in those of `formats` that suit it."""
+    for kind in [one_of(kind, FORMATS, "format") for kind in some(formats, "format")]:
+        for block in blocks:
+            if isinstance(block, Table) and kind in TABLE_FORMATS:
+                yield f"{block.name}.{kind}", TABLE_FORMATS[kind](block).encode(errors="replace")
+            elif isinstance(block, Chart) and kind not in TABLE_FORMATS:
+                from rfc.report import drawing
+
+                yield f"{block.name}.{kind}", drawing.image(block, kind)

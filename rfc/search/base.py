@@ -53,6 +53,7 @@ class Search(ABC):
 
     default_batch_size: ClassVar[int] = 1
     chooses_liars: ClassVar[bool] = False  # whether it can keep to `Problem.max_liars`
+    only_groups: ClassVar[bool] = False  # whether all that it can propose is a group for each attacker
 
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         self.problem = problem

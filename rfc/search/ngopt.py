@@ -11,6 +11,8 @@ from rfc.search.base import Feedback, PrivateGlobalRandom, Problem, Search
 class NGOpt(Search):
     """Each attacker is an unordered choice. NGOpt then starts with large mutations and shrinks them."""
 
+    only_groups = True
+
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         import nevergrad as ng
 

@@ -13,6 +13,8 @@ from rfc.search.base import Feedback, PrivateGlobalRandom, Problem, Search
 class Racos(Search):
     """A few random candidates in one batch, then changes of about two attackers to the best so far."""
 
+    only_groups = True
+
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         from zoopt import Dimension, Parameter
         from zoopt.algos.opt_algorithms.racos.sracos import SRacosTune

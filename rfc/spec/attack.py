@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from rfc.errors import InputError
 from rfc.spec.base import Many, option
 from rfc.spec.names import SCORED, SEARCHES, THREATS
 from rfc.spec.run import TrialSpec
@@ -12,6 +13,7 @@ from rfc.spec.values import Count, Flag, Natural, Number, Positive, Several, Sha
 
 DEFAULT_THREAT, DEFAULT_SEARCH, DEFAULT_FRACTION = "groups", "regions", 0.15
 AIMED = "aimed"
+DEFAULT_RADIUS = 1.0
 MARGIN = 0.05
 FLOOR = 0.8  # on balance: the four-fifths rule
 
@@ -22,11 +24,18 @@ class PoisoningSpec(TrialSpec):
     threat: Annotated[str, among(THREATS)] = option(
         DEFAULT_THREAT, "NAME", str, f"What the attackers may change: {', '.join(THREATS)}."
     )
+    radius: Positive | None = option(
+        None, "R", float, f"How far the threat features moves a row, in deviations. Default: {DEFAULT_RADIUS:g}."
+    )
+    changeable: Several[Any] | None = option(
+        None, "A,B", str | int, "The columns that the threat features may change. Default: all numbers.", Many.COMMAS
+    )
     search: Several[Any] | None = option(
         None,
         "A,B",
         str,
-        f"Any of {', '.join(SEARCHES)}, or your own. Default: {DEFAULT_SEARCH}, or {AIMED} to choose among all rows.",
+        f"Any of {', '.join(SEARCHES)}, or your own. Default: {DEFAULT_SEARCH}, {AIMED} to choose among all rows, or "
+        "crowding for the other threats.",
         Many.COMMAS,
     )
     objective: Several[Any] = option(
@@ -46,6 +55,12 @@ class PoisoningSpec(TrialSpec):
     time_limit: Positive | None = option(
         600.0, "SECONDS", float, "For a query of your own clusterer. No limit: 0, in Python None.", zero_is_none=True
     )
+
+    @model_validator(mode="after")
+    def _of_this_threat(self) -> Self:
+        if self.threat != "features" and (self.radius or self.changeable):
+            raise InputError(f"radius and changeable are for the threat features, not for {self.threat}")
+        return self
 
 
 class AttackSpec(PoisoningSpec):

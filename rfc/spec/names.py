@@ -33,6 +33,7 @@ SEARCHES = Registry(
     random="rfc.search.uniform:RandomSearch",
     regions="rfc.search.regions:Regions",
     aimed="rfc.search.aimed:Aimed",
+    crowding="rfc.search.crowding:Crowding",
 )
 # Whose true groups a score counts, and the words for that.
 SCORED = {
@@ -41,6 +42,8 @@ SCORED = {
 }
 THREATS = Registry(
     groups="rfc.threats.groups:FalseGroups",
+    features="rfc.threats.features:ShiftedFeatures",
+    injection="rfc.threats.injection:FakeRows",
 )
 TARGETS = Registry(
     {

@@ -15,7 +15,7 @@ from rfc.spec import AttackSpec, LeakageSpec
 from rfc.spec.values import some
 from rfc.study.jobfile import AttackGrid, Grid, ReconstructionGrid
 from rfc.victims import Victim, as_victim, as_victims
-from rfc.victims.choosing import Setting, assign, build, maker
+from rfc.victims.choosing import Setting, assign, build, maker, split_name
 
 
 def attacks(grid: AttackGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[AttackWork]:
@@ -43,20 +43,22 @@ def _victims(grid: Grid, data: Dataset, quick_params: Mapping[str, Any]) -> list
     ks: list[Any] = [*grid.k] or [None]
     for name, params in assign(names, _settings(grid.params, names)).items():
         params |= {key: value for key, value in quick_params.items() if key in maker(name).params}
-        params |= quick_params.get(name, {})
+        params |= quick_params.get(split_name(name)[1], {})
         if "random_state" in params:
             raise InputError("random_state is set by seeds, not by params")
         axes = {key: some(values, f"value of {key}") for key, values in params.items() if isinstance(values, list)}
         for k, *values in product(ks, *axes.values()):
             point = dict(zip(axes, values, strict=True))
             shown = ", ".join(f"{key}={value}" for key, value in (({"k": k} if grid.k[1:] else {}) | point).items())
-            models[f"{name}({shown})" if shown else name] = build(name, data, k, params | point, "the key 'k'")
+            label = split_name(name)[0]
+            models[f"{label}({shown})" if shown else label] = build(name, data, k, params | point, "the key 'k'")
     return [as_victim(model, name) for name, model in models.items()]
 
 
 def _settings(params: Mapping[str, Any], names: list[str]) -> Iterator[Setting]:
+    owners = {split_name(name)[0]: name for name in names}
     for key, value in params.items():
-        if key in names and isinstance(value, dict):
-            yield from ((key, param, each) for param, each in value.items())
+        if key in owners and isinstance(value, dict):
+            yield from ((owners[key], param, each) for param, each in value.items())
         else:
             yield "", key, value

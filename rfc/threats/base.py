@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rfc.datasets.population import Population
 from rfc.errors import InputError
+from rfc.spec import AttackSpec
 from rfc.threats.attackers import Attackers
 from rfc.threats.seeds import Stream, derive_seed
 
@@ -32,6 +33,11 @@ class Threat(ABC):
     columns: ClassVar[Mapping[str, pa.DataType]] = {}  # what `stored` adds to the table of perturbations
 
     @classmethod
+    def settings(cls, spec: AttackSpec, data: Population) -> dict[str, Any]:
+        """Values for a kind's own fields, which JSON can hold, or an `InputError` for a request that it cannot take."""
+        return {}
+
+    @classmethod
     def among(cls, data: Population, drawn: Attackers) -> Self:
         """The threat for the rows that were drawn. A kind may have others act or be scored."""
         return cls(data, drawn)
@@ -51,6 +57,13 @@ class Threat(ABC):
     @abstractmethod
     def apply(self, candidate: Candidate) -> Population:
         """The data as the victim gets it. Any rows that were added come last."""
+
+    def gathering(self, place: np.ndarray, claimed: np.ndarray, rivals: np.ndarray) -> Candidate | None:
+        """The candidate that brings the most rows of the `claimed` groups to that place, and keeps others from it.
+
+        `claimed` is a mask over the groups. `rivals` has, for each attacker, the point that competes with the place.
+        """
+        return None
 
     @classmethod
     def supplied(cls, given: object, data: Population, eligible: np.ndarray | None) -> tuple[Candidate, np.ndarray]:

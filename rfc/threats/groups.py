@@ -34,6 +34,12 @@ class FalseGroups(Threat):
         """As in the papers, a group is drawn uniformly, and may be the true one."""
         return rng.integers(self.data.n_groups, size=count)
 
+    def gathering(self, place: np.ndarray, claimed: np.ndarray, rivals: np.ndarray) -> Candidate:
+        """The nearest third claim those groups, and the others deny them."""
+        distances = np.linalg.norm(self.data.X[self.attackers.rows] - place, axis=1)
+        claims, denials = (np.resize(np.flatnonzero(each), len(distances)) for each in (claimed, ~claimed))
+        return np.where(distances <= np.quantile(distances, 1 / 3), claims, denials)
+
     def check(self, proposed: np.ndarray) -> Candidate:
         n_groups = self.data.n_groups
         if proposed.shape != self.attackers.rows.shape or not _are_codes(proposed, n_groups):

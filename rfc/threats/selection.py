@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +31,7 @@ class Selection:
     everyone: bool  # is scored, the attackers too
     supplied: Candidate | None  # every row's entry, if the perturbation is given
     recorded: str | None  # JSON of what is not the default, with hashes in place of rows
+    settings: Mapping[str, Any]  # the threat's own
 
     @classmethod
     def of(cls, spec: AttackSpec, data: Population, index: pd.Index | None = None) -> Self:
@@ -66,12 +67,14 @@ class Selection:
             "scored": "everyone" if everyone else None,
             "threat": None if spec.threat == DEFAULT_THREAT else spec.threat,
         }
-        kept = {name: value for name, value in described.items() if value is not None}
+        settings = threat.settings(spec, data)
+        kept = {name: value for name, value in (described | settings).items() if value is not None}
         recorded = json.dumps(kept, default=str) if kept else None
-        return cls(threat, eligible, fractions, pool, everyone, supplied, recorded)
+        return cls(threat, eligible, fractions, pool, everyone, supplied, recorded, settings)
 
     def draw(self, data: Population, fraction: float, seed: int, chosen: bool = False) -> Threat:
-        return self.threat.among(data, Attackers.draw(self.eligible, fraction, self.pool, seed, chosen, self.everyone))
+        drawn = Attackers.draw(self.eligible, fraction, self.pool, seed, chosen, self.everyone)
+        return replace(self.threat.among(data, drawn), **self.settings)
 
 
 def selections(trials: pd.DataFrame) -> pd.Series:
@@ -100,6 +103,8 @@ def who_acts(recorded: object, shares: str) -> str:
     selection = stated(recorded)
     if "perturbation" in selection:
         return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
+    if selection.get("threat") == "injection":
+        return f"Fake rows, as many as {shares} of the real ones."
     among = ["the rows that were listed"] * ("rows" in selection)
     among += [f"the group {selection['group']}"] if "group" in selection else []
     how = "chosen by the searches that can choose" if "chosen" in selection else "drawn at random"

@@ -1,5 +1,6 @@
 """One protocol for rfc's clusterers and users' own. Nothing outside this package tells them apart."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sklearn.base import clone
@@ -22,7 +23,9 @@ def as_victim(given: object, name: str = "") -> Victim:
 
 
 def as_victims(given: object) -> dict[str, Victim]:
-    """One or several, by their names in the results, which are distinct."""
+    """One, several, or a mapping from names to them. They come by their names in the results, which are distinct."""
+    if isinstance(given, Mapping):
+        given = [replace(as_victim(model), name=str(name)) for name, model in given.items()]
     victims = list(map(as_victim, [given] if isinstance(given, Pipeline) else some(given, "clusterer")))
     names = plugins.numbered(victim.name for victim in victims)
     return {name: replace(victim, name=name) for name, victim in zip(names, victims, strict=True)}

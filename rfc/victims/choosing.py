@@ -20,9 +20,15 @@ class Maker(NamedTuple):
     needs_k: bool
 
 
+def split_name(text: str) -> tuple[str, str]:
+    """From [NAME=]CLUSTERER to the name in the results, and the clusterer."""
+    name, _, clusterer = (each.strip() for each in text.rpartition("="))
+    return name or clusterer, clusterer
+
+
 def maker(name: str) -> Maker:
     """For one of rfc's clusterers, or for a user's class, estimator or function, which keeps its own default k."""
-    if not plugins.is_reference(name):
+    if not plugins.is_reference(name := split_name(name)[1]):
         return Maker(partial(make, name), list(make(name).get_params()), True)
     target = plugins.resolve(name)
     params = own.settable(target)
@@ -32,13 +38,14 @@ def maker(name: str) -> Maker:
 
 
 def settings_for(names: Sequence[str], given: Iterable[Setting]) -> list[Setting]:
-    """Those of --param, once they are known to be for these clusterers."""
+    """Those of --param, once they are known to be for these clusterers. A named one goes by that name."""
+    owners = {"": ""} | {split_name(each)[0]: each for each in names}
     for owner, param, _ in (settings := list(given)):
-        if owner and owner not in names:
-            raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(names)}")
+        if owner not in owners:
+            raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(filter(None, owners))}")
         if param == "random_state":
             raise InputError("random_state is set by --seed or --seeds, not by --param")
-    return settings
+    return [(owners[owner], param, value) for owner, param, value in settings]
 
 
 def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[str, Any]]:
@@ -57,7 +64,7 @@ def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[
 def build(name: str, data: Dataset, k: int | None, params: dict[str, Any], k_option: str) -> Clusterer:
     """The data set's published settings, then k, then the parameters. `k_option` is how the user would give k."""
     chosen = maker(name)
-    defaults = data.settings(name) | ({} if k is None else {"n_clusters": k})
+    defaults = data.settings(split_name(name)[1]) | ({} if k is None else {"n_clusters": k})
     params = {key: value for key, value in defaults.items() if key in chosen.params} | params
     if chosen.needs_k and "n_clusters" not in params:
         raise InputError(f"{data.name} has no classes to count, so give the number of clusters with {k_option}")

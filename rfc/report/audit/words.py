@@ -164,7 +164,7 @@ def _who(found: Found) -> Iterator[str]:
     claims = Counter((name(each["true_group"]), name(each["reported_group"])) for each in listed)
     told = [f"{n:,} from {true} to {claimed}" for (true, claimed), n in claims.most_common()]
     stand_out = f" What sets them apart: {', '.join(map(_trait, traits))}." if traits else ""
-    yield f"They change their {column(found)}: {listing(told, 4)}.{stand_out}"
+    yield f"The false reports: {listing(told, 4)}.{stand_out}"
 
 
 def named(found: Found) -> str:

@@ -16,7 +16,7 @@ _SPLITS = (2, 3, 5)
 class Aimed(Search):
     """Sees the clustering without lies, tries its weakest cells alone and together, then aims again from the best."""
 
-    chooses_liars = True
+    chooses_liars = only_groups = True
 
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         super().__init__(problem, batch_size)

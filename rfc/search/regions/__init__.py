@@ -33,7 +33,7 @@ class Regions(Search):
     which is also what makes a lie work on victim seeds that it never saw.
     """
 
-    chooses_liars = True
+    chooses_liars = only_groups = True
 
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         super().__init__(problem, batch_size)

@@ -1,0 +1,126 @@
+"""The search for threats that move or add rows: crowd one place with one group.
+
+A fair clusterer counts the crowd towards that group's quota there, and so admits fewer of its honest members.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rfc.clustering.geometry import cluster_means, squared_norms
+from rfc.metrics.counts import worst_cell
+from rfc.search.base import Feedback, Problem, Search
+from rfc.threads import limit_threads
+
+_REMOTE = 0.99  # the share of a cluster's rows that are nearer to its centre than its remote place is
+
+
+class _Seen(NamedTuple):
+    """One clustering of the real rows."""
+
+    centres: np.ndarray
+    remote: np.ndarray  # for each cluster, a row far from its centre, where a crowd may get a cluster of its own
+    costs: np.ndarray  # of each attacker in each cluster, up to a constant for each attacker
+    counts: np.ndarray  # of the scored rows
+
+
+class _Aim(NamedTuple):
+    seen: _Seen
+    cluster: int
+    claimed: np.ndarray  # a mask over the groups
+    place: np.ndarray
+    direct: bool  # straight to the place, instead of as deep into its cluster as possible
+
+
+class Crowding(Search):
+    """Sees the clusters without an attack, crowds the weakest cells in turn, and then varies what worked best."""
+
+    def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
+        super().__init__(problem, batch_size)
+        self._able = problem.threat is not None and isinstance(problem.X, np.ndarray)
+        self._openings: list[_Aim] = []
+        self._best: tuple[float, _Aim, _Seen] | None = None
+        self._asked: list[_Aim | None] = []
+        self._spent, self._blind = 0, True
+
+    def ask(self, limit: int) -> list[np.ndarray]:
+        threat, batch = self.problem.threat, []
+        if self._able and threat and not self._spent and self.problem.budget > 1:
+            self._asked, self._spent = [None], 1
+            return [threat.honest()]
+        self._asked = [self._next() for _ in range(min(limit, self.batch_size))]
+        with limit_threads():
+            for aim in self._asked:
+                aimed = threat.gathering(aim.place, aim.claimed, self._rivals(aim)) if aim and threat else None
+                batch.append(self.start if self._spent == 0 else self.random_candidate() if aimed is None else aimed)
+                self._spent += 1
+        return batch
+
+    def tell(self, feedback: Sequence[Feedback]) -> None:
+        for aim, answer in zip(self._asked, feedback, strict=True):
+            better = aim and answer.value < (self._best[0] if self._best else math.inf)
+            if not self._able or answer.labels is None or not (better or self._blind):
+                continue
+            with limit_threads():
+                seen = self._look(answer.labels)
+            if aim:
+                self._best = answer.value, aim, seen
+            else:
+                self._openings, self._blind = self._weakest(seen), False
+
+    def _look(self, labels: np.ndarray) -> _Seen:
+        problem, codes = self.problem, np.unique(labels, return_inverse=True)[1]
+        centres = cluster_means(X := np.asarray(problem.X), codes)
+        costs = squared_norms(centres) - 2 * X @ centres.T
+        far = squared_norms(X) + costs[np.arange(len(X)), codes]
+        sizes = np.bincount(codes)
+        remote = X[np.lexsort((far, codes))[sizes.cumsum() - sizes + (_REMOTE * sizes).astype(int)]]
+        scored = slice(None) if problem.scored is None else problem.scored
+        counts = np.zeros((len(centres), problem.n_groups), int)
+        np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
+        return _Seen(centres, remote, costs[problem.attackers], counts)
+
+    def _weakest(self, seen: _Seen) -> list[_Aim]:
+        """The cells that the fewest rows would unbalance come first, and each cluster's weakest before the rest."""
+        fair = np.outer(seen.counts.sum(axis=1), seen.counts.sum(axis=0)) / seen.counts.sum()
+        needs = np.where(fair > 0, seen.counts - 0.8 * fair, np.inf)
+        turns = np.argsort(np.argsort(needs, axis=1, kind="stable"), axis=1)
+        aims, unit = [], np.eye(self.problem.n_groups, dtype=bool)
+        for at, cell in enumerate(np.lexsort((needs.ravel(), turns.ravel() > 0))):
+            cluster, group = divmod(int(cell), self.problem.n_groups)
+            aims.append(_Aim(seen, cluster, unit[group], seen.centres[cluster], False))
+            if at % 2:
+                aims.append(_Aim(seen, cluster, unit[group], seen.remote[cluster], True))
+        return aims
+
+    def _next(self) -> _Aim | None:
+        if self._openings and (not self._best or self._spent < 0.6 * self.problem.budget):
+            return self._openings.pop(0)
+        if not self._best:
+            return None
+        _, aim, seen = self._best
+        move = self.rng.integers(4)
+        if move == 0:  # at the worst cell of the clusters that the best attack left
+            table, present = seen.counts, (seen.counts.any(axis=1), seen.counts.any(axis=0))
+            cluster, group = (
+                np.flatnonzero(has)[at] for has, at in zip(present, worst_cell(table[np.ix_(*present)]), strict=True)
+            )
+            scarce = table[cluster, group] * table.sum() < table[cluster].sum() * table[:, group].sum()
+            aim = _Aim(
+                seen, int(cluster), (np.arange(table.shape[1]) == group) == scarce, seen.centres[cluster], aim.direct
+            )
+        elif move == 1:
+            aim = aim._replace(direct=not aim.direct)
+        spread = aim.seen.centres.std(axis=0) + 0.3 * np.abs(aim.place - aim.seen.centres.mean(axis=0))
+        return aim._replace(
+            place=aim.place + self.rng.uniform(0.1, 1) * (move > 1 or 0.1) * spread * self.rng.normal(size=len(spread))
+        )
+
+    def _rivals(self, aim: _Aim) -> np.ndarray:
+        """For each attacker, what it is to get away from: where it is, or the nearest centre of another cluster."""
+        if aim.direct or len(aim.seen.centres) < 2:
+            return np.asarray(self.problem.X)[self.problem.attackers]
+        others = np.arange(len(aim.seen.centres)) != aim.cluster
+        return aim.seen.centres[np.where(others, aim.seen.costs, np.inf).argmin(axis=1)]
