@@ -9,10 +9,11 @@ from rfc import metrics
 from rfc.auditing.request import Request
 from rfc.checks import Categories
 from rfc.clustering import CertifiedKMeans
-from rfc.clustering.geometry import kmeans_cost, matched
+from rfc.clustering.geometry import matched
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.deploy import repair
 from rfc.errors import ClusteringWarning, InputError
+from rfc.metrics.costs import kmeans_cost
 from rfc.spec.values import count_of
 
 _USUAL_LIARS = 0.005

@@ -4,11 +4,13 @@ from rfc.clustering.base import Clusterer, Clustering, Prepared, make
 from rfc.clustering.certified import CertifiedKMeans
 from rfc.clustering.cfc import ConsensusFairClustering
 from rfc.clustering.fair_kmeans import FairKMeans
+from rfc.clustering.fair_lloyd import FairLloyd
 from rfc.clustering.fsc import FairSpectralClustering
 from rfc.clustering.kfc import FairKCenter
 from rfc.clustering.kmeans import GroupBlindKMeans
 from rfc.clustering.robust import RobustFairKMeans
 from rfc.clustering.sfd import FairletClustering
+from rfc.clustering.vfc import VariationalFairClustering
 from rfc.spec.names import CLUSTERERS
 
 __all__ = [
@@ -19,10 +21,12 @@ __all__ = [
     "ConsensusFairClustering",
     "FairKCenter",
     "FairKMeans",
+    "FairLloyd",
     "FairSpectralClustering",
     "FairletClustering",
     "GroupBlindKMeans",
     "Prepared",
     "RobustFairKMeans",
+    "VariationalFairClustering",
     "make",
 ]

@@ -1,10 +1,11 @@
 """Distances and projections that several clusterers use."""
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
+
+from rfc.metrics.costs import cluster_sums
 
 
 def squared_norms(X: np.ndarray) -> np.ndarray:
@@ -14,7 +15,7 @@ def squared_norms(X: np.ndarray) -> np.ndarray:
 def cluster_means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarray:
     """A row for each code, and at least `least` rows. That of a code which does not occur is 0."""
     sizes = np.bincount(codes, minlength=least)
-    return sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(X)))), shape=(len(sizes), len(X))) @ X
+    return cluster_sums(X, codes, 1 / sizes[codes], len(sizes))
 
 
 def leading_components(X: np.ndarray, n_components: int) -> np.ndarray:
@@ -36,9 +37,13 @@ def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return cdist(X, centres, "sqeuclidean")
 
 
-def kmeans_cost(X: np.ndarray, codes: np.ndarray) -> float:
-    """The summed squared distances from the clusters' means."""
-    return float(squared_norms(X - cluster_means(X, codes)[codes]).sum())
+def nearest_centres(costs: np.ndarray) -> np.ndarray:
+    """Each row's cheapest cluster, from costs of shape (n_centres, n_rows). `argmin` is slow along that axis."""
+    least, labels = costs[0].copy(), np.zeros(costs.shape[1], np.intp)
+    for centre, line in enumerate(costs[1:], 1):
+        np.maximum(labels, centre * (line < least), out=labels)
+        np.minimum(least, line, out=least)
+    return labels
 
 
 def matched(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

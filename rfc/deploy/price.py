@@ -8,10 +8,10 @@ import pandas as pd
 from rfc import checks
 from rfc.checks import Groups, MatrixLike
 from rfc.clustering import make
-from rfc.clustering.geometry import kmeans_cost
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.errors import ClusteringWarning
 from rfc.metrics import balance
+from rfc.metrics.costs import kmeans_cost
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Count, checked
 

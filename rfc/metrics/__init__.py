@@ -31,11 +31,13 @@ __all__ = [
     "cluster_l1",
     "entropy",
     "group_entropy",
+    "kmeans_cost",
     "min_cluster_ratio",
     "nmi",
     "score",
     "silhouette",
     "silhouette_diff",
+    "social_fairness_ratio",
     "worst_cell",
 ]
 
@@ -59,6 +61,7 @@ def _scored(
         classes=None if y is None else checks.categories(y, "y", n_rows).codes,
         silhouettes=None if X is None else Silhouettes(X),
         sample_seed=seed,
+        X=X,
     )
 
 
@@ -160,6 +163,19 @@ def silhouette_diff(X: MatrixLike, labels: ArrayLike, *, sensitive_features: Gro
 def silhouette(X: MatrixLike, labels: ArrayLike, *, random_state: int = 0) -> float:
     """Mean Euclidean silhouette."""
     return METRICS["silhouette"].score(_scored(labels, X=X, seed=random_state))
+
+
+def kmeans_cost(X: MatrixLike, labels: ArrayLike) -> float:
+    """Summed squared distances from the rows to their clusters' means. Lower is better."""
+    return METRICS["kmeans_cost"].score(_scored(labels, X=X))
+
+
+def social_fairness_ratio(X: MatrixLike, labels: ArrayLike, *, sensitive_features: Groups) -> float:
+    """The largest of the groups' mean squared distances to their clusters' means, over the least. Lower is fairer.
+
+    It is 1 if all are equal, even to 0, and infinite if only some are 0.
+    """
+    return METRICS["social_fairness_ratio"].score(_scored(labels, sensitive_features, X))
 
 
 def nmi(y: ArrayLike, labels: ArrayLike) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rfc.checks import Attribute
-from rfc.metrics import agreement, counts
+from rfc.metrics import agreement, costs, counts
 from rfc.metrics.silhouettes import Silhouettes, sample_rows
 
 
@@ -28,6 +28,7 @@ class Scored:
     sample_seed: int = 0
     companions: Sequence[np.ndarray] = ()  # other labels for the same rows, whose silhouettes will be asked for too
     attributes: Sequence[Attribute] = ()  # if fairness is about these, and `groups` are kinds of row
+    X: np.ndarray | None = None
 
     @cached_property
     def full_table(self) -> np.ndarray:
@@ -53,6 +54,10 @@ class Scored:
             return np.full(len(self.sample), np.nan)
         return self.silhouettes(self.sample, self.labels[self.sample], [each[self.sample] for each in self.companions])
 
+    @cached_property
+    def row_costs(self) -> np.ndarray | None:
+        return None if self.X is None or not self.X.size else costs.row_costs(self.X, self.labels, self.rows)
+
     def against_classes(self, score: Callable[[np.ndarray], float]) -> float:
         if self.classes is None:
             return math.nan
@@ -66,6 +71,14 @@ def _silhouette_diff(scored: Scored) -> float:
         a, b = np.triu_indices(len(means), 1)
         gaps += list((means[a] - means[b]) / 2)
     return float(max(gaps, key=abs, default=math.nan))
+
+
+def _social_fairness_ratio(scored: Scored) -> float:
+    if scored.row_costs is None:
+        return math.nan
+    sizes = scored.full_table.sum(axis=0)
+    by_kind = np.array([np.bincount(scored.groups[scored.rows], scored.row_costs, len(sizes)), sizes])
+    return max(costs.cost_ratio(*each) for each in [by_kind @ each.members for each in scored.attributes] or [by_kind])
 
 
 def _group_entropy(scored: Scored) -> list[float]:
@@ -110,6 +123,10 @@ METRICS: dict[str, Metric] = {
     "silhouette": Metric(lambda s: float(s.row_silhouettes.mean()), bounds=_SIGNED),
     "occupied_clusters": Metric(lambda s: len(s.table), kind=int, bounds=_POSITIVE),
     "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows)), bounds=_SHARE),
+    "kmeans_cost": Metric(lambda s: math.nan if s.row_costs is None else float(s.row_costs.sum()), bounds=_POSITIVE),
+    "social_fairness_ratio": Metric(
+        _social_fairness_ratio, lambda value: -value, worst=-math.inf, bounds=(1, math.inf)
+    ),
 }
 
 

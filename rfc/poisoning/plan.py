@@ -11,7 +11,7 @@ from rfc import plugins
 from rfc.errors import InputError
 from rfc.fingerprint import fingerprint
 from rfc.poisoning.data import AttackData
-from rfc.poisoning.objective import read_objectives
+from rfc.poisoning.objective import needs_features, read_objectives
 from rfc.poisoning.trial import NO_SEARCH, SUPPLIED, AttackTrial
 from rfc.poisoning.work import AttackWork
 from rfc.search import SEARCHES, Problem
@@ -39,8 +39,9 @@ def plan_attacks(
     if spec.choose_attackers and not any(each.chooses_liars for each in searches.values()):
         raise InputError(f"{', '.join(searches)} cannot choose who lies; aimed and regions can")
     objectives, functions = read_objectives(spec.objective)
-    if sparse.issparse(people.X) and any("silhouette_diff" in each.metrics for each in objectives):
-        raise InputError("silhouette_diff needs features, so it cannot be the objective on a precomputed graph")
+    for metric in (metric for each in objectives for metric in each.metrics):
+        if sparse.issparse(people.X) and needs_features(metric, functions):
+            raise InputError(f"{metric} needs features, so it cannot be the objective on a precomputed graph")
     if 0 in who.fractions and not allow_zero:
         raise no_attacker(0.0, people.n_rows)
     for share, seed in product(who.fractions, spec.seeds):

@@ -119,6 +119,7 @@ class RefitHost:
             scored = Scored(
                 labels, people.groups.codes, threat.attackers.scored, classes.codes if classes else None,
                 silhouettes, trial.silhouette_seed(), companions, people.groups.attributes,
+                people.X if isinstance(people.X, np.ndarray) else None,
             )  # fmt: skip
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}
@@ -129,7 +130,7 @@ class RefitHost:
         if name in METRICS:
             return METRICS[name].score(scored)
         groups = self.data.people.groups.names[scored.groups[scored.rows]]
-        return own_score(self._objectives[name].content, scored.labels[scored.rows], groups)
+        return own_score(self._objectives[name].content, scored.labels[scored.rows], groups, scored.X, scored.rows)
 
 
 @dataclass(frozen=True, eq=False)

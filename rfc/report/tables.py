@@ -31,6 +31,8 @@ _MEANINGS = {
     "silhouette": "how well the clusters are separated; higher is better",
     "occupied_clusters": "the clusters that hold any row",
     "largest_cluster_share": "the share of the rows in the largest cluster",
+    "kmeans_cost": "the summed squared distances from the clusters' means; lower is better",
+    "social_fairness_ratio": "the largest of the groups' mean costs over the least; lower is fairer",
 }
 _FIELD = ["dataset", "objective", "fraction"]
 

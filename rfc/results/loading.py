@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rfc.errors import InputError
 from rfc.results import schemas
-from rfc.results.parts import Tables, read_parquet
+from rfc.results.parts import Tables, conform, read_parquet
 from rfc.results.states import RunKind
 from rfc.results.store import Store
 from rfc.results.stored import StoredRun
@@ -72,4 +72,5 @@ def _read(
     tables.require(name, shapes)
     if trials is not None:
         return tables.some(name, trials, schema)
-    return tables.read(name, [trial["trial"] for trial in metadata["trials"]], schema)
+    whole = tables.read(name, [trial["trial"] for trial in metadata["trials"]], schema)
+    return conform(whole, schema) if name == "results" else whole  # an older run lacks the later metrics

@@ -24,6 +24,8 @@ CLUSTERERS = Registry(
         "robust-kmeans": "rfc.clustering.robust:RobustFairKMeans",
         "cfc": "rfc.clustering.cfc:ConsensusFairClustering",
         "cfc-published": "rfc.clustering.cfc:as_published",
+        "fair-lloyd": "rfc.clustering.fair_lloyd:FairLloyd",
+        "vfc": "rfc.clustering.vfc:VariationalFairClustering",
         "kmeans": "rfc.clustering.kmeans:GroupBlindKMeans",
     }
 )
