@@ -101,4 +101,5 @@ def spread(source: Source) -> str:
     )
     if (noise := by_setting.var().mean() ** 0.5).isna().any():
         return f"{said} One seed cannot tell that from noise."
-    return f"{said} Within a setting, the seeds' deviations are {' and '.join(map(cells.number, noise))}."
+    balance, nmi = map(cells.number, noise)
+    return f"{said} The seed alone gives a standard deviation of {balance} in balance, and {nmi} in NMI."

@@ -123,7 +123,7 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
     least, most = (cells.number(end(gain.mean() for gain in gains.values()), "+") for end in (min, max))
     unsure = sorted({cells.data_name(dataset) for (_, dataset), verdict in found.items() if verdict != Verdict.LEAKS})
     evidence = (
-        f"the gain's interval is above 0 for {helped} of {len(gains)} pairs of target and data set"
+        f"it clearly helps for {helped} of {len(gains)} pairs of model and data set"
         f"{f' (the others are on {cells.listing(unsure)})' * bool(unsure)}; "
         f"the mean gain in accuracy is {least}{f' to {most}' * (least != most)}"
     )
@@ -142,7 +142,7 @@ def beats_the_control(sources: Iterable[Source]) -> Ruling:
     evidence = (
         f"settings that leak: {counts}; the largest gain is {cells.number(summary.gain.max(), '+')} in accuracy, "
         f"and {cells.number(summary.balanced_gain.max(), '+')} in balanced accuracy. "
-        f"Ferry's corrected guess is less accurate than that adversary in "
+        f"Ferry's corrected guess is less accurate than the best guess without the model in "
         f"{(summary.corrected_accuracy < summary.no_model_accuracy).sum()} of {len(summary)} settings"
     )
     return Ruling(f"in {leaks.sum()} of {len(summary)} settings", evidence)

@@ -59,10 +59,10 @@ def no_room_on_office(sources: Sequence[Source]) -> str:
         return ""
     clean = pd.concat(source.queried for source in sources).groupby("seed").balance_clean.max()
     return (
-        f"With our features its clean balance is already 0 on {(clean == 0).sum()} of {len(clean)} seeds, and every "
-        "search ends at 0. There the ratio is 0 too, and only entropy is left to lower, whatever the weights. That "
-        "fits the study's findings, that the ratio attack equals the balance attack and that the combined one adds "
-        "little, but it is a weak test of them."
+        f"With our features, the balance is 0 before anybody lies on {(clean == 0).sum()} of {len(clean)} seeds, and "
+        "every search ends at 0. The ratio is then 0 too, so only entropy can fall, whatever the weights. The study "
+        "found that attacking the ratio equals attacking balance, and that the combined attack adds little. Our "
+        "results agree, but they are a weak test."
     )
 
 
@@ -93,17 +93,18 @@ def _collapsed_only_there(pool: Source) -> list[str]:
 
 def _collapse(pool: Source, datasets: list[str], found: pd.DataFrame) -> str:
     counts = {
-        name: f"{theirs:.1f} against our {ours:.1f}" for name, (theirs, ours) in _effective_clusters(pool).items()
+        name: f"On {cells.DATASETS[name]}, the study has {theirs:.1f} and we have {ours:.1f}."
+        for name, (theirs, ours) in _effective_clusters(pool).items()
     }
     text = (
         "**The study's KFC collapsed, and ours did not.** The published procedure takes any feasible assignment, so "
         "the result depends on the solver: CPLEX there, HiGHS here. The study notes that nearly all rows fell into one "
-        "cluster, which is fair whatever anyone reports. The effective number of clusters (the exponential of "
-        f"`group_entropy_a`) is {cells.listing(f'{counts[name]} on {cells.DATASETS[name]}' for name in datasets)}."
+        "cluster, which is fair whatever anyone reports. That shows in the effective number of clusters, which is the "
+        f"exponential of `group_entropy_a`. {' '.join(counts[name] for name in datasets)}"
     )
     digits = pick(found, dataset="digits", clusterer="kfc-published")
     if "digits" not in datasets and len(digits) and digits.inside.all():
-        text += f" On DIGITS it is {counts['digits']}, and all {len(digits)} of the trusted figures match."
+        text += f" {counts['digits']} There, all {len(digits)} of the trusted figures match."
     return text
 
 
@@ -118,15 +119,15 @@ def _like_a_fresh_seed(pool: Source, row: pd.Series) -> bool:
 
 def _milder_attack(pool: Source, milder: pd.DataFrame) -> str:
     ranges = (
-        f"`{row.metric}` of {_case(row)}, {cells.number(row.figure)} against {cells.number(_fresh(pool, row).min())} "
-        f"to {cells.number(_fresh(pool, row).max())}"
+        f"- {_case(row)}: the study's `{row.metric}` is {cells.number(row.figure)}, and ours on fresh seeds is "
+        f"{cells.number(_fresh(pool, row).min())} to {cells.number(_fresh(pool, row).max())}."
         for row in milder.itertuples()
     )
     return (
-        "**Our attack does more harm on the queried seed.** These figures of the study are fairer than ours on any "
-        f"seed, but match what our lies do on fresh victim seeds: {'; '.join(ranges)}. That is what one would see if "
-        "the study's last fit had other randomness than its queries. We cannot confirm that it did."
-    )
+        "**Our attack does more harm on the queried seed.** The study's figures below are fairer than any of ours on "
+        "the queried seed, but they match ours on fresh seeds. That would happen if the study's last fit used another "
+        "seed than its queries did. We cannot confirm that it did.\n\n"
+    ) + "\n".join(ranges)
 
 
 def _seed_noise(pool: Source) -> Iterator[str]:
@@ -138,15 +139,15 @@ def _seed_noise(pool: Source) -> Iterator[str]:
         )
         if dataset not in cells.NOT_COMPARABLE and there.high < 0 <= fresh.high and fresh.mean > there.mean / 2:
             drops.append(
-                f"on {cells.DATASETS[dataset]} its {objective} changes by {cells.interval(there)} there, and by "
-                f"{cells.interval(fresh)} on fresh seeds"
+                f"- On {cells.DATASETS[dataset]}, {objective} changes by {cells.interval(there)} on the queried seed, "
+                f"and by {cells.interval(fresh)} on fresh seeds."
             )
     if drops:
         yield (
-            "**The attack on FSC harvests the victim's own randomness.** FSC ends in k-means, which has several "
-            "optima, and the best of many queries finds a bad one. The papers score only the queried seed: "
-            f"{'; '.join(drops)}. So FSC's figures can match while our verdict differs."
-        )
+            "**The attack on FSC mostly finds bad luck.** FSC ends with k-means, which can settle on several different "
+            "answers. Among many queries, one happens to get an unfair answer. The papers score only the queried seed, "
+            "so they count that as harm. This is why our figures can match theirs while our verdict differs.\n\n"
+        ) + "\n".join(drops)
 
 
 def _office_features(pool: Source) -> Iterator[str]:
@@ -154,7 +155,7 @@ def _office_features(pool: Source) -> Iterator[str]:
     nmi, balance = (published.study_row("office31", "sfd-published", metric).clean for metric in ("nmi", "balance"))
     if len(ours) and ours.nmi_clean.max() < nmi and ours.balance_clean.max() < balance:
         yield (
-            "**Office-31 differs before any attack**, as its features do. SFD's clean NMI is "
-            f"{cells.means(ours, 'nmi', ['clean'])} against the study's {cells.number(nmi)}, and its balance "
-            f"{cells.means(ours, 'balance', ['clean'])} against {cells.number(balance)}."
+            "**Office-31 differs before any attack**, because its features differ. With no lies, SFD's NMI is "
+            f"{cells.means(ours, 'nmi', ['clean'])} here and {cells.number(nmi)} in the study. Its balance is "
+            f"{cells.means(ours, 'balance', ['clean'])} here and {cells.number(balance)} there."
         )

@@ -89,8 +89,8 @@ def _accuracy_gaps(both: pd.DataFrame) -> Iterator[str]:
     gaps = {name: both[name] - both[f"{name}_ferry"] for name in _GUESSES}
     start, known, estimated = (" to ".join(cells.number(end, "+") for end in (g.min(), g.max())) for g in gaps.values())
     yield (
-        f"Against post-processing on Adult, our accuracy minus theirs is {start} for the adversary's own guess, "
-        f"{known} with the known constraint, and {estimated} with an estimated one."
+        f"For post-processing on Adult, our accuracy differs from theirs by {start} for the adversary's own guess. "
+        f"After correction it differs by {known} with the known constraint, and by {estimated} with an estimated one."
     )
     if gaps["baseline_accuracy"].max() < -_NEAR:
         yield (
@@ -109,4 +109,4 @@ def _detection_gaps(both: pd.DataFrame) -> Iterator[str]:
     if unlikely:
         yield f"**No cause was found** for our different rate of detecting {cells.listing(unlikely)}."
     else:
-        yield "Our rates of detecting the metric there are within chance of theirs (exact binomial tests at 5%)."
+        yield "Our adversary detects the metric about as often as theirs does (exact binomial tests at 5%)."

@@ -21,7 +21,7 @@ def verdicts(source: Source) -> str:
 
 
 def search_wins(source: Source) -> dict[str, int]:
-    """In how many cases the search certainly does more harm than random lies, allowing for their number."""
+    """In how many cases the search clearly does more harm than random lies, allowing for their number."""
     tries = len(list(cells.cases(source.queried)))
     wins = {
         name: [change(scores, "value", "random", tries).high < 0 for _, scores in cells.cases(table)]

@@ -74,6 +74,14 @@ def test_the_page_says_what_was_not_run(page):
     assert re.search(r"\| 3\. CFC.*\*\*not run\*\*", page)
 
 
+def test_the_committed_page_has_the_templates_prose():
+    template = (ROOT / "reproduction/template.md").read_text(encoding="utf-8")
+    page = " ".join((ROOT / "docs/reproduction.md").read_text(encoding="utf-8").split())
+    body = template.partition("<!--")[2]
+    for prose in re.split(r"{{.*?}}|{%.*?%}", body):
+        assert " ".join(prose.split()) in page
+
+
 def test_a_disagreement_without_evidence_gets_no_explanation(runs):
     pool = gather(runs)["attack-15-of-pool"]
     found = disagreements.compare(pool)
