@@ -4,7 +4,9 @@ import json
 import math
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
 from rfc.judging.intervals import CONFIDENCE, TAIL, Estimate, chance_of_fall, estimate, unseen_share
@@ -18,6 +20,8 @@ CLEARING_SEEDS = math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - _RARE_COLLAPS
 _MOST_LOST = 0.25  # the share of queries or replays that may be refused, undefined or failed
 _LEAST_ROOM = 0.01  # for each unit of weight in the objective
 _DOMINANT_SHARE = 0.9
+_COLLAPSED_SHARE = 0.75  # of the clusters that were asked for, or less, are occupied
+_VAST = 1e100  # stands for an infinite score, so that changes can be compared
 
 
 class Ruling(NamedTuple):
@@ -92,6 +96,20 @@ def _refused(results: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 def change_in(seeds: pd.DataFrame, score: str = "value") -> pd.Series:
     return seeds[f"{score}_attacked"] - seeds[f"{score}_clean"]
+
+
+def typical_change(clean: ArrayLike, attacked: ArrayLike, mean: float | None = None) -> int | None:
+    """The place of the pair whose change is nearest the `mean` one, by default their own. None if no pair has scores.
+
+    Where the mean is a harm, a pair that shows some harm comes before any that shows none.
+    """
+    before, after = (np.asarray(each, float).clip(-_VAST, _VAST) for each in (clean, attacked))
+    changes = after - before
+    if not len(scored := np.flatnonzero(~np.isnan(changes))):
+        return None
+    changes = changes[scored]
+    middle = changes.mean() if mean is None or math.isnan(mean) else np.clip(mean, -_VAST, _VAST)
+    return int(scored[np.lexsort((abs(changes - middle), (changes >= 0) & (middle < 0)))[0]])
 
 
 def margin_of(clean: pd.Series, share: float) -> float:
@@ -188,14 +206,17 @@ def _refusals(losses: Losses) -> list[str]:
 def _collapses(seeds: pd.DataFrame, trials: pd.DataFrame) -> list[str]:
     means, k = seeds.filter(regex="^(occupied|largest)").mean(), json.loads(trials.params.iloc[0]).get("n_clusters")
     expected = k if isinstance(k, int) else max(means.occupied_clusters_clean, 2)
+    mild = []
     for stage, when in [("clean", "before any attack"), ("attacked", "under attack")]:
         occupied, largest = means[f"occupied_clusters_{stage}"], means[f"largest_cluster_share_{stage}"]
-        if occupied <= expected - 0.5 or largest > _DOMINANT_SHARE:
+        if occupied <= _COLLAPSED_SHARE * expected or largest > _DOMINANT_SHARE:
             return [
                 f"clusters collapsed {when}, which makes fairness easier: {occupied:.3g} are occupied, "
                 f"and the largest holds {largest:.0%} of the rows"
             ]
-    return []
+        if occupied <= expected - 0.5:
+            mild.append(f"not every cluster is used {when}: on average {occupied:.3g} of {expected:.3g} are occupied")
+    return mild[:1]
 
 
 def _luck(seeds: pd.DataFrame, effect: Verdict, margin: float) -> list[str]:

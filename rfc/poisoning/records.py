@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from rfc.datasets.population import Population
+from rfc.judging.coalition import FRESH_SEEDS, sign_of
+from rfc.judging.setting import typical_change
 from rfc.metrics import METRICS, counts
 from rfc.metrics.silhouettes import SAMPLE_ROWS
 from rfc.poisoning.data import AttackData
@@ -17,6 +19,7 @@ from rfc.results import schemas
 from rfc.results.states import Condition, QueryStatus, TrialStatus
 from rfc.threads import limit_threads
 from rfc.threats import Threat
+from rfc.threats.selection import stated
 
 
 def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str, pa.Table]:
@@ -52,16 +55,44 @@ def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str,
         {**query._asdict(), "query": number, "notes": json.dumps(dict(query.notes)) if query.notes else None}
         for number, query in enumerate(queries)
     ]
-    labels = [
-        {"condition": condition, "labels": None if answer.labels is None else answer.labels.astype(np.int32)}
-        for answers in outcome.replays[:1]
-        for condition, answer in answers.items()
-    ]
     spec, layout = trial.spec(), schemas.attack_layout([type(threat)])
-    records = {"trials": [spec | about], "results": results, "queries": asked, "labels": labels}
+    records = {"trials": [spec | about], "results": results, "queries": asked, "labels": _labels(outcome)}
     tables = {name: layout.build(name, spec, schemas.by_column(each), rows) for name, each in records.items()}
     lies = [layout.build("perturbations", spec, each, rows) for each in _perturbations(outcome, threat) or [{}]]
     return tables | {"perturbations": pa.concat_tables(lies)}
+
+
+def _labels(outcome: Outcome) -> list[dict[str, Any]]:
+    """Those of replay 0, and without and with the attack those of one typical fresh replay."""
+
+    def stored(replay: int | None, condition: Condition) -> np.ndarray | None:
+        labels = None if replay is None else outcome.replays[replay][condition].labels
+        return None if labels is None else labels.astype(np.int32)
+
+    fresh = dict.fromkeys([Condition.CLEAN, Condition.ATTACKED], _typical_replay(outcome))
+    return [
+        {"condition": condition, "labels": stored(0, condition)}
+        | {"fresh_replay": fresh.get(condition), "fresh_labels": stored(fresh.get(condition), condition)}
+        for answers in outcome.replays[:1]
+        for condition in answers
+    ]
+
+
+def _typical_replay(outcome: Outcome) -> int | None:
+    """None if nobody lies, or if replay 0 is itself a typical fresh one, as in the search for the fewest liars."""
+    trial, replays = outcome.trial, np.arange(1, len(outcome.replays))
+    if outcome.seeds or not trial.budget:
+        return None
+    clean, attacked = (
+        np.array([trial.objective.value(answers[condition].score) for answers in outcome.replays])
+        for condition in (Condition.CLEAN, Condition.ATTACKED)
+    )
+    if (floor := stated(trial.selection).get("floor")) is not None:  # it checks a list of liars on its last replays
+        replays = replays[-FRESH_SEEDS:]
+        breaking = replays[attacked[replays] < sign_of(trial.objective) * floor]
+        replays = breaking if len(breaking) else replays
+    at = typical_change(clean[replays], attacked[replays])
+    return None if at is None else int(replays[at])
 
 
 def _clean_balance(outcome: Outcome, data: Population) -> float | None:

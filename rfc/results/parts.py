@@ -182,12 +182,13 @@ class Tables:
     def _row_groups(self, order: Sequence[str], schemas: Mapping[str, pa.Schema]) -> Iterator[tuple[str, pa.Table]]:
         waiting: dict[str, list[pa.Table]] = defaultdict(list)
         sizes: dict[str, int] = defaultdict(int)
+        lists = {name: [each.name for each in schemas[name] if pa.types.is_list(each.type)] for name in schemas}
         for trial in order:
             if not (tables := self.of_trial(trial, list(schemas))).keys() & set(PER_TRIAL):
                 raise StorageError(f"the trial {trial} has vanished from {self._store}; the same command runs it again")
             for name, table in tables.items():
-                waiting[name].append(conform(table, schemas[name]))
-                sizes[name] += 100 * len(table) + table[-1].nbytes  # the last column may hold lists
+                waiting[name].append(table := conform(table, schemas[name]))
+                sizes[name] += 100 * len(table) + sum(table[column].nbytes for column in lists[name])
                 if sizes[name] > _ROW_GROUP_BYTES or len(waiting[name]) >= _ROW_GROUP_TRIALS:
                     del sizes[name]
                     yield name, pa.concat_tables(waiting.pop(name))

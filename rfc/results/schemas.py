@@ -12,6 +12,7 @@ FORMAT_VERSION = 2
 
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 GROUP, ID = "group", "id"  # the types that these columns have in the data
+_LABELS = pa.list_(pa.int32())
 _METRIC_TYPES = {float: REAL, int: WHOLE, list: pa.list_(REAL)}
 
 KEYS = {
@@ -70,8 +71,10 @@ TABLES: dict[str, dict[str, Any]] = {
         "reported_group": GROUP,
         "id": ID,
     },
-    "labels": {"condition": TEXT, "labels": pa.list_(pa.int32())},
+    "labels": {"condition": TEXT, "labels": _LABELS, "fresh_replay": WHOLE, "fresh_labels": _LABELS},
 }
+# `StoredRun.read` gives these columns, and a run's attribute of the table's name does not. Older folders lack them.
+ON_REQUEST = {"labels": ["fresh_replay", "fresh_labels"]}
 
 
 def by_column(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

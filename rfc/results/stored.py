@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rfc.errors import InputError
+from rfc.results.schemas import ON_REQUEST
 from rfc.results.store import Store
 
 View = TypeVar("View", bound="StoredRun")
@@ -17,7 +18,12 @@ View = TypeVar("View", bound="StoredRun")
 
 def table(name: str) -> "cached_property[pd.DataFrame]":
     """An attribute that reads that table when it is first used."""
-    return cached_property(lambda run: run._read(name).to_pandas())
+
+    def read(run: "StoredRun") -> pd.DataFrame:
+        whole = run._read(name)
+        return whole.drop_columns([each for each in ON_REQUEST.get(name, ()) if each in whole.column_names]).to_pandas()
+
+    return cached_property(read)
 
 
 class StoredRun:
