@@ -208,7 +208,8 @@ def test_a_tiny_cluster_and_its_liars_are_named_but_not_in_a_shared_page(run, tm
     assert (status, liars.id.tolist(), liars.row.min() >= 392) == (0, [f"p{row}" for row in liars.row], True)
     for text in (f"{len(liars)} liars can break", "of 20 fresh", "A tiny cluster", "high wealth", *liars.id):
         assert text in out
-    assert liars.id[0] not in (tmp_path / "run" / "report.html").read_text().split("<img")[0]
+    assert f">{liars.id[0]}<" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
     shared = rfc.report.build(tmp_path / "run", aggregate_only=True).html
     assert "A tiny cluster" in shared
     assert "high wealth" not in shared
+    assert f">{liars.id[0]}<" not in shared

@@ -18,11 +18,12 @@ from scipy import stats
 import rfc
 from rfc.cli import main
 from rfc.clustering import make
-from rfc.report import build, drawing, formats, people, tables, wording
+from rfc.judging.setting import typical_change
+from rfc.report import build, drawing, examples, formats, tables, wording
 from rfc.report.attacks import Attacks
 from rfc.report.blocks import Chart, Column, Notes, Panel, Style, Table
 from rfc.report.page import render
-from tests.samples import blobs
+from tests.samples import blobs, same_tables
 from tests.victims import Scripted
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -73,6 +74,27 @@ def points(ax):
 
 def has_line(ax, x, y):
     return any(len(xs) == len(x) and np.allclose([xs, ys], [x, y]) for xs, ys in points(ax))
+
+
+def repeat_command(report, blanks):
+    """The last line of the page without its figures, with the blanks filled in."""
+    shown = Page(
+        render("page.html", title="", scope="", sections=report.sections[-1:], aggregate_only=False, personal=False)
+    )
+    text = "".join(shown.pieces).strip().splitlines()[-1]
+    for blank, value in blanks.items():
+        text = text.replace(blank, shlex.quote(value))
+    return shlex.split(text)[1:]
+
+
+def block(report, name, kind=Chart):
+    (found,) = (b for section in report.sections for b in section.blocks if isinstance(b, kind) and b.name == name)
+    return found
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return attack(Scripted("fine"))
 
 
 @pytest.fixture
@@ -207,10 +229,11 @@ def test_one_trial_up_close(report, folder):
         pd.read_parquet(folder / f"{name}.parquet", filters=[("trial", "==", shares.trial[0])]).set_index("condition")
         for name in ("labels", "perturbations")
     )
+    assert shares.replay[0] == labels.fresh_replay["attacked"] > 0
     lies = lies.loc["attacked"]
     scored = ~rows.row.isin(lies.row)
     for stage, condition in [("before", "clean"), ("after", "attacked")]:
-        expected = pd.crosstab(labels.labels[condition][scored], rows.group[scored].to_numpy(), normalize="index")
+        expected = pd.crosstab(labels.fresh_labels[condition][scored], rows.group[scored].to_numpy(), normalize="index")
         found = shares.pivot(index="cluster", columns="group", values=f"{stage}_share").dropna()
         assert np.allclose(sorted(found.to_numpy().tolist()), sorted(expected.to_numpy().tolist()))
     _, *liars = points(report.figure("people").axes[0])
@@ -218,8 +241,57 @@ def test_one_trial_up_close(report, folder):
     assert sorted(x for xs, _ in liars for x in xs) == sorted(rows.x[lied])
 
 
+def test_the_fresh_labels_are_a_typical_replays_and_stay_out_of_the_runs_table(folder):
+    run, stored = rfc.load_run(folder), pd.read_parquet(folder / "labels.parquet")
+    pd.testing.assert_frame_equal(run.labels, stored.drop(columns=["fresh_replay", "fresh_labels"]))
+    assert stored.fresh_labels.notna().tolist() == (stored.condition != "random").tolist()
+    for row in stored.dropna().itertuples():
+        result = run.results.query(
+            "trial == @row.trial and condition == @row.condition and replay == @row.fresh_replay"
+        )
+        scored = ~run.rows.row.isin(run.perturbations.row[run.perturbations.trial == row.trial])
+        assert rfc.metrics.balance(row.fresh_labels[scored], sensitive_features=CODES[scored]) == result.balance.item()
+
+
+@pytest.mark.parametrize(
+    ("attacked", "place"),
+    [([0.1, 0.5, 0.8], 1), ([1, 1, 0], 2), ([math.nan, 1.1, 1.2], 1), ([-math.inf, 1, 1], 0), ([math.nan] * 3, None)],
+)
+def test_a_typical_change_shows_harm_if_the_mean_does(attacked, place):
+    assert typical_change([1, 1, 1], attacked) == place
+
+
+def test_axes_and_bands_end_where_the_scores_do(undrawn):
+    run = attack(Scripted("fine"), fraction=[0.3, 0.1, 0.2], objective=["balance", "2*balance+cluster_l1"], budget=1)
+    for table, column in [(run.results, "value"), (run.results, "balance"), (run.queries, "best")]:
+        table[column] = (1 - table.seed % 2 * table.fraction) * np.where(
+            table.objective == "balance", 1, 1 + (column != "balance")
+        )
+    run.results.loc[run.results.condition == "clean", "balance"] = 1
+    report = build(run)
+    tops = {"fairness": [1, 2], "ratio": [1], "queries": [1, 1, 1, 2, 2, 2], "tradeoff": [1, 2]}
+    for name, most in tops.items():
+        for ax, top in zip(report.figure(name).axes, most, strict=False):
+            bands = [path.vertices[:, 1].max() for each in ax.collections for path in each.get_paths()]
+            assert max(ax.get_ylim()[1], *bands, 0) <= top, name
+    assert report.tables["scores-value"].attacked_high.max() == 2
+    assert [panel.title for panel in block(report, "queries").panels] == [
+        f"fine, against {objective}, {share}% liars"
+        for objective in ("balance", "2*balance+cluster_l1")
+        for share in (10, 20, 30)
+    ]
+
+
+@pytest.mark.parametrize(("occupied", "words"), [(9.8, None), (9.2, "not every cluster is used"), (7, "collapsed")])
+def test_only_a_real_loss_of_clusters_is_a_collapse(occupied, words, plain):
+    run = plain.seen_as(rfc.Run)
+    run.trials["params"], run.results["occupied_clusters"] = '{"n_clusters": 10}', occupied
+    found = [each for each in run.summary.warnings[0] if "occupied" in each]
+    assert [words in each and ("collapsed" in each) == (occupied == 7) for each in found] == [True] * bool(words)
+
+
 def test_renaming_clusters_moves_nobody():
-    before, after = people.matched(np.array([5, 5, 5, 7, 7, 7, 9, 9]), np.array([2, 2, 0, 0, 0, 0, 1, 1]))
+    before, after = examples.matched(np.array([5, 5, 5, 7, 7, 7, 9, 9]), np.array([2, 2, 0, 0, 0, 0, 1, 1]))
     assert list(before != after) == [False, False, True, *[False] * 5]
 
 
@@ -340,18 +412,28 @@ def test_an_unfinished_run(tmp_path, ended, undrawn):
 
 def test_the_first_format_and_its_rebuilt_command():
     report = build(STORED)
-    assert len(report.figure_names) == 6
+    assert report.figure_names == ["fairness", "ratio", "queries", "tradeoff"]
+    assert "not drawn, because this run is from a version that kept" in repr(report.sections)
     assert report.sections[-1].blocks[-1].text.startswith("rfc attack DATA --group COLUMN --clusterer fair-kmeans")
 
 
-def test_a_rebuilt_command_plans_the_same_trials(npz, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["attack", "coalition", "reconstruct"])
+def test_a_rebuilt_command_reproduces_its_run(kind, npz, tmp_path, monkeypatch):
     monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
-    data = npz(X=X, s=CODES)
-    options = {"objective": "2*balance+entropy", "fraction": 0.1, "pool": 0.3, "attacker_group": 1, "seeds": 1}
-    found = attack(make("kfc", n_clusters=4, delta=0.2), dataset=rfc.datasets.load(data), **options)
-    _, *words = shlex.split(build(found).sections[-1].blocks[-1].text.replace("DATA --group COLUMN", str(data)))
+    data, model = npz(X=X, s=CODES), make("kfc", n_clusters=4, delta=0.2)
+    given = {"sensitive_features": CODES, "dataset": rfc.datasets.load(data), "seeds": 1, "workers": 0}
+    if kind == "attack":
+        options = {"objective": "2*balance+entropy", "fraction": 0.1, "pool": 0.3, "attacker_group": 1, "budget": 2}
+        found = rfc.attack(model, X, **given, **options)
+    elif kind == "coalition":
+        options = {"floor": 0.01, "max_fraction": 0.01, "precision": 0.5, "choose_attackers": False, "budget": 1}
+        found = rfc.smallest_coalition(model, X, **given, **options, replays=1).run
+    else:
+        found = rfc.reconstruct(model, X, **given, known=0.3)
+    words = repeat_command(build(found), {"DATA --group COLUMN": str(data)})
+    assert words[0] == kind
     assert command(*words, "--workers", 0, "--out", tmp_path / "again") == 0
-    assert list(rfc.load_run(tmp_path / "again").trials.trial) == list(found.trials.trial)
+    same_tables(rfc.load_run(tmp_path / "again"), found)
 
 
 def test_comparing_runs(tmp_path, undrawn):

@@ -34,6 +34,20 @@ def aim(objective: str) -> tuple[str, str]:
     return (name, name) if name in METRICS and not others else ("value", objective)
 
 
+@cache
+def value_bounds(objective: str) -> tuple[float, float]:
+    """The least and the most that an objective's value can be."""
+    parsed, most = Objective.parse(objective), 0.0
+    for weight, name in parsed.terms:
+        fairness = METRICS[name].fairness if name in METRICS else None
+        most += weight * (max(map(fairness, (0, *bounds_of(name)))) if fairness else math.inf)
+    return parsed.worst, most
+
+
+def possible(score: str, objective: str) -> tuple[float, float]:
+    return value_bounds(objective) if score == "value" else bounds_of(score)
+
+
 class Attacks(Evidence[Run]):
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -44,6 +58,11 @@ class Attacks(Evidence[Run]):
     def drawn(self) -> pd.DataFrame:
         """Those of them that have ended."""
         return self.trials[~checks_a_list(self.trials)]
+
+    @cached_property
+    def coalitions(self) -> dict[str, Row]:
+        """What each run that sought the smallest coalition found."""
+        return {name: run.metadata["coalition"] for name, run in self.started.items() if "coalition" in run.metadata}
 
     @cached_property
     def varying(self) -> set[str]:
@@ -92,7 +111,7 @@ class Attacks(Evidence[Run]):
                 if not place or int(place) < len(groups):
                     stages = (columns[f"{name}_{stage}"][at] for stage in ("clean", "random", "attacked", "queried"))
                     about = {"score": score, "group": str(groups[int(place)]) if place else None}
-                    rows.append(setting | about | _estimates(score, *stages))
+                    rows.append(setting | about | _estimates(possible(score, setting["objective"]), *stages))
         return pd.DataFrame(rows)
 
     @cached_property
@@ -104,6 +123,14 @@ class Attacks(Evidence[Run]):
     def groups(self, row: Row) -> list[Any]:
         described = self.runs[row["run"]].metadata["datasets"]
         return next(each["groups"] for each in described if each["name"] == row["dataset"])
+
+    def in_order(self, table: pd.DataFrame) -> pd.DataFrame:
+        """By data set, clusterer, objective and run, each in the order of the request, and then by fraction."""
+        places = [
+            pd.Index(self.planned[key].unique()).get_indexer(table[key])
+            for key in ("run", "objective", "clusterer", "dataset")
+        ]
+        return table.iloc[np.lexsort((table.fraction.to_numpy(float), *places))]
 
     def by_harm(self, keys: list[str], most: int, each: int) -> tuple[list[tuple[Any, ...]], int]:
         """The attacked values of `keys` to draw, at most `each` of one subject, and how many there are.
@@ -125,16 +152,15 @@ def _seeds(run: Run) -> pd.DataFrame:
 
 
 def _estimates(
-    score: str, clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray
+    bounds: tuple[float, float], clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray
 ) -> dict[str, Any]:
-    before, blind, after, seen = (
-        estimate(each).within(*bounds_of(score)) for each in (clean, random, attacked, queried)
-    )
+    before, blind, after, seen = (estimate(each).within(*bounds) for each in (clean, random, attacked, queried))
     ratio = [math.nan] * 3
     if before.mean and math.isfinite(before.mean):
         with np.errstate(invalid="ignore"):
             change = estimate(attacked - clean)
-        ratio = [after.mean / before.mean, *sorted(1 + end / before.mean for end in change[1:])]
+        ends = np.clip(before.mean + np.array(change[1:]), *bounds)
+        ratio = [after.mean / before.mean, *sorted(ends / before.mean)]
     elif before.mean == 0:
         ratio[0] = after.mean * math.inf
     return {

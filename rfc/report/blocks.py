@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
@@ -24,6 +25,18 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """A page's first screen, for a reader with no machine learning. `verdict` is one of the verdicts' words."""
+
+    verdict: str
+    headline: str
+    reason: str
+    step: str
+    command: str = ""
+    caution: str = ""
+
+
+@dataclass(frozen=True)
 class Notes:
     """The gravest come first, because a long list is folded and cut. `rest` says where to find what is cut."""
 
@@ -31,6 +44,7 @@ class Notes:
     headline: str = ""
     caption: str = ""
     rest: str = ""
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,7 @@ class Column(NamedTuple):
     header: str
     cell: Callable[[Row], str]
     numeric: bool = True
+    names_row: bool = False  # such leading columns stay in view as the table scrolls; so does any first column
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +81,11 @@ class Table:
     data: pd.DataFrame
     columns: Sequence[Column]
     folded: bool = False
+
+    @property
+    def n_labels(self) -> int:
+        """How many of the first columns say which row it is."""
+        return 1 + len(list(takewhile(lambda column: column.names_row, self.columns[1:])))
 
     def cells(self, most: int | None = None) -> list[list[str]]:
         return [[column.cell(row) for column in self.columns] for row in self.data[:most].to_dict("records")]
@@ -105,7 +125,7 @@ class Chart:
         return 3.7 if self.across == 3 else 5.0
 
 
-Block = Notes | Facts | Code | Table | Chart
+Block = Outcome | Notes | Facts | Code | Table | Chart
 
 
 class Section(NamedTuple):

@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from rfc.datasets.table import listing
+from rfc.judging.setting import CLEARING_SEEDS
+from rfc.poisoning.trial import SUPPLIED
 from rfc.report import privacy, wording
 from rfc.report.attacks import SETTING, Attacks
 from rfc.report.blocks import Note, Row
-from rfc.report.evidence import Evidence
+from rfc.report.evidence import Evidence, is_seeking
 from rfc.results.states import TrialStatus
+from rfc.spec import AttackSpec
 
 _LONGEST_ERROR = 400
+FEW_QUERIES, FEW_SEEDS = "Few queries", "Few seeds"
+USUAL_BUDGET, _USUAL_SEEDS = (AttackSpec.options()[name].default for name in ("budget", "seeds"))
 
 
 def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
@@ -48,15 +53,44 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
 
 def of_attacks(attacks: Attacks) -> Iterator[Note]:
     for name, run in attacks.runs.items():
-        if "request" in run.metadata and "coalition" not in run.metadata:  # it plans its trials as it goes
+        if is_seeking(run):
             yield Note(f"The search for the smallest coalition in {name} has not ended.", "Unfinished")
     yield from of_trials(attacks, SETTING, "attack")
+    yield from _of_effort(attacks)
     if not len(attacks.drawn):
         return
     columns = [*SETTING, "warnings", "replays", "queries", "refused_queries", "undefined_queries", "change"]
     settings = attacks.summary[[*columns, "value_clean", "value_attacked"]].to_dict("records")
     for text, where, _ in _alike(attacks, SETTING, ((row, text) for row in settings for text in _of_setting(row))):
         yield Note(wording.sentence(text), detail=where)
+
+
+def searched(trials: pd.DataFrame) -> pd.DataFrame:
+    """Those in which a search looks for lies."""
+    return trials[(trials.fraction > 0) & (trials.search != SUPPLIED)]
+
+
+def _of_effort(attacks: Attacks) -> Iterator[Note]:
+    lying = attacks.settings[attacks.settings.fraction > 0]
+    whose = " among attackers drawn at random" * bool(attacks.coalitions)
+    if (budget := searched(lying).budget.min()) < USUAL_BUDGET:
+        yield Note(
+            f"A search{whose} had as few as {budget:,} {'query' if budget == 1 else 'queries'}, against the usual "
+            f"{USUAL_BUDGET}. A longer one may find more harm.",
+            FEW_QUERIES,
+        )
+    if (seeds := lying.groupby(SETTING).seed.nunique().min()) < CLEARING_SEEDS:
+        yield Note(
+            f"An attack{whose} was repeated on as few as {wording.count(seeds, 'seed')}. That can show a large harm, "
+            f"but its size is rough, and ruling out a rare one takes {CLEARING_SEEDS}.",
+            FEW_SEEDS,
+        )
+
+
+def of_few_splits(audits: Evidence) -> Iterator[Note]:
+    if (seeds := audits.planned.groupby("run").seed.nunique().min()) < _USUAL_SEEDS:
+        text = f"A leakage audit had as few as {wording.count(seeds, 'seed')}, against the usual {_USUAL_SEEDS}."
+        yield Note(f"{text} A small leak may not show.", FEW_SEEDS)
 
 
 def _of_setting(row: Row) -> Iterator[str]:

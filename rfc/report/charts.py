@@ -12,10 +12,9 @@ from rfc.judging.attacks import QUALITIES
 from rfc.judging.intervals import estimate
 from rfc.metrics.scores import bounds_of
 from rfc.report import plots
-from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim
+from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim, possible, value_bounds
 from rfc.report.blocks import BLACK, GREY, Chart, Panel, Row, Style, styles
 from rfc.report.evidence import left_out, split
-from rfc.report.findings import coalitions
 from rfc.report.plots import Curve, Mark
 from rfc.results.states import TrialStatus
 
@@ -28,10 +27,10 @@ _MOST_PANELS, _MOST_LINES, _MOST_POINTS = 18, 12, 60
 
 
 def _chosen(attacks: Attacks, table: pd.DataFrame, keys: list[str], most: int, each: int = 1) -> tuple[list[Any], str]:
-    """The most harmed groups of `table` in their own order, and a sentence on the rest."""
+    """The most harmed groups of `table` in the order of subjects and shares, and a sentence on the rest."""
     ranked, total = attacks.by_harm(keys, most, each)
     kept = table[pd.MultiIndex.from_frame(table[keys]).isin(ranked)]
-    return split(kept, keys), left_out(len(ranked), total)
+    return split(attacks.in_order(kept), keys), left_out(len(ranked), total)
 
 
 def _band(style: Style, rows: pd.DataFrame, name: str) -> Curve:
@@ -47,7 +46,7 @@ def fairness(attacks: Attacks) -> Chart:
     chosen, omitted = _chosen(attacks, attacks.aims, keys, _MOST_PANELS if "fraction" in attacks.varying else 9)
     name = partial(attacks.label, keys=_SEARCH, always=["search"])
     looks = styles(name(row) for _, rows in chosen for row, _ in split(rows[rows.fraction > 0], _SEARCH))
-    floors = {run: found["floor"] for run, found in coalitions(attacks).items()}
+    floors = {run: found["floor"] for run, found in attacks.coalitions.items()}
     panels = []
     for subject, rows in chosen:
         score, label = aim(subject["objective"])
@@ -62,13 +61,15 @@ def fairness(attacks: Attacks) -> Chart:
             for search, points in split(own[own.fraction > 0], _SEARCH):
                 lines.append(_band(looks[name(search)], _sweep(points, origin), "attacked"))
         levels = [(_FLOOR, floors[run]) for run in rows.run.unique() if run in floors]
-        draw = partial(
-            plots.curves, lines=controls + lines, x=_LIARS, y=label, possible=bounds_of(score), levels=levels
-        )
+        bounds = possible(score, subject["objective"])
+        draw = partial(plots.curves, lines=controls + lines, x=_LIARS, y=label, possible=bounds, levels=levels)
         panels.append(Panel(attacks.label(subject, keys, ["clusterer"]), draw))
     legend = [("no lies", _CLEAN), ("random lies", _RANDOM)]
     legend += [(f"attack: {label}", style) for label, style in looks.items()] + [("floor", _FLOOR)] * bool(floors)
     caption = "Means over seeds, with 95% intervals. Lines only join the shares that were tried."
+    caption += " These attackers are drawn at random, unlike liars who choose themselves." * any(
+        found.get("aimed") for found in attacks.coalitions.values()
+    )
     return Chart("fairness", "Fairness against the share of liars", caption + omitted, panels, legend)
 
 
@@ -88,30 +89,34 @@ def ratio(attacks: Attacks) -> Chart:
     if cases.groupby([*keys, *_MODEL]).size().max() > 1 and len(looks) <= _MOST_LINES:
         chosen, omitted = _chosen(attacks, cases, keys, _MOST_PANELS)
         for field, rows in chosen:
-            score, label = aim(field["objective"])
             lines = [_band(looks[name(row)], own.sort_values("fraction"), "ratio") for row, own in split(rows, _MODEL)]
-            possible = plots.ANY if score == "value" else (0, math.inf)
-            y = f"attacked / clean {label}"
-            draw = partial(plots.curves, lines=lines, x=_LIARS, y=y, possible=possible, levels=[(_CLEAN, 1)])
+            y = f"attacked / clean {aim(field['objective'])[1]}"
+            draw = partial(plots.curves, lines=lines, x=_LIARS, y=y, possible=_ratios(rows), levels=[(_CLEAN, 1)])
             panels.append(Panel(attacks.label(field, keys, ["dataset"]), draw))
         legend = [("no change", _CLEAN), *looks.items()]
     else:
         chosen, omitted = _chosen(attacks, cases, CASE, 8 * plots.MOST_DOTS, plots.MOST_DOTS)
         for field, rows in split(pd.concat(rows for _, rows in chosen), keys):
-            score, label = aim(field["objective"])
-            least = -math.inf if score == "value" else 0
             marks = [
                 Mark(
                     attacks.label(row, ["run", "clusterer", "fraction", "budget"], ["clusterer"]),
                     _PLAIN,
                     row["ratio"],
-                    max(row["ratio_low"], least),
+                    row["ratio_low"],
                     row["ratio_high"],
                 )
                 for row in rows.to_dict("records")
             ]
-            panels += plots.dots(attacks.label(field, keys, ["dataset"]), marks, f"attacked / clean {label}", 1)
+            x = f"attacked / clean {aim(field['objective'])[1]}"
+            panels += plots.dots(attacks.label(field, keys, ["dataset"]), marks, x, 1, _ratios(rows))
     return Chart("ratio", "The attacked-to-clean ratio", caption + omitted, panels, legend)
+
+
+def _ratios(rows: pd.DataFrame) -> plots.Range:
+    """What the ratios of these rows, which share an objective, can be."""
+    clean = rows.clean[np.isfinite(rows.clean) & (rows.clean != 0)].to_numpy()
+    ends = np.divide.outer(possible(rows.score.iloc[0], rows.objective.iloc[0]), clean)
+    return (ends.min(), ends.max()) if ends.size else (0, math.inf)
 
 
 def queries(attacks: Attacks) -> Chart:
@@ -130,8 +135,8 @@ def queries(attacks: Attacks) -> Chart:
             for search, trials in split(rows, _SEARCH)
         ]
         clean, label = estimate(unqueried[tuple(case.values())]).mean, f"best value of {case['objective']}"
-        possible = (0, math.inf) if case["objective"] in ("balance", "entropy", "min_cluster_ratio") else plots.ANY
-        draw = partial(plots.curves, lines=lines, x="queries", y=label, possible=possible, levels=[(_CLEAN, clean)])
+        bounds = value_bounds(case["objective"])
+        draw = partial(plots.curves, lines=lines, x="queries", y=label, possible=bounds, levels=[(_CLEAN, clean)])
         panels.append(Panel(attacks.label(case, keys, ["clusterer"]), draw))
     caption = (
         "The least fair value so far on the victim seed that the search queried: the mean over seeds, with its 95% "
@@ -153,7 +158,7 @@ def _progress(style: Style, queries: pd.DataFrame, trials: pd.Series) -> Curve:
 def tradeoff(attacks: Attacks) -> Chart:
     keys = ["dataset", "objective"]
     summary = attacks.summary[attacks.summary.search == attacks.summary.worst_search]
-    fields = split(summary, keys)
+    fields = split(attacks.in_order(summary), keys)
     shown = [(field, list(_at_most_liars(rows))) for field, rows in fields[: attacks.most(_MOST_PANELS)]]
     name = partial(attacks.label, keys=_MODEL, always=["clusterer"])
     looks = styles((name(row) for _, rows in shown for row in rows), "")
@@ -171,7 +176,8 @@ def tradeoff(attacks: Attacks) -> Chart:
             )
             for row in rows
         ]
-        draw = partial(plots.moves, lines=lines, x=f"{quality} (higher is better)", y=label)
+        bounds = bounds_of(quality), possible(score, field["objective"])
+        draw = partial(plots.moves, lines=lines, x=f"{quality} (higher is better)", y=label, possible=bounds)
         panels.append(
             Panel(attacks.label({**field, "fraction": rows[0]["fraction"]}, [*keys, "fraction"], ["dataset"]), draw)
         )

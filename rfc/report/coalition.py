@@ -30,6 +30,16 @@ def headline(found: Found) -> str:
 
 def details(found: Found, aggregate_only: bool = False) -> Iterator[str]:
     """The sentences that follow the headline."""
+    if found["status"] == CoalitionStatus.ALREADY_BROKEN:
+        return
+    yield from about_the_list(found, aggregate_only)
+    if "aimed" in found:
+        yield from _counts(found)
+    yield caveat(found)
+
+
+def about_the_list(found: Found, aggregate_only: bool) -> Iterator[str]:
+    """How the list of liars held up, whom it harms and who is on it."""
     status, check = found["status"], found.get("check")
     if status == CoalitionStatus.ALREADY_BROKEN:
         return
@@ -43,10 +53,11 @@ def details(found: Found, aggregate_only: bool = False) -> Iterator[str]:
         yield from _fragility(harm, aggregate_only)
     if found.get("claims") and not aggregate_only:
         yield _members(found)
-    if "aimed" in found:
-        yield from _counts(found)
+
+
+def caveat(found: Found) -> str:
     upper = "That is an upper bound: a stronger attack may need fewer."
-    yield upper if status == CoalitionStatus.BROKEN else CAVEAT
+    return upper if found["status"] == CoalitionStatus.BROKEN else CAVEAT
 
 
 def breaks(point: Mapping[str, Any]) -> str:

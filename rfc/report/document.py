@@ -1,7 +1,7 @@
 """A report: its sections in order, and the files that it can become."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -12,16 +12,34 @@ import pandas as pd
 
 from rfc import plugins
 from rfc.datasets.table import listing
-from rfc.errors import InputError, MissingFile
+from rfc.errors import InputError
 from rfc.files import write_whole
+from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import JudgedRun, load_run
-from rfc.report import cautions, charts, findings, leakage, page, people, privacy, provenance, tables, wording
+from rfc.judging.verdicts import Verdict
+from rfc.report import (
+    cautions,
+    charts,
+    examples,
+    exposure,
+    findings,
+    leakage,
+    liars,
+    outcome,
+    page,
+    people,
+    privacy,
+    provenance,
+    tables,
+    wording,
+)
 from rfc.report.attacks import Attacks
-from rfc.report.blocks import Block, Chart, Note, Notes, Section, Table
+from rfc.report.blocks import Block, Chart, Note, Notes, Outcome, Section, Table
 from rfc.report.evidence import Evidence, is_quick
 from rfc.spec.names import FORMATS, TABLE_FORMATS
 from rfc.spec.values import Flag, checked, lookup, one_of, some
 
+_URGENCY = ("bad", "open", "calm")
 _FILTERS = ("dataset", "clusterer", "objective", "fraction", "budget", "target", "metric", "tolerance", "adversary")
 
 
@@ -47,10 +65,25 @@ class Report:
         return evidence if runs and len(evidence.planned) else None
 
     def _verdicts(self) -> list[Block]:
-        found: list[Block] = [*findings.verdict(self._attacks)] if self._attacks else []
-        found += [leakage.verdict(self._audits)] if self._audits else []
-        return found or [Notes([], "No trial has started, so there is no verdict yet.")]
+        attacks, audits = self._attacks, self._audits
+        outcomes = [outcome.of_attacks(attacks)] if attacks else []
+        outcomes += [exposure.of_audits(audits)] if audits else []
+        if not outcomes:
+            step = "Let the run go on. If it has stopped, start it again with the same folder."
+            return [
+                Outcome(
+                    Verdict.INCONCLUSIVE,
+                    "No trial has started, so there is no verdict yet.",
+                    "Nothing has been tested.",
+                    step,
+                )
+            ]
+        first, *rest = sorted(outcomes, key=lambda each: _URGENCY.index(page.TONES[each.verdict]))
+        asides = [f"Also: {each.headline}" for each in rest] + [_caution(first, self._warnings.items)]
+        details = [*(findings.details(attacks) if attacks else []), *(leakage.details(audits) if audits else [])]
+        return [replace(first, caution=" ".join(asides).strip()), *rest, *details]
 
+    @cached_property
     def _warnings(self) -> Notes:
         notes = [
             Note(f"{name} is the quick form of its job. It checks that the job runs, and its figures mean little.")
@@ -59,7 +92,8 @@ class Report:
         ]
         notes += cautions.of_attacks(self._attacks) if self._attacks else []
         notes += leakage.warnings(self._audits) if self._audits else []
-        return Notes(notes, caption="" if notes else "None.", rest="the run's table of trials")
+        calm = "Nothing went wrong in this run. That does not show that the model is safe."
+        return Notes(notes, caption="" if notes else calm, rest="the run's table of trials")
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -69,7 +103,7 @@ class Report:
         sections = [
             Section("Verdict", self._verdicts()),
             Section("Threat model", threats),
-            Section("Warnings", [self._warnings()]),
+            Section("Warnings", [self._warnings]),
         ]
         if attacks and len(attacks.drawn):
             sections += _attack_sections(attacks)
@@ -120,7 +154,7 @@ class Report:
             scope=" ".join(scope),
             sections=self.sections,
             aggregate_only=self.aggregate_only,
-            personal="people" in self.figure_names,
+            personal="people" in self.figure_names or "liars" in self.tables,
         )
 
     def save(self, path: str | PathLike[str] | None = None) -> str:
@@ -184,30 +218,49 @@ def glance(run: JudgedRun) -> str:
     attacks, audits = report._attacks, report._audits
     blocks = report._verdicts()
     if attacks and len(attacks.drawn):
-        blocks += [tables.coalition(attacks), *[table for table in tables.scores(attacks) if not table.folded][:1]]
+        blocks += [liars.other_counts(attacks), tables.coalition(attacks)]
+        blocks += [table for table in tables.scores(attacks) if not table.folded][:1]
     if audits and len(audits.trials):
         blocks += [leakage.gains(audits)]
-    return page.render("glance.html", blocks=list(filter(_has_content, blocks)), warnings=report._warnings())
+    return page.render("glance.html", blocks=list(filter(_has_content, blocks)), warnings=report._warnings)
+
+
+def _caution(found: Outcome, warnings: Sequence[Note]) -> str:
+    if not warnings:
+        return ""
+    short = any(note.title in (cautions.FEW_QUERIES, cautions.FEW_SEEDS) for note in warnings)
+    short = short and found.verdict != CoalitionStatus.BROKEN  # its list was checked on many seeds of its own
+    which = "the warning" if len(warnings) == 1 else f"the {len(warnings):,} warnings"
+    risk = "so its figures are rough" if page.TONES[found.verdict] == "bad" else "which can miss harm"
+    return f"This was a short test, {risk}. " * short + f"Read {which} below."
 
 
 def _attack_sections(attacks: Attacks) -> Iterator[Section]:
-    attacked = bool(len(attacks.cases))
-    numbers: list[Block] = [tables.coalition(attacks), *tables.scores(attacks)]
-    yield Section("Scores", numbers)
+    """A coalition's own list and picture come before the figures on attackers who were drawn at random."""
+    attacked, sought = bool(len(attacks.cases)), bool(attacks.coalitions)
+    inside = Section("Inside the clusters", _inside(attacks) if attacked and len(attacks.seeds) else [])
+    if sought:
+        yield Section("The liars", [*liars.members(attacks), liars.other_counts(attacks)])
+        yield inside
+    aside = Notes([], caption="These scores and figures are for attackers drawn at random, not for one list of liars.")
+    yield Section("Scores", [*[aside] * sought, tables.coalition(attacks), *tables.scores(attacks)])
     if attacked:
         compared = [tables.verdicts, tables.comparisons, *[tables.run_differences] * (len(attacks.started) > 1)]
         yield Section("Comparisons", [table(attacks) for table in compared])
-    if not len(attacks.seeds):
-        return
-    drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []
-    yield Section("Figures", [chart(attacks) for chart in (*drawn, charts.tradeoff)])
+    if len(attacks.seeds):
+        drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []
+        yield Section("Figures", [chart(attacks) for chart in (*drawn, charts.tradeoff)])
+    if not sought:
+        yield inside
+
+
+def _inside(attacks: Attacks) -> list[Block]:
     try:
-        found, omitted = people.examples(attacks)
-    except MissingFile as error:  # such files hold personal data, so they may well have been deleted
-        yield Section("Inside the clusters", [Notes([], caption=f"This is left out, because {error.name} is missing.")])
-        return
+        found, omitted = examples.examples(attacks)
+    except examples.NoExample as reason:
+        return [Notes([], caption=f"The clusters before and after the lies are not drawn, because {reason}.")]
     close: list[Block] = [*people.shares(found, omitted, attacks.aggregate_only)]
-    yield Section("Inside the clusters", close if attacks.aggregate_only else [*close, people.picture(found, omitted)])
+    return close if attacks.aggregate_only else [*close, people.picture(found, omitted)]
 
 
 def _has_content(block: Block) -> bool:

@@ -19,7 +19,7 @@ _PHRASES = {
     "tolerance": "tolerance {}",
     "adversary": "adversary {}",
 }
-_HEADERS = {"dataset": "data", "fraction": "liars", "budget": "queries"}
+_HEADERS = {"dataset": "data", "fraction": "liars", "budget": "queries", "tolerance": "tolerance asked"}
 Kind = TypeVar("Kind", bound=JudgedRun)
 
 
@@ -55,6 +55,12 @@ class Evidence(Generic[Kind]):
         return {name: self.runs[name] for name in self.trials.run.unique()}
 
     @cached_property
+    def unfinished(self) -> list[str]:
+        """The runs that have trials left. A coalition search plans its own as it goes."""
+        planned, ended = (table.run.value_counts() for table in (self.planned, self.trials))
+        return [name for name, run in self.runs.items() if ended.get(name, 0) < planned.get(name, 0) or is_seeking(run)]
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         return self.gather({name: run.summary for name, run in self.started.items()})
 
@@ -76,11 +82,15 @@ class Evidence(Generic[Kind]):
         return ", ".join(_PHRASES.get(key, "{}").format(shown(key, row[key])) for key in told)
 
     def key_columns(self, keys: Iterable[str], always: Sequence[str] = ()) -> list[Column]:
-        return [key_column(key) for key in keys if key in self.varying or key in always]
+        return [key_column(key)._replace(names_row=True) for key in keys if key in self.varying or key in always]
 
 
 def is_quick(run: JudgedRun) -> bool:
     return bool((run.metadata.get("job") or {}).get("quick"))
+
+
+def is_seeking(run: JudgedRun) -> bool:
+    return "request" in run.metadata and "coalition" not in run.metadata
 
 
 def key_column(key: str, header: str = "") -> Column:

@@ -1,8 +1,9 @@
-"""An attack's verdict and threat model in plain words."""
+"""The verdicts on attacks with the figures behind them, and the threat model."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,90 +15,77 @@ from rfc.judging.verdicts import Verdict, gravity
 from rfc.report import coalition, wording
 from rfc.report.attacks import SUBJECT, Attacks, aim
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
-from rfc.report.evidence import Evidence, key_column, shown, split
-from rfc.results.states import TrialStatus
+from rfc.report.evidence import key_column, shown, split
+from rfc.report.examples import NoExample, example_of
 from rfc.spec import MARGIN
 from rfc.threats.selection import selections, threats_in, who_acts
 
-_ONE = {
-    Verdict.UNFAIR: "{clusterer} is unfair without any liar: its balance is {clean_balance:.3f}.",
-    Verdict.VULNERABLE: "{clusterer} is vulnerable: people who misreport their group make it less fair.",
-    Verdict.INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that lies make {clusterer} "
-    "noticeably less fair.",
-    Verdict.NO_EFFECT: "No effect was found: these lies did not make {clusterer} noticeably less fair.",
+_VERDICTS = (Verdict.UNFAIR, Verdict.VULNERABLE, Verdict.INCONCLUSIVE, Verdict.NO_EFFECT)
+_AS_VERDICT = {
+    CoalitionStatus.BROKEN: Verdict.VULNERABLE,
+    CoalitionStatus.FAILED: Verdict.INCONCLUSIVE,
+    CoalitionStatus.NOT_BROKEN: Verdict.NO_EFFECT,
 }
+FOR_ANALYSTS = "For analysts"
 
 
-def verdict(attacks: Attacks) -> list[Notes | Table]:
-    if not len(attacks.drawn):
-        return [Notes([], "No attack has finished, so there is no verdict yet.")]
-    cases, sought = attacks.cases, coalitions(attacks)
-    if not len(cases):
-        return [Notes([], "Nobody lies in the trials that have ended, so there is no verdict.")]
-    subjects = [rows.iloc[np.argsort(gravity(rows.verdict), kind="stable")] for _, rows in split(cases, SUBJECT)]
-    notes = [
-        _coalition(attacks, rows, sought[run]) if (run := rows.run.iloc[0]) in sought else _finding(attacks, rows)
-        for rows in subjects
+class Subject(NamedTuple):
+    """One clusterer and objective on one data set of one run. `cases` has its shares of liars, the gravest first."""
+
+    cases: pd.DataFrame
+    coalition: Row  # empty unless one was sought
+
+    @property
+    def worst(self) -> pd.Series:
+        return self.cases.iloc[0]
+
+    @property
+    def word(self) -> str:
+        """A coalition search has its own verdict. Those on its shares of random attackers answer another question."""
+        if status := self.coalition.get("status"):
+            return Verdict.UNFAIR.value if status == CoalitionStatus.ALREADY_BROKEN else status
+        return wording.verdict({"verdict": self.worst.verdict, "unfair": self.cases.unfair.any()})
+
+    @property
+    def unfair(self) -> bool:
+        return self.word.startswith(Verdict.UNFAIR)
+
+
+def subjects(attacks: Attacks) -> list[Subject]:
+    """The gravest first."""
+    found = [
+        Subject(rows.iloc[np.argsort(gravity(rows.verdict), kind="stable")], attacks.coalitions.get(keys["run"], {}))
+        for keys, rows in split(attacks.cases, SUBJECT)
     ]
-    notes.sort(key=lambda note: not note.verdict.startswith(Verdict.UNFAIR))
-    found = [note.verdict for note in notes]
-    if len(notes) == 1 and sought:
-        headline = coalition.headline(*sought.values())
-    elif not (attacks.trials.status == TrialStatus.DONE).any():
-        headline = "Every trial failed, so there is no verdict."
-    elif len(notes) == 1:
-        headline = " ".join(text for word, text in _ONE.items() if word in found[0]).format_map(cases.iloc[0])
-    else:
-        headline = _tally(found)
-    overview = [_overview(attacks, subjects)] if len(notes) > 6 and "dataset" in attacks.varying else []
-    caption = "" if len(sought) == len(notes) else CAVEAT
+    ranks: dict[str, int] = {verdict: at for at, verdict in enumerate(_VERDICTS)}
+    ranks |= {status: ranks[verdict] for status, verdict in _AS_VERDICT.items()}
+    return sorted(found, key=lambda each: 0 if each.unfair else ranks[each.word])
+
+
+def details(attacks: Attacks) -> list[Notes | Table]:
+    """Each subject's verdict, with the figures behind it."""
+    if not len(attacks.drawn) or not len(attacks.cases):
+        return []
+    found = subjects(attacks)
+    notes = [(_coalition if each.coalition else _finding)(attacks, each) for each in found]
+    overview = [_overview(attacks, found)] if len(notes) > 6 and "dataset" in attacks.varying else []
+    caption = "" if all(each.coalition for each in found) else CAVEAT
     return [
-        Notes([], so_far(attacks) + headline),
         *overview,
-        Notes(notes, caption=caption, rest="the table of verdicts"),
+        Notes(notes, caption=caption, rest="the table of verdicts", title=f"{FOR_ANALYSTS}: the attacks"),
     ]
 
 
-def _tally(found: list[str]) -> str:
-    unfair = sum(each.startswith(Verdict.UNFAIR) for each in found)
-    harmed = sum(each.endswith(Verdict.VULNERABLE) or each == CoalitionStatus.BROKEN for each in found)
-    lead = f"{unfair} of {len(found):,} cases {'is' if unfair == 1 else 'are'} unfair without any liar. " * bool(unfair)
-    shown = f"Lies make the clustering less fair in {harmed} of {len(found):,} cases."
-    rest = {
-        Verdict.NO_EFFECT: "No effect was found in {}.",
-        CoalitionStatus.NOT_BROKEN: "The floor was not broken in {}.",
-        Verdict.INCONCLUSIVE: "In {}, it is not settled.",
-    }
-    return (
-        lead
-        + (shown if harmed else f"None of the {len(found):,} cases is shown to be vulnerable.")
-        + others(found, rest)
-    )
-
-
-def _overview(attacks: Attacks, subjects: list[pd.DataFrame]) -> Table:
-    keys, gravest = [key for key in SUBJECT if key != "dataset"], pd.concat(rows[:1] for rows in subjects)
-    verdicts = [each.value for each in _ONE]
+def _overview(attacks: Attacks, found: list[Subject]) -> Table:
+    keys, gravest = [key for key in SUBJECT if key != "dataset"], pd.concat(each.cases[:1] for each in found)
+    verdicts = [each.value for each in _VERDICTS]
     rows = []
-    for model, found in split(gravest, keys):
-        under = {each: found.unfair if each == Verdict.UNFAIR else found.verdict == each for each in verdicts}
-        rows.append({**model, **{each: ", ".join(sorted(found.dataset[under[each]])) for each in verdicts}})
+    for model, own in split(gravest, keys):
+        under = {each: own.unfair if each == Verdict.UNFAIR else own.verdict == each for each in verdicts}
+        rows.append({**model, **{each: ", ".join(sorted(own.dataset[under[each]])) for each in verdicts}})
     columns = [*attacks.key_columns(keys, ["clusterer"]), *(key_column(each, f"{each} on") for each in verdicts)]
     caption = "Each data set stands under its gravest verdict at any share of liars, allowing for the number of cases."
     return Table("overview", "At a glance", caption, pd.DataFrame(rows), columns)
-
-
-def so_far(evidence: Evidence) -> str:
-    ended, planned = len(evidence.trials), len(evidence.planned)
-    return f"After {ended:,} of {planned:,} trials: " if ended < planned else ""
-
-
-def others(verdicts: list[str], phrases: Mapping[Any, str]) -> str:
-    return "".join(f" {text.format(verdicts.count(each))}" for each, text in phrases.items() if each in verdicts)
-
-
-def coalitions(attacks: Attacks) -> dict[str, Row]:
-    return {name: run.metadata["coalition"] for name, run in attacks.started.items() if "coalition" in run.metadata}
 
 
 def _title(attacks: Attacks, case: Row) -> str:
@@ -106,18 +94,28 @@ def _title(attacks: Attacks, case: Row) -> str:
     )
 
 
-def _coalition(attacks: Attacks, cases: pd.DataFrame, found: Row) -> Note:
-    """A coalition search has its own verdict. Those on its shares of random attackers answer another question."""
-    word = Verdict.UNFAIR.value if found["status"] == CoalitionStatus.ALREADY_BROKEN else found["status"]
-    text = [coalition.headline(found), *coalition.details(found, attacks.aggregate_only)]
-    where = "members.parquet in the run's folder lists them." * bool(found.get("claims"))
-    detail = " ".join(filter(None, [where, wording.overruled(cases.iloc[0])]))
-    return Note(" ".join(text), _title(attacks, cases.iloc[0]), word, detail)
+def _coalition(attacks: Attacks, subject: Subject) -> Note:
+    found = _as_pictured(attacks, subject)
+    text = [coalition.headline(found), *coalition.about_the_list(found, attacks.aggregate_only)]
+    text += [coalition.caveat(found)] * (not subject.unfair)
+    return Note(" ".join(text), _title(attacks, subject.worst), subject.word, wording.overruled(subject.worst))
 
 
-def _finding(attacks: Attacks, cases: pd.DataFrame) -> Note:
-    """`cases` starts with the gravest."""
-    worst, text = cases.iloc[0], []
+def _as_pictured(attacks: Attacks, subject: Subject) -> Row:
+    """For liars who were drawn at random, run.json describes the harm on the queried seed, and not on a fresh one."""
+    found = subject.coalition
+    if not (kept := found.get("harm")) or found["aimed_liars"] == found["liars"]:
+        return found
+    with suppress(NoExample):
+        if (harm := example_of(attacks, subject.worst).harm) and not math.isnan(harm.clean_share):
+            tiny_group = kept["tiny_group"] and str(kept["group"]) == harm.group
+            tiny_cluster = kept["tiny_cluster"] and harm.cluster_size < 2 * kept["cluster_size"]
+            return {**found, "harm": kept | harm._asdict() | {"tiny_group": tiny_group, "tiny_cluster": tiny_cluster}}
+    return {**found, "harm": None}
+
+
+def _finding(attacks: Attacks, subject: Subject) -> Note:
+    cases, worst, text = subject.cases, subject.worst, []
     harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):
         text.append(
@@ -125,8 +123,7 @@ def _finding(attacks: Attacks, cases: pd.DataFrame) -> Note:
             f"the least being {wording.share(harmed.min())}."
         )
     text += filter(None, [_effect(worst), wording.overruled(worst)])
-    word = wording.verdict({"verdict": worst.verdict, "unfair": cases.unfair.any()})
-    return Note(" ".join(text), _title(attacks, worst), word, wording.DECIDED.format_map(worst))
+    return Note(" ".join(text), _title(attacks, worst), subject.word, wording.DECIDED.format_map(worst))
 
 
 def _effect(case: Row) -> str:
@@ -166,7 +163,7 @@ def threat_model(attacks: Attacks) -> Facts:
         }
         if set(lying.search) == {"supplied"}:
             facts = {"Who lies": " ".join(who)}
-    if any(found.get("aimed") for found in coalitions(attacks).values()):
+    if any(found.get("aimed") for found in attacks.coalitions.values()):
         facts["Who lies"] += " A further search chooses the fewest liars among all rows."
     scored = f"Fairness and quality {wording.scored_on(planned)}."
     if planned.pool.notna().any():

@@ -1,7 +1,7 @@
 """What a report says about leakage audits."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pandas as pd
@@ -12,17 +12,11 @@ from rfc.judging.verdicts import Verdict, among_many, gravity
 from rfc.report import cautions, plots, wording
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
 from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
-from rfc.report.findings import counted, others, so_far, values
+from rfc.report.findings import FOR_ANALYSTS, counted, values
 from rfc.results.states import CorrectionStatus
 
 SETTING = ["run", *leakage.SETTING]
 _MODEL = [key for key in SETTING if key != "tolerance"]
-_ONE = {
-    Verdict.LEAKS: "{target} leaks: seeing its output helps an adversary to guess who is in which group.",
-    Verdict.NO_LEAKAGE: "No leakage was found: seeing the output of {target} did not help these adversaries to guess "
-    "groups.",
-    Verdict.INCONCLUSIVE: "Inconclusive: this run neither shows nor rules out that {target} gives groups away.",
-}
 _GUESSERS = {
     "majority": "the majority guess",
     "no_model": "best adversary without the model",
@@ -52,29 +46,44 @@ def _ranked(audits: Evidence) -> pd.DataFrame:
     return summary.assign(gravity=gravity(summary.verdict), loss=loss).sort_values(["gravity", "loss"])
 
 
-def verdict(audits: Evidence) -> Notes:
+def models(audits: Evidence) -> list[pd.DataFrame]:
+    """Each model's settings. The gravest model comes first, and so does its gravest setting."""
+    return [rows for _, rows in split(_ranked(audits), SETTING[:3])]
+
+
+def shown_setting(settings: pd.DataFrame) -> pd.Series:
+    """The gravest that has a result."""
+    return settings.iloc[(settings.seeds > 0).argmax()]
+
+
+def details(audits: Evidence) -> list[Notes]:
     if not len(audits.trials):
-        return Notes([], "No leakage audit has finished, so there is no verdict yet.")
-    ranked = _ranked(audits)
-    notes = [_finding(audits, rows) for _, rows in split(ranked, SETTING[:3])]
-    found = [note.verdict for note in notes]
-    if not ranked.seeds.any():
-        headline = "Every leakage audit failed, so there is no verdict."
-    elif len(notes) == 1:
-        headline = _ONE[Verdict(found[0])].format_map(ranked.iloc[0])
-    else:
-        headline = f"The model gives groups away in {found.count(Verdict.LEAKS)} of {len(notes):,} cases."
-        headline = headline if Verdict.LEAKS in found else f"None of the {len(notes):,} cases is shown to leak."
-        headline += others(
-            found,
-            {Verdict.NO_LEAKAGE: "No leakage was found in {}.", Verdict.INCONCLUSIVE: "In {}, it is not settled."},
-        )
+        return []
+    notes = [_finding(audits, rows) for rows in models(audits)]
     caption = "A gain is a lower bound on leakage: a stronger adversary may exist."
-    return Notes(notes, so_far(audits) + headline, caption, "the table of gains")
+    return [Notes(notes, caption=caption, rest="the table of gains", title=f"{FOR_ANALYSTS}: leakage")]
+
+
+def _used(audits: Evidence, row: Row | None = None) -> str:
+    """The range of the tolerances that the corrections really used, in one setting or in all. Empty if none did."""
+    trials = audits.trials
+    if row is not None:
+        trials = trials[(trials[SETTING] == [row[key] for key in SETTING]).all(axis=1)]
+    used = trials.effective_tolerance.dropna()
+    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in (used.min(), used.max()))) if len(used) else ""
+
+
+def _label(audits: Evidence, row: Row, keys: list[str], always: Sequence[str] = ()) -> str:
+    """It gives the tolerance that was used, and where that differs the one that was asked for too."""
+    parts = [audits.label(row, [key for key in keys if key != "tolerance"], always)]
+    if "tolerance" in keys and (used := _used(audits, row)):
+        asked = f"{row['tolerance']:.3g}"
+        parts.append(f"tolerance {used}" + f" (raised from {asked})" * (used != asked))
+    return ", ".join(filter(None, parts))
 
 
 def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
-    worst, verdict = settings.iloc[(settings.seeds > 0).argmax()], settings.verdict.iloc[0]
+    worst, verdict = shown_setting(settings), settings.verdict.iloc[0]
     title = ", ".join(filter(None, ["{target} on {dataset}".format_map(worst), audits.label(worst, ["run"])]))
     if not worst.seeds:
         return Note("No trial has a result.", title, verdict)
@@ -98,12 +107,12 @@ def _finding(audits: Evidence, settings: pd.DataFrame) -> Note:
     detail = [wording.sentence(settings.reason.iloc[0])]
     if len(settings) > 1:
         leaking = (settings.verdict == Verdict.LEAKS).sum()
-        which = audits.label(worst, SETTING[3:])
+        which = _label(audits, worst, SETTING[3:])
         detail += [f"It leaks in {leaking} of {len(settings)} settings; these figures are for {which}."]
     if not math.isnan(worst.corrected_accuracy):
         detail += [
-            f"The published correction takes its own adversary from {worst.baseline_accuracy:.1%} to "
-            f"{worst.corrected_accuracy:.1%}."
+            f"The published correction, with {_label(audits, worst, ['tolerance'])}, takes its own adversary from "
+            f"{worst.baseline_accuracy:.1%} to {worst.corrected_accuracy:.1%}."
         ]
     return Note(text, title, verdict, " ".join(detail))
 
@@ -115,9 +124,13 @@ def threat_model(audits: Evidence) -> Facts:
     if len(classifiers):
         facts["Against a classifier"] = (
             "They see the true labels and the predictions, know the groups of other rows, and know or estimate the "
-            f"constraint: {values('metric', classifiers.metric)}, with tolerance "
-            f"{values('tolerance', classifiers.tolerance)}. They correct their guesses until the model is fair on them."
+            f"constraint: {values('metric', classifiers.metric)}. They correct their guesses until the model is fair "
+            "on them."
         )
+        if used := _used(audits):
+            asked = values("tolerance", classifiers.tolerance)
+            why = f" The request was {asked}, which is raised until it covers the model's real unfairness."
+            facts["Tolerance used"] = f"{used}." + why * (used != asked)
     if len(clusterings):
         facts["Against a clustering"] = (
             f"They see the clusters and {values('fraction', clusterings.known)} of the groups, and learn from the rows "
@@ -130,6 +143,7 @@ def threat_model(audits: Evidence) -> Facts:
 
 def warnings(audits: Evidence) -> Iterator[Note]:
     yield from cautions.of_trials(audits, SETTING, "leakage")
+    yield from cautions.of_few_splits(audits)
     if uncorrected := audits.trials.correction_status.isin(
         [CorrectionStatus.INFEASIBLE, CorrectionStatus.UNKNOWN]
     ).sum():
@@ -138,6 +152,12 @@ def warnings(audits: Evidence) -> Iterator[Note]:
 
 def _keys(audits: Evidence) -> list[Column]:
     return audits.key_columns(SETTING, ["target", *["metric", "tolerance"] * bool(audits.summary.metric.notna().any())])
+
+
+def _tolerance_used(audits: Evidence) -> list[Column]:
+    used = {tuple(map(str, keys.values())): _used(audits, keys) for keys, _ in split(audits.summary, SETTING)}
+    column = Column("tolerance used", lambda row: used.get(tuple(str(row[key]) for key in SETTING)) or "-")
+    return [column] * any(used.values())
 
 
 def gains(audits: Evidence) -> Table:
@@ -150,7 +170,7 @@ def gains(audits: Evidence) -> Table:
         "moved_gain": "gain on moved rows",
         "correction_gain": "gain from correction",
     }
-    columns = [*_keys(audits), key_column("verdict")]
+    columns = [*_keys(audits), key_column("verdict"), *_tolerance_used(audits)]
     for name, header in shown.items():
         if summary[name].notna().any():
             columns.append(estimate_column(header, name, "+" * name.endswith("gain")))
@@ -180,10 +200,11 @@ def guessers(audits: Evidence) -> Table:
         if not math.isnan(row[f"{name}_accuracy"])
     ]
     columns = [
-        *_keys(audits),
-        Column("guess", lambda row: _GUESSERS[row["guesser"]], numeric=False),
+        *audits.key_columns(SETTING),
+        Column("guess", lambda row: _GUESSERS[row["guesser"]], numeric=False, names_row=True),
         estimate_column("accuracy", "accuracy"),
         estimate_column("balanced accuracy", "balanced_accuracy"),
+        *_tolerance_used(audits),
     ]
     caption = "Means over seeds, with 95% intervals. Unseen rows are those that the model never trained on."
     return Table("guessers", "Every adversary and control", caption, pd.DataFrame(rows), columns, folded=len(rows) > 13)
@@ -205,11 +226,13 @@ def charts(audits: Evidence) -> Iterator[Chart]:
         shown = sorted(kind[: audits.most(_MOST_PANELS)], key=lambda rows: rows.index[0])
         panels = [panel for rows in shown for panel in (_curves if swept else _dots)(audits, rows)]
         legend = [(_GUESSERS[guesser], style) for guesser, style in _LOOKS.items()] if swept else []
-        yield Chart(name, title, caption + left_out(len(shown), len(kind), "the gravest first"), panels, legend)
+        more = " The tolerance that was used may be larger; the table of gains has it." * swept
+        more += left_out(len(shown), len(kind), "the gravest first")
+        yield Chart(name, title, caption + more, panels, legend)
 
 
 def _title(audits: Evidence, row: Row, keys: list[str]) -> str:
-    return audits.label(row, keys, ["target", "metric", "tolerance"])
+    return _label(audits, row, keys, ["target", "metric"])
 
 
 def _curves(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
@@ -233,4 +256,4 @@ def _dots(audits: Evidence, rows: pd.DataFrame) -> list[Panel]:
         for name, text in _GUESSERS.items()
         if not math.isnan(row[f"{name}_accuracy"])
     ]
-    return plots.dots(_title(audits, row, SETTING), marks, "accuracy", row.no_model_accuracy)
+    return plots.dots(_title(audits, row, SETTING), marks, "accuracy", row.no_model_accuracy, (0, 1))

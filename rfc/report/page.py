@@ -8,6 +8,14 @@ import jinja2
 
 from rfc.report.blocks import Chart, Panel
 
+TONES = {
+    **dict.fromkeys(
+        ["vulnerable", "unfair without any liar", "unfair without any liar, and vulnerable", "broken", "leaks"], "bad"
+    ),
+    **dict.fromkeys(["inconclusive", "failed"], "open"),
+    **dict.fromkeys(["not broken", "no effect found", "no leakage found"], "calm"),
+}
+
 
 def _image(panel: Panel, chart: Chart) -> dict[str, Any]:
     from rfc.report import drawing
@@ -25,7 +33,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"image": _image, "kind": lambda block: type(block).__name__}
+    environment.globals |= {"image": _image, "TONES": TONES, "kind": lambda block: type(block).__name__}
     return environment
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Range = tuple[float, float]
 ANY: Range = (-math.inf, math.inf)
 MOST_DOTS = 12
-_MOST_MARKERS = 15
+_MOST_MARKERS, _FEW_POINTS = 15, 30
 _STEPS = [1, 2, 5, 10]
 _LONGEST_LABEL = 48
 _LEAST_SPAN = 0.1
@@ -55,12 +55,18 @@ def _say_if_empty(ax: "Axes", values: Sequence[ArrayLike]) -> None:
 
 
 def _keep_in_proportion(limits: Range, possible: Range = ANY) -> Range:
-    """An axis that spanned only the data would make the least change look large."""
-    low, high = limits
+    """An axis ends where the scores do. One that spanned only the data would make the least change look large."""
+    low, high = max(limits[0], possible[0]), min(limits[1], possible[1])
     if high - low >= _LEAST_SPAN:
-        return limits
-    low = max(min((low + high - _LEAST_SPAN) / 2, possible[1] - 0.95 * _LEAST_SPAN), possible[0] - 0.05 * _LEAST_SPAN)
-    return low, low + _LEAST_SPAN
+        return low, high
+    low = max(min((low + high - _LEAST_SPAN) / 2, possible[1] - _LEAST_SPAN), possible[0])
+    return low, min(low + _LEAST_SPAN, possible[1])
+
+
+def _unclip(ax: "Axes") -> None:
+    """A score at the very end of its axis is drawn whole."""
+    for line in ax.lines:
+        line.set(clip_on=False, in_layout=False)
 
 
 def curves(
@@ -73,7 +79,7 @@ def curves(
 ) -> None:
     """Intervals are cut to the `possible` scores. `levels` are horizontal lines."""
     for style, level in levels:
-        if math.isfinite(level):
+        if math.isfinite(level) and possible[0] <= level <= possible[1]:
             ax.axhline(level, **style._asdict(), linewidth=1.1)
     for line in lines:
         means, above = _finite(line.y), 2 if line.style.marker else 3  # a control stays visible
@@ -90,11 +96,12 @@ def curves(
     ax.locator_params(nbins=6, steps=_STEPS)
     ax.locator_params(axis="x", integer=True)  # unless that leaves too few ticks
     ax.set(xlabel=x, ylabel=_short(y), ylim=_keep_in_proportion(ax.get_ylim(), possible))
+    _unclip(ax)
 
 
 def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
     """The tight tolerances matter most, so an axis that spans powers of ten is logarithmic beyond the least."""
-    curves(ax, lines, "tolerance", "accuracy", (0, 1))
+    curves(ax, lines, "tolerance asked for", "accuracy", (0, 1))
     tried = np.asarray(lines[0].x)
     if len(tried) > 3 and tried.max() >= 10 * (least := tried[tried > 0].min()):
         ax.set_xscale("symlog", linthresh=least, linscale=0.3)
@@ -104,22 +111,23 @@ def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
         ax.set_xlim(tried.min() - 0.2 * least, 1.15 * tried.max())
 
 
-def dots(title: str, marks: Sequence[Mark], x: str, level: float) -> list[Panel]:
+def dots(title: str, marks: Sequence[Mark], x: str, level: float, possible: Range = ANY) -> list[Panel]:
     """A row for each mark, under its label, and a vertical line at `level`. Many take several panels of one scale."""
     ends = _finite([level, *(end for mark in marks for end in mark[2:])])
+    draw = partial(_dots, x=x, level=level, ends=ends[~np.isnan(ends)], possible=possible)
     n_panels = math.ceil(len(marks) / MOST_DOTS)
     size = math.ceil(len(marks) / n_panels)
     return [
         Panel(
             title + (f" ({at + 1} of {n_panels})" if n_panels > 1 else ""),
-            partial(_dots, marks=marks[at * size : (at + 1) * size], x=x, level=level, ends=ends[~np.isnan(ends)]),
+            partial(draw, marks=marks[at * size : (at + 1) * size]),
             0.75 + 0.33 * size,
         )
         for at in range(n_panels)
     ]
 
 
-def _dots(ax: "Axes", marks: Sequence[Mark], x: str, level: float, ends: np.ndarray) -> None:
+def _dots(ax: "Axes", marks: Sequence[Mark], x: str, level: float, ends: np.ndarray, possible: Range) -> None:
     ax.update_datalim([(end, 0) for end in ends])
     if math.isfinite(level):
         ax.axvline(level, color=GREY, linestyle="--", linewidth=1.1)
@@ -132,10 +140,12 @@ def _dots(ax: "Axes", marks: Sequence[Mark], x: str, level: float, ends: np.ndar
         ax.plot(_finite([mark.mean]), [at], mark.style.marker or "o", color=mark.style.color, markersize=5)
     ax.locator_params(axis="x", nbins=6, steps=_STEPS)
     ax.set(xlabel=_short(x), yticks=[], ylim=(len(marks) - 0.6, -0.75))
+    ax.set_xlim(_keep_in_proportion(ax.get_xlim(), possible))
+    _unclip(ax)
     ax.spines.left.set_visible(False)
 
 
-def moves(ax: "Axes", lines: Sequence[Curve], x: str, y: str) -> None:
+def moves(ax: "Axes", lines: Sequence[Curve], x: str, y: str, possible: tuple[Range, Range] = (ANY, ANY)) -> None:
     """Each line goes from a hollow point to a filled one."""
     for line in lines:
         across, up, (colour, marker, _) = _finite(line.x), _finite(line.y), line.style
@@ -143,13 +153,22 @@ def moves(ax: "Axes", lines: Sequence[Curve], x: str, y: str) -> None:
         ax.plot(across[1:], up[1:], marker, color=colour, markersize=6)
     _say_if_empty(ax, [np.add(_finite(line.x), _finite(line.y)) for line in lines])
     ax.locator_params(nbins=6, steps=_STEPS)
-    ax.set(xlabel=x, ylabel=_short(y), xlim=_keep_in_proportion(ax.get_xlim()), ylim=_keep_in_proportion(ax.get_ylim()))
+    xlim, ylim = map(_keep_in_proportion, (ax.get_xlim(), ax.get_ylim()), possible)
+    ax.set(xlabel=x, ylabel=_short(y), xlim=xlim, ylim=ylim)
+    _unclip(ax)
 
 
-def shares(ax: "Axes", counts: np.ndarray, overall: np.ndarray, colours: Sequence[str]) -> None:
-    """`counts` has a row for each cluster and a column for each group. An empty cluster leaves a gap."""
+def shares(
+    ax: "Axes",
+    counts: np.ndarray,
+    overall: np.ndarray,
+    colours: Sequence[str],
+    names: Sequence[int],
+    marked: int | None,
+) -> None:
+    """`counts` has a row for each of the clusters' `names` and a column for each group. An empty one leaves a gap."""
     parts = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
-    tops, places = parts.cumsum(axis=1), np.arange(1, len(counts) + 1)
+    tops, places = parts.cumsum(axis=1), np.arange(len(counts))
     edges = (places[:, None] + [-0.42, 0.42, np.nan]).ravel()  # one shape for all of a group's bars is quick to draw
     for top, part, colour in zip(tops.T, parts.T, colours, strict=True):
         ax.fill_between(edges, np.repeat(top - part, 3), np.repeat(top, 3), color=colour, linewidth=0)
@@ -157,13 +176,18 @@ def shares(ax: "Axes", counts: np.ndarray, overall: np.ndarray, colours: Sequenc
         ax.axhline(level, color=BLACK, linestyle="--", linewidth=1)
     ax.grid(False)
     ax.set(xlabel="cluster", ylabel="share of the cluster (%)", ylim=(0, 100))
-    ax.set_xticks(places[:: math.ceil(len(places) / 12)].tolist())
+    step, first = math.ceil(len(places) / 12), 0
+    if marked is not None and marked in names:
+        first = (at := list(names).index(marked)) % step
+        ax.bar(at, 100, 0.92, fill=False, edgecolor=BLACK, linewidth=2.2, clip_on=False, zorder=4)
+    ax.set_xticks(places[first::step].tolist(), list(map(str, names[first::step])))
 
 
 def people(ax: "Axes", everyone: np.ndarray, marked: Sequence[tuple[Style, np.ndarray]]) -> None:
     """Points have the shape (n, 2). They are drawn as pixels, so the file holds no coordinates."""
     size = 3.2 if len(everyone) > 1000 else 5
     ax.plot(*everyone.T, "o", color="#cfd3d9", markersize=size - 1.5, mew=0, rasterized=True)
+    size = 7 if sum(len(points) for _, points in marked) <= _FEW_POINTS else size
     for style, points in marked:
         ax.plot(*points.T, style.marker, color=style.color, markersize=size, mew=0, alpha=0.8, rasterized=True)
     ax.set(xlabel="first principal component", ylabel="second principal component", xticks=[], yticks=[])

@@ -1,21 +1,13 @@
 """What was run, and the command that runs it again."""
 
-import shlex
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
 
-import pandas as pd
-
-from rfc.datasets import NAMED
 from rfc.datasets.table import listing
-from rfc.judging.coalition import checks_a_list
 from rfc.judging.runs import JudgedRun
 from rfc.report import privacy, wording
 from rfc.report.blocks import Code, Facts, Table
+from rfc.report.commands import hidden, how_to_complete, rebuilt, typed
 from rfc.report.evidence import Evidence, key_column
-from rfc.spec.names import TARGETS
-from rfc.threats.selection import selections, stated
 
 _LONGEST_JOB = 20_000
 
@@ -78,76 +70,10 @@ def commands(name: str, run: JudgedRun, aggregate_only: bool) -> Iterator[Code]:
     elif job:
         arguments = ["run", job["name"].removesuffix(".toml") + ".toml", *["--quick"] * bool(job["quick"])]
     else:
-        arguments = _rebuilt(run)
+        arguments = rebuilt(run)
         remarks.append("The run recorded no command, so this one is rebuilt from its trials.")
         remarks.append("Any code of your own needs its module:name.")
-        if any(argument in _BLANKS for argument in arguments):
-            remarks.append("Fill in the words in capitals, and the options that the data was read with.")
-    if aggregate_only:
-        hidden = [privacy.argument(*pair) for pair in pairwise(["", *arguments])]
-        remarks += ["LEFT_OUT stands for a value that could describe individuals."] * (hidden != arguments)
-        arguments = hidden
-    yield Code(" ".join([f"This command reproduces {name}.", *remarks]), shlex.join(["rfc", *arguments]))
-
-
-_BLANKS = ("DATA", "COLUMN", "FILE")
-
-
-def _rebuilt(run: JudgedRun) -> list[str]:
-    """For a run from Python, or from a version that kept no command."""
-    trials, (data, *_) = pd.DataFrame(run.metadata["trials"]), run.metadata["datasets"]
-    source = [data["name"]] if data["name"] in NAMED else ["DATA", "--group", "COLUMN"]
-    trials = trials[~checks_a_list(trials)]
-    if not len(trials):
-        return ["attack", *source]
-    command, options = _audit(trials) if "target" in trials else _attack(trials, run.metadata)
-    options["seeds"] = trials.seed.max() + 1
-    arguments = [command, *source]
-    for option, value in options.items():
-        for each in value if isinstance(value, list) else [value]:
-            if isinstance(each, pd.Series):
-                each = ",".join(map(str, each.dropna().unique())) or None
-            if each is not None and each is not False:
-                arguments += [f"--{option}", *[str(each)] * (each is not True)]
-    return arguments
-
-
-def _models(trials: pd.DataFrame, column: str) -> dict[str, Any]:
-    """Lists are left out: a clusterer derives them, as cfc-published does J."""
-    params = [
-        f"{model}.{name}={privacy.parameter(value, False)}"
-        for model, given in trials.drop_duplicates(column)[[column, "params"]].to_numpy()
-        for name, value in given.items()
-        if privacy.is_setting(value)
-    ]
-    return {"clusterer": trials[column], "param": params}
-
-
-def _attack(trials: pd.DataFrame, metadata: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    who = stated(selections(trials).iloc[0])
-    options = _models(trials, "clusterer") | {"objective": trials.objective, "replays": trials.replays}
-    if "perturbation" in who:
-        return "attack", options | {"perturbation": "FILE"}
-    options |= {
-        "threat": who.get("threat"),
-        "search": trials.search,
-        "budget": trials.budget,
-        "scored": who.get("scored"),
-        "pool": trials.pool,
-        "attackers": "FILE" if "rows" in who else None,
-        "attacker-group": None if "group" not in who else str(who["group"]),
-        "choose-attackers": "chosen" in who,
-    }
-    if found := metadata.get("coalition"):
-        options["no-choose-attackers"] = not (found.get("aimed") or "chosen" in who)
-        return "coalition", options | {"floor": found["floor"], "max-fraction": trials.fraction.max()}
-    batch = trials.batch_size if trials.batch_size.nunique() == 1 else None
-    return "attack", options | {"fraction": trials.fraction, "batch-size": batch, "margin": metadata.get("margin")}
-
-
-def _audit(trials: pd.DataFrame) -> tuple[str, dict[str, Any]]:
-    if trials.metric.isna().all():
-        model = {"clusters": "COLUMN"} if trials.target[0] == "clusters" else _models(trials, "target")
-        return "reconstruct", model | {"known": trials.known}
-    model = {"target": trials.target} if trials.target[0] in TARGETS else {"predictions": "COLUMN"}
-    return "reconstruct", model | {key: trials[key] for key in ("metric", "tolerance", "adversary")}
+        remarks.append(how_to_complete(arguments))
+    shown = hidden(arguments) if aggregate_only else arguments
+    remarks += ["LEFT_OUT stands for a value that could describe individuals."] * (shown != arguments)
+    yield Code(" ".join([f"This command reproduces {name}.", *remarks]), typed(shown))

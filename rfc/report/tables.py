@@ -14,7 +14,6 @@ from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Column, Row, Table
 from rfc.report.coalition import breaks
 from rfc.report.evidence import estimate_column, key_column, split
-from rfc.report.findings import coalitions
 
 _MEANINGS = {
     "value": "the objective, signed so that the attack lowers it",
@@ -62,7 +61,7 @@ def scores(attacks: Attacks) -> Iterator[Table]:
         data = table[table.score == score]
         columns = [
             *attacks.key_columns(SETTING, ["clusterer"]),
-            *[key_column("group")] * (score == "group_entropy"),
+            *[key_column("group")._replace(names_row=True)] * (score == "group_entropy"),
             estimate_column("clean", "clean"),
             estimate_column("random lies", "random"),
             _change("random"),
@@ -123,10 +122,11 @@ def comparisons(attacks: Attacks) -> Table:
     pairs = attacks.gather({name: run.comparisons for name, run in attacks.started.items()})
     order = {name: at for at, name in enumerate(attacks.summary.clusterer.unique())}
     pairs = pairs[(pairs.clusterer.map(order) < pairs.other.map(order)) & (pairs.fraction > 0)]
+    pairs = attacks.in_order(pairs)
     columns = [
         *attacks.key_columns(key for key in CASE if key != "clusterer"),
-        Column("clusterer", lambda row: wording.compared(row["clusterer"], row["unfair"]), numeric=False),
-        Column("minus", lambda row: wording.compared(row["other"], row["other_unfair"]), numeric=False),
+        Column("clusterer", lambda row: wording.compared(row["clusterer"], row["unfair"]), False, names_row=True),
+        Column("minus", lambda row: wording.compared(row["other"], row["other_unfair"]), False, names_row=True),
         estimate_column("under attack", "difference", "+"),
         estimate_column("in the change", "change_difference", "+"),
     ]
@@ -166,7 +166,7 @@ def run_differences(attacks: Attacks) -> Table:
 
     columns = [
         *attacks.key_columns(_FIELD),
-        Column("attack", lambda row: wording.compared(attacks.label(row, own), row["unfair"]), numeric=False),
+        Column("attack", lambda row: wording.compared(attacks.label(row, own), row["unfair"]), False, names_row=True),
         Column("minus", minus, numeric=False),
         estimate_column("under attack", "difference", "+"),
     ]
@@ -181,16 +181,16 @@ def coalition(attacks: Attacks) -> Table:
     points = [
         {"run": name, "floor": found["floor"], **point}
         | ({} if "attackers" in point else {"attackers": point["liars"], "liars": math.nan})  # as older versions did
-        for name, found in coalitions(attacks).items()
+        for name, found in attacks.coalitions.items()
         for point in found["curve"]
     ]
     numbers = ["clean", "attacked", "attacked_low", "attacked_high"]
     data = pd.DataFrame(points).astype(dict.fromkeys(numbers, float) if points else {})
     columns = [
         *attacks.key_columns(["run"]),
-        Column("attackers", lambda row: f"{row['attackers']:,}"),
+        Column("drawn", lambda row: f"{row['attackers']:,}", names_row=True),
         key_column("fraction", "share"),
-        Column("who lie", lambda row: "-" if pd.isna(row["liars"]) else f"{row['liars']:,.0f}"),
+        Column("of whom lie, on average", lambda row: "-" if pd.isna(row["liars"]) else f"{row['liars']:,.0f}"),
         key_column("search", "worst search"),
         Column("clean", lambda row: wording.number(row["clean"])),
         estimate_column("attacked", "attacked"),
@@ -198,7 +198,8 @@ def coalition(attacks: Attacks) -> Table:
         Column("breaks it", breaks, numeric=False),
     ]
     caption = (
-        "Means on fresh victim seeds, with 95% intervals that are widened for the number of shares. Yes means that "
+        "Steps of the search among people drawn at random; none of these counts is the verdict. Means on fresh victim "
+        "seeds, with 95% intervals that are widened for the number of shares. Yes means that the whole interval is "
+        "beyond the floor."
     )
-    caption += "the whole interval is beyond the floor."
     return Table("coalition", "The shares of random attackers that were tried", caption, data, columns)

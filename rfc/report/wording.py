@@ -42,6 +42,17 @@ def share(value: float) -> str:
     return f"{100 * value:.4g}%"
 
 
+def percentages(*shares: float) -> list[str]:
+    """With the fewest decimals, up to two, that keep different shares apart and a small one above 0."""
+    distinct = {round(each, 6) for each in (0, 1, *shares) if not math.isnan(each)}
+    digits = next((n for n in range(2) if len({f"{each:.{n}%}" for each in distinct}) == len(distinct)), 2)
+    return [f"{each:.{digits}%}" for each in shares]
+
+
+def times(amount: int) -> str:
+    return {1: "once", 2: "twice"}.get(amount, f"{amount:,} times")
+
+
 def percent_change(before: float, after: float) -> float:
     """NaN from 0 to 0 and from an infinite score, and infinite from 0 to anything else."""
     if before == 0:
