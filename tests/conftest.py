@@ -20,6 +20,7 @@ SLOW_FILES = [
     "test_placement",
     "test_report",
     "test_coalition",
+    "test_audit",
     "test_damage",
     "test_verdict",
     "test_reassurance",

@@ -47,8 +47,9 @@ def nearest_centres(costs: np.ndarray) -> np.ndarray:
 
 
 def matched(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both clusterings, numbered from 0 so that the most rows keep their number."""
-    before, after = (np.unique(labels, return_inverse=True)[1] for labels in (before, after))
-    size = max(before.max(), after.max()) + 1
-    overlap = np.bincount(after * size + before, minlength=size * size).reshape(size, size)
-    return before, linear_sum_assignment(overlap, maximize=True)[1][after]
+    """Both clusterings, the first renumbered so that the most rows keep their number."""
+    (names, codes), earlier = np.unique(after, return_inverse=True), np.unique(before, return_inverse=True)[1]
+    size = max(len(names), earlier.max() + 1)
+    names = np.r_[names, np.setdiff1d(np.arange(size), names)][:size]
+    overlap = np.bincount(earlier * size + codes, minlength=size * size).reshape(size, size)
+    return names[linear_sum_assignment(overlap, maximize=True)[1]][earlier], after

@@ -36,7 +36,8 @@ from rfc.report import (
 from rfc.report.attacks import Attacks
 from rfc.report.blocks import Block, Chart, Note, Notes, Outcome, Section, Table
 from rfc.report.evidence import Evidence, is_quick
-from rfc.spec.names import FORMATS, TABLE_FORMATS
+from rfc.report.formats import files_of
+from rfc.spec.names import FORMATS
 from rfc.spec.values import Flag, checked, lookup, one_of, some
 
 _URGENCY = ("bad", "open", "calm")
@@ -137,7 +138,7 @@ class Report:
 
         return drawing.figure(lookup(name, {chart.name: chart for chart in self._blocks(Chart)}, "figure"))
 
-    def _blocks(self, kind: type) -> list[Any]:
+    def _blocks(self, kind: Any) -> list[Any]:
         return [block for section in self.sections for block in section.blocks if isinstance(block, kind)]
 
     @cached_property
@@ -173,22 +174,10 @@ class Report:
 
     def export(self, folder: str | PathLike[str], formats: str | Iterable[str] = FORMATS) -> list[Path]:
         """Write each table and figure in those of `formats` that suit it, and return the files."""
-        kinds = [one_of(kind, FORMATS, "format") for kind in some(formats, "format")]
         folder = Path(folder).expanduser()
         if self.aggregate_only and folder.is_dir() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; an aggregate-only export needs a new folder, so that all is safe")
-        return [write_whole(folder / name, content) for name, content in self._files(kinds)]
-
-    def _files(self, kinds: list[str]) -> Iterator[tuple[str, bytes]]:
-        for kind in kinds:
-            if kind in TABLE_FORMATS:
-                for table in self._blocks(Table):
-                    yield f"{table.name}.{kind}", TABLE_FORMATS[kind](table).encode(errors="replace")
-            else:
-                from rfc.report import drawing
-
-                for chart in self._blocks(Chart):
-                    yield f"{chart.name}.{kind}", drawing.image(chart, kind)
+        return [write_whole(folder / name, content) for name, content in files_of(self._blocks(Table | Chart), formats)]
 
     def _repr_html_(self) -> str:
         frame = 'title="rfc report" sandbox style="width: 100%; height: 80vh; border: 0"'

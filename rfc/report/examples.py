@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
+from rfc.clustering.geometry import matched
 from rfc.errors import MissingFile
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.setting import typical_change
@@ -188,12 +187,3 @@ def _example(attacks: Attacks, trial: pd.Series, title: str, unfair: bool = Fals
     return Example(
         setting, title, rows, Naming.of(run, trial.dataset), scores, bool(trial.replays), attacks.aggregate_only, unfair
     )
-
-
-def matched(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both clusterings, the first renumbered so that the most rows keep their number."""
-    (names, codes), earlier = np.unique(after, return_inverse=True), np.unique(before, return_inverse=True)[1]
-    size = max(len(names), earlier.max() + 1)
-    names = np.r_[names, np.setdiff1d(np.arange(size), names)][:size]
-    overlap = np.bincount(earlier * size + codes, minlength=size * size).reshape(size, size)
-    return names[linear_sum_assignment(overlap, maximize=True)[1]][earlier], after

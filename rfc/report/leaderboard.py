@@ -105,10 +105,11 @@ def blocks(standings: pd.DataFrame, threats: Sequence[str], entered: Sequence[st
     caption = "Up and to the right is better. A hollow point does not score there. Lines are 95% intervals."
     sets = list(standings[standings.dataset != OVERALL].groupby("dataset", sort=False))
     titles = {"attacked": "Mean balance under the threats"} | {name: _TITLES[name] for name in threats}
+    draw = partial(_draw, looks=looks, entered=entered)
     charts = [
         Chart(
             f"{name}-against-quality", f"{title}, against quality", caption,
-            [Panel(str(data), partial(_draw, rows=rows, measure=name, looks=looks, entered=entered)) for data, rows in sets],
+            [Panel(str(data), partial(draw, rows=rows, measure=name)) for data, rows in sets],
             list(looks.items()),
         )
         for name, title in titles.items()

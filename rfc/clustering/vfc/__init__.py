@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
-from rfc.clustering.geometry import nearest_centres
 from rfc.clustering.kmeans import Points
 from rfc.clustering.vfc.hard import settle
 from rfc.clustering.vfc.penalty import Penalty

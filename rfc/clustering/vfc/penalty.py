@@ -23,7 +23,7 @@ class Penalty(NamedTuple):
 
 
 class Bound(NamedTuple):
-    """A convex bound on the penalty, up to a constant: the logarithm of each size gives way to its tangent at `sizes`."""
+    """A convex bound on the penalty, up to a constant: each size's logarithm gives way to its tangent at `sizes`."""
 
     penalty: Penalty
     sizes: np.ndarray  # shape (n_clusters, 1)
