@@ -178,7 +178,8 @@ def test_every_other_command_has_only_options_that_exist():
 @pytest.mark.parametrize("code", examples("toml"))
 def test_the_job_files_are_valid(code, tmp_path):
     (tmp_path / "job.toml").write_text(code)
-    assert read_job(tmp_path / "job.toml").attack
+    job = read_job(tmp_path / "job.toml")
+    assert job.attack or job.audit
 
 
 @each(PAGES)

@@ -25,6 +25,7 @@ COMMANDS = [
     f"score {TABLE} --clusters side",
     f"reconstruct {TABLE} --clusters side --seeds 1",
     "run job.toml --dry-run",
+    "leaderboard --quick",
     "report run --aggregate-only",
     "datasets",
 ]
