@@ -157,7 +157,7 @@ def test_a_page_starts_with_an_example(page):
 
 @each(PAGES)
 def test_a_page_keeps_no_diary(page):
-    prose = re.sub(r"`[^`]*[-_ ][^`]*`|`target`", "", FENCE.sub("", read(page)))  # --target is an option
+    prose = re.sub(r"`(?:([\da-f]{7})|[^`]*)`", r"\1", FENCE.sub("", read(page)))  # of code, only commits count
     assert not DIARY.findall(prose)
 
 

@@ -10,6 +10,7 @@ import psutil
 
 import rfc
 from rfc.execution import journal
+from rfc.poisoning import delegation
 from tests.samples import blobs, same_tables
 
 JOB = """
@@ -28,8 +29,9 @@ from pathlib import Path
 import numpy as np
 
 import rfc.execution.journal
+import rfc.poisoning.delegation
 
-rfc.execution.journal.INTERVAL = 0  # every query counts as slow
+rfc.execution.journal.INTERVAL = rfc.poisoning.delegation.STINT_SECONDS = 0  # every query counts as slow
 HERE = Path(__file__).parent
 
 def cluster(X, groups, seed):
@@ -45,6 +47,7 @@ FITS = 5 * (8 + 3)
 
 def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, npz, monkeypatch):
     monkeypatch.setattr(journal, "INTERVAL", journal.INTERVAL)  # restored after the plug-in has changed it
+    monkeypatch.setattr(delegation, "STINT_SECONDS", delegation.STINT_SECONDS)
     X, groups, _ = blobs(n=120)
     npz(X=X, s=groups)
     for name, text in {"job.toml": JOB, "slow_plugin.py": PLUGIN, "fits": ""}.items():

@@ -16,7 +16,7 @@ from rfc import checks
 from rfc.cli import main
 from rfc.datasets.population import Population
 from rfc.report import build, drawing, wording
-from rfc.report.blocks import Outcome
+from rfc.report.blocks import Conclusion
 from rfc.report.commands import Command
 from rfc.report.naming import Naming
 from rfc.threats.seeds import Stream, derive_seed
@@ -56,7 +56,7 @@ def carry_out(line):
 
 def first_screen(*runs, **options):
     found = build(*runs, **options)._verdicts()[0]
-    assert isinstance(found, Outcome)
+    assert isinstance(found, Conclusion)
     assert all([found.headline, found.reason, found.step])
     assert not JARGON.search(" ".join([found.headline, found.reason, found.step, found.caution]))
     return found

@@ -21,6 +21,7 @@ def by_the_book(X, labels, groups, y):
     pairs = list(itertools.combinations(names, 2))
     ratios = [(n[c, g] / size[c]) / (total[g] / len(labels)) for c, g in n]
     each = sk.silhouette_samples(X, labels)
+    costs = np.array([((row - X[labels == c].mean(axis=0)) ** 2).sum() for row, c in zip(X, labels, strict=True)])
 
     def h(shares):
         return -sum(f * math.log(f) for f in shares if f)
@@ -42,6 +43,10 @@ def by_the_book(X, labels, groups, y):
         "silhouette": each.mean(),
         "occupied_clusters": len(clusters),
         "largest_cluster_share": max(size.values()) / len(labels),
+        "kmeans_cost": costs.sum(),
+        "social_fairness_ratio": max(
+            costs[groups == a].mean() / costs[groups == b].mean() for a in names for b in names
+        ),
     }
 
 

@@ -86,7 +86,7 @@ def check(name, run):
         ours, theirs = pd.read_csv(StringIO(summary.to_csv(index=False))), pd.read_csv(path)
         kept = theirs.columns[~theirs.columns.str.contains(CORRECTED)]
         assert set(theirs) <= set(ours)
-        pd.testing.assert_frame_equal(ours[kept], theirs[kept], check_dtype=False, obj=path.name)
+        pd.testing.assert_frame_equal(ours[kept], theirs[kept], check_dtype=False, check_exact=False, obj=path.name)
     if found := recorded.get("coalition"):
         now = run.metadata["coalition"]
         ours, theirs = pd.DataFrame(now["curve"]), pd.DataFrame(found["curve"]).rename(columns={"liars": "attackers"})

@@ -50,6 +50,7 @@ def test_a_larger_weight_trades_cost_for_fairness_and_none_is_kmeans():
 def test_the_default_weight_does_not_depend_on_the_unit():
     X, groups, _ = blobs(n=300)
     small, large = (
-        make("vfc", n_clusters=3, random_state=0).fit_predict(X * unit, sensitive_features=groups) for unit in (1, 2**20)
+        make("vfc", n_clusters=3, random_state=0).fit_predict(X * unit, sensitive_features=groups)
+        for unit in (1, 2**20)
     )
     assert (small == large).all()

@@ -5,14 +5,14 @@ from os import PathLike
 from typing import Any
 
 from rfc import datasets
-from rfc.auditing.request import Request, Stage, choose
+from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
-from rfc.judging.audit import Outcome
+from rfc.judging.audit import AuditOutcome
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords
 from rfc.spec.audit import AuditSpec
 
-__all__ = ["Audit", "Outcome", "audit", "load_audit"]
+__all__ = ["Audit", "AuditOutcome", "audit", "load_audit"]
 
 
 @with_keywords
@@ -44,5 +44,8 @@ def audit(
     dataset = data if isinstance(data, datasets.Dataset) else datasets.load(data, spec=reading)
     source = str(data) if isinstance(data, str | PathLike) else None
     return carry_out(
-        Request(dataset, choose(dataset, clusterer, k, param), spec, source, reading), where, progress, aggregate_only
+        AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, source, reading),
+        where,
+        progress,
+        aggregate_only,
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rfc import checks, metrics
-from rfc.auditing.request import Request
+from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories
 from rfc.clustering import Prepared
 from rfc.errors import InputError, Refusal
@@ -20,7 +20,7 @@ from rfc.threats.selection import group_codes
 class Refits:
     """A few fits in this process. Seed 0 is the one that `rfc cluster` takes, so its clusters have the same numbers."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: AuditRequest) -> None:
         assert request.victim
         self._people, self._floor = request.attacked.people, request.spec.floor
         self._victim = request.victim.for_attack(self._people, request.spec.time_limit)

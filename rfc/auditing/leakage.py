@@ -4,7 +4,7 @@ from typing import Any
 
 from rfc.auditing.folder import Folder
 from rfc.auditing.liars import Where
-from rfc.auditing.request import Request
+from rfc.auditing.request import AuditRequest
 from rfc.errors import InputError
 from rfc.judging.audit import leakage_verdict
 from rfc.reconstruction import reconstruct
@@ -24,7 +24,7 @@ _FIGURES = {
 }
 
 
-def measure(request: Request, folder: Folder, where: Where) -> dict[str, Any]:
+def measure(request: AuditRequest, folder: Folder, where: Where) -> dict[str, Any]:
     """Its verdict is None if it cannot be tested."""
     data, spec = request.data, LeakageSpec()
     model: dict[str, Any] = {"clusterer": request.victim} if request.victim else {"clusters": data.clusters}

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rfc.auditing.folder import Folder
-from rfc.auditing.request import Request
+from rfc.auditing.request import AuditRequest
 from rfc.auditing.result import MEMBER_COLUMNS
 from rfc.judging.audit import Stress
 from rfc.judging.coalition import FRESH_SEEDS, Check, CoalitionStatus
@@ -51,7 +51,7 @@ class Liars:
         self.failed, self.errors = self.failed + len(failed), list(dict.fromkeys([*self.errors, *failed.error]))
 
 
-def seek(request: Request, where: Where) -> Liars:
+def seek(request: AuditRequest, where: Where) -> Liars:
     found = smallest_coalition(
         request.victim, **request.inputs, floor=request.spec.floor, max_fraction=MOST_LIARS, **_SCATTERED,
         time_limit=request.spec.time_limit, **where("seeking the fewest liars", "coalition"),
@@ -64,7 +64,7 @@ def seek(request: Request, where: Where) -> Liars:
     return liars
 
 
-def press(request: Request, liars: Liars, count: int, folder: Folder, where: Where) -> None:
+def press(request: AuditRequest, liars: Liars, count: int, folder: Folder, where: Where) -> None:
     """Attack with that many, on more seeds each round, until some list of them holds or the seeds could clear it.
 
     The search for the fewest wants a list that works on most seeds, so a few less than it found may work on many.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rfc import metrics
-from rfc.auditing.request import Request
+from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories
 from rfc.clustering import CertifiedKMeans
 from rfc.clustering.geometry import matched
@@ -22,14 +22,14 @@ _FILES = ["--out", "clusters.csv", "--save", "model.json"]
 _KEYS = ["clusterer", "k", "liars", "balance", "extra_cost", "extra_cost_over_kmeans", "moved", "command", "obstacle"]
 
 
-def keep(request: Request, guaranteed: int) -> dict[str, Any]:
+def keep(request: AuditRequest, guaranteed: int) -> dict[str, Any]:
     assert request.victim
     command = request.command("cluster", *request.model_flags(), *_FILES)
     found = {"clusterer": request.victim.name, "k": request.victim.n_clusters, "liars": guaranteed, "command": command}
     return {"action": "keep", **dict.fromkeys(_KEYS), **found}
 
 
-def recommend(request: Request, now: Categories, found: int | None) -> dict[str, Any]:
+def recommend(request: AuditRequest, now: Categories, found: int | None) -> dict[str, Any]:
     """`certified-kmeans`, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
     k = (request.victim.n_clusters if request.victim else None) or max(len(now.names), 2)
     asked = Guarantee(request.groups, k, request.wanted or 0, request.spec.floor)
@@ -54,7 +54,7 @@ def recommend(request: Request, now: Categories, found: int | None) -> dict[str,
         return nothing | {"obstacle": str(error)}
 
 
-def _refitted(request: Request, now: Categories, k: int, liars: int) -> dict[str, Any]:
+def _refitted(request: AuditRequest, now: Categories, k: int, liars: int) -> dict[str, Any]:
     X, floor, reading = request.data.X, request.spec.floor, request.reading
     with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
         model = CertifiedKMeans(k, liars=liars, floor=floor, random_state=0).fit(X, sensitive_features=request.groups)
@@ -70,7 +70,7 @@ def _refitted(request: Request, now: Categories, k: int, liars: int) -> dict[str
     }  # fmt: skip
 
 
-def _repaired(request: Request, now: Categories, k: int, liars: int) -> dict[str, Any]:
+def _repaired(request: AuditRequest, now: Categories, k: int, liars: int) -> dict[str, Any]:
     floor = request.spec.floor
     fixed = repair(now.codes, sensitive_features=request.groups, floor=floor, liars=liars)
     return {

@@ -50,7 +50,7 @@ def choose(
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class AuditRequest:
     """`source` is what a command would call the data, if it can, and `reading` how it was read."""
 
     data: Dataset

@@ -13,7 +13,7 @@ import pandas as pd
 from rfc.auditing.folder import ANSWER, LIARS, PAGE, REQUEST
 from rfc.errors import InputError
 from rfc.files import write_whole
-from rfc.judging.audit import Outcome
+from rfc.judging.audit import AuditOutcome
 from rfc.plain import as_plain
 from rfc.report.audit import page, words
 from rfc.report.audit.privacy import without_individuals
@@ -32,9 +32,9 @@ class Audit:
     _store: Store | None = None
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> AuditOutcome:
         """A string: "unfair", "broken", "not broken", "certified" or "inconclusive"."""
-        return Outcome(self._found["outcome"])
+        return AuditOutcome(self._found["outcome"])
 
     @property
     def passed(self) -> bool:

@@ -12,19 +12,19 @@ from rfc import metrics
 from rfc.auditing import fairness, leakage, remedy
 from rfc.auditing.folder import Folder
 from rfc.auditing.liars import MOST_LIARS, Liars, Where, press, seek
-from rfc.auditing.request import Request, Stage
+from rfc.auditing.request import AuditRequest, Stage
 from rfc.auditing.result import Audit, concluded
 from rfc.checks import Categories
 from rfc.execution import check_lasting, one_ray
 from rfc.files import COMMAND
-from rfc.judging.audit import Outcome, doubt_of, proven
+from rfc.judging.audit import AuditOutcome, doubt_of, proven
 from rfc.metrics.cells import describe
 from rfc.poisoning.members import traits
 from rfc.spec import RunSpec
 from rfc.spec.base import as_flags
 
 
-def carry_out(request: Request, run: RunSpec, progress: Stage | None, aggregate_only: bool = False) -> Audit:
+def carry_out(request: AuditRequest, run: RunSpec, progress: Stage | None, aggregate_only: bool = False) -> Audit:
     check_lasting(run.out)
     (folder := Folder(run.out)).check(request.identity)
     refits = fairness.Refits(request) if request.victim else None
@@ -41,7 +41,7 @@ def carry_out(request: Request, run: RunSpec, progress: Stage | None, aggregate_
 
 
 def _fairness_and_liars(
-    request: Request, refits: fairness.Refits | None, now: Categories, folder: Folder, where: Where
+    request: AuditRequest, refits: fairness.Refits | None, now: Categories, folder: Folder, where: Where
 ) -> dict[str, Any]:
     groups, floor, wanted, victim = request.groups, request.spec.floor, request.wanted, request.victim
     guaranteed = victim.model.guaranteed_liars(groups, floor) if victim else None
@@ -56,7 +56,7 @@ def _fairness_and_liars(
     outcome, doubt = proven(liars.unfair, liars.count, guaranteed, wanted), None
     if not outcome:
         doubt = doubt_of(liars.stress, liars.failed, fair["largest_share"])
-        outcome = Outcome.INCONCLUSIVE if doubt else Outcome.NOT_BROKEN
+        outcome = AuditOutcome.INCONCLUSIVE if doubt else AuditOutcome.NOT_BROKEN
     about: dict[str, Any] = {
         "count": 0 if liars.unfair else liars.count, "members": liars.members.to_dict("records"), "harm": None,
         "fresh_seeds": liars.fresh_seeds, "fresh_breaks": liars.fresh_breaks, "traits": [],
@@ -68,7 +68,7 @@ def _fairness_and_liars(
         people, broken = request.attacked.people, refits.below_floor(liars.members)
         about["harm"] = broken and fairness.harm(now, broken[1], groups) | {"seed": broken[0]}
         about["traits"] = traits(people, people.feature_names, np.flatnonzero(np.isin(people.rows, liars.members.row)))
-    if outcome == Outcome.CERTIFIED:
+    if outcome == AuditOutcome.CERTIFIED:
         deploy = remedy.keep(request, guaranteed or 0)
     else:
         deploy = remedy.recommend(request, now, liars.count)
@@ -78,7 +78,7 @@ def _fairness_and_liars(
     }  # fmt: skip
 
 
-def _about(request: Request) -> dict[str, Any]:
+def _about(request: AuditRequest) -> dict[str, Any]:
     data, victim, recorded = request.data, request.victim, COMMAND.get()
     rebuilt = request.command("audit", *request.model_flags(), *as_flags(request.spec))
     return {

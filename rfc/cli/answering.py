@@ -23,14 +23,14 @@ class Status(IntEnum):
     NOT_PASSED = 3
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """`fields` is called only for --json. docs/json.md lists them."""
 
     fields: Callable[[], Mapping[str, Any]]
     status: Status = Status.DONE
 
 
-def answering(command: Callable[..., Answer]) -> Callable[..., None]:
+def answering(command: Callable[..., Reply]) -> Callable[..., None]:
     @wraps(command)
     def call(*, as_json: bool, **given: Any) -> None:
         try:

@@ -2,7 +2,7 @@
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer
+from rfc.cli.answering import Reply
 from rfc.cli.flags import with_flags
 from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 
@@ -10,7 +10,7 @@ from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 @with_flags
 def attack(
     data: options.Data, *, chosen: options.ClustererSpec, spec: AttackSpec, where: RunSpec, table: TableSpec
-) -> Answer:
+) -> Reply:
     """Search for the lies that make a clustering least fair for everyone else."""
     from rfc.cli import display, progress, verdict
 
@@ -24,7 +24,7 @@ def attack(
 @with_flags
 def coalition(
     data: options.Data, *, chosen: options.ClustererSpec, spec: CoalitionSpec, where: RunSpec, table: TableSpec
-) -> Answer:
+) -> Reply:
     """Search for the fewest liars that push fairness below a floor."""
     from rfc.cli import display, progress
     from rfc.cli.liars import show_coalition

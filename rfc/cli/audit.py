@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer, Status
+from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
 from rfc.spec import DataSpec, RunSpec, TableSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec
@@ -30,20 +30,20 @@ def audit(
     aggregate_only: options.AggregateOnly = False,
     where: RunSpec,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Say how fair a clustering is, how few liars break it, whether it leaks, and what to deploy.
 
     With --must-survive, the exit status is 3 unless the outcome is "certified" or "not broken".
     """
-    from rfc.auditing.request import Request, choose
+    from rfc.auditing.request import AuditRequest, choose
     from rfc.auditing.steps import carry_out
     from rfc.cli import progress
 
     dataset = rfc.datasets.load(data, spec=(reading := DataSpec(**dict(table), clusters=clusters)))
-    request = Request(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
+    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
     with progress.of_stages(dataset) as report:
         found = carry_out(request, where, report, aggregate_only)
-    return Answer(lambda: fields_of(found, aggregate_only), show_audit(found, aggregate_only))
+    return Reply(lambda: fields_of(found, aggregate_only), show_audit(found, aggregate_only))
 
 
 def fields_of(found: "Audit", aggregate_only: bool = False) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer
+from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import ClusteringWarning, InputError
 from rfc.spec import FLOOR, TableSpec
@@ -30,7 +30,7 @@ def cluster(
     seed: Annotated[int, flag("N", "The clusterer's random_state.")] = 0,
     certificate: options.CertificateSpec,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Run one clusterer, save each row's cluster, and print the scores."""
     from rfc import checks
     from rfc.cli import clustering, display, export, progress
@@ -70,7 +70,7 @@ def cluster(
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     print(f"\nThe clusters are in {out}" + f", and the model is in {save}" * bool(save))
-    return Answer(lambda: fields | {"warnings": [str(each.message) for each in caught]})
+    return Reply(lambda: fields | {"warnings": [str(each.message) for each in caught]})
 
 
 def _fresh(data: str, chosen: options.ClustererSpec, table: TableSpec) -> "tuple[Clusterer, Dataset]":

@@ -7,7 +7,7 @@ import typer
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer
+from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import InputError
 from rfc.spec import FLOOR, DataSpec, TableSpec
@@ -27,7 +27,7 @@ def assign(
     ] = False,
     liars: Annotated[float | None, flag("N", "For certified-kmeans, another count or share for this batch.")] = None,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Place new people in the clusters of a saved model."""
     from rfc.cli import clustering, display, export
 
@@ -51,7 +51,7 @@ def assign(
     elif isinstance(clusterer, rfc.clustering.CertifiedKMeans):
         fields["guarantee"] = clustering.show_guarantee(clusterer, dataset)
     print(f"\nThe clusters are in {out}")
-    return Answer(lambda: fields)
+    return Reply(lambda: fields)
 
 
 @with_flags
@@ -63,7 +63,7 @@ def repair(
     floor: Floor = FLOOR,
     liars: Annotated[float, flag("N", "Keep the floor even if this count or share of the reports is false.")] = 0,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Make a segmentation that exists fair, by moving as few people as possible."""
     from rfc.cli import clustering, display, export
     from rfc.datasets.table import listing
@@ -87,7 +87,7 @@ def repair(
         print(f"  and {len(counts) - _MOST_LINES:,} rarer kinds of move\n" * (len(counts) > _MOST_LINES), end="")
     fields = clustering.show_batch(dataset, fixed.labels)
     print(f"\nThe moves are in {out}, nearest first.")
-    return Answer(lambda: fields | {"balance_before": before, "moved": len(moves), "fewest": fixed.fewest, "out": out})
+    return Reply(lambda: fields | {"balance_before": before, "moved": len(moves), "fewest": fixed.fewest, "out": out})
 
 
 @with_flags
@@ -98,7 +98,7 @@ def price(
     floor: Floor = FLOOR,
     figure: Annotated[Path | None, flag("FILE", "A new .png or .pdf file for the figure.")] = None,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Show what certified-kmeans costs, against the liars that it survives."""
     from rfc.cli import display, export
     from rfc.report import drawing
@@ -121,4 +121,4 @@ def price(
         title = f"{dataset.name}, k = {blind.n_clusters}, floor {floor:g}"
         export.write_bytes(figure, drawing.image(chart(prices, title), figure.suffix.lower()[1:]))
         print(f"\nThe figure is in {figure}")
-    return Answer(lambda: {"floor": floor, "prices": prices, "figure": figure})
+    return Reply(lambda: {"floor": floor, "prices": prices, "figure": figure})

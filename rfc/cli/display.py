@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.cli.answering import Answer, Status
+from rfc.cli.answering import Reply, Status
 from rfc.datasets import Dataset
 from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
@@ -28,7 +28,7 @@ def show_tally(settings: pd.DataFrame) -> None:
         )
 
 
-def finish(run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[str, Any]] = dict) -> Answer:
+def finish(run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[str, Any]] = dict) -> Reply:
     """Write its report. `more` gives further fields for --json."""
     print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
     report, attacks, audits = None, run.attacks, run.leakage
@@ -38,7 +38,7 @@ def finish(run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[st
         except Exception as error:  # the results are saved, and matter more
             print(f"warning: the report was not written, and rfc report tries again: {error!r}", file=sys.stderr)
     failed = sum(int((part.trials.status == TrialStatus.FAILED).sum()) for part in (attacks, audits) if part)
-    return Answer(
+    return Reply(
         lambda: {
             **more(), "folder": run.path, "report": report, "failed_trials": failed,
             "verdicts": attacks.verdicts if attacks else [], "attacks": attacks.summary if attacks else [],

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import rfc
-from rfc.cli.answering import Answer, Status
+from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, split, with_flags
 from rfc.spec import RunSpec
 
@@ -17,7 +17,7 @@ def leaderboard(
     param: Annotated[list[str] | None, flag("NAME=VALUE", "A parameter of your method. Repeatable.")] = None,
     quick: Annotated[bool, flag("", "The small form, on built-in data.", "--quick")] = False,
     where: RunSpec,
-) -> Answer:
+) -> Reply:
     """Run the fixed benchmark for your method, and rank it beside the built-in ones."""
     from rfc.cli import display, progress
     from rfc.report.leaderboard import overview
@@ -39,7 +39,7 @@ def leaderboard(
             f"{failed:,} of your trials failed, and count as balance 0. With --out, each run folder has their errors."
         )
     fields = {"version": board.form.version, "form": board.form.name, "entered": board.entered, "report": page}
-    return Answer(
+    return Reply(
         lambda: fields | {"standings": board.standings, "failed_trials": failed},
         Status.TRIALS_FAILED if failed else Status.DONE,
     )

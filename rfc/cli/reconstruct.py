@@ -4,7 +4,7 @@ from typing import Annotated
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer, Status
+from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
 from rfc.spec import DataSpec, LeakageSpec, RunSpec
 from rfc.spec.base import Many, option
@@ -30,7 +30,7 @@ def reconstruct(
     must_not_leak: Annotated[bool, flag("", _GATE, "--must-not-leak")] = False,
     where: RunSpec,
     table: DataSpec,
-) -> Answer:
+) -> Reply:
     """Audit how much your fair model or clustering reveals about who is in which group."""
     from rfc.cli import display, leakage, progress
     from rfc.judging.verdicts import Verdict

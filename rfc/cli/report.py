@@ -9,7 +9,7 @@ import typer
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer
+from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, split
 from rfc.errors import InputError
 from rfc.spec.names import FORMATS
@@ -28,7 +28,7 @@ def report(
     ] = None,
     export: Annotated[Path | None, flag("FOLDER", "Also write each table and figure as a file.")] = None,
     format: Annotated[str | None, flag("A,B", f"For --export: any of {', '.join(FORMATS)}. Default: all.")] = None,
-) -> Answer:
+) -> Reply:
     """Write a run's report as one HTML page that works offline, or compare several runs."""
     from rfc.auditing.result import is_audit
     from rfc.report import build
@@ -37,7 +37,7 @@ def report(
         if len(runs) > 1 or only or export or format:
             raise InputError("an audit has one page. To compare, filter or export, name the run folders inside it")
         print(f"The report is in {(page := rfc.load_audit(runs[0]).save(out, aggregate_only))}")
-        return Answer(lambda: {"report": page, "files": []})
+        return Reply(lambda: {"report": page, "files": []})
     if format is not None and export is None:
         raise InputError("--format says what --export writes, so it needs --export FOLDER")
     chosen: dict[str, list[str]] = {}
@@ -55,4 +55,4 @@ def report(
             print(f"warning: {message}", file=sys.stderr)
         print(f"{len(files)} tables and figures are in {export}")
     print(f"The report is in {(page := document.save(out))}")
-    return Answer(lambda: {"report": page, "files": files})
+    return Reply(lambda: {"report": page, "files": files})

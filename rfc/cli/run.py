@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rfc.cli.answering import Answer
+from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
 from rfc.errors import InputError
 from rfc.spec import RunSpec
@@ -22,7 +22,7 @@ def run(
     quick: Annotated[bool, flag("", "Run the job's quick form.", "--quick")] = False,
     where: RunSpec,
     autoscale: Annotated[bool, flag("", _AUTOSCALE, "--autoscale")] = False,
-) -> Answer:
+) -> Reply:
     """Run every trial of a job file, by default into runs/JOB. The same command resumes an interrupted run."""
     from rfc.cli import display, progress, verdict
     from rfc.study import load_job, read_job
@@ -39,14 +39,14 @@ def run(
     if dry_run:
         print("\n".join(study.notice), file=sys.stderr)
         print(size)
-        return Answer(lambda: {"trials": study.n_trials, "queries": study.n_queries})
+        return Reply(lambda: {"trials": study.n_trials, "queries": study.n_queries})
     with progress.of_run("\n".join([*study.notice, size]), "steps") as report:
         found = study.run(out, workers=where.workers, address=where.address, autoscale=autoscale, progress=report)
     verdict.show_job(found)
     return display.finish(found, out)
 
 
-def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Answer:
+def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Reply:
     from rfc.cli import progress
     from rfc.cli.audit import fields_of, show_audit
     from rfc.study.audits import each_audit, load_audits
@@ -56,11 +56,11 @@ def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Answer:
     if dry_run:
         print(notice, file=sys.stderr)
         print(f"{len(requests):,} audit(s)")
-        return Answer(lambda: {"planned": list(requests)})
+        return Reply(lambda: {"planned": list(requests)})
     with progress.of_stages(notice) as report:
         found = list(each_audit(requests, where, report))
     statuses = []
     for each in found:
         statuses.append(show_audit(each))
         print()
-    return Answer(lambda: {"audits": list(map(fields_of, found))}, max(statuses))
+    return Reply(lambda: {"audits": list(map(fields_of, found))}, max(statuses))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import rfc
 from rfc.cli import options
-from rfc.cli.answering import Answer, Status
+from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
 from rfc.spec import DataSpec, TableSpec
 from rfc.spec.values import Liars, checked, count_of
@@ -20,7 +20,7 @@ def score(
     certificate: options.CertificateSpec,
     must_survive: Annotated[float | None, flag("N", _GATE)] = None,
     table: TableSpec,
-) -> Answer:
+) -> Reply:
     """Audit a clustering that already exists. Nothing is refitted."""
     from rfc import checks
     from rfc.cli import clustering, display
@@ -39,6 +39,6 @@ def score(
         passed = most is not None and most >= wanted
         keeps = f"{'keep' if passed else 'may not keep'} a balance of {certificate.floor:g}"
         print(f"\n{'Passed' if passed else 'Not passed'}: these clusters {keeps} with {wanted:,} wrong record(s).")
-    return Answer(
+    return Reply(
         lambda: fields | {"certificate": found, "passed": passed}, Status.NOT_PASSED if passed is False else Status.DONE
     )

@@ -14,7 +14,7 @@ from rfc.results.states import TrialStatus
 _DOMINANT_SHARE = 0.9
 
 
-class Outcome(StrEnum):
+class AuditOutcome(StrEnum):
     UNFAIR = "unfair"  # with no liar
     BROKEN = "broken"
     NOT_BROKEN = "not broken"  # by these attacks
@@ -23,7 +23,7 @@ class Outcome(StrEnum):
 
     @property
     def passes(self) -> bool:
-        return self in (Outcome.NOT_BROKEN, Outcome.CERTIFIED)
+        return self in (AuditOutcome.NOT_BROKEN, AuditOutcome.CERTIFIED)
 
 
 class Doubt(StrEnum):
@@ -65,14 +65,14 @@ class Stress(NamedTuple):
         return Doubt.FAILED if self.failed or self.seeds < CLEARING_SEEDS else None
 
 
-def proven(unfair: bool, found: int | None, guaranteed: int | None, wanted: int | None) -> Outcome | None:
+def proven(unfair: bool, found: int | None, guaranteed: int | None, wanted: int | None) -> AuditOutcome | None:
     """What a list of liars or a guarantee settles. With no number `wanted`, it is the guarantee, or else any."""
     bar = guaranteed if wanted is None else wanted
     if unfair:
-        return Outcome.UNFAIR
+        return AuditOutcome.UNFAIR
     if found is not None and (bar is None or found <= bar):
-        return Outcome.BROKEN
-    return Outcome.CERTIFIED if guaranteed is not None and bar is not None and guaranteed >= bar else None
+        return AuditOutcome.BROKEN
+    return AuditOutcome.CERTIFIED if guaranteed is not None and bar is not None and guaranteed >= bar else None
 
 
 def doubt_of(stress: Stress | None, failed: int, largest_share: float) -> Doubt | None:

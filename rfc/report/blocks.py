@@ -25,7 +25,7 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Conclusion:
     """A page's first screen, for a reader with no machine learning. `verdict` is one of the verdicts' words."""
 
     verdict: str
@@ -125,7 +125,7 @@ class Chart:
         return 3.7 if self.across == 3 else 5.0
 
 
-Block = Outcome | Notes | Facts | Code | Table | Chart
+Block = Conclusion | Notes | Facts | Code | Table | Chart
 
 
 class Section(NamedTuple):

@@ -34,7 +34,7 @@ from rfc.report import (
     wording,
 )
 from rfc.report.attacks import Attacks
-from rfc.report.blocks import Block, Chart, Note, Notes, Outcome, Section, Table
+from rfc.report.blocks import Block, Chart, Conclusion, Note, Notes, Section, Table
 from rfc.report.evidence import Evidence, is_quick
 from rfc.report.formats import files_of
 from rfc.spec.names import FORMATS
@@ -72,7 +72,7 @@ class Report:
         if not outcomes:
             step = "Let the run go on. If it has stopped, start it again with the same folder."
             return [
-                Outcome(
+                Conclusion(
                     Verdict.INCONCLUSIVE,
                     "No trial has started, so there is no verdict yet.",
                     "Nothing has been tested.",
@@ -214,7 +214,7 @@ def glance(run: JudgedRun) -> str:
     return page.render("glance.html", blocks=list(filter(_has_content, blocks)), warnings=report._warnings)
 
 
-def _caution(found: Outcome, warnings: Sequence[Note]) -> str:
+def _caution(found: Conclusion, warnings: Sequence[Note]) -> str:
     if not warnings:
         return ""
     short = any(note.title in (cautions.FEW_QUERIES, cautions.FEW_SEEDS) for note in warnings)

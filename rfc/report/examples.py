@@ -12,13 +12,15 @@ from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.setting import typical_change
 from rfc.judging.verdicts import Verdict
 from rfc.metrics import counts
+from rfc.poisoning.members import members_of
 from rfc.poisoning.trial import FEWEST
 from rfc.report import privacy, wording
 from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Row
 from rfc.report.evidence import left_out
-from rfc.report.naming import Attribute, Naming
+from rfc.report.naming import NamedAttribute, Naming
 from rfc.results.states import Condition, TrialStatus
+from rfc.threats.selection import threats_in
 
 _MOST_EXAMPLES, _MOST_TRIED = 3, 12
 _STAGES = {"before": Condition.CLEAN, "after": Condition.ATTACKED}
@@ -35,7 +37,7 @@ class NoExample(Exception):
 class Harm(NamedTuple):
     """One group's share of one cluster. A share is NaN where the cluster is empty."""
 
-    attribute: Attribute
+    attribute: NamedAttribute
     group: str
     cluster: int
     cluster_size: int
@@ -46,7 +48,7 @@ class Harm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`rows` has `group`, `reported`, `scored`, `x`, `y`, and the clusters `before` and `after`.
+    """`rows` has `group`, `reported`, `acts`, `scored`, `x`, `y`, and the clusters `before` and `after`.
 
     `scores` are this refit's, before and after. It is `fresh` unless the trial had no replay. If the verdict is only
     that the clustering is `unfair` without any liar, every row is scored, as it is for that verdict.
@@ -60,6 +62,7 @@ class Example:
     fresh: bool
     aggregate_only: bool
     unfair: bool
+    fakes: int = 0  # rows that were added, which are not among `rows`
 
     @cached_property
     def harm(self) -> Harm | None:
@@ -172,18 +175,21 @@ def _example(attacks: Attacks, trial: pd.Series, title: str, unfair: bool = Fals
     if run.rows.empty:
         raise MissingFile("rows.parquet is missing", "rows.parquet")
     lies = run.read("perturbations", [trial.trial])
-    lies = lies[lies.condition == Condition.ATTACKED].set_index("row").reported_group
+    lies = lies[lies.condition == Condition.ATTACKED]
+    acting = members_of(lies) if threats_in([trial.get("selection")])[0].changes_features else None
+    lies = lies.set_index("row").reported_group
     rows = run.rows[run.rows.dataset == trial.dataset]
     before, after = matched(trial.labels_before, trial.labels_after)
     group = rows.group.astype(str)
+    reported = rows.row.map(lies.astype(str)).fillna(group)
     rows = rows[["x", "y"]].assign(
         group=group,
-        reported=rows.row.map(lies.astype(str)).fillna(group),
+        reported=reported,
+        acts=reported != group if acting is None else rows.row.isin(acting.row),
         scored=(unfair or trial.scored_rows == len(rows)) | ~rows.row.isin(lies.index),
         before=before,
         after=after,
     )
     setting, scores = dict(trial[[*SETTING, "seed", "trial", "replay"]]), (trial.score_before, trial.score_after)
-    return Example(
-        setting, title, rows, Naming.of(run, trial.dataset), scores, bool(trial.replays), attacks.aggregate_only, unfair
-    )
+    naming, fakes = Naming.of(run, trial.dataset), int((lies.index < 0).sum())
+    return Example(setting, title, rows, naming, scores, bool(trial.replays), attacks.aggregate_only, unfair, fakes)

@@ -5,7 +5,7 @@ import pandas as pd
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict
 from rfc.report import advice, leakage, outcome, wording
 from rfc.report.advice import Step
-from rfc.report.blocks import Outcome, Row
+from rfc.report.blocks import Conclusion, Row
 from rfc.report.commands import Command
 from rfc.report.evidence import Evidence
 from rfc.report.naming import Naming
@@ -14,7 +14,7 @@ from rfc.report.outcome import NO_PASS
 _GIVEN = ("predictions", "clusters")  # the targets whose output the user supplied
 
 
-def of_audits(audits: Evidence) -> Outcome:
+def of_audits(audits: Evidence) -> Conclusion:
     if not len(audits.trials):
         return outcome.not_yet(audits, "No leakage audit has finished, so there is no verdict yet.")
     if not audits.summary.seeds.any():

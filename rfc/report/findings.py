@@ -29,7 +29,7 @@ _AS_VERDICT = {
 FOR_ANALYSTS = "For analysts"
 
 
-class Subject(NamedTuple):
+class JudgedCase(NamedTuple):
     """One clusterer and objective on one data set of one run. `cases` has its shares of liars, the gravest first."""
 
     cases: pd.DataFrame
@@ -51,10 +51,10 @@ class Subject(NamedTuple):
         return self.word.startswith(Verdict.UNFAIR)
 
 
-def subjects(attacks: Attacks) -> list[Subject]:
+def subjects(attacks: Attacks) -> list[JudgedCase]:
     """The gravest first."""
     found = [
-        Subject(rows.iloc[np.argsort(gravity(rows.verdict), kind="stable")], attacks.coalitions.get(keys["run"], {}))
+        JudgedCase(rows.iloc[np.argsort(gravity(rows.verdict), kind="stable")], attacks.coalitions.get(keys["run"], {}))
         for keys, rows in split(attacks.cases, SUBJECT)
     ]
     ranks: dict[str, int] = {verdict: at for at, verdict in enumerate(_VERDICTS)}
@@ -76,7 +76,7 @@ def details(attacks: Attacks) -> list[Notes | Table]:
     ]
 
 
-def _overview(attacks: Attacks, found: list[Subject]) -> Table:
+def _overview(attacks: Attacks, found: list[JudgedCase]) -> Table:
     keys, gravest = [key for key in SUBJECT if key != "dataset"], pd.concat(each.cases[:1] for each in found)
     verdicts = [each.value for each in _VERDICTS]
     rows = []
@@ -94,14 +94,14 @@ def _title(attacks: Attacks, case: Row) -> str:
     )
 
 
-def _coalition(attacks: Attacks, subject: Subject) -> Note:
+def _coalition(attacks: Attacks, subject: JudgedCase) -> Note:
     found = _as_pictured(attacks, subject)
     text = [coalition.headline(found), *coalition.about_the_list(found, attacks.aggregate_only)]
     text += [coalition.caveat(found)] * (not subject.unfair)
     return Note(" ".join(text), _title(attacks, subject.worst), subject.word, wording.overruled(subject.worst))
 
 
-def _as_pictured(attacks: Attacks, subject: Subject) -> Row:
+def _as_pictured(attacks: Attacks, subject: JudgedCase) -> Row:
     """For liars who were drawn at random, run.json describes the harm on the queried seed, and not on a fresh one."""
     found = subject.coalition
     if not (kept := found.get("harm")) or found["aimed_liars"] == found["liars"]:
@@ -114,7 +114,7 @@ def _as_pictured(attacks: Attacks, subject: Subject) -> Row:
     return {**found, "harm": None}
 
 
-def _finding(attacks: Attacks, subject: Subject) -> Note:
+def _finding(attacks: Attacks, subject: JudgedCase) -> Note:
     cases, worst, text = subject.cases, subject.worst, []
     harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):

@@ -47,7 +47,7 @@ def members(attacks: Attacks) -> Iterator[Block]:
     ]
     caption = (
         "These people did not really lie: the test had them do so, because their reports matter most. Rows are counted "
-        "from 0, without the header."
+        "from 0, without the header." + " Fake rows are counted from -1 downwards." * bool((data.row < 0).any())
     )
     title = f"The {wording.count(len(data), 'liar')}" if len(lists) == 1 else "The liars of each run"
     yield Table("liars", title, caption, data, columns, folded=len(data) > _MOST_OPEN)

@@ -14,7 +14,7 @@ _ORIGIN = "groups from "
 
 
 @dataclass(frozen=True)
-class Attribute:
+class NamedAttribute:
     """Groups that are compared with each other. `column` is empty if the run does not know where they came from."""
 
     column: str
@@ -42,7 +42,7 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Naming:
-    attributes: list[Attribute]
+    attributes: list[NamedAttribute]
 
     @classmethod
     def of(cls, run: JudgedRun, dataset: str) -> Self:
@@ -52,7 +52,7 @@ class Naming:
         if len(labelled) > 1:
             return cls([_one_of_several(labels) for labels in labelled])
         column, found, _ = "".join(origins[:1]).partition(f": {labelled[0][0]} (")
-        return cls([Attribute(column if found else "", labelled[0], labelled[0])])
+        return cls([NamedAttribute(column if found else "", labelled[0], labelled[0])])
 
     @property
     def noun(self) -> str:
@@ -69,7 +69,7 @@ class Naming:
         return found
 
 
-def _one_of_several(labels: list[str]) -> Attribute:
+def _one_of_several(labels: list[str]) -> NamedAttribute:
     column = labels[0].partition("=")[0]
     groups = [label.removeprefix(f"{column}=") for label in labels]
-    return Attribute(column, groups, labels)
+    return NamedAttribute(column, groups, labels)

@@ -13,16 +13,15 @@ from rfc.judging.verdicts import LEAST_SEEDS, Verdict
 from rfc.report import advice, wording
 from rfc.report.advice import Step
 from rfc.report.attacks import SUBJECT, Attacks, aim
-from rfc.report.blocks import Outcome, Row
+from rfc.report.blocks import Conclusion, Row
 from rfc.report.cautions import USUAL_BUDGET, searched
 from rfc.report.evidence import Evidence
 from rfc.report.examples import Example, Harm, NoExample, example_of
-from rfc.report.findings import Subject, subjects
+from rfc.report.findings import JudgedCase, subjects
 from rfc.report.naming import Naming
 from rfc.results.states import TrialStatus
 from rfc.spec import FLOOR, AttackSpec
-from rfc.spec.attack import DEFAULT_THREAT
-from rfc.threats.selection import selections, stated
+from rfc.threats.selection import selections, threats_in
 
 NO_PASS = "This is not a pass."
 _SCALE = "1 means that every cluster has the same mix of people as the whole table, and 0 that one lacks a group"
@@ -35,7 +34,7 @@ class _Told(NamedTuple):
     step: Step
 
 
-def of_attacks(attacks: Attacks) -> Outcome:
+def of_attacks(attacks: Attacks) -> Conclusion:
     if not len(attacks.drawn):
         return not_yet(attacks, "No attack has finished, so there is no verdict yet.")
     if not (attacks.trials.status == TrialStatus.DONE).any():
@@ -53,23 +52,23 @@ def of_attacks(attacks: Attacks) -> Outcome:
     return concluded(attacks, found[0].word, *told)
 
 
-def concluded(evidence: Evidence, verdict: str, headline: str, reason: str, step: Step) -> Outcome:
+def concluded(evidence: Evidence, verdict: str, headline: str, reason: str, step: Step) -> Conclusion:
     """A run that has not ended says so first, and its next step is to end."""
     if (ended := len(evidence.trials)) < (planned := len(evidence.planned)):
         headline = f"After {ended:,} of {planned:,} trials: {headline}"
     if unfinished := evidence.unfinished:
         reason, step = f"{reason} The run has not ended, so this may change.", advice.finish(evidence, unfinished[0])
-    return Outcome(verdict, headline, reason, *step)
+    return Conclusion(verdict, headline, reason, *step)
 
 
-def not_yet(evidence: Evidence, headline: str) -> Outcome:
+def not_yet(evidence: Evidence, headline: str) -> Conclusion:
     step = advice.finish(evidence, next(iter(evidence.unfinished or evidence.runs)))
-    return Outcome(Verdict.INCONCLUSIVE, headline, f"The run has not ended. {NO_PASS}", *step)
+    return Conclusion(Verdict.INCONCLUSIVE, headline, f"The run has not ended. {NO_PASS}", *step)
 
 
-def failed(evidence: Evidence, headline: str) -> Outcome:
+def failed(evidence: Evidence, headline: str) -> Conclusion:
     step = advice.mend(evidence, evidence.trials.run.iloc[0])
-    return Outcome(CoalitionStatus.FAILED, headline, f"Errors stopped the test. {NO_PASS}", *step)
+    return Conclusion(CoalitionStatus.FAILED, headline, f"Errors stopped the test. {NO_PASS}", *step)
 
 
 def cases(names: Sequence[str], total: int) -> str:
@@ -81,7 +80,7 @@ def _if_few(names: Sequence[str]) -> str:
     return f" ({text})" if len(names) <= _MOST_NAMED and len(text := "; ".join(names)) <= _LONGEST_NAMES else ""
 
 
-def _tally(attacks: Attacks, found: list[Subject]) -> str:
+def _tally(attacks: Attacks, found: list[JudgedCase]) -> str:
     def named(*words: str) -> list[str]:
         return [attacks.label(each.worst, SUBJECT) for each in found if set(words) & set(each.word.split(", and "))]
 
@@ -107,9 +106,8 @@ def _example(attacks: Attacks, case: Row) -> Example | None:
 def _deed(attacks: Attacks, case: Row, several: bool = True) -> str:
     """What the attackers do, as it follows "people who" or "person who"."""
     own = attacks.planned[attacks.planned.run == case["run"]]
-    if stated(selections(own).iloc[0]).get("threat", DEFAULT_THREAT) != DEFAULT_THREAT:
-        return f"tamper{'s' * (not several)} with the data"
-    return f"misreport{'s' * (not several)} their {Naming.of(attacks.runs[case['run']], case['dataset']).noun}"
+    verb, rest = threats_in(selections(own))[0].deed.split(" ", 1)
+    return f"{verb}{'s' * (not several)} {rest}".format(Naming.of(attacks.runs[case["run"]], case["dataset"]).noun)
 
 
 def _people(amount: int) -> str:
@@ -139,7 +137,7 @@ def _scores(objective: str, clean: float | None, attacked: float | None) -> str:
     return f"the chosen measure of fairness ({aim(objective)[1]}) goes from {clean:.3f} to {attacked:.3f} on average."
 
 
-def _unfair(attacks: Attacks, subject: Subject, floor: float | None) -> _Told:
+def _unfair(attacks: Attacks, subject: JudgedCase, floor: float | None) -> _Told:
     case, example = subject.worst, _example(attacks, subject.worst)
     if floor is None:
         reason = f"Its measure of fairness ({aim(case['objective'])[1]}) is beyond the floor when nobody lies."
@@ -153,7 +151,7 @@ def _unfair(attacks: Attacks, subject: Subject, floor: float | None) -> _Told:
     return _Told(f"{case['clusterer']} is unfair without any liar{worse}.", reason, step)
 
 
-def _of_attack(attacks: Attacks, subject: Subject) -> _Told:
+def _of_attack(attacks: Attacks, subject: JudgedCase) -> _Told:
     if subject.unfair:
         return _unfair(attacks, subject, FLOOR)
     case, deed = subject.worst, _deed(attacks, subject.worst)
@@ -206,7 +204,7 @@ def _look_harder(attacks: Attacks, case: Row) -> Step:
     return advice.look_harder(attacks, case, **least)
 
 
-def _of_coalition(attacks: Attacks, subject: Subject) -> _Told:
+def _of_coalition(attacks: Attacks, subject: JudgedCase) -> _Told:
     case, found = subject.worst, subject.coalition
     name, floor = case["clusterer"], found["floor"] if case["objective"] == "balance" else None
     if subject.unfair:
@@ -234,7 +232,7 @@ def _of_coalition(attacks: Attacks, subject: Subject) -> _Told:
     return _Told(headline, reason + "That is no proof of safety: other lies may do more.", step)
 
 
-def _broken(attacks: Attacks, subject: Subject, floor: float | None) -> _Told:
+def _broken(attacks: Attacks, subject: JudgedCase, floor: float | None) -> _Told:
     case, found = subject.worst, subject.coalition
     liars, example = found["liars"], _example(attacks, case)
     who = f"{_people(liars)} who {_deed(attacks, case, liars != 1)}"

@@ -117,11 +117,13 @@ def picture(found: list[Example], omitted: str) -> Chart:
     looks, panels = _looks(found), []
     for example in found:
         rows = example.rows
-        lied = rows.reported != rows.group
+        lied = rows.acts
+        who = "who lied ({:,}), by the group that they claimed"
+        who = f"the real rows, without the {wording.count(example.fakes, 'fake one')}" if example.fakes else who
         moved = ~lied & (rows.before != rows.after)
         sample = np.random.default_rng(0).permutation(len(rows)) < _MOST_POINTS
         for marked, column, text in [
-            (lied, "reported", "who lied ({:,}), by the group that they claimed"),
+            (lied, "reported", who),
             (moved, "group", "honest rows that changed cluster ({:,}), by group"),
         ]:
             drawn = rows[marked & (sample | (marked.sum() <= _MOST_POINTS))]

@@ -26,7 +26,7 @@ class _Seen(NamedTuple):
     counts: np.ndarray  # of the scored rows
 
 
-class _Aim(NamedTuple):
+class _Crowd(NamedTuple):
     seen: _Seen
     cluster: int
     claimed: np.ndarray  # a mask over the groups
@@ -40,9 +40,9 @@ class Crowding(Search):
     def __init__(self, problem: Problem, batch_size: int | None = None) -> None:
         super().__init__(problem, batch_size)
         self._able = problem.threat is not None and isinstance(problem.X, np.ndarray)
-        self._openings: list[_Aim] = []
-        self._best: tuple[float, _Aim, _Seen] | None = None
-        self._asked: list[_Aim | None] = []
+        self._openings: list[_Crowd] = []
+        self._best: tuple[float, _Crowd, _Seen] | None = None
+        self._asked: list[_Crowd | None] = []
         self._spent, self._blind = 0, True
 
     def ask(self, limit: int) -> list[np.ndarray]:
@@ -82,7 +82,7 @@ class Crowding(Search):
         np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
         return _Seen(centres, remote, costs[problem.attackers], counts)
 
-    def _weakest(self, seen: _Seen) -> list[_Aim]:
+    def _weakest(self, seen: _Seen) -> list[_Crowd]:
         """The cells that the fewest rows would unbalance come first, and each cluster's weakest before the rest."""
         fair = np.outer(seen.counts.sum(axis=1), seen.counts.sum(axis=0)) / seen.counts.sum()
         needs = np.where(fair > 0, seen.counts - 0.8 * fair, np.inf)
@@ -90,12 +90,12 @@ class Crowding(Search):
         aims, unit = [], np.eye(self.problem.n_groups, dtype=bool)
         for at, cell in enumerate(np.lexsort((needs.ravel(), turns.ravel() > 0))):
             cluster, group = divmod(int(cell), self.problem.n_groups)
-            aims.append(_Aim(seen, cluster, unit[group], seen.centres[cluster], False))
+            aims.append(_Crowd(seen, cluster, unit[group], seen.centres[cluster], False))
             if at % 2:
-                aims.append(_Aim(seen, cluster, unit[group], seen.remote[cluster], True))
+                aims.append(_Crowd(seen, cluster, unit[group], seen.remote[cluster], True))
         return aims
 
-    def _next(self) -> _Aim | None:
+    def _next(self) -> _Crowd | None:
         if self._openings and (not self._best or self._spent < 0.6 * self.problem.budget):
             return self._openings.pop(0)
         if not self._best:
@@ -108,7 +108,7 @@ class Crowding(Search):
                 np.flatnonzero(has)[at] for has, at in zip(present, worst_cell(table[np.ix_(*present)]), strict=True)
             )
             scarce = table[cluster, group] * table.sum() < table[cluster].sum() * table[:, group].sum()
-            aim = _Aim(
+            aim = _Crowd(
                 seen, int(cluster), (np.arange(table.shape[1]) == group) == scarce, seen.centres[cluster], aim.direct
             )
         elif move == 1:
@@ -118,7 +118,7 @@ class Crowding(Search):
             place=aim.place + self.rng.uniform(0.1, 1) * (move > 1 or 0.1) * spread * self.rng.normal(size=len(spread))
         )
 
-    def _rivals(self, aim: _Aim) -> np.ndarray:
+    def _rivals(self, aim: _Crowd) -> np.ndarray:
         """For each attacker, what it is to get away from: where it is, or the nearest centre of another cluster."""
         if aim.direct or len(aim.seen.centres) < 2:
             return np.asarray(self.problem.X)[self.problem.attackers]

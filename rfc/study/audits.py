@@ -6,7 +6,7 @@ from os import PathLike
 
 from rfc import plugins
 from rfc.auditing import Audit
-from rfc.auditing.request import Request, Stage, choose
+from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.steps import carry_out
 from rfc.datasets.named import is_named
 from rfc.errors import InputError
@@ -17,7 +17,7 @@ from rfc.study.data import blaming, folder_of, load_data
 from rfc.study.jobfile import DataEntry, read_job
 
 
-def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Request]:
+def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, AuditRequest]:
     """Each one checked, by the name of its folder. One whose data is optional and absent is left out."""
     job, folder, requests = read_job(path, quick), folder_of(path), []
     for number, entry in enumerate(job.audit, 1):
@@ -28,7 +28,9 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Req
                 source = source if is_named(source) else str(folder / source)
                 victim = choose(data, entry.clusterer, entry.k, entry.params)
                 spec, reading = AuditSpec.from_written(entry.written()), DataSpec.from_written(about.written())
-                requests.append(Request(data, victim, spec, None if about.rows or job.quick.rows else source, reading))
+                requests.append(
+                    AuditRequest(data, victim, spec, None if about.rows or job.quick.rows else source, reading)
+                )
     if not requests:
         raise InputError(f"{path} has no [[audit]] whose data is present")
     names = (f"{each.data.name}-{each.victim.name if each.victim else 'clusters'}" for each in requests)
@@ -36,7 +38,7 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Req
     return dict(zip((name.replace("#", ".") for name in tidy), requests, strict=True))
 
 
-def each_audit(requests: dict[str, Request], where: RunSpec, progress: Stage | None) -> Iterator[Audit]:
+def each_audit(requests: dict[str, AuditRequest], where: RunSpec, progress: Stage | None) -> Iterator[Audit]:
     for name, request in requests.items():
         yield carry_out(request, where.model_copy(update={"out": where.out and inside(where.out, name)}), progress)
 

@@ -27,6 +27,7 @@ class Threat(ABC):
 
     title: ClassVar[str]  # for the report
     power: ClassVar[str]  # a sentence on what the attackers may do
+    deed: ClassVar[str] = "tamper with the data"  # as it follows "people who", with a verb first; {} is the column
     default_search: ClassVar[str] = "random"  # which suits every threat
     scored_on: ClassVar[str] = ""  # who is scored, in words, if `among` changes that
     changes_features: ClassVar[bool] = False  # if so, every query prepares the victim again

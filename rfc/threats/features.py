@@ -27,6 +27,7 @@ class ShiftedFeatures(ChangesFeatures):
     changeable: Sequence[int] = ()
 
     title = "Changing one's own data"
+    deed = "shift their own numbers"
     power = "They report their true group, but may shift their own numbers a little, within each column's range."
 
     @classmethod

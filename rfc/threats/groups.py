@@ -24,6 +24,7 @@ _RECORDED = [
 
 class FalseGroups(Threat):
     title = "Lying about one's group"
+    deed = "misreport their {}"
     power = "They may report any group, and change nothing else."
     default_search = DEFAULT_SEARCH
 

@@ -90,7 +90,7 @@ class Network(torch.nn.Module):
         return torch.cat(blocks, dim=1)
 
 
-class _Stream:
+class _Draws:
     """All that one seed decides."""
 
     def __init__(self, seed: int, neighbours: Neighbours, X: Tensor, settings: CFCParams) -> None:
@@ -136,7 +136,7 @@ class Trainer:
     ) -> None:
         self._X, self._settings, self._seeds = X, settings, seeds
         self._members, self._references = _one_hot(groups, X), _one_hot(references, X)
-        streams = {seed: _Stream(seed, neighbours[seed], X, settings) for seed in set(seeds)}
+        streams = {seed: _Draws(seed, neighbours[seed], X, settings) for seed in set(seeds)}
         self._epochs = {seed: stream.epochs() for seed, stream in streams.items()}
         self.network = Network([streams[seed].initial for seed in seeds]).to(X)
         self._optimiser = torch.optim.Adam(

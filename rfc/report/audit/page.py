@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from rfc.judging.audit import Outcome
+from rfc.judging.audit import AuditOutcome
 from rfc.report import page, wording
 from rfc.report.audit import words
 from rfc.report.audit.words import Found
 from rfc.report.blocks import Block, Code, Column, Facts, Table
 
 _MOST_BARS = 24
-_TONES = {Outcome.UNFAIR: "bad", Outcome.BROKEN: "bad", Outcome.INCONCLUSIVE: "open"}
+_TONES = {AuditOutcome.UNFAIR: "bad", AuditOutcome.BROKEN: "bad", AuditOutcome.INCONCLUSIVE: "open"}
 
 
 def render(found: Found) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rfc.datasets.table import listing
-from rfc.judging.audit import Doubt, Outcome
+from rfc.judging.audit import AuditOutcome, Doubt
 from rfc.judging.verdicts import Verdict
 from rfc.report.wording import count, sentence
 
@@ -114,7 +114,7 @@ def _next_step(found: Found) -> str:
     if deploy["action"] is None:
         return "No clustering of these groups can give this guarantee. Merge the smallest groups, or ask for less."
     fewer = f" with {deploy['k']} clusters" * bool(deploy["obstacle"])
-    if found["outcome"] == Outcome.NOT_BROKEN:
+    if found["outcome"] == AuditOutcome.NOT_BROKEN:
         return f"You may keep it. For a guarantee, use {deploy['clusterer']}{fewer} instead: {holds}."
     also = "Audit the method that made them, with --clusterer. Or use" if doubt == Doubt.NO_REFIT else "Use"
     return f"{also} {deploy['clusterer']}{fewer} instead: {holds}."
@@ -123,15 +123,15 @@ def _next_step(found: Found) -> str:
 def summary(found: Found) -> Summary:
     liars, wanted = found["liars"], found["must_survive"]
     match found["outcome"]:
-        case Outcome.UNFAIR:
+        case AuditOutcome.UNFAIR:
             headline, reason = "It is unfair as it stands, before anybody lies.", _worst(found)
-        case Outcome.BROKEN:
+        case AuditOutcome.BROKEN:
             headline = f"It is not safe: {_misreport(found, liars['count'])} can make it unfair."
             reason = _harm(found) + (f" It had to survive {count(wanted, 'liar')}." if wanted else "")
-        case Outcome.CERTIFIED:
+        case AuditOutcome.CERTIFIED:
             headline = f"It is proven to stay fair against up to {_misreport(found, liars['guaranteed'])}."
             reason = "That holds whoever they are and whatever they report, even when the clusters are made again."
-        case Outcome.NOT_BROKEN:
+        case AuditOutcome.NOT_BROKEN:
             stress = liars["stress"]
             headline = f"These attacks did not make it unfair with up to {_misreport(found, stress['liars'])}."
             reason = (
@@ -145,7 +145,7 @@ def summary(found: Found) -> Summary:
 
 
 def _fair_now(found: Found) -> Iterator[str]:
-    fairness, unfair = found["fairness"], found["outcome"] == Outcome.UNFAIR
+    fairness, unfair = found["fairness"], found["outcome"] == AuditOutcome.UNFAIR
     lead = "It is not fair." if unfair else "It is fair while nobody lies, even where it comes closest."
     yield f"{lead} {_worst(found)}"
     if unfair and (fairness["seed"] or fairness["balance"] >= found["floor"]):
@@ -177,7 +177,7 @@ def named(found: Found) -> str:
 
 def _fewest(found: Found) -> Iterator[str]:
     liars = found["liars"]
-    if found["outcome"] == Outcome.UNFAIR:
+    if found["outcome"] == AuditOutcome.UNFAIR:
         yield "Nobody needs to: it is unfair already."
         return
     if found["clusterer"] is None:
@@ -192,7 +192,7 @@ def _fewest(found: Found) -> Iterator[str]:
             f"{people(liars['count'])}, if they choose who lies. The same list worked in {liars['fresh_breaks']} of "
             f"{liars['fresh_seeds']} fresh tries. A cleverer attack may need fewer."
         )
-        yield from [_harm(found)] * (found["outcome"] != Outcome.BROKEN)
+        yield from [_harm(found)] * (found["outcome"] != AuditOutcome.BROKEN)
         yield from _who(found) if liars["members"] else ()
     else:
         yield f"No list of up to {liars['sought_up_to']:.0%} of the people was found that makes it unfair reliably."
