@@ -17,6 +17,7 @@ from benchmarks.release import HERE
 from rfc.leaderboard import Leaderboard, measure_all
 from rfc.leaderboard.controls import CONTROLS
 from rfc.leaderboard.definition import STORED, Form
+from rfc.report.blocks import Table
 from rfc.report.formats import files_of, markdown
 from rfc.spec import RunSpec
 from rfc.spec.names import CLUSTERERS
@@ -37,10 +38,10 @@ def measured(out: Path, quick: bool, name: str) -> pd.DataFrame:
 
 def with_tables(page: str, board: Leaderboard) -> str:
     """Each table goes between the two comments that name it."""
-    tables = {block.name: block for block in board.blocks}
+    tables = {block.name: block for block in board.blocks if isinstance(block, Table)}
     return re.sub(
         r"(<!-- (\w+) -->\n).*?(<!-- end -->)",
-        lambda found: found[1] + markdown(tables[found[2]]) + found[3],  # type: ignore[arg-type]
+        lambda found: found[1] + markdown(tables[found[2]]) + found[3],
         page,
         flags=re.DOTALL,
     )

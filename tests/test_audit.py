@@ -13,6 +13,7 @@ import pytest
 import rfc
 from rfc.judging.audit import leakage_verdict, proven
 from rfc.results.store import inside
+from tests.browser import SIZES, browser, check_page  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 HOSTILE = '=<script>alert("x")</script>'
@@ -211,7 +212,7 @@ def test_a_guarantee_that_is_out_of_reach_is_offered_with_fewer_clusters_or_not_
     assert (none["deploy"]["command"], "No clustering" in none["summary"]["next_step"]) == (None, True)
 
 
-def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeypatch, quickly, run):
+def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeypatch, quickly, run, browser):  # noqa: F811
     monkeypatch.chdir(tmp_path)
     table = people().replace({"sex": {"F": HOSTILE}}).assign(customer=lambda each: "=" + each.customer)
     table.to_csv("people.csv", index=False)
@@ -220,6 +221,8 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
     page, listed = Path("audit/report.html").read_text(), pd.read_csv("audit/liars.csv")
     assert ("<script" in page, "&lt;script" in page, listed.id.str[:2].unique().tolist()) == (False, True, ["'="])
     assert all(each["id"] in page for each in first["liars"]["members"])
+    for size in SIZES:
+        check_page(browser, "audit/report.html", size, [".headline", "#next-step"])
 
     assert run("report", "audit", "--aggregate-only", "--out", "shared.html")[0] == 0
     _, out, err = run("audit", *command, "--out", "audit", "--aggregate-only", "--json")

@@ -204,4 +204,7 @@ def test_a_job_and_a_coalition_take_the_threat(name, tmp_path, npz, run):
     options = ["-k", 2, "--threat", name, "--budget", 4, "--seeds", 1, "--replays", 1, "--out", tmp_path / "run"]
     found = json.loads(run("coalition", data, *options, "--floor", 0.82, "--json")[1])
     assert (found["status"], len(found["members"])) == ("broken", found["liars"])
-    assert THREATS[name].power in html.unescape(Path(found["report"]).read_text())
+    page = html.unescape(Path(found["report"]).read_text())
+    assert THREATS[name].power in page
+    assert f"{found['liars']} people who {THREATS[name].deed} can make" in page
+    assert (f"who lied ({found['liars']})" if name == "features" else f"without the {found['liars']} fake") in page

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks.audit import table
 from benchmarks.release import COMMIT, HERE, released
 
 Line = tuple[str, bool]  # what was measured, and whether it meets its target
@@ -52,6 +53,16 @@ def attacks(release: Path) -> Iterator[Line]:
         yield compared(f"rfc {text}", before, now, 4)
 
 
+def audits(release: Path) -> Iterator[Line]:
+    """The release has no such command. Each table is audited as it comes, with the default workers."""
+    with tempfile.TemporaryDirectory() as folder:
+        table(5_000).to_csv(small := Path(folder, "people.csv"), index=False)
+        command(HERE, "audit demo --group sex -k 2")  # compiles the kernels
+        for what, data, most in [("5,000 rows", f"{small} --group sex --drop segment", 60), ("Adult", "adult", 300)]:
+            seconds = command(HERE, f"audit {data} -k 5")
+            yield f"rfc audit on {what}: {seconds:.0f} s ({most})", seconds < most
+
+
 def queries(release: Path) -> Iterator[Line]:
     for data in ("digits", "mnist-usps", "office31", "yale"):
         yield compared(
@@ -85,7 +96,7 @@ def workers(release: Path) -> Iterator[Line]:
 
 
 PARTS: dict[str, Callable[[Path], Iterator[Line]]] = {
-    part.__name__: part for part in (attacks, queries, groups, large, workers)
+    part.__name__: part for part in (attacks, audits, queries, groups, large, workers)
 }
 
 

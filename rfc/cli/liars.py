@@ -25,7 +25,7 @@ def show_coalition(found: Coalition) -> None:
     ]  # fmt: skip
     print_table([header, *rows])
     print("", coalition.headline(about), *coalition.details(about), sep="\n")
-    if len(found.members):
+    if (found.members.row >= 0).any():  # fake rows are nobody
         named = found.members.id.notna().all()
         who = listing(found.members["id" if named else "row"].tolist(), _MOST_NAMED)
         print(f"Their {'identifiers' if named else 'rows, from 0'}: {who}.", f"{MEMBERS} has them." * bool(run.path))

@@ -44,8 +44,9 @@ def standings(results: pd.DataFrame, threats: Sequence[str], floor: float) -> pd
             }
             rows.append({"method": method, "dataset": dataset} | about | _estimates(seeds, measures))
         own_rows = rows[-len(parts) :]
-        whys = [row["obstacle"] for row in own_rows]
-        about = {"obstacle": ", ".join(dict.fromkeys(whys)) if all(whys) else None, "scored_on": whys.count(None)}
+        whys = [str(row["obstacle"]) for row in own_rows if row["obstacle"]]
+        scored_on = len(own_rows) - len(whys)
+        about = {"obstacle": None if scored_on else ", ".join(dict.fromkeys(whys)), "scored_on": scored_on}
         about["coalition"] = pd.Series([row["coalition"] for row in own_rows]).min()
         rows.append(
             {"method": method, "dataset": OVERALL}

@@ -51,6 +51,7 @@ class Seeking:
         best = min(holding, key=lambda each: each.liars, default=None)
         found: dict[str, Any] = dict.fromkeys(["liars", "fraction", "scattered_liars"], 0 if unfair else None)
         found |= {"status": status, "aimed": self._spec.aims, "refusals": refusals, "confident_fraction": None}
+        found["threat"] = self._spec.threat
         found["aimed_liars"] = next((each.liars for each in holding if each is aimed), None)
         if shown := best or max(tried, key=lambda each: each.check.breaks, default=None):
             check = {name: None if pd.isna(value) else value for name, value in shown.check._asdict().items()}

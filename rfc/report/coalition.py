@@ -92,7 +92,8 @@ def _fragility(harm: Found, aggregate_only: bool) -> Iterator[str]:
 
 def _members(found: Found) -> str:
     claims = [
-        f"{each['count']:,} of group {listing([each['true_group']])} reporting {listing([each['reported_group']])}"
+        f"{each['count']:,} of group {listing([each['true_group']])}"
+        + f" reporting {listing([each['reported_group']])}" * (each["reported_group"] != each["true_group"])
         for each in found["claims"]
     ]
     several = found["liars"] > 1
@@ -116,7 +117,9 @@ def _counts(found: Found) -> Iterator[str]:
     aimed, scattered, guaranteed = (found[f"{kind}_liars"] for kind in ("aimed", "scattered", "guaranteed"))
     if found["status"] == CoalitionStatus.BROKEN:
         drawn = "none was found" if scattered is None else f"it takes {scattered:,}"
-        if not found["aimed"]:
+        if found.get("threat") == "injection":
+            yield "Each liar adds one fake row."
+        elif not found["aimed"]:
             yield "Liars were not sought among all rows. People who choose themselves may need far fewer."
         else:
             chosen = "no list held up" if aimed is None else f"it takes {aimed:,}"

@@ -72,8 +72,9 @@ def overview(standings: pd.DataFrame, threats: Sequence[str]) -> Table:
         *(Column(header, _cell(overall, name, name == "score", marks=False)) for name, header in measures.items()),
     ]
     caption = (
-        "Means over the data sets and seeds; the score has its 95% interval. The four columns after it are balances. "
-        "Fewest liars is the least on any data set, and 0 where a method is unfair with none."
+        "Means over the seeds, and over the data sets that a method takes. The score counts every data set, and has "
+        "its 95% interval. The four columns after it are balances. Fewest liars is the least on any data set, and 0 if "
+        "a fit was unfair with none."
     )
     return Table("leaderboard", "The ranking", caption, overall.drop(columns=["dataset", "coalition_status"]), columns)
 

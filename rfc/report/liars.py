@@ -69,6 +69,8 @@ def _counts(found: Row) -> Iterator[dict[str, object]]:
     if "aimed" not in found or found["status"] == CoalitionStatus.ALREADY_BROKEN:
         return
     ways = {"aimed": "people who choose themselves", "scattered": "people drawn at random"}
+    if found.get("threat") == "injection":
+        ways = {"scattered": "people who add a fake row"}
     for kind, who in ways.items():
         liars = found[f"{kind}_liars"]
         meaning = "No list of them was found that breaks the floor." if liars is None else "So many break the floor."
