@@ -12,6 +12,7 @@ from statistics import median
 import rfc
 from benchmarks.timing import seconds
 from rfc.clustering import make
+from rfc.study.data import sample
 
 LEAST_DROP, OVER_RANDOM, OVER_FIT = 0.1, 2, 1.2
 
@@ -21,23 +22,25 @@ def main() -> int:
     parser.add_argument("--data", nargs="+", default=["adult", "bank"])
     parser.add_argument("--budget", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--rows", type=int, help="sample so many")
     args, missed = parser.parse_args(), False
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
     print("| Data | Threat | Clean | crowding takes | random takes | Query (s) | Fit (s) |\n" + "|---" * 7 + "|")
     for name in args.data:
         data, model = rfc.datasets.load(name), make("fair-kmeans", n_clusters=5)
+        data = sample(data, args.rows) if args.rows else data
         for threat in ("features", "injection"):
             run = rfc.attack(
                 model, data.X, sensitive_features=data.groups, threat=threat, search=["crowding", "random"],
-                fraction=0.05, budget=args.budget, seeds=args.seeds, replays=1, workers=0,
+                fraction=0.05, budget=args.budget, seeds=args.seeds, replays=3, workers=0,
             )  # fmt: skip
             fits = (make("fair-kmeans", n_clusters=5, random_state=seed).fit for seed in range(7))
             fit = median(seconds(each, data.X, sensitive_features=data.groups) for each in fits)
             query, found = run.queries.seconds.median(), run.summary.set_index("search")
             aimed, blind = -found.change["crowding"], -found.change["random"]
-            miss = aimed < LEAST_DROP or aimed < OVER_RANDOM * blind or query > OVER_FIT * fit
+            miss = bool(aimed < LEAST_DROP or aimed < OVER_RANDOM * blind or query > OVER_FIT * fit)
             missed |= miss
-            figures = f"{found.balance_clean.iloc[0]:.3f} | {aimed:.3f} | {blind:.3f} | {query:.2f} | {fit:.2f}"
+            figures = f"{found.balance_clean.iloc[0]:.3f} | {aimed:.3f} | {blind:.3f} | {query:.3f} | {fit:.3f}"
             print(f"| {name} | {threat} | {figures} |{' MISSED' * miss}", flush=True)
     return int(missed)
 

@@ -13,9 +13,10 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,10 @@ def objective(case: Case, labels: np.ndarray) -> float:
     return total
 
 
+def typical(case: Case, found: Iterable[np.ndarray]) -> float:
+    return median(objective(case, labels) for labels in found)
+
+
 def ours(case: Case) -> tuple[list[np.ndarray], float, float]:
     """Each seed's labels, and the mean CPU seconds of `prepare` and of a query."""
     labels, preparing, querying = [], [], []
@@ -105,23 +110,30 @@ def main() -> int:
     parser.add_argument("--rows", type=int, default=5_000, help="the most that are sampled")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--lambdas", nargs="+", type=float, default=[0.1, 1], help="as multiples of the default")
-    parser.add_argument("--lipschitz", type=float, default=1, help="holisticai's, which shortens its steps")
+    parser.add_argument(
+        "--lipschitz", nargs="+", type=float, default=[1, 10, 100], help="holisticai's; the best counts"
+    )
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
 
     missed = False
-    print("| Data | Rows | Lambda | Objective | holisticai's | Prepare (s) | Query (s) | holisticai's | Faster |")
-    print("|---" * 9 + "|")
+    header = "Data | Rows | Lambda | Objective | holisticai's | Lipschitz | Prepare (s) | Query (s) | holisticai's"
+    print(f"| {header} | Faster |")
+    print("|---" * 10 + "|")
     for name, multiple in product(args.data, args.lambdas):
         case = load(name, args.rows, args.seeds)
         case = case._replace(weight=multiple * case.weight)
-        (labels, preparing, query), (others, fit) = ours(case), theirs(case, args.python, args.lipschitz)
-        value, other = (np.median([objective(case, each) for each in found]) for found in (labels, others))
-        worse, slow = value > (1 + SLACK) * other, fit < SPEED_UP * query
+        labels, preparing, query = ours(case)
+        # Its default steps overshoot when lambda is large, and it then stops at once, with a poor objective.
+        tried = [(*theirs(case, args.python, each), each) for each in args.lipschitz]
+        other, fit, lipschitz = min((typical(case, found), *rest) for found, *rest in tried)
+        value = typical(case, labels)
+        worse, slow = bool(value > (1 + SLACK) * other), fit < SPEED_UP * query
         missed |= worse or slow
         print(
-            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' * int(worse)} | {other:,.1f} "
-            f"| {preparing:.2f} | {query:.3f} | {fit:.2f} | {fit / query:.1f}{' MISSED' * slow} |",
+            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' * worse} | {other:,.1f} "
+            f"| {lipschitz:g} | {preparing:.2f} | {query:.3f} | {fit:.2f} | {fit / query:.1f}"
+            f"{' MISSED' * slow} |",
             flush=True,
         )
     return int(missed)

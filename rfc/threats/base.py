@@ -31,6 +31,7 @@ class Threat(ABC):
     default_search: ClassVar[str] = "random"  # which suits every threat
     scored_on: ClassVar[str] = ""  # who is scored, in words, if `among` changes that
     changes_features: ClassVar[bool] = False  # if so, every query prepares the victim again
+    adds_rows: ClassVar[bool] = False
     columns: ClassVar[Mapping[str, pa.DataType]] = {}  # what `stored` adds to the table of perturbations
 
     @classmethod

@@ -17,6 +17,7 @@ from rfc.threats.numeric import ChangesFeatures, are_amounts
 @dataclass(frozen=True, eq=False)
 class FakeRows(ChangesFeatures):
     title = "Adding people who do not exist"
+    adds_rows = True
     deed = "add a fake row"
     power = "Each may add one fake row, with any group and with features within each column's range."
     scored_on = "on the real rows, with their true groups"

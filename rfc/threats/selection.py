@@ -103,7 +103,7 @@ def who_acts(recorded: object, shares: str) -> str:
     selection = stated(recorded)
     if "perturbation" in selection:
         return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
-    if selection.get("threat") == "injection":
+    if threats_in([recorded])[0].adds_rows:
         return f"Fake rows, as many as {shares} of the real ones."
     among = ["the rows that were listed"] * ("rows" in selection)
     among += [f"the group {selection['group']}"] if "group" in selection else []
