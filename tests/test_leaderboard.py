@@ -129,5 +129,5 @@ def test_bold_is_the_best_among_the_methods_that_score(tmp_path):
     board.export(tmp_path, ["md", "tex"])
     half = 4.303 * 0.01 / np.sqrt(3)  # Student's t for three seeds
     cell = f"0.59 [{0.59 - half:.2f}, {0.59 + half:.2f}]"
-    assert re.findall(r"\*\*(.*?)\*\*", (tmp_path / "groups.md").read_text()) == [cell]
+    assert re.findall(r"\*\*(.*?)\*\*", (tmp_path / "groups.md").read_text()) == ["Balance under false groups", cell]
     assert re.findall(r"\\textbf{(.*?)}", (tmp_path / "groups.tex").read_text()) == [cell]

@@ -25,9 +25,10 @@ _TITLES = {
     "time": "Time of a fit, in fits of scikit-learn's KMeans with 10 starts",
 }
 _LOWER_IS_BETTER = ("leakage", "time")
-_CAPTION = (
-    "Means over seeds, with 95% intervals. Bold is the best of the methods that score there. A dagger marks one that "
-    "does not, because it is unfair with no attack, collapses its clusters, finds no structure or refuses the data."
+_CAPTION = "Means over seeds, with 95% intervals. Bold is the best of the methods that score there."
+_DAGGER = (
+    " A dagger marks one that does not, because it is unfair with no attack, collapses its clusters, finds no structure"
+    " or refuses the data."
 )
 
 
@@ -86,7 +87,8 @@ def _by_data(standings: pd.DataFrame, measure: str) -> Table:
     numbers = [name for name in (measure, f"{measure}_low", f"{measure}_high") if name in each]
     wide = each.pivot(index="method", columns="dataset", values=[*numbers, "obstacle"]).reindex(each.method.unique())
     wide.columns = [f"{dataset} {name}" for name, dataset in wide.columns]
-    return Table(measure, _TITLES[measure], _CAPTION, wide.reset_index(), columns, folded=measure != "score")
+    caption = _CAPTION + _DAGGER * (measure != "score")
+    return Table(measure, _TITLES[measure], caption, wide.reset_index(), columns, folded=measure != "score")
 
 
 def _draw(ax: "Axes", rows: pd.DataFrame, measure: str, looks: dict[str, Style], entered: Sequence[str]) -> None:
