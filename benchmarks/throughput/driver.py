@@ -38,6 +38,7 @@ from rfc.search import Problem
 
 QUERY_SECONDS = 0.02  # that a worker sleeps for each refit
 MANY_TRIALS = 10_000
+WORKERS = 40  # each takes 0.2 GB
 _BEFORE = """
 import json
 from benchmarks.throughput.driver import *
@@ -164,7 +165,7 @@ def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
     yield Record("driver_peak_gb", peaks.driver, trials=n_trials)
 
 
-def measure(workers: int = 100, scale: float = 1) -> Iterator[Record]:
+def measure(workers: int = WORKERS, scale: float = 1) -> Iterator[Record]:
     results = _recorded(data := rfc.datasets.load("digits"))
     host: Callable[[], Any] = partial(dict, {kind: pickle.dumps(each) for kind, each in results.items()})
     with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:

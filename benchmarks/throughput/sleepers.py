@@ -1,4 +1,4 @@
-"""Workers that sleep in place of clustering. They import little, so that a hundred fit on a small machine."""
+"""Workers that sleep in place of clustering. They import little, so that dozens fit on a small machine."""
 
 import time
 from collections.abc import Hashable, Mapping
