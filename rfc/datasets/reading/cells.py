@@ -35,8 +35,9 @@ def split_cells(content: bytes, delimiter: str, width: int) -> list[Text]:
 
 def _unindented(content: bytes, delimiter: str) -> bytes:
     """Without the spaces before a cell, which would hide its opening quote, or count as cells themselves."""
-    whole, start = pa.array([content], pa.large_binary()), rf"(^|[\x{ord(delimiter):02x}\r\n])"
-    if not pc.match_substring_regex(whole, f"{start} ")[0].as_py():
+    ends, start = pa.py_buffer(np.array([0, len(content)], np.int64)), rf"(^|[\x{ord(delimiter):02x}\r\n])"
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(content)])  # with no copy
+    if b" " not in content or not pc.match_substring_regex(whole, f"{start} ")[0].as_py():
         return content
     return pc.replace_substring_regex(whole, f"{start}(?: +({_QUOTED})?|({_QUOTED}))", r"\1\2\3")[0].as_py()
 
