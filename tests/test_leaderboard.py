@@ -105,6 +105,15 @@ def test_a_method_that_raises_does_not_score(small, run):
     status, out, err = run("leaderboard", "--clusterer", "entry:broken")
     assert status == 1, err
     assert re.search(r"broken .* failed", out)
+    assert "failed: entry:broken on demo: ZeroDivisionError" in err
+
+
+def test_more_clusters_than_were_asked_for_do_not_score(small):
+    def finer(X, groups, seed, n_clusters):
+        return rfc.clustering.make("sfd", n_clusters=2 * n_clusters).fit_predict(X, sensitive_features=groups)
+
+    own = rfc.leaderboard.run(finer, workers=0).standings.query("method == 'finer'")
+    assert (set(own.obstacle), set(own.score)) == ({"extra clusters"}, {0})
 
 
 def test_other_data_under_the_same_name_is_refused():

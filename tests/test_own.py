@@ -20,6 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 import rfc
 from rfc.clustering import make
 from rfc.search import Search
+from rfc.victims import own
 from tests.samples import blobs, people
 
 X, CODES, Y = blobs()
@@ -86,6 +87,28 @@ def test_a_subclass_that_changes_fit_is_audited_as_it_fits():
             return super().fit_predict(X, sensitive_features=GROUPS)
 
     assert attack(Deaf(3)).summary.change[0] == 0 > attack().summary.change[0]
+
+
+@pytest.mark.parametrize(
+    ("signature", "seeded"),
+    [
+        ("seed, n_clusters=2", True),
+        ("s, n_clusters=2", True),
+        ("n_clusters, seed", True),
+        ("n_clusters=2, random_state=None", True),
+        ("weight=1, n_clusters=2, *, seed", True),
+        ("n_clusters=2", False),
+    ],
+)
+def test_a_functions_seed_never_lands_in_another_parameter(signature, seeded):
+    calls, names = [], {}
+    exec(f"def mine(X, groups, {signature}): calls.append(locals()); return groups", {"calls": calls}, names)
+    assert own.settable(names["mine"]).keys() == {"n_clusters", *["weight"] * ("weight" in signature)}
+    model = own.adopt(own.configure(names["mine"], {"n_clusters": 3})).set_params(random_state=7)
+    model.fit(np.eye(4), sensitive_features=[0, 1, 0, 1])
+    (got,) = calls
+    assert (got["n_clusters"], got.get("weight", 1)) == (3, 1)
+    assert [got[name] for name in ("s", "seed", "random_state") if name in got] == [7] * seeded
 
 
 def test_the_global_generator_is_seeded_and_put_back():

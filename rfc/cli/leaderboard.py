@@ -1,5 +1,6 @@
 """rfc leaderboard"""
 
+import sys
 from typing import Annotated
 
 import rfc
@@ -35,9 +36,9 @@ def leaderboard(
     print(f"\nThe page is in {page}, with the exports beside it." if page else "\n--out DIR writes tables and figures.")
     own = board.results[board.results.method.isin(board.entered)]
     if failed := int(own.drop_duplicates(["method", "dataset"]).failed.sum()):
-        print(
-            f"{failed:,} of your trials failed, and count as balance 0. With --out, each run folder has their errors."
-        )
+        print(f"{failed:,} of your trials failed, and count as balance 0.")
+        for each in own[own.failed > 0].drop_duplicates("method").to_dict("records"):
+            print(f"failed: {each['method']} on {each['dataset']}: {each['error']}", file=sys.stderr)
     fields = {"version": board.form.version, "form": board.form.name, "entered": board.entered, "report": page}
     return Reply(
         lambda: fields | {"standings": board.standings, "failed_trials": failed},

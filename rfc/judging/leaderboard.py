@@ -17,6 +17,8 @@ def obstacle(seeds: pd.DataFrame, floor: float) -> str | None:
     means = seeds.mean(numeric_only=True)
     if seeds.refused.any() or np.isnan(means.clean):
         return "refused" if seeds.refused.any() else "failed"
+    if means.clusters > means.k:  # more clusters would explain more
+        return "extra clusters"
     if means.clusters < _LEAST_CLUSTERS * means.k or means.largest > _DOMINANT_SHARE:
         return "collapsed"
     return "no structure" if means.quality < _LEAST_QUALITY else "unfair" if means.clean < floor else None

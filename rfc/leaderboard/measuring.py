@@ -41,11 +41,13 @@ def measure(
     unit, reference = _plain_kmeans(data.X, k)
     # A query that changes the features is a whole fit.
     fits = runs["features"].queries.groupby("seed").seconds.median()
+    trials = pd.concat([run.trials for run in [*runs.values(), coalition.run]])
+    errors = trials.error[trials.status == TrialStatus.FAILED]
     return found.assign(
         **_clean(runs["groups"], data.X, reference), **{threat: _attacked(run) for threat, run in runs.items()},
         coalition=np.nan if coalition.liars is None else coalition.liars, coalition_status=coalition.status.value,
         leakage=leakage.trials.set_index("seed").balanced_gain, time=fits / unit,
-        failed=sum(int((run.trials.status == TrialStatus.FAILED).sum()) for run in [*runs.values(), coalition.run]),
+        failed=len(errors), **({"error": errors.iloc[0]} if len(errors) else {}),
     ).reset_index()  # fmt: skip
 
 

@@ -27,8 +27,8 @@ _TITLES = {
 _LOWER_IS_BETTER = ("leakage", "time")
 _CAPTION = "Means over seeds, with 95% intervals. Bold is the best of the methods that score there."
 _DAGGER = (
-    " A dagger marks one that does not, because it is unfair with no attack, collapses its clusters, finds no structure"
-    " or refuses the data."
+    " A dagger marks one that does not, because it is unfair with no attack, makes too few or too many clusters, finds"
+    " no structure or refuses the data."
 )
 
 

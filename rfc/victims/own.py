@@ -26,6 +26,7 @@ from rfc.spec.values import Positive, checked
 from rfc.victims.base import Victim
 
 _SEED_NAMES = ("random_state", "seed")
+_COUNT_NAMES = ("n_clusters", "num_clusters", "k")
 _FORMS = "an estimator with fit_predict(X, sensitive_features=...), or a function (X, groups, seed) -> labels"
 
 
@@ -40,7 +41,7 @@ def adopt(model: Any, label: str | None = None) -> Clusterer:
     if hasattr(model, "fit_predict"):
         usable = bool(_group_keywords(model))
     else:
-        usable = callable(model) and _accepts(model, "X", "groups", "seed")
+        usable = callable(model) and _takes_a_query(model)
     if not usable:
         raise InputError(
             f"{label or model!r} is not a clusterer; give {_FORMS}, or use rfc.clustering.make(name, n_clusters=k)"
@@ -55,9 +56,12 @@ def settable(target: Any) -> dict[str, bool]:
             target.get_params() if hasattr(target, "get_params") else getattr(target, "__dict__", ()), False
         )
     listed = list(inspect.signature(target).parameters.values()) if callable(target) else []
+    if callable(target) and not inspect.isclass(target):
+        by_place, by_name = _seed_arguments(target, 0)
+        listed = [each for each in listed[2 + len(by_place) :] if each.name not in by_name]
     return {
         each.name: each.default is each.empty
-        for each in listed[0 if inspect.isclass(target) else 3 :]
+        for each in listed
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     }
 
@@ -145,7 +149,8 @@ class OwnClusterer(Clusterer):
     def _seed(self, X: MatrixLike, seed: int) -> Query:
         model, answer = self.user_object.content, partial(self._answer, checks.aligned(X=X), seed)
         if not hasattr(model, "fit_predict"):
-            return partial(answer, lambda groups: model(deepcopy(X), groups, seed))
+            by_place, by_name = _seed_arguments(model, seed)
+            return partial(answer, lambda groups: model(deepcopy(X), groups, *by_place, **by_name))
         if _prepares(model):
             with self._guarded(seed, "prepare"):
                 prepared: Prepared = _seeded(model, seed).prepare(deepcopy(X))
@@ -220,6 +225,21 @@ def _seeded(model: Any, seed: int) -> Any:
             if name in getattr(part, "__dict__", ()):
                 setattr(part, name, seed)
     return model
+
+
+def _seed_arguments(function: Callable[..., Any], seed: int) -> tuple[list[int], dict[str, int]]:
+    """The seed is a function's third argument, unless the names show that this one is something else."""
+    third, *later = list(inspect.signature(function).parameters)[2:] or [""]
+    if third in _SEED_NAMES:
+        return [seed], {}
+    if named := [name for name in later if name in _SEED_NAMES]:
+        return [], {named[0]: seed}
+    return ([], {}) if third in _COUNT_NAMES else ([seed], {})
+
+
+def _takes_a_query(function: Callable[..., Any]) -> bool:
+    by_place, by_name = _seed_arguments(function, 0)
+    return _accepts(function, "X", "groups", *by_place, **by_name)
 
 
 def _accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
