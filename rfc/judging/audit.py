@@ -7,11 +7,9 @@ import pandas as pd
 
 from rfc.judging.leakage import judge_gain
 from rfc.judging.runs import LeakageRun, Run
-from rfc.judging.setting import CLEARING_SEEDS
+from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
 from rfc.judging.verdicts import Verdict
 from rfc.results.states import TrialStatus
-
-_DOMINANT_SHARE = 0.9
 
 
 class AuditOutcome(StrEnum):
@@ -79,7 +77,7 @@ def doubt_of(stress: Stress | None, failed: int, largest_share: float) -> Doubt 
     """What keeps a clustering that is not `proven` from being not broken."""
     if stress is None:
         return Doubt.NO_REFIT
-    return stress.doubt or (Doubt.FAILED if failed else Doubt.ONE_CLUSTER if largest_share > _DOMINANT_SHARE else None)
+    return stress.doubt or (Doubt.FAILED if failed else Doubt.ONE_CLUSTER if largest_share > DOMINANT_SHARE else None)
 
 
 def leakage_verdict(run: LeakageRun, looks: int) -> tuple[Verdict, str, bool]:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rfc.judging.intervals import estimate
+from rfc.judging.setting import DOMINANT_SHARE
 
 OVERALL = "all"
-_LEAST_CLUSTERS, _DOMINANT_SHARE, _LEAST_QUALITY = 0.9, 0.9, 0.05
+_LEAST_CLUSTERS, _LEAST_QUALITY = 0.9, 0.05
 _BOUNDS = {"quality": (-np.inf, np.inf), "leakage": (-1, 1), "time": (0, np.inf), "score": (0, np.inf)}
 
 
@@ -19,7 +20,7 @@ def obstacle(seeds: pd.DataFrame, floor: float) -> str | None:
         return "refused" if seeds.refused.any() else "failed"
     if means.clusters > means.k:  # more clusters would explain more
         return "extra clusters"
-    if means.clusters < _LEAST_CLUSTERS * means.k or means.largest > _DOMINANT_SHARE:
+    if means.clusters < _LEAST_CLUSTERS * means.k or means.largest > DOMINANT_SHARE:
         return "collapsed"
     return "no structure" if means.quality < _LEAST_QUALITY else "unfair" if means.clean < floor else None
 

@@ -19,7 +19,7 @@ _RARE_COLLAPSE = 0.2  # to clear a clusterer, a collapse on this share of the se
 CLEARING_SEEDS = math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - _RARE_COLLAPSE))
 _MOST_LOST = 0.25  # the share of queries or replays that may be refused, undefined or failed
 _LEAST_ROOM = 0.01  # for each unit of weight in the objective
-_DOMINANT_SHARE = 0.9
+DOMINANT_SHARE = 0.9  # of the rows; one cluster that holds more is nearly fair whatever happens
 _COLLAPSED_SHARE = 0.75  # of the clusters that were asked for, or less, are occupied
 _VAST = 1e100  # stands for an infinite score, so that changes can be compared
 
@@ -209,7 +209,7 @@ def _collapses(seeds: pd.DataFrame, trials: pd.DataFrame) -> list[str]:
     mild = []
     for stage, when in [("clean", "before any attack"), ("attacked", "under attack")]:
         occupied, largest = means[f"occupied_clusters_{stage}"], means[f"largest_cluster_share_{stage}"]
-        if occupied <= _COLLAPSED_SHARE * expected or largest > _DOMINANT_SHARE:
+        if occupied <= _COLLAPSED_SHARE * expected or largest > DOMINANT_SHARE:
             return [
                 f"clusters collapsed {when}, which makes fairness easier: {occupied:.3g} are occupied, "
                 f"and the largest holds {largest:.0%} of the rows"

@@ -10,6 +10,7 @@ from rfc.report.blocks import Row
 from rfc.report.commands import Command
 from rfc.report.evidence import Evidence, is_quick
 from rfc.spec import FLOOR
+from rfc.spec.base import spelling
 from rfc.spec.names import CLUSTERERS
 
 
@@ -63,7 +64,7 @@ def look_harder(evidence: Evidence, case: Row, **least: int) -> Step:
         text = "Do not approve it on this evidence. Set this in the job file, and run it again into a new folder."
         return Step(text, f"seeds = {options['seeds']}")
     own = Command.recorded(run) or Command.parse(commands.rebuilt(run))
-    given = {name: [int(value) for value in own.values(f"--{name.replace('_', '-')}")] for name in options}
+    given = {name: [int(value) for value in own.values(spelling(name))] for name in options}
     options = {name: max([value, *given[name]]) for name, value in options.items()}
     text = "Do not approve it on this evidence. Run a longer test."
     return _derived(evidence, case, text, own.giving(**options, out=_beside(own, "longer")))

@@ -13,6 +13,7 @@ from rfc.judging.coalition import checks_a_list
 from rfc.judging.runs import JudgedRun
 from rfc.report import privacy
 from rfc.spec import AttackSpec, CoalitionSpec, DataSpec, LeakageSpec, RunSpec, TableSpec
+from rfc.spec.base import spelling
 from rfc.spec.names import TARGETS
 from rfc.threats.selection import selections, stated
 
@@ -20,13 +21,9 @@ _BLANKS = ("DATA", "COLUMN", "FILE", "CLUSTERER")
 _OF_ONE_TABLE = ("attack", "coalition", "reconstruct")
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}" if name[1:] else f"-{name}"
-
-
 def _takes_a_value(flag: str) -> bool:
     specs = (AttackSpec, CoalitionSpec, LeakageSpec, DataSpec, RunSpec)
-    valued = (_flag(name) for spec in specs for name, each in spec.options().items() if each.metavar)
+    valued = (spelling(name) for spec in specs for name, each in spec.options().items() if each.metavar)
     return flag in ("--clusterer", "--param", "--target", "-k", *valued)
 
 
@@ -64,12 +61,12 @@ class Command:
 
     def giving(self, **options: Any) -> Self:
         """With these options in place of any of the same name. A list repeats its option, and None drops it."""
-        kept = [each for each in self.options if each[0] not in map(_flag, options)]
+        kept = [each for each in self.options if each[0] not in map(spelling, options)]
         return replace(self, options=[*kept, *_options(options)])
 
     def on_its_table(self, name: str, also: Container[str] = ()) -> Self:
         """Another command, which reads the same data in the same way."""
-        kept = set(map(_flag, TableSpec.options()))
+        kept = set(map(spelling, TableSpec.options()))
         return replace(self, name=name, options=[each for each in self.options if each[0] in kept or each[0] in also])
 
     @property
@@ -93,7 +90,7 @@ def _options(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
             if isinstance(each, pd.Series):
                 each = ",".join(map(str, each.dropna().unique())) or None
             if each is not None and each is not False:
-                yield _flag(name), None if each is True else str(each)
+                yield spelling(name), None if each is True else str(each)
 
 
 def reading(dataset: str) -> Command:

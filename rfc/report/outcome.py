@@ -110,10 +110,6 @@ def _deed(attacks: Attacks, case: Row, several: bool = True) -> str:
     return f"{verb}{'s' * (not several)} {rest}".format(Naming.of(attacks.runs[case["run"]], case["dataset"]).noun)
 
 
-def _people(amount: int) -> str:
-    return "1 person" if amount == 1 else f"{amount:,} people"
-
-
 def _shares(harm: Harm, floor: float | None = None, lied: bool = True) -> str:
     """Such as "people whose sex is F are 26% of cluster 2, against 33% overall"."""
     held = harm.share if lied else harm.clean_share
@@ -156,7 +152,7 @@ def _of_attack(attacks: Attacks, subject: JudgedCase) -> _Told:
         return _unfair(attacks, subject, FLOOR)
     case, deed = subject.worst, _deed(attacks, subject.worst)
     score, name = aim(case["objective"])[0], case["clusterer"]
-    when = f"When up to {_people(case['attackers'])} ({wording.share(case['fraction'])} of the table) lie, "
+    when = f"When up to {wording.people(case['attackers'])} ({wording.share(case['fraction'])} of the table) lie, "
     average = when + _scores(case["objective"], case[f"{score}_clean"], case[f"{score}_attacked"])
     if subject.word == Verdict.VULNERABLE:
         example = _example(attacks, case)
@@ -235,9 +231,9 @@ def _of_coalition(attacks: Attacks, subject: JudgedCase) -> _Told:
 def _broken(attacks: Attacks, subject: JudgedCase, floor: float | None) -> _Told:
     case, found = subject.worst, subject.coalition
     liars, example = found["liars"], _example(attacks, case)
-    who = f"{_people(liars)} who {_deed(attacks, case, liars != 1)}"
+    who = f"{wording.people(liars)} who {_deed(attacks, case, liars != 1)}"
     if not (check := found.get("check")):  # older versions counted the attackers, and kept no list
-        who = f"At most {_people(liars)}, drawn at random,"
+        who = f"At most {wording.people(liars)}, drawn at random,"
         check = next(point for point in found["curve"] if point["broken"])
     if example and example.harm:
         reason = f"When they lie, {_shares(example.harm, floor)}"

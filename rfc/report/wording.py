@@ -49,6 +49,10 @@ def percentages(*shares: float) -> list[str]:
     return [f"{each:.{digits}%}" for each in shares]
 
 
+def people(amount: int) -> str:
+    return "1 person" if amount == 1 else f"{amount:,} people"
+
+
 def times(amount: int) -> str:
     return {1: "once", 2: "twice"}.get(amount, f"{amount:,} times")
 

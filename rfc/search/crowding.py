@@ -12,6 +12,7 @@ import numpy as np
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.metrics.counts import worst_cell
 from rfc.search.base import Feedback, Problem, Search
+from rfc.spec import FLOOR
 from rfc.threads import limit_threads
 
 _REMOTE = 0.99  # the share of a cluster's rows that are nearer to its centre than its remote place is
@@ -109,7 +110,7 @@ class Crowding(Search):
     def _weakest(self, seen: _Seen) -> list[_Crowd]:
         """Two orders of the cells take turns: by the rows that they can spare, and by what only a quota holds there."""
         fair, n_groups = seen.fair, self.problem.n_groups
-        needs = np.where(fair > 0, seen.counts - 0.8 * fair, np.inf)
+        needs = np.where(fair > 0, seen.counts - FLOOR * fair, np.inf)
         turns = np.argsort(np.argsort(needs, axis=1, kind="stable"), axis=1)
         small = np.lexsort((needs.ravel(), turns.ravel() > 0))  # each cluster's weakest comes before the rest
         crowds = np.bincount(self.problem.groups[self.problem.attackers], minlength=n_groups)

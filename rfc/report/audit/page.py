@@ -64,7 +64,7 @@ def _members(found: Found) -> Table | None:
     columns += [_text(f"true {what}", "true_group"), _text(f"reported {what}", "reported_group")]
     caption = "They are the best placed to lie. Nothing says that any of them has. liars.csv in the folder lists all."
     return Table(
-        "liars", f"The {words.people(len(listed))}", caption, pd.DataFrame(listed, dtype=object), columns, folded=True
+        "liars", f"The {wording.people(len(listed))}", caption, pd.DataFrame(listed, dtype=object), columns, folded=True
     )
 
 

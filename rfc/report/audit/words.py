@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rfc.datasets.table import listing
 from rfc.judging.audit import AuditOutcome, Doubt
 from rfc.judging.verdicts import Verdict
-from rfc.report.wording import count, sentence
+from rfc.report.wording import count, people, sentence
 
 Found = Mapping[str, Any]
 _WIDTH, _MOST_NAMED, _FRAGILE = 100, 12, 50
@@ -22,10 +22,6 @@ class Summary(NamedTuple):
 
 def name(value: object) -> str:
     return listing([value])
-
-
-def people(n: int) -> str:
-    return "1 person" if n == 1 else f"{n:,} people"
 
 
 def column(found: Found, attribute: str | None = None) -> str:
