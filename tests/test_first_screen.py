@@ -15,7 +15,7 @@ import rfc
 from rfc import checks
 from rfc.cli import main
 from rfc.datasets.population import Population
-from rfc.report import build, drawing, wording
+from rfc.report import advice, build, drawing, wording
 from rfc.report.blocks import Conclusion
 from rfc.report.commands import Command
 from rfc.report.naming import Naming
@@ -153,6 +153,14 @@ def test_the_other_next_steps_run_as_they_are_printed(attacked, run):
     found = carry_out(f"{seek.removeprefix('rfc ')} --seeds 1 --budget 1 --max-fraction 0.01 --out sought")
     assert set(found.trials.clusterer) == {"own:frail"}
     assert first_screen(found).verdict == found.metadata["coalition"]["status"]
+
+
+def test_the_next_step_keeps_the_threats_limits_and_a_named_clusterer():
+    threat = "--threat features --radius 0.3 --changeable age"
+    named = carry_out(f"attack {QUICK} --clusterer A=own:steady,B=own:frail {threat} --out named")
+    attacks = build(named, only={"clusterer": "B"})._attacks
+    step = advice.seek_coalition(attacks, attacks.summary.iloc[0], "")
+    assert f"{threat} --clusterer B=own:frail" in step.command
 
 
 def test_a_coalition_has_one_count_and_its_own_list_and_picture(coalition, whole):

@@ -417,13 +417,16 @@ def test_the_first_format_and_its_rebuilt_command():
     assert report.sections[-1].blocks[-1].text.startswith("rfc attack DATA --group COLUMN --clusterer fair-kmeans")
 
 
-@pytest.mark.parametrize("kind", ["attack", "coalition", "reconstruct"])
-def test_a_rebuilt_command_reproduces_its_run(kind, npz, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "threat"), [("attack", None), ("attack", "features"), ("coalition", None), ("reconstruct", None)]
+)
+def test_a_rebuilt_command_reproduces_its_run(kind, threat, npz, tmp_path, monkeypatch):
     monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
     data, model = npz(X=X, s=CODES), make("kfc", n_clusters=4, delta=0.2)
     given = {"sensitive_features": CODES, "dataset": rfc.datasets.load(data), "seeds": 1, "workers": 0}
     if kind == "attack":
         options = {"objective": "2*balance+entropy", "fraction": 0.1, "pool": 0.3, "attacker_group": 1, "budget": 2}
+        options |= {"threat": threat, "radius": 0.3, "changeable": [1]} if threat else {}
         found = rfc.attack(model, X, **given, **options)
     elif kind == "coalition":
         options = {"floor": 0.01, "max_fraction": 0.01, "precision": 0.5, "choose_attackers": False, "budget": 1}

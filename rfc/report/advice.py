@@ -12,6 +12,7 @@ from rfc.report.evidence import Evidence, is_quick
 from rfc.spec import FLOOR
 from rfc.spec.base import spelling
 from rfc.spec.names import CLUSTERERS
+from rfc.victims.choosing import split_name
 
 
 class Step(NamedTuple):
@@ -72,7 +73,8 @@ def look_harder(evidence: Evidence, case: Row, **least: int) -> Step:
 
 def seek_coalition(evidence: Evidence, case: Row, text: str) -> Step:
     own = _own(evidence, case)
-    command = own.on_its_table("coalition", ["-k", "--threat", "--time-limit", "--workers", "--address"])
+    kept = ["-k", "--threat", "--radius", "--changeable", "--time-limit", "--workers", "--address"]
+    command = own.on_its_table("coalition", kept)
     return _derived(evidence, case, text, command.giving(**_model(evidence, case), out=_beside(own, "coalition")))
 
 
@@ -91,7 +93,7 @@ def _model(evidence: Evidence, case: Row) -> dict[str, Any]:
         owner, _, param = each.partition("=")[0].strip().rpartition(".")
         if owner == name or (not owner and param in params):
             kept.append(each)
-    return {"clusterer": name, "param": kept}
+    return {"clusterer": {split_name(each)[0]: each for each in names}.get(name, name), "param": kept}
 
 
 def price_a_guarantee(evidence: Evidence, case: Row, lead: str, floor: float = FLOOR) -> Step:

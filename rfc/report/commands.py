@@ -135,6 +135,8 @@ def _attack(trials: pd.DataFrame, metadata: dict[str, Any]) -> tuple[str, dict[s
         return "attack", options | {"perturbation": "FILE", "scored": who.get("scored")}
     options |= {
         "threat": who.get("threat"),
+        "radius": who.get("radius"),
+        "changeable": pd.Series(who.get("changeable", [])),
         "search": trials.search,
         "budget": trials.budget,
         "scored": who.get("scored"),
