@@ -139,7 +139,12 @@ class TestOnOneLocalRay:
         starts, tables, steps = [], Journal.tables, []
         monkeypatch.setattr(Journal, "tables", lambda self: starts.append(self) or tables(self))
         options = {"search": ["regions"], "budget": 30, "seeds": 3, "replays": 1}
-        model, out = make("kfc", n_clusters=3), tmp_path if kept else None
+        driver, out = os.getpid(), tmp_path if kept else None
+
+        def model(X, groups, seed):
+            time.sleep(0.15 * (os.getpid() != driver))  # so that a slow start cannot hide which worker has less to do
+            return (pd.Series(X[:, 0]).groupby(groups).rank(pct=True) > 0.5).to_numpy()
+
         run = self.attack(model, out=out, progress=lambda done, total: steps.append(done), **options)
         (used,) = run.metadata["usage"][0]["nodes"].values()
         assert len(starts) > 3  # the worker that had one trial took over one of the other two
