@@ -14,24 +14,16 @@ from benchmarks import literal_cfc as literal
 from benchmarks.timing import peak_gb, seconds
 from rfc.clustering import ConsensusFairClustering, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
-from rfc.clustering.cfc.training import Neighbours, Trainer
+from rfc.clustering.cfc.training import Trainer
 
 
-def epoch_times(device: torch.device, candidates: int) -> tuple[float, float]:
-    """Seconds for one candidate's epoch: ours on `device`, and the literal form on the CPU."""
+def epoch_times() -> tuple[float, float]:
+    """Seconds for an epoch on the CPU: ours, and the literal form's."""
     data, model = rfc.datasets.load("digits"), ConsensusFairClustering.for_dataset("digits")
     partitions = basic_partitions(data.X, 10, model.n_partitions, np.random.default_rng(0))
     J = make("sfd", n_clusters=10, random_state=0).fit_predict(data.X, sensitive_features=data.groups)
     X = torch.tensor(data.X, dtype=torch.float32)
-    neighbours = {0: Neighbours(Consensus.of(partitions, 10, model.order), device)}
-    ours = Trainer(
-        X.to(device),
-        neighbours,
-        np.tile(data.groups, (candidates, 1)),
-        np.tile(J, (candidates, 1)),
-        model,
-        [0] * candidates,
-    )
+    ours = Trainer(X, Consensus.of(partitions, 10, model.order), data.groups, J, model, 0)
 
     width, groups = model.width, torch.tensor(data.groups)
     nn = torch.nn
@@ -52,16 +44,14 @@ def epoch_times(device: torch.device, candidates: int) -> tuple[float, float]:
     def epochs() -> None:
         for _ in range(50):
             ours.step()
-        ours.network.centres.sum().item()  # waits for a GPU
+            ours.draw()
 
-    rounds = [(seconds(epochs) / 50 / candidates, seconds(literal_epoch)) for _ in range(7)]
+    rounds = [(seconds(epochs) / 50, seconds(literal_epoch)) for _ in range(7)]
     return median(each[0] for each in rounds), median(each[1] for each in rounds)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--candidates", type=int, default=1, help="trained in one pass")
     parser.add_argument("--rows", type=int, default=100_000)
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
@@ -69,13 +59,13 @@ def main() -> int:
 
     X, classes = make_blobs(args.rows, 10, centers=10, random_state=0)
     groups = np.random.default_rng(0).random(args.rows) < np.linspace(0.35, 0.65, 10)[classes]
-    model = make("cfc", n_clusters=10, device=args.device, random_state=0)
+    model = make("cfc", n_clusters=10, device="cpu", random_state=0)
     took, peak = seconds(model.fit, X, sensitive_features=groups), peak_gb()
     print(
         f"{args.rows:,} rows: {took:.0f} s for {vars(model)['n_epochs_']} epochs, {peak:.2f} GB (4), "
         f"NMI {rfc.metrics.nmi(classes, model.labels_):.3f}"
     )
-    ours, theirs = epoch_times(torch.device(args.device), args.candidates)
+    ours, theirs = epoch_times()
     print(f"an epoch on DIGITS: {1000 * ours:.1f} ms, literal {1000 * theirs:.0f} ms, ratio {theirs / ours:.0f} (50)")
     return int(peak >= 4 or theirs / ours < 50)
 

@@ -1,101 +1,90 @@
-"""Check and time CFC's CUDA path on DIGITS, with work that is sized for five minutes. Exits 1 if a check fails.
+"""CFC on a GPU beside the CPU: one fit, a stack of fits, and the scores that GPU actors give under placement groups.
 
-It runs `rfc run` on GPU actors under placement groups, compares the scores with the CPU's over the same seeds, and
-times full-length fits, stacked across seeds, beside the release's. `--device cpu` runs the same steps without a GPU.
+Exits 1 if a fit differs in a stack, or if the scores differ from the CPU's by more than chance.
 """
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import torch
 
 import rfc
-from benchmarks.release import COMMIT, HERE, released
 from rfc.clustering import make
 from rfc.clustering.base import cluster_together
+from rfc.clustering.cfc.params import CFCParams
+from rfc.datasets import Dataset
 
-SCORES, TOLERANCE = ("balance", "entropy", "nmi"), 0.05  # of a score, beyond three standard errors
-_JOB = """
-[[attack]]
-data = "digits"
-clusterer = "cfc"
-params = {{ device = "{device}", epochs = {epochs}, tol = 0 }}
-search = "racos"
-budget = 1
-replays = 0
-seeds = {seeds}
-"""
-_BEFORE = """
-import sys, time, rfc
-data = rfc.datasets.load("digits")
-params = data.settings("cfc") | {"device": sys.argv[1], "tol": 0, "random_state": 0}
-rfc.clustering.make("cfc", **params | {"epochs": 5}).fit(data.X, sensitive_features=data.groups)
-prepared = rfc.clustering.make("cfc", **params | {"epochs": int(sys.argv[2])}).prepare(data.X)
-start = time.perf_counter()
-prepared.cluster(data.groups)
-print(time.perf_counter() - start)
-"""
+SCORES = ("balance", "entropy", "nmi")
+TOLERANCE = 0.05  # of a score, beyond three standard errors
+STACK = CFCParams().job_size(on_gpu=True)
 
 
-def job(folder: Path, device: str, epochs: int, seeds: int) -> rfc.Run:
-    (path := folder / f"{device}.toml").write_text(_JOB.format(device=device, epochs=epochs, seeds=seeds))
-    command = [sys.executable, "-m", "rfc", "run", str(path), "--out", str(folder / device)]
-    subprocess.run(command, cwd=HERE, check=True, stdout=subprocess.DEVNULL)
-    return rfc.load_run(folder / device).seen_as(rfc.Run)
+def timed(data: Dataset, device: str, epochs: int, fits: int) -> tuple[float, np.ndarray]:
+    """The seconds for each of so many fits, and the first one's labels. The consensus and J are made beforehand."""
+    model = make("cfc-published", **data.settings("cfc"), device=device, tol=0, max_retries=0, random_state=0)
+    model = model.for_attack(data.X, np.asarray(data.groups))
+    prepared = model.set_params(epochs=epochs).prepare(data.X)
+    rng = np.random.default_rng(0)
+    asked = [(prepared, data.groups), *((prepared, rng.permutation(data.groups)) for _ in range(fits - 1))]
+    start = time.perf_counter()
+    first = cluster_together(asked)[0]
+    assert not isinstance(first, rfc.Refusal)
+    return (time.perf_counter() - start) / fits, first.labels
 
 
-def agree(device: str, epochs: int, seeds: int) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        runs = {each: job(Path(folder), each, epochs, seeds) for each in {device, "cpu"}}
-        ours, theirs = (runs[each].results.query("condition == 'clean'") for each in (device, "cpu"))
-        used = {json.loads(notes)["device"] for notes in ours.notes}
-    print(f"rfc run trained on {', '.join(used)}")
-    agreed = used == {device}
+def compare_times(name: str, epochs: int, cpu_epochs: int) -> bool:
+    """Print the times, and return whether the fit was the same in the stack."""
+    data = rfc.datasets.load(name)
+    timed(data, "cuda", 5, 1)  # CUDA loads its kernels
+    alone, labels = timed(data, "cuda", epochs, 1)
+    stacked, labels_in_stack = timed(data, "cuda", epochs, STACK)
+    on_cpu = timed(data, "cpu", cpu_epochs, 1)[0] * epochs / cpu_epochs
+    differing = np.count_nonzero(labels != labels_in_stack)
+    print(
+        f"{name}, {epochs:,} epochs: {on_cpu:.1f} s on one core (from {cpu_epochs:,} epochs); "
+        f"{alone:.2f} s on the GPU ({on_cpu / alone:.0f} times); "
+        f"{stacked:.2f} s in a stack of {STACK} ({on_cpu / stacked:.0f} times), where {differing} labels differ"
+    )
+    return not differing
+
+
+def compare_scores(epochs: int, seeds: int) -> bool:
+    """Print the clean scores on DIGITS from Ray's actors on both devices, and return whether they agree."""
+    data = rfc.datasets.load("digits")
+    models = {each: make("cfc", **data.settings("cfc"), device=each, epochs=epochs, tol=0) for each in ("cuda", "cpu")}
+    run = rfc.attack(models, data.X, sensitive_features=data.groups, y=data.labels, fraction=0, seeds=seeds, replays=0)
+    clean = run.results.query("condition == 'clean'").sort_values("seed")
+    on_gpu, on_cpu = (clean[clean.clusterer == device] for device in models)
+    used = {json.loads(notes)["device"] for notes in on_gpu.notes}
+    print(f"The GPU actors trained on {', '.join(used)}")
+    agreed = used == {"cuda"}
     for score in SCORES:
-        gaps = ours[score].to_numpy() - theirs[score].to_numpy()
-        allowed = 3 * gaps.std(ddof=1) / np.sqrt(seeds) + TOLERANCE * theirs[score].mean()
-        print(f"{score}: {ours[score].mean():.3f} on {device}, {theirs[score].mean():.3f} on the CPU")
+        gaps = on_gpu[score].to_numpy() - on_cpu[score].to_numpy()
+        allowed = 3 * gaps.std(ddof=1) / np.sqrt(seeds) + TOLERANCE * on_cpu[score].mean()
+        print(f"{score}: {on_gpu[score].mean():.3f} on the GPU, {on_cpu[score].mean():.3f} on the CPU")
         agreed &= abs(gaps.mean()) <= allowed
     return bool(agreed)
 
 
-def seconds_a_fit(device: str, epochs: int, seeds: int) -> float:
-    data = rfc.datasets.load("digits")
-    model = make("cfc", **data.settings("cfc") | {"device": device, "tol": 0, "random_state": 0})
-    model.set_params(epochs=5).fit(data.X, sensitive_features=data.groups)
-    prepared = model.set_params(epochs=epochs).prepare(data.X)
-    asked = [(prepared.reseed(seed), data.groups) for seed in range(seeds)]
-    start = time.perf_counter()
-    cluster_together(asked)
-    return (time.perf_counter() - start) / seeds
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--epochs", type=int, default=3000, help="of the timed fits; the compared ones take a tenth")
-    parser.add_argument("--seeds", type=int, default=16, help="that are stacked; half as many are compared")
+    parser.add_argument("data", nargs="*", default=["digits", "mnist-usps"], help="the data sets to time")
+    parser.add_argument("--epochs", type=int, default=3000)
+    parser.add_argument("--cpu-epochs", type=int, default=300, help="that are timed on the CPU, and compared")
+    parser.add_argument("--seeds", type=int, default=8, help="over which the scores are compared")
     args = parser.parse_args()
-    if args.device == "cuda" and not torch.cuda.is_available():
+    if not torch.cuda.is_available():
         parser.error("torch finds no GPU")
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
-    agreed = agree(args.device, max(args.epochs // 10, 1), max(args.seeds // 2, 2))
-    with released() as folder:
-        command = [sys.executable, "-W", "ignore", "-c", _BEFORE, args.device, str(args.epochs)]
-        before = float(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
-    now = seconds_a_fit(args.device, args.epochs, args.seeds)
-    print(
-        f"one worker's fits an hour: {3600 / now:,.0f} now, {3600 / before:,.0f} at {COMMIT}, {before / now:.1f} times"
-    )
-    print("the scores agree" if agreed else "THE SCORES DIFFER, or another device was used")
-    return int(not agreed)
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}. The target is 10 times.")
+    checks = [compare_times(name, args.epochs, args.cpu_epochs) for name in args.data]
+    checks.append(compare_scores(args.cpu_epochs, args.seeds))
+    print("Every check passed." if all(checks) else "A CHECK FAILED.")
+    return int(not all(checks))
 
 
 if __name__ == "__main__":

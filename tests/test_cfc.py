@@ -14,17 +14,18 @@ from tests.samples import blobs
 torch = pytest.importorskip("torch", reason="needs the cfc extra")
 
 from benchmarks import literal_cfc as literal  # noqa: E402
-from rfc.clustering.cfc import training  # noqa: E402
+from rfc.clustering.cfc import devices, training  # noqa: E402
 
 X, GROUPS, Y = blobs(n=120)
 CPU = torch.device("cpu")
 PARTITIONS = np.random.default_rng(0).integers(3, size=(120, 5))
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
-def trainer(groups, references, seeds=None, **params):
-    settings, seeds = make("cfc", n_clusters=3, **params), seeds or [0] * len(groups)
-    neighbours = {seed: training.Neighbours(Consensus.of(np.roll(PARTITIONS, seed, 0), 3, 2), CPU) for seed in seeds}
-    return training.Trainer(torch.tensor(X), neighbours, np.array(groups), np.array(references), settings, seeds)
+def arguments(groups, reference, seed=0, device="cpu", **params):
+    settings = make("cfc", n_clusters=3, **params)
+    return torch.tensor(X, device=device), Consensus.of(PARTITIONS, 3, 2), groups, reference, settings, seed
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
@@ -38,56 +39,71 @@ def test_the_weights_are_the_power_of_the_co_association(order, dense_rows, monk
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(0, 0), (7, 0), (0, 0.01), (10, 50)])
-@pytest.mark.parametrize("stacked", [False, True])
-def test_losses_and_gradients_are_the_literal_ones(alpha, beta, stacked):
-    groups, references = [GROUPS, blobs(n=120, n_groups=3)[1]][: 1 + stacked], [Y, Y[::-1] % 2][: 1 + stacked]
-    ours = trainer(groups, references, alpha=alpha, beta=beta, dropout=0, batch_size=120)
+@pytest.mark.parametrize(("groups", "reference"), [(GROUPS, Y), (blobs(n=120, n_groups=3)[1], Y[::-1] % 2)])
+def test_losses_and_gradients_are_the_literal_ones(alpha, beta, groups, reference):
+    ours = training.Trainer(*arguments(groups, reference, alpha=alpha, beta=beta, dropout=0, batch_size=120))
     net, functional = ours.network, torch.nn.functional
     for _ in range(3):
         ours.step()
     weights = torch.tensor(literal.neighbour_weights(PARTITIONS, 2) / 120)
-    expected = []
-    for c, (group, J) in enumerate(
-        zip(map(torch.tensor, groups), (torch.tensor(J.copy()) for J in references), strict=True)
-    ):
-        hidden = functional.gelu(torch.tensor(X) @ net.first[c] + net.first_bias[c])
-        z = (functional.layer_norm(hidden, [16]) * net.gain[c] + net.shift[c]) @ net.second[c] + net.second_bias[c]
-        P = literal.soft_assignments(z, net.centres[c])
-        expected.append(
-            literal.contrastive(z, weights, 2) + alpha * literal.fair(P, group) + beta * literal.structure(P, J, group)
-        )
-    results = [
-        (loss, *torch.autograd.grad(loss.sum(), net.parameters())) for loss in (ours.loss(), torch.stack(expected))
-    ]
+    group, J = torch.tensor(groups), torch.tensor(reference)
+    hidden = functional.gelu(torch.tensor(X) @ net.first + net.first_bias)
+    z = (functional.layer_norm(hidden, [16]) * net.gain + net.shift) @ net.second + net.second_bias
+    P = literal.soft_assignments(z, net.centres)
+    expected = (
+        literal.contrastive(z, weights, 2) + alpha * literal.fair(P, group) + beta * literal.structure(P, J, group)
+    )
+    results = [(loss, *torch.autograd.grad(loss, net.parameters())) for loss in (ours.loss(), expected)]
     torch.testing.assert_close(*results, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize(("seeds", "max_rows"), [([0, 0, 0], 100), ([4, 7, 4], 100), ([4, 7, 4], 120)])
-def test_candidates_that_train_together_end_as_they_would_alone(seeds, max_rows, monkeypatch):
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("max_rows", [100, 120])
+def test_fits_side_by_side_stop_when_they_would_alone(max_rows, device, monkeypatch):
     monkeypatch.setattr(training, "CHECK_EVERY", 5)
-    groups, references = [GROUPS, GROUPS[::-1], Y], [Y, GROUPS, np.arange(120) % 3]
-    params = {"epochs": 60, "max_rows": max_rows, "tol": 0.01}
-    labels, epochs = trainer(groups, references, seeds, **params).run()
-    alone = [trainer([groups[at]], [references[at]], [seed], **params).run() for at, seed in enumerate(seeds)]
-    assert np.array_equal(labels, [each[0][0] for each in alone])
-    assert epochs == [each[1][0] for each in alone]
-    assert len(set(epochs)) > 1
+    asked = [(GROUPS, Y, 4), (GROUPS[::-1].copy(), GROUPS, 7), (Y, np.arange(120) % 3, 4)]
+
+    def run(chosen):
+        fits = [training.fit(*arguments(*each, device, epochs=60, max_rows=max_rows, tol=0.01)) for each in chosen]
+        return [(each.labels.tolist(), each.epochs) for each in devices.side_by_side(fits, torch.device(device))]
+
+    together = run(asked)
+    assert together == [run([each])[0] for each in asked]
+    assert len({epochs for _, epochs in together}) > 1
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_fit_has_the_same_weights_to_the_last_bit_in_any_company(device, monkeypatch):
+    """Training magnifies a difference in the last digit, until after some hundred epochs the labels differ."""
+    networks, labels = [], training.Network.labels
+    monkeypatch.setattr(training.Network, "labels", lambda self, X: networks.append(self) or labels(self, X))
+    monkeypatch.setattr(ConsensusFairClustering, "job_size", lambda self, on_gpu: 16)
+    features, groups, _ = blobs(3, n=300)
+    params = {"epochs": 1500 if device == "cuda" else 20, "width": 64, "tol": 0, "device": device}
+    prepared = make("cfc", n_clusters=3, random_state=0, **params).prepare(features)
+    weights = []
+    for company in (0, 1, 15):
+        cluster_together([*((prepared.reseed(seed), groups[::-1]) for seed in range(company)), (prepared, groups)])
+        weights.append(torch.nn.utils.parameters_to_vector(networks[-1].parameters()))
+    assert torch.equal(weights[0], weights[1])
+    assert torch.equal(weights[0], weights[2])
 
 
 def test_queries_of_several_seeds_share_a_stack_and_each_gives_its_own_fit(monkeypatch):
-    sizes, run = [], training.Trainer.run
+    sizes, run = [], devices.side_by_side
     model = make("cfc-published", n_clusters=3, max_retries=1, min_balance=0.5)
     prepared, asked = model.set_params(random_state=0).prepare(X), [(1, GROUPS), (2, GROUPS), (1, GROUPS[::-1])]
     alone = [model.set_params(random_state=seed).fit_predict(X, sensitive_features=groups) for seed, groups in asked]
     monkeypatch.setattr(ConsensusFairClustering, "job_size", lambda self, on_gpu: 16)
-    monkeypatch.setattr(training.Trainer, "run", lambda self: sizes.append(len(self.network.first)) or run(self))
+    monkeypatch.setattr(devices, "side_by_side", lambda fits, device: sizes.append(len(fits)) or run(fits, device))
     found = cluster_together([(prepared, np.zeros(120)), *((prepared.reseed(seed), groups) for seed, groups in asked)])
     assert isinstance(found[0], rfc.Refusal)
     assert np.array_equal([each.labels for each in found[1:]], alone)
     assert sizes[0] == 3
 
 
-def test_an_epoch_never_makes_the_host_wait():
+@pytest.mark.parametrize("max_rows", [100, 120])
+def test_a_step_reads_nothing_back_so_that_a_gpu_can_replay_it(max_rows):
     from torch.utils._python_dispatch import TorchDispatchMode
 
     class Watch(TorchDispatchMode):
@@ -99,13 +115,30 @@ def test_an_epoch_never_makes_the_host_wait():
                 waits.append(func)
             return func(*args, **(kwargs or {}))
 
-    made, waits = trainer([GROUPS, Y], [Y, Y], [0, 1], epochs=100, max_rows=100, tol=1e-9), []
+    trainer, waits = training.Trainer(*arguments(GROUPS, Y, max_rows=max_rows)), []
     with Watch():
-        made.run()
-    assert len(waits) == 100 // training.CHECK_EVERY
+        trainer.step()
+        assert not waits
+        trainer.loss().item()
+    assert len(waits) == 1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
+@pytest.mark.parametrize("max_rows", [100, 120])
+def test_replayed_epochs_on_a_gpu_give_the_weights_that_plain_ones_give_on_the_cpu(max_rows):
+    weights = []
+    for device in ("cuda", "cpu"):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            trainer = training.Trainer(*arguments(GROUPS, Y, 0, device, max_rows=max_rows, batch_size=32))
+            step = devices.Replayed(trainer.step) if device == "cuda" else trainer.step
+            for _ in range(20):
+                step()
+                trainer.draw()
+            weights.append(torch.nn.utils.parameters_to_vector(trainer.network.parameters()).cpu())
+    torch.testing.assert_close(*weights, rtol=1e-4, atol=1e-5)
+
+
+@needs_gpu
 def test_a_batch_trains_on_a_gpu():
     model = make("cfc", n_clusters=3, device="cuda", epochs=300, width=64, random_state=0)
     for outcome in model.prepare(X).cluster_batch([GROUPS, GROUPS[::-1]]):

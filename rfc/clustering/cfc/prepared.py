@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ def device_of(model: CFCParams) -> dict[str, str]:
     """What this process trains it on."""
     import torch
 
-    from rfc.clustering.cfc.training import choose_device
+    from rfc.clustering.cfc.devices import choose_device
 
     return {"device": choose_device(model.device).type, "torch": str(torch.__version__)}
 
@@ -81,26 +80,22 @@ class PreparedCFC:
         """Each candidate comes with what was prepared for its seed, its groups and its J."""
         import torch
 
-        from rfc.clustering.cfc import training
+        from rfc.clustering.cfc import devices, training
 
-        model, device = self.model, training.choose_device(self.model.device)
-        # On a CPU stacking gains nothing, and would make the last digits depend on a candidate's company.
-        size = model.job_size(device.type == "cuda")
+        device = devices.choose_device(self.model.device)
+        size = self.model.job_size(device.type == "cuda")
         trained: list[tuple[np.ndarray, int]] = []
-        with training.torch_threads(model.n_threads), torch.enable_grad():
-            # Where lies change the features, only the candidates with the very same ones share a stack.
-            for _, alike in groupby(asked, key=lambda each: id(each[0].X)):
-                waiting = list(alike)
-                X = torch.tensor(waiting[0][0].X, device=device)
-                for start in range(0, len(waiting), size):
-                    prepared, groups, references = zip(*waiting[start : start + size], strict=True)
-                    seeds = [
-                        int(np.random.SeedSequence([each.seed, attempt]).generate_state(1)[0]) for each in prepared
-                    ]
-                    consensus = {seed: each.consensus for seed, each in zip(seeds, prepared, strict=True)}
-                    neighbours = {seed: training.Neighbours(each, device) for seed, each in consensus.items()}
-                    trainer = training.Trainer(X, neighbours, np.array(groups), np.array(references), model, seeds)
-                    trained += zip(*trainer.run(), strict=True)
+        with devices.torch_threads(self.model.n_threads), torch.enable_grad():
+            for start in range(0, len(asked), size):
+                features: dict[int, torch.Tensor] = {}  # fits share them, unless lies have changed them
+                fits = []
+                for prepared, groups, reference in asked[start : start + size]:
+                    if id(prepared.X) not in features:
+                        features[id(prepared.X)] = torch.tensor(prepared.X, device=device)
+                    X = features[id(prepared.X)]
+                    seed = int(np.random.SeedSequence([prepared.seed, attempt]).generate_state(1)[0])
+                    fits.append(training.fit(X, prepared.consensus, groups, reference, self.model, seed))
+                trained += devices.side_by_side(fits, device)
         return trained
 
     def _clustering(

@@ -1,23 +1,19 @@
-"""CFC's second stage: train an encoder and k centres, for several candidates in one pass.
-
-The candidates have their own weights, stacked along the first axis. A candidate's seed decides its initial values, its
-dropout masks and its batches, so each ends as it would alone. The host waits for the device only once in many epochs.
-"""
+"""CFC's second stage: train an encoder and k centres. The seed decides the start, the dropout and the batches."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Parameter, functional
 
 from rfc import stages
 from rfc.clustering.cfc import losses
 from rfc.clustering.cfc.consensus import Consensus
+from rfc.clustering.cfc.devices import Replayed
 from rfc.clustering.cfc.params import CFCParams
-from rfc.errors import InputError
 
 CHECK_EVERY = 50  # epochs
 _DENSE_ROWS = 5_000  # all their weights take 100 MB
@@ -25,21 +21,9 @@ _BLOCK_ROWS = 20_000
 _MASKS = 1_000_000
 
 
-def choose_device(name: str) -> torch.device:
-    """Ray's GPUs may be logical ones, so torch decides."""
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is 'cuda', but torch finds no GPU; use 'auto' or 'cpu'")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+class Trained(NamedTuple):
+    labels: np.ndarray
+    epochs: int
 
 
 class Neighbours:
@@ -65,132 +49,132 @@ class Neighbours:
 class Network(torch.nn.Module):
     """Linear, GELU, layer norm, dropout, linear; and the centres."""
 
-    def __init__(self, initial: Sequence[Sequence[np.ndarray]]) -> None:
-        """Each candidate's two layers and its centres."""
+    def __init__(self, n_features: int, width: int, k: int, rng: np.random.Generator) -> None:
         super().__init__()
-        self.first, self.second, self.centres = (
-            torch.nn.Parameter(torch.tensor(np.array(each), dtype=torch.float32)) for each in zip(*initial, strict=True)
-        )
-        self.first_bias, self.second_bias, self.shift, self.gain = (
-            torch.nn.Parameter(torch.full_like(self.second[:, :1], value)) for value in (0, 0, 0, 1)
-        )
+        self.first = _glorot((n_features, width), rng)
+        self.second = _glorot((width, width), rng)
+        self.centres = _glorot((k, width), rng)
+        self.first_bias = Parameter(torch.zeros(width))
+        self.second_bias = Parameter(torch.zeros(width))
+        self.shift = Parameter(torch.zeros(width))
+        self.gain = Parameter(torch.ones(width))
 
     def forward(self, X: Tensor, kept: Tensor | None = None) -> Tensor:
-        """The embedding, shape (candidates, rows, width). `kept` is the scaled dropout mask."""
-        hidden = functional.gelu(torch.baddbmm(self.first_bias, X.expand(len(self.first), -1, -1), self.first))
-        if len(hidden) == 1:  # the fused kernel takes one gain only
-            hidden = functional.layer_norm(hidden, hidden.shape[-1:], self.gain.flatten(), self.shift.flatten())
-        else:
-            hidden = torch.addcmul(self.shift, functional.layer_norm(hidden, hidden.shape[-1:]), self.gain)
-        return torch.baddbmm(self.second_bias, hidden if kept is None else hidden * kept, self.second)
+        """The embedding, shape (rows, width). `kept` is the scaled dropout mask."""
+        hidden = functional.gelu(torch.addmm(self.first_bias, X, self.first))
+        hidden = functional.layer_norm(hidden, self.gain.shape, self.gain, self.shift)
+        return torch.addmm(self.second_bias, hidden if kept is None else hidden * kept, self.second)
 
     @torch.no_grad()
-    def labels(self, X: Tensor) -> Tensor:
-        blocks = [losses.soft_assignments(self(block), self.centres).argmax(1) for block in X.split(_BLOCK_ROWS)]
-        return torch.cat(blocks, dim=1)
-
-
-class _Draws:
-    """All that one seed decides."""
-
-    def __init__(self, seed: int, neighbours: Neighbours, X: Tensor, settings: CFCParams) -> None:
-        self.neighbours, self._X, self._settings = neighbours, X, settings
-        self._random, self._rng = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
-        shapes = [(X.shape[1], settings.width), (settings.width, settings.width), (settings.n_clusters, settings.width)]
-        self.initial = [math.sqrt(6 / sum(shape)) * self._rng.uniform(-1, 1, shape) for shape in shapes]  # Glorot's
-        # Drawing every epoch's dropout mask would take a tenth of its time. Each is a random window on this stream.
-        self._window = min(len(X), settings.max_rows) * settings.width
-        draws = self._rng.random(self._window + _MASKS)
-        self._masks = torch.tensor((draws >= settings.dropout) / (1 - settings.dropout)).to(X)
-
-    def epochs(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """Each epoch's rows, its dropout mask, and the weights within its batch.
-
-        The rows are that batch, or for large data a sample that begins with it. They are drawn on the host, many epochs
-        at a time, so every device meets the same ones.
-        """
-        settings, n_rows = self._settings, len(self._X)
-        while True:
-            orders = [torch.randperm(n_rows, generator=self._random) for _ in range(min(CHECK_EVERY, settings.epochs))]
-            if n_rows > settings.max_rows:
-                drawn = torch.stack([order[: settings.max_rows] for order in orders])
-            else:
-                drawn = torch.stack([order[: settings.batch_size] for order in orders]).sort().values
-            for rows in drawn.to(self._X.device):
-                start = self._rng.integers(_MASKS)
-                mask = self._masks[start : start + self._window].view(-1, settings.width)
-                yield rows, mask, self.neighbours(rows[: settings.batch_size])
+    def labels(self, X: Tensor) -> np.ndarray:
+        blocks = [losses.soft_assignments(self(block), self.centres).argmax(0) for block in X.split(_BLOCK_ROWS)]
+        return torch.cat(blocks).cpu().numpy()
 
 
 class Trainer:
-    """`groups` and `references` (J) hold codes, shape (candidates, n_rows). `neighbours` go by their `seeds`."""
+    """One fit. `groups` and `reference` (J) hold codes, shape (n_rows,).
+
+    `draw` puts an epoch's rows and dropout mask in place, and `step` trains on them. So every step works on the same
+    tensors, and a GPU can replay it.
+    """
 
     def __init__(
-        self,
-        X: Tensor,
-        neighbours: Mapping[int, Neighbours],
-        groups: np.ndarray,
-        references: np.ndarray,
-        settings: CFCParams,
-        seeds: Sequence[int],
+        self, X: Tensor, consensus: Consensus, groups: np.ndarray, reference: np.ndarray, settings: CFCParams, seed: int
     ) -> None:
-        self._X, self._settings, self._seeds = X, settings, seeds
-        self._members, self._references = _one_hot(groups, X), _one_hot(references, X)
-        streams = {seed: _Draws(seed, neighbours[seed], X, settings) for seed in set(seeds)}
-        self._epochs = {seed: stream.epochs() for seed, stream in streams.items()}
-        self.network = Network([streams[seed].initial for seed in seeds]).to(X)
+        self._X = X
+        self._settings = settings
+        self._neighbours = Neighbours(consensus, X.device)
+        self._members = _one_hot(groups, X)
+        self._reference = _one_hot(reference, X)
+        rng = np.random.default_rng(seed)
+        self.network = Network(X.shape[1], settings.width, settings.n_clusters, rng).to(X)
         self._optimiser = torch.optim.Adam(
-            self.network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+            self.network.parameters(),
+            settings.learning_rate,
+            weight_decay=settings.weight_decay,
+            fused=True,
+            capturable=X.is_cuda,
         )
+        self._batches = _batches(X, settings, seed)
+        self._masks = _masks(X, settings, rng)
+        self._rows = next(self._batches).clone()
+        self._mask = next(self._masks).clone()
+
+    def draw(self) -> None:
+        self._rows.copy_(next(self._batches))
+        self._mask.copy_(next(self._masks))
 
     def loss(self) -> Tensor:
-        """One epoch's loss for each candidate. Large data takes part by a fresh sample."""
-        settings, X, members, J = self._settings, self._X, self._members, self._references
-        drawn = {seed: next(epochs) for seed, epochs in self._epochs.items()}
-        rows, masks, weights = (
-            torch.stack(each) if len(drawn) > 1 else each[0][None]  # one seed's are shared, not copied
-            for each in zip(*(drawn[seed] for seed in self._seeds), strict=True)
-        )
-        if sampled := len(X) > settings.max_rows:
-            X, members, J = X[rows], *(each.take_along_dim(rows[:, None], 2) for each in (members, J))
-        z = self.network(X, masks)
-        if sampled:
-            batch = z[:, : settings.batch_size]
+        settings, rows = self._settings, self._rows
+        if len(self._X) > settings.max_rows:  # only the sample takes part
+            members, J = self._members[:, rows], self._reference[:, rows]
+            z = self.network(self._X[rows], self._mask)
+            batch = z[: settings.batch_size]
         else:
-            places = rows + len(X) * torch.arange(len(z), device=X.device)[:, None]
-            batch = z.flatten(0, 1).index_select(0, places.flatten()).view(len(z), -1, settings.width)
+            members, J = self._members, self._reference
+            z = self.network(self._X, self._mask)
+            batch = z.index_select(0, rows)
         P = losses.soft_assignments(z, self.network.centres)
         return (
-            losses.contrastive(batch, weights, settings.tau)
+            losses.contrastive(batch, self._neighbours(rows[: settings.batch_size]), settings.tau)
             + settings.alpha * losses.fair(P, members)
             + settings.beta * losses.structure(P, J, members)
         )
 
     def step(self) -> None:
         self._optimiser.zero_grad()
-        self.loss().sum().backward()
+        self.loss().backward()
         self._optimiser.step()
 
-    def run(self) -> tuple[np.ndarray, list[int]]:
-        """Each candidate's labels, and the epochs that it took.
 
-        A candidate has settled when two checks in a row find that under a share `tol` of its rows have moved.
-        """
-        settings = self._settings
-        labels = self.network.labels(self._X)
-        calm, epochs = torch.zeros_like(labels[:, 0]), torch.zeros_like(labels[:, 0])
-        for epoch in range(1, settings.epochs + 1):
-            self.step()
-            stages.report("training", epoch, settings.epochs)
-            if epoch == settings.epochs or (settings.tol and epoch % CHECK_EVERY == 0):
-                running, now = calm < 2, self.network.labels(self._X)
-                still = (now != labels).float().mean(-1) < settings.tol
-                labels, epochs = torch.where(running[:, None], now, labels), torch.where(running, epoch, epochs)
-                calm = torch.where(running, (calm + 1) * still, calm)
-                if (calm >= 2).all():
-                    break
-        return labels.cpu().numpy(), epochs.tolist()
+def fit(
+    X: Tensor, consensus: Consensus, groups: np.ndarray, reference: np.ndarray, settings: CFCParams, seed: int
+) -> Generator[None, None, Trained]:
+    """Train, and yield after each epoch. It stops once two checks in a row find that under `tol` of the rows moved."""
+    trainer = Trainer(X, consensus, groups, reference, settings, seed)
+    step = Replayed(trainer.step) if X.is_cuda else trainer.step
+    labels = trainer.network.labels(X)
+    calm = 0
+    for epoch in range(1, settings.epochs + 1):
+        step()
+        trainer.draw()
+        stages.report("training", epoch, settings.epochs)
+        yield
+        if settings.tol and epoch % CHECK_EVERY == 0:
+            before, labels = labels, trainer.network.labels(X)
+            calm = calm + 1 if np.mean(labels != before) < settings.tol else 0
+            if calm == 2:
+                return Trained(labels, epoch)
+    return Trained(trainer.network.labels(X), settings.epochs)
+
+
+def _batches(X: Tensor, settings: CFCParams, seed: int) -> Iterator[Tensor]:
+    """Each epoch's batch of rows, or for large data a sample that begins with it.
+
+    They are drawn on the host, many epochs at a time, so every device meets the same ones.
+    """
+    random = torch.Generator().manual_seed(seed)
+    while True:
+        orders = [torch.randperm(len(X), generator=random) for _ in range(min(CHECK_EVERY, settings.epochs))]
+        if len(X) > settings.max_rows:
+            drawn = torch.stack([order[: settings.max_rows] for order in orders])
+        else:
+            drawn = torch.from_numpy(np.sort(torch.stack([order[: settings.batch_size] for order in orders]).numpy()))
+        yield from drawn.to(X.device, non_blocking=True)
+
+
+def _masks(X: Tensor, settings: CFCParams, rng: np.random.Generator) -> Iterator[Tensor]:
+    """Drawing every epoch's dropout mask would take a tenth of its time, so each is a random window on one stream."""
+    n_rows = min(len(X), settings.max_rows)
+    kept = rng.random(n_rows * settings.width + _MASKS) >= settings.dropout
+    stream = torch.tensor(kept).to(X) * (1 / (1 - settings.dropout))
+    while True:
+        yield stream.as_strided((n_rows, settings.width), (settings.width, 1), int(rng.integers(_MASKS)))
+
+
+def _glorot(shape: tuple[int, int], rng: np.random.Generator) -> Parameter:
+    return Parameter(torch.tensor(math.sqrt(6 / sum(shape)) * rng.uniform(-1, 1, shape), dtype=torch.float32))
 
 
 def _one_hot(codes: np.ndarray, like: Tensor) -> Tensor:
-    return functional.one_hot(torch.tensor(codes, dtype=torch.int64)).mT.contiguous().to(like)
+    return functional.one_hot(torch.tensor(codes, dtype=torch.int64)).T.contiguous().to(like)
