@@ -1,6 +1,5 @@
 """A job file, read and checked key by key. docs/jobs.md describes it."""
 
-import tomllib
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model, model_validator
 
 from rfc.errors import InputError
+from rfc.limits import load_toml
 from rfc.spec import DataSpec, LeakageSpec
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
 from rfc.spec.audit import AuditSpec
@@ -110,9 +110,7 @@ def read_text(path: str | PathLike[str]) -> str:
 def read_job(path: str | PathLike[str], quick: bool = False) -> JobFile:
     """The job, with its defaults and, if `quick`, its quick form written into every grid. No data is read."""
     try:
-        job = JobFile.model_validate(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        job = JobFile.model_validate(load_toml(read_text(path), str(path)))
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error.errors()[0])}") from None
     if not (job.attack or job.reconstruction or job.audit):
