@@ -71,7 +71,7 @@ class Audit:
         if path is not None:
             if Path(path).suffix.lower() not in (".html", ".htm"):
                 raise InputError(f"a report's file must end in .html, unlike {path}")
-            return str(write_whole(Path(path).expanduser(), content))
+            return str(write_whole(Path(path).expanduser(), content, private=not aggregate_only))
         if not self._store:
             raise InputError("the audit was not kept in a folder, so say where the report should go")
         self._store.write(PAGE, content)

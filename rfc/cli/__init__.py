@@ -4,6 +4,7 @@ Commands import the library only when they run, so that `rfc --help` is instant.
 """
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -60,6 +61,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit status: 0 done, 1 some trials failed, 2 bad input or a full disk, 3 a gate was not passed, 130 Ctrl-C."""
     if arguments is None:  # the process is ours, and its imports make millions of objects that all stay
         gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a console such as cp1252 lacks the letters of many names
+            stream.reconfigure(errors="backslashreplace")
     token = COMMAND.set([without_secrets(each) for each in (sys.argv[1:] if arguments is None else arguments)])
     try:
         app(arguments, prog_name="rfc")

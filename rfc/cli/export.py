@@ -1,12 +1,13 @@
 """The files that commands on one clustering write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
 from rfc.errors import InputError
-from rfc.files import whole_or_absent
+from rfc.files import write_whole
 from rfc.report.formats import as_text
 
 
@@ -17,16 +18,27 @@ def check_target(out: Path, endings: Sequence[str] = (".csv", ".parquet"), flag:
         raise InputError(f"{out} already exists and is never overwritten; choose another output file")
 
 
+@contextmanager
+def all_or_none(*paths: Path | None) -> Iterator[None]:
+    """If the block fails or is interrupted, those of these files that it has made are removed."""
+    new = [path for path in paths if path and not path.exists()]
+    try:
+        yield
+    except BaseException:
+        for path in new:
+            with suppress(OSError):  # it was not made
+                path.unlink()
+        raise
+
+
 def write_table(out: Path, frame: pd.DataFrame) -> None:
+    """Its rows are people, so only its owner may read it."""
     if out.suffix.lower() == ".csv":
-        write_bytes(out, frame.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode())
+        content = frame.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode()
     else:
-        write_bytes(out, frame.to_parquet(index=False))
+        content = frame.to_parquet(index=False)
+    write_whole(out, content, private=True)
 
 
 def write_bytes(out: Path, content: bytes) -> None:
-    try:
-        with whole_or_absent(out) as path:
-            path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error}") from None
+    write_whole(out, content)

@@ -167,7 +167,7 @@ class Report:
             return first.save("report.html" if len(self.runs) == 1 else "comparison.html", self._bytes())
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"a report's file must end in .html, unlike {path}")
-        return str(write_whole(Path(path).expanduser(), self._bytes()))
+        return str(write_whole(Path(path).expanduser(), self._bytes(), private=not self.aggregate_only))
 
     def _bytes(self) -> bytes:
         return self.html.encode(errors="replace")  # a file's name need not be Unicode
@@ -177,7 +177,8 @@ class Report:
         folder = Path(folder).expanduser()
         if self.aggregate_only and folder.is_dir() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; an aggregate-only export needs a new folder, so that all is safe")
-        return [write_whole(folder / name, content) for name, content in files_of(self._blocks(Table | Chart), formats)]
+        files = files_of(self._blocks(Table | Chart), formats)
+        return [write_whole(folder / name, content, private=not self.aggregate_only) for name, content in files]
 
     def _repr_html_(self) -> str:
         frame = 'title="rfc report" sandbox style="width: 100%; height: 80vh; border: 0"'

@@ -29,7 +29,7 @@ class DiskLock:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._lock = filelock.FileLock(store.where(_NAME), timeout=0, thread_local=False)
+        self._lock = filelock.FileLock(store.where(_NAME), timeout=0, mode=0o600, thread_local=False)
         with store.saving():
             try:
                 self._lock.acquire()
@@ -40,8 +40,14 @@ class DiskLock:
         """It cannot be lost."""
 
     def release(self) -> None:
-        self._store.remove(_NAME)
-        self._lock.release()
+        """The file goes while it is locked, or else it might be the next writer's lock by then."""
+        try:
+            self._store.remove(_NAME)
+        except StorageError:  # Windows removes no open file, so there the next writer's is safe
+            self._lock.release()
+            self._store.remove(_NAME)
+        finally:
+            self._lock.release()
 
 
 def _is_alive(holder: dict[str, Any]) -> bool:

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -91,9 +90,6 @@ class Tables:
             if status == TrialStatus.DONE or (status == TrialStatus.FAILED and trial not in self._parts):
                 self._parts[trial] = name
         self._finished: dict[str, _Finished] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_finished": {}}  # they hold open files
 
     def done(self, layouts: Sequence[Layout]) -> set[str]:
         """The trials that succeeded, and of which no table has been lost."""
@@ -215,20 +211,34 @@ def read_parquet(store: Store, name: str, columns: list[str] | None = None) -> p
 
 
 class _Finished:
-    """A finished table, read trial by trial."""
+    """A finished table, read trial by trial. Its file is never left open, because Windows could not replace it."""
 
     def __init__(self, store: Store, name: str) -> None:
-        self._places: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-        if not store.exists(f"{name}.parquet"):
-            return
-        with _reading(store, name):
-            file = pq.ParquetFile(store.open(f"{name}.parquet"))
-        self._group = lru_cache(2)(file.read_row_group)
+        self._store = store
+        self._name = name
+        self._footer: pq.FileMetaData | None = None
+        self._places: dict[str, list[tuple[int, int, int]]] = {}  # each trial's row groups, and its rows in them
+        self._loaded: dict[int, pa.Table] = {}
+        if store.exists(f"{name}.parquet"):
+            self._load("")
+
+    def rows(self, trial: str) -> list[pa.Table]:
+        if any(group not in self._loaded for group, _, _ in self._places.get(trial, ())):
+            self._load(trial)
+        return [self._loaded[group][start:end] for group, start, end in self._places.get(trial, ())]
+
+    def _load(self, trial: str) -> None:
+        with _reading(self._store, self._name), self._store.open(f"{self._name}.parquet") as source:
+            file = pq.ParquetFile(source)
+            if self._footer is None or not file.metadata.equals(self._footer):  # a writer may have extended the run
+                self._index(file)
+            self._loaded = {group: file.read_row_group(group) for group, _, _ in self._places.get(trial, ())}
+
+    def _index(self, file: pq.ParquetFile) -> None:
+        self._footer = file.metadata
+        self._places = defaultdict(list)
         for group in range(file.num_row_groups):
             runs = pc.run_end_encode(file.read_row_group(group, ["trial"])["trial"].combine_chunks())
             ends = runs.run_ends.to_pylist()
             for trial, start, end in zip(runs.values.to_pylist(), [0, *ends], ends, strict=False):
                 self._places[trial].append((group, start, end))
-
-    def rows(self, trial: str) -> list[pa.Table]:
-        return [self._group(group)[start:end] for group, start, end in self._places.get(trial, ())]

@@ -1,7 +1,6 @@
 """The files of one run folder, on a disk or in an object store."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -12,13 +11,14 @@ import pyarrow as pa
 from pyarrow import fs
 
 from rfc.errors import InputError, StorageError
-from rfc.files import without_secrets
-
-_UNFINISHED = ".partial"
+from rfc.files import UNFINISHED, create, make_folder, whole_or_absent, without_secrets
 
 
 class Store:
-    """Names are relative to the folder. `location` is a `Path`, or an address without its credentials."""
+    """Names are relative to the folder. `location` is a `Path`, or an address without its credentials.
+
+    On a disk, the files and folders that it makes are their owner's alone.
+    """
 
     def __init__(self, out: str | PathLike[str]) -> None:
         self.location: Path | str
@@ -57,8 +57,13 @@ class Store:
             return file.read()
 
     def make(self, folder: str = "") -> None:
-        if self._fs.type_name not in ("s3", "gcs", "abfs"):  # those have no folders
-            with self.saving():
+        """One that exists is closed to other users too: an earlier version may have left readable files in it."""
+        with self.saving():
+            if self.local:
+                make_folder(Path(self._path(folder)))
+                with suppress(PermissionError):  # it is somebody else's, such as a mounted volume
+                    os.chmod(self._path(folder), 0o700)
+            elif self._fs.type_name not in ("s3", "gcs", "abfs"):  # those have no folders
                 self._fs.create_dir(self._path(folder))
 
     def write(self, name: str, content: bytes) -> None:
@@ -71,20 +76,15 @@ class Store:
 
         That is needed in an object store too, where PyArrow commits an upload that an exception has cut short.
         """
-        folder, _, last = self._path(name).rpartition("/")
-        unfinished = f"{folder}/.{last}.{secrets.token_hex(4)}{_UNFINISHED}"
-        with self.saving():
-            try:
-                with self._create(unfinished) as file:
-                    yield file
-                    if self.local:
-                        file.flush()
-                        os.fsync(file.fileno())
-                self._fs.move(unfinished, self._path(name))
-            except BaseException:
-                with suppress(OSError):
-                    self._fs.delete_file(unfinished)
-                raise
+        with (
+            self.saving(),
+            whole_or_absent(self._path(name), self._fs.move, self._fs.delete_file) as unfinished,
+            self._create(unfinished) as file,
+        ):
+            yield file
+            if self.local:
+                file.flush()
+                os.fsync(file.fileno())
 
     def remove(self, name: str) -> None:
         with self.saving(), suppress(FileNotFoundError):
@@ -97,7 +97,7 @@ class Store:
     def sweep(self, folder: str = "") -> None:
         """Remove what a killed writer had not finished."""
         for name in self._listing(folder):
-            if name.startswith(".") and name.endswith(_UNFINISHED):
+            if name.startswith(".") and name.endswith(UNFINISHED):
                 self.remove(f"{folder}/{name}".lstrip("/"))
 
     @contextmanager
@@ -109,7 +109,7 @@ class Store:
             raise StorageError(f"cannot write to {self}: {cause}") from None
 
     def _create(self, path: str) -> Any:
-        return open(path, "wb") if self.local else self._fs.open_output_stream(path, compression=None)
+        return create(path) if self.local else self._fs.open_output_stream(path, compression=None)
 
     def _listing(self, folder: str) -> list[str]:
         found = self._fs.get_file_info(fs.FileSelector(self._path(folder), allow_not_found=True))

@@ -14,7 +14,7 @@ from rfc.datasets.named.store import Original, member, save_gzipped, verify
 from rfc.datasets.published import cfc_params
 from rfc.datasets.reading import read_file
 from rfc.datasets.table import RawTable
-from rfc.files import whole_or_absent
+from rfc.files import writing
 from rfc.spec import DataSpec
 
 
@@ -109,7 +109,7 @@ class ArraySet(Source):
 
     def convert(self, originals: list[Path], compact: list[Path]) -> None:
         content: dict[str, Any] = self.to_arrays(originals[0])
-        with whole_or_absent(compact[0]) as path, path.open("wb") as file:
+        with writing(compact[0], private=False) as file:
             np.savez_compressed(file, **content)
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:

@@ -17,7 +17,7 @@ from typing import IO
 import platformdirs
 
 from rfc.errors import InputError
-from rfc.files import whole_or_absent
+from rfc.files import writing
 
 
 def data_folder() -> Path:
@@ -119,5 +119,5 @@ def _entries(archive: Path | IO[bytes]) -> Iterator[tuple[str, Callable[[], byte
 
 
 def save_gzipped(path: Path, content: bytes) -> None:
-    with whole_or_absent(path) as unfinished:
-        unfinished.write_bytes(gzip.compress(content, mtime=0))
+    with writing(path, private=False) as file:
+        file.write(gzip.compress(content, mtime=0))
