@@ -1,8 +1,5 @@
-"""The quick ways to split a text and read its numbers agree with the plain ones."""
+"""Numbers keep their digits, in tables of any shape."""
 
-import csv
-import io
-import random
 import subprocess
 import sys
 
@@ -13,50 +10,7 @@ import pytest
 
 import rfc
 from rfc.datasets import load
-from rfc.datasets.reading import cells
 from rfc.datasets.shapes import shapes_of, with_digits
-
-PIECES = {
-    "a": 5,
-    "-": 2,
-    "é": 1,
-    " ": 3,
-    ",": 9,
-    '"': 0.3,
-    '"a,""b"': 1,
-    '"a\r\nb"': 1,
-    '" -"': 0.2,
-    "\n": 3,
-    "\r\n": 2,
-}
-
-
-def by_pandas(text, delimiter, width):
-    options = {"index_col": False, "dtype": "str", "na_filter": False, "skip_blank_lines": False}
-    try:
-        grid = pd.read_csv(io.StringIO(text), sep=delimiter, names=range(width + 1), skipinitialspace=True, **options)
-    except pd.errors.ParserError:
-        return None
-    return grid.fillna("").T.to_numpy().tolist()
-
-
-def by_us(text, delimiter, width):
-    try:
-        return [column.to_pylist() for column in cells.split_cells(text.encode(), delimiter, width)]
-    except csv.Error:
-        return None
-
-
-@pytest.mark.parametrize("delimiter", ", ")
-def test_any_text_is_split_as_pandas_splits_it(delimiter, monkeypatch):
-    rng = random.Random(0)
-    monkeypatch.setattr(cells, "_BLOCK_PER_COLUMN", 0)
-    for _ in range(200):
-        monkeypatch.setattr(cells, "_LEAST_BLOCK", rng.choice([64, 71, 1000]))
-        text = "a,b\n" + "".join(rng.choices(list(PIECES), list(PIECES.values()), k=40)) + "z"
-        lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        width = max(map(len, list(lines)[:3]))
-        assert by_us(text, delimiter, width) == by_pandas(text, delimiter, width), repr(text)
 
 
 def test_a_shape_hides_all_digits_of_a_figure_but_the_first():
@@ -104,5 +58,5 @@ def test_a_matrix_of_several_blocks():
 
 
 def test_the_reader_imports_no_heavy_library_before_it_needs_one():
-    script = "import sys, rfc.datasets; print(*{'sklearn', 'PIL', 'clevercsv', 'chardet', 'rich'} & set(sys.modules))"
+    script = "import sys, rfc.datasets; print(*{'sklearn', 'PIL', 'pyreadstat', 'chardet', 'rich'} & set(sys.modules))"
     assert not subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.strip()

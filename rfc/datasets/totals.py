@@ -1,45 +1,15 @@
 """Rows that sum up the others, and so are nobody."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 
-from rfc.datasets.table import fold
-from rfc.datasets.text import Text, as_pandas, matches
+from rfc.datasets.text import matches
 from rfc.datasets.values import Columns
 from rfc.errors import InputError
 
 _TOTAL = r"(.* )?(sub-?)?totals?( .*)?:?"
-_SUMMARY = re.compile(rf"{_TOTAL}|(sum|average|avg|mean|median|all|overall):?")
 _EDGE, _LEAST_TERMS = 5, 10  # rows
-
-
-def is_summary(grid: Sequence[Text], row: Sequence[str], at: int) -> bool:
-    """Whether that row of text has a word such as "Total" that no row well above it has in the same column.
-
-    Any other such word could be somebody's name or rating, so it must come first, in a row that is unlike the rest.
-    """
-    cells = [(column, fold(cell)) for column, cell in enumerate(row) if cell]
-    for place, (column, cell) in enumerate(cells):
-        plain = cell.removesuffix(":") in ("total", "totals", "grand total")
-        if not (plain or (not place and _SUMMARY.fullmatch(cell))):
-            continue
-        above = pd.DataFrame(dict(enumerate(as_pandas(each[: max(at - _EDGE, at // 2)]) for each in grid)))
-        if not (above[column].str.lower() == cell).any():
-            shorter = plain or len(cells) < (above[:1] != "").sum(axis=None)
-            return shorter or _is_unlike(above, pd.Series(row).drop(column), column)
-    return False
-
-
-def _is_unlike(above: pd.DataFrame, row: pd.Series, first: object) -> bool:
-    """It has a new value among a few categories, or a number far above all others."""
-    return 2 * above[first].nunique() <= len(above) or any(
-        pd.to_numeric(cell, errors="coerce") > 2 * pd.to_numeric(above[column], errors="coerce").abs().max()
-        or (2 * above[column].nunique() <= len(above) and cell.isalpha() and not (above[column] == cell).any())
-        for column, cell in row.items()
-    )
 
 
 def check_totals(columns: Columns, names: Iterable[str], groups: Sequence[str], clusters: str | None) -> None:

@@ -3,45 +3,46 @@
 import csv
 import io
 import re
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from rfc.datasets.reading.cells import split_cells
+from rfc.datasets.reading.decoding import read_text
+from rfc.datasets.reading.grid import Grid, is_figure
 from rfc.datasets.reading.layout import find_table
-from rfc.datasets.table import RawTable
-from rfc.datasets.text import Text, may_have_spaces
+from rfc.datasets.table import RawTable, fold
 from rfc.errors import InputError
-from rfc.memory import require_memory, total_memory
+from rfc.limits import CELLS, COLUMNS, LINE
 from rfc.spec import DataSpec
 
-_DELIMITERS = [",", ";", "\t", "|"]
-# Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_SNIFFED_LINES, _LEAST_SNIFFED_LINES, _SNIFFED_CHARACTERS = 200, 12, 60_000
-_PEAK_PER_BYTE = 15
+_DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value
+_HEAD = 200_000  # characters
+_BLOCK = 100_000  # cells
+_ADVICE = "Check the quotes there, or use --delimiter"
+
+Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
 def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
-    text, encoding = _decode(stream, name, how.encoding)
-    text = text.replace("\0", "")  # the padding of fixed-width exports
-    head = [line for line in islice(io.StringIO(text[:1_000_000], newline=None), _SNIFFED_LINES) if line.strip()]
-    if not head:
-        raise InputError(f"{name} is empty")
-    delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter or "", how.delimiter)
-    try:
-        if delimiter is None:
-            delimiter = _delimiter(head)
-        if not re.fullmatch(r"[\t !#-~]", delimiter):
-            raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
-        width = max(map(len, csv.reader(head, delimiter=delimiter, skipinitialspace=True)))
-        grid = split_cells(text.encode(), delimiter, width)
-    except csv.Error as error:
-        raise InputError(f"cannot read {name}: {error}. Check the quotes there, or use --delimiter") from None
-    if '"' in text:
-        _check_quotes(grid, delimiter, width, name)
+    text, encoding = read_text(stream, name, how.encoding)
+    csv.field_size_limit(max(csv.field_size_limit(), LINE.most))
+    head = io.StringIO(text[: _HEAD + LINE.most], newline="").readlines(_HEAD)
+    delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
+    if not re.fullmatch(r"[\t !#-~]", delimiter):
+        raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
+    CELLS.check(text.count("\n") + text.count(delimiter), name)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    del text
+    with lines:
+        grid = _grid(_records(lines, delimiter, name, _shapes(head, delimiter)), name)
     table = find_table(grid, name, how)
-    if delimiter == " " and (short := table.frame.iloc[:, -1] == "").any():  # no gap can show between spaces
+    short = table.frame.iloc[:, -1] == ""
+    if delimiter == " " and short.any():  # no gap can show between spaces
         raise InputError(
             f"line {short.idxmax()} of {name} has too few cells; fill its gaps with NA, or use --delimiter"
         )
@@ -51,39 +52,84 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     return table
 
 
-def _delimiter(head: list[str]) -> str:
-    import clevercsv
+def _split(lines: Iterable[str], delimiter: str) -> "csv._reader":
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
-    lines = max(_SNIFFED_CHARACTERS // max(map(len, head)), _LEAST_SNIFFED_LINES)  # it is slow over wide ones
+
+def _delimiter(head: list[str], how: DataSpec) -> str:
+    """The one that shows the columns that the user named, or else gives the most rows of one length."""
+    wanted = {fold(column) for column in how.named if not column.isdigit()}
+
+    def fit(delimiter: str) -> tuple[bool, float]:
+        rows = [row for row in _split(head, delimiter) if row]
+        split = [row for row in rows if len(row) > 1]
+        named = any(wanted & set(map(fold, row)) for row in split[:100])
+        return named, max(Counter(map(len, split)).values(), default=0) / max(len(rows), 1)
+
+    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
+    best = max(fits, key=fits.__getitem__)
+    return " " if fits[best] < (False, 0.5) < fit(" ") else best
+
+
+def _shape(cells: list[str]) -> tuple[bool, ...]:
+    return tuple(is_figure(fold(cell)) for cell in cells)
+
+
+def _shapes(head: list[str], delimiter: str) -> set[tuple[bool, ...]]:
+    """Where rows have their figures. That tells them from the lines of a note."""
+    shapes = {_shape(line.split(delimiter)) for line in head[:50]}
+    return set(filter(any, shapes)) or shapes
+
+
+def _records(lines: Iterable[str], delimiter: str, name: str, shapes: set[tuple[bool, ...]]) -> Iterator[Record]:
+    """A quote that is not closed in its own row takes in the rows up to the next one, or the blank line added here."""
+    reader = _split(chain(lines, ["\n"]), delimiter)
+    start, line, cells = 1, 1, list[str]()
     try:
-        return getattr(clevercsv.Sniffer().sniff("".join(head[:lines]), _DELIMITERS), "delimiter", "") or " "
-    except clevercsv.Error as error:
-        raise csv.Error(error) from None
+        for cells in reader:
+            line, start = start, reader.line_num + 1
+            if start > line + 1 and _holds_rows(cells, delimiter, shapes):
+                raise InputError(
+                    f"a quote on line {line} of {name} is not closed, and takes in the rows below it. {_ADVICE}"
+                )
+            yield line, cells
+    except csv.Error:
+        raise InputError(f"a quote on line {start} of {name} is not closed for megabytes. {_ADVICE}") from None
+    if cells:
+        raise InputError(f"a quote on line {line} of {name} is not closed. {_ADVICE}")
 
 
-def _check_quotes(grid: list[Text], delimiter: str, width: int, name: str) -> None:
-    """A quote that is never closed in its own row swallows the rows up to the next one."""
-    for cells in filter(may_have_spaces, grid):
-        rows = pc.indices_nonzero(pc.match_substring(cells, "\n"))
-        for row, cell in zip(rows.to_pylist(), cells.take(rows).to_pylist(), strict=True):
-            if width > 2 and any(line.count(delimiter) == width - 1 for line in cell.splitlines()[1:-1]):
-                raise InputError(f"a quote on line {row + 1} of {name} is not closed, and takes in the rows below it")
+def _holds_rows(cells: list[str], delimiter: str, shapes: set[tuple[bool, ...]]) -> bool:
+    lines = [line.split(delimiter) for line in delimiter.join(cells).splitlines()]
+    whole = [line for line in lines if len(line) >= max(len(cells), 2)]
+    return len(whole) > 1 and sum(_shape(line) in shapes for line in whole) > max(1, len(lines) / 2)
 
 
-def _decode(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tuple[str, str]:
-    import chardet
+def _grid(records: Iterable[Record], name: str) -> Grid:
+    """Python holds a block of cells at a time, since its strings take several times the room of pandas'."""
+    blocks, starts, widths, cells = [], [], [], []
+    for line, row in records:
+        starts.append(line)
+        widths.append(len(row))
+        cells += row
+        if len(cells) + len(starts) > _BLOCK:
+            blocks.append(_block(starts, widths, cells, name))
+            starts, widths, cells = [], [], []
+    blocks.append(_block(starts, widths, cells, name))
+    texts, lines, columns = zip(*blocks, strict=True)
+    return Grid(pd.array(pa.concat_arrays(texts), "str"), np.concatenate(lines), np.concatenate(columns))
 
-    chunks, size = [], 0
-    while chunk := stream.read(1 << 24):  # a gzip's size shows only as it is read
-        size += len(chunk)
-        if _PEAK_PER_BYTE * size <= total_memory():
-            chunks.append(chunk)
-    require_memory(_PEAK_PER_BYTE * size, f"reading {name}", "save fewer rows or columns, or use Parquet")
-    raw = b"".join(chunks)
-    encoding = encoding or chardet.detect(raw, max_bytes=size + 1, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError(f"{name} is not text; other formats need their own ending (.parquet, .xlsx, .npz or .gz)")
-    try:
-        return raw.decode(encoding).removeprefix("\ufeff"), encoding
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"cannot read {name} as {encoding}: {error}. Name its encoding with --encoding") from None
+
+def _block(
+    starts: list[int], widths: list[int], cells: list[str], name: str
+) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The filled cells, their lines and their columns."""
+    COLUMNS.check(max(widths, default=0), name)
+    counts = np.array(widths, int)
+    lines = np.repeat(np.array(starts, np.int32), counts)
+    columns = (np.arange(len(cells)) - np.repeat(counts.cumsum() - counts, counts)).astype(np.int32)
+    written = pa.array(cells, pa.large_string())
+    trimmed = pc.utf8_trim_whitespace(written)
+    text = pc.if_else(pc.equal(trimmed, "-"), written, trimmed)  # its padding tells an accountant's 0 from a gap
+    filled = pc.not_equal(trimmed, "").to_numpy(zero_copy_only=False)
+    return text.filter(filled), lines[filled], columns[filled]

@@ -8,6 +8,7 @@ from numpy.lib.npyio import NpzFile
 from rfc import checks
 from rfc.datasets.table import RawTable, listing
 from rfc.errors import InputError
+from rfc.limits import BYTES
 from rfc.memory import require_memory
 from rfc.spec import DataSpec
 
@@ -21,9 +22,12 @@ def read_npz(path: Path, how: DataSpec) -> RawTable:
         if absent := [name for name in how.named if name not in found]:
             raise InputError(f"{path} has no array {absent[0]!r}; it holds {listing(found)}")
         size = sum(member.file_size for member in archive.zip.infolist()) if archive.zip else 0
+        BYTES.check(size, str(path))
         require_memory(2 * size, f"reading {path}", "save fewer rows or columns")
         try:
             arrays = {name: archive[name] for name in wanted}
+        except MemoryError:  # an array's header may claim more than the file holds
+            raise BYTES.refusal(str(path)) from None
         except ValueError as error:
             raise InputError(
                 f"cannot read {path}: {error}. Nothing is unpickled, so save text as array.astype(str)"

@@ -1,68 +1,98 @@
 """Spreadsheets."""
 
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from zipfile import is_zipfile
 
-import pyarrow as pa
+import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from rfc.datasets.reading.layout import find_table
+from rfc.datasets.reading.gaps import Axis, without_gaps
+from rfc.datasets.reading.grid import Grid
+from rfc.datasets.reading.layout import check_span, find_table
+from rfc.datasets.reading.typed import plain
 from rfc.datasets.table import RawTable, fold, listing
 from rfc.errors import InputError
-from rfc.memory import require_memory
 from rfc.spec import DataSpec
 from rfc.spec.values import one_of
 
-_PEAK_PER_BYTE = 50
+_TOP = 50  # lines, among which a sheet's header is
 
 
 def read_workbook(path: Path, how: DataSpec) -> RawTable:
     """Of several sheets, the one that has the columns that the user named, and is no summary of another."""
-    require_memory(_PEAK_PER_BYTE * path.stat().st_size, f"reading {path}", "save it as CSV or Parquet")
+    source, rows, columns = without_gaps(path) if is_zipfile(path) else (path, Axis.of(set()), Axis.of(set()))
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_object(source) as book:
             names = book.sheet_names if how.sheet is None else [one_of(how.sheet, book.sheet_names, "sheet")]
-            sheets = {name: _unmerged(book.get_sheet_by_name(name)) for name in names}
+            sheets = {name: _grid(book.get_sheet_by_name(name), rows, columns) for name in names}
     except CalamineError as error:
         raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
-    sheets = {name: rows for name, rows in sheets.items() if rows}
+    sheets = {name: grid for name, grid in sheets.items() if len(grid.cells)}
     if not sheets:
         raise InputError(f"{path} is empty")
     wanted = set(map(fold, how.named))
-    fitting = [name for name, rows in sheets.items() if any(wanted <= {fold(_text(c)) for c in r} for r in rows[:50])]
-    largest = max(fitting, key=lambda name: len(sheets[name]), default="")
+    fitting = [name for name, grid in sheets.items() if any(wanted <= row for row in _top(grid))]
+    largest = max(fitting, key=lambda name: len(sheets[name].filled), default="")
     fitting = [name for name in fitting if not _sums_up(sheets[name], sheets[largest])]
     if len(sheets) > 1 and len(fitting) != 1:
         raise InputError(f"{path} has the sheets {listing(list(sheets))}; choose one with --sheet")
     (sheet,) = fitting or sheets
-    grid = [pa.array(list(map(_text, cells)), pa.large_string()) for cells in zip_longest(*sheets[sheet], fillvalue="")]
-    table = find_table(grid, path.stem, how)
+    table = find_table(sheets[sheet], path.stem, how)
     table.decimal = None  # this matters only for numbers that were typed as text
     if len(sheets) > 1:
         table.notice.insert(0, f"read the sheet {sheet!r} (--sheet changes that)")
     return table
 
 
-def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell that is merged over several rows holds for each of them."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return rows
+def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> Grid:
+    try:
+        values = np.array(sheet.to_python(), object, ndmin=2)
+    except OverflowError:
+        raise InputError(
+            f"the sheet {sheet.name!r} has a number that is formatted as a duration, but is far too large for one; "
+            "format its column as numbers"
+        ) from None
+    filled = values != ""
+    top, left = sheet.start or (0, 0)
+    down, across = np.nonzero(filled)
+    cells = np.array(list(map(_tidy, values[filled])), object)
+    stated = cells != ""
+    return _unmerged(
+        Grid(cells[stated], rows.original(down[stated] + top) + 1, columns.original(across[stated] + left)), sheet
+    )
 
 
-def _sums_up(rows: list[list[Any]], largest: list[list[Any]]) -> bool:
+def _tidy(value: object) -> object:
+    """A dash keeps its padding, which tells an accountant's 0 from a gap."""
+    if isinstance(value, str):
+        return value if value.strip() == "-" else value.strip()
+    return plain(value)
+
+
+def _unmerged(grid: Grid, sheet: CalamineSheet) -> Grid:
+    """A cell that is merged over several rows holds for each of them that has anything else."""
+    if not len(grid.cells) or not sheet.merged_cell_ranges:
+        return grid
+    filled = grid.filled.index.to_numpy()
+    sources, lines = [np.arange(len(grid.cells))], [grid.lines]
+    n_cells = len(grid.cells)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        start, end = np.searchsorted(grid.lines, [top + 1, top + 2])
+        for source in start + np.flatnonzero(grid.columns[start:end] == left):
+            lines.append(filled[slice(*np.searchsorted(filled, [top + 2, bottom + 2]))])
+            sources.append(np.full(len(lines[-1]), source))
+            n_cells += len(lines[-1])
+            check_span(n_cells, len(grid.cells), f"the sheet {sheet.name!r}")
+    source, line = np.concatenate(sources[::-1]), np.concatenate(lines[::-1])
+    _, kept = np.unique(line * (grid.columns.max() + 1) + grid.columns[source], return_index=True)
+    return Grid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
+
+
+def _top(grid: Grid) -> list[set[str]]:
+    return [set(map(fold, grid.row(line).values())) for line in grid.filled.index[:_TOP]]
+
+
+def _sums_up(grid: Grid, largest: Grid) -> bool:
     """As a pivot table does, it has far fewer rows, and another header."""
-    ours, theirs = ([set(map(_text, row)) - {""} for row in each[:50]] for each in (rows, largest))
-    header = max(theirs, key=len)
-    return 2 * len(rows) < len(largest) and not any(header <= row for row in ours)
-
-
-def _text(cell: Any) -> str:
-    """A cell as a CSV export would have it, so that both take the same path from here."""
-    if not isinstance(cell, float):
-        return str(cell)
-    text = repr(cell).removesuffix(".0")
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 could be read as thousands
+    header = max(_top(largest), key=len)
+    return 2 * len(grid.filled) < len(largest.filled) and not any(header <= row for row in _top(grid))

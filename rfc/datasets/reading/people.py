@@ -1,0 +1,117 @@
+"""Telling people's rows from the other lines of a table: its header, a survey's questions, totals and notes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from rfc.datasets.reading.grid import Row, is_figure
+from rfc.datasets.table import fold
+from rfc.datasets.values import MISSING
+
+_SUMMARY = re.compile(r"(.* )?(sub-?)?totals?( .*)?:?|(sum|average|avg|mean|median|all|overall):?")
+_PROSE = re.compile(r": |:$|^[*#(\[\N{COPYRIGHT SIGN}]|^[-=_]{3}")
+
+
+class Sample:
+    """What the columns hold in some rows, to compare another row with. Case and spacing never count."""
+
+    def __init__(self, rows: Iterable[Row], missing: Iterable[object] | None = None) -> None:
+        self._missing = {*MISSING, *(fold(str(mark)) for mark in missing or ())}
+        self._values = defaultdict[int, Counter[str]](Counter)
+        for row in rows:
+            for column, cell in self._stated(row).items():
+                self._values[column][cell] += 1
+        self._figures = {column for column, values in self._values.items() if _mostly_figures(values)}
+
+    def _stated(self, row: Row) -> Row:
+        folded = {column: fold(cell) for column, cell in row.items()}
+        return {column: cell for column, cell in folded.items() if cell not in self._missing}
+
+    def _is_category(self, column: int) -> bool:
+        values = self._values[column]
+        return column not in self._figures and 0 < 2 * len(values) <= values.total()
+
+    def _recurs(self, row: Row) -> bool:
+        return any(cell in self._values[at] for at, cell in self._stated(row).items() if at not in self._figures)
+
+    def _tally(self, row: Row) -> tuple[int, int, int, int]:
+        """The row's words among figures, its figures among them, and its new and known values of other columns."""
+        words = figures = new = known = 0
+        for column, cell in self._stated(row).items():
+            if column in self._figures:
+                figures += is_figure(cell)
+                words += not is_figure(cell)
+            elif cell in self._values[column]:
+                known += 1
+            else:
+                new += self._is_category(column)
+        return words, figures, new, known
+
+    def is_header(self, row: Row) -> bool | None:
+        """Whether it differs in kind from the rows, or None if that cannot be told."""
+        words, figures, new, known = self._tally(row)
+        if words:  # columns may be named by years, and a first row of data may have one bad cell
+            return not known or words + new > figures + known
+        names = list(row.values())  # pandas names unnamed columns 0, 1, 2 and so on
+        if (len(names) > 2 and names == list(map(str, range(len(names))))) or (figures and new and not known):
+            return None
+        return not (figures or known)
+
+    def is_questions(self, row: Row) -> bool:
+        """Whether a line under the header describes the columns, as a survey's questions or a line of units do."""
+        # Above a box to tick, the line has the column's only answer.
+        row = {column: cell for column, cell in row.items() if list(self._values[column]) != [fold(cell)]}
+        words, figures, new, known = self._tally(row)
+        asked = sum(cell.endswith("?") or cell.endswith("response") for cell in self._stated(row).values())
+        return words + new + asked >= 2 + 3 * (figures + known)
+
+    def is_summary(self, row: Row, width: int) -> bool:
+        """Whether it has a word such as "Total" that no row has in the same column.
+
+        Any other such word could be somebody's name or rating, so it must come first, in a row that is unlike the rest.
+        """
+        for place, (column, cell) in enumerate(self._stated(row).items()):
+            if cell in self._values[column]:
+                continue
+            if cell.removesuffix(":") in ("total", "totals", "grand total"):
+                return True
+            if not place and _SUMMARY.fullmatch(cell):
+                return len(row) < width or self._is_unlike(row)
+        return False
+
+    def _is_unlike(self, row: Row) -> bool:
+        """It has a new value among a few categories, or a number far above all others."""
+        return self._tally(row)[2] > 0 or any(
+            _size(cell) > 2 * max(map(_size, self._values[column])) > 0
+            for column, cell in row.items()
+            if column in self._figures
+        )
+
+    def is_note(self, row: Row, width: int, groups: Collection[int], apart: bool) -> bool:
+        """Whether a line below the table is a remark. `apart` says that a blank line is right above it."""
+        column, cell = next(iter(row.items()))
+        cell, values = fold(cell), self._values[column]
+        if len(row) == 1 and not values:
+            return apart or column not in groups
+        if self._recurs(row) or (len(row) >= width and not self._tally(row)[0]):
+            return False
+        longest = max((len(value.split()) for value in values), default=0)
+        marked = bool(_PROSE.search(cell)) and not any(map(_PROSE.search, values))
+        if marked or len(cell.split()) > max(longest + 1, 4):
+            return True
+        if is_figure(cell):
+            return len(row) == 1 and apart and column not in self._figures
+        return len(row) == 1 and (apart or (width > 2 and column not in groups))
+
+    def fits(self, row: Row) -> bool:
+        """Whether any of its cells is like those of its column."""
+        _, figures, _, known = self._tally(row)
+        return figures + known > 0
+
+
+def _mostly_figures(values: Counter[str]) -> bool:
+    return sum(count for value, count in values.items() if is_figure(value)) > 0.8 * values.total()
+
+
+def _size(cell: str) -> float:
+    return abs(float(cell)) if re.fullmatch(r"[+-]?\d+\.?\d*", cell) else 0
