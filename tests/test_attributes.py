@@ -76,11 +76,10 @@ def test_small_groups_merge_until_they_are_enough(least, merged):
         rfc.protected_groups(values, merge_small=50)
 
 
-@pytest.mark.parametrize("name", ["fair-kmeans", "certified-kmeans"])
-def test_people_who_gave_no_group_go_to_their_nearest_centre_and_count_in_no_quota(name):
+def test_people_who_gave_no_group_go_to_their_nearest_centre_and_count_in_no_quota():
     sex = PEOPLE.sex.mask((BLOB == 0) & (np.arange(900) % 2 == 0))
     groups, given = rfc.protected_groups(sex, keep_missing=True), sex.notna().to_numpy()
-    model = make(name, n_clusters=3, random_state=0).fit(X, sensitive_features=groups)
+    model = make("fair-kmeans", n_clusters=3, random_state=0).fit(X, sensitive_features=groups)
     nearest = model.transform(X[~given]).argmin(axis=1).tolist()
     assert model.labels_[~given].tolist() == nearest
     nobody = rfc.protected_groups(sex[~given], keep_missing=True)

@@ -2,17 +2,9 @@
 
 from rfc.checks.alignment import aligned, in_order
 from rfc.checks.columns import Attribute, Categories, binary, categories, column, gaps
+from rfc.checks.intersections import MAX_GROUPS, combined, intersect
 from rfc.checks.matrices import LARGEST_FEATURE, Matrix, MatrixLike, features
-from rfc.checks.protected import (
-    MAX_GROUPS,
-    Groups,
-    columns_of,
-    group_sizes,
-    groups,
-    intersect,
-    sensitive,
-    several_groups,
-)
+from rfc.checks.protected import Groups, columns_of, group_sizes, groups, sensitive, several_groups
 
 __all__ = [
     "LARGEST_FEATURE",
@@ -27,6 +19,7 @@ __all__ = [
     "categories",
     "column",
     "columns_of",
+    "combined",
     "features",
     "gaps",
     "group_sizes",

@@ -1,7 +1,8 @@
 """A value for each row: plain, binary, or one of some categories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,10 +31,27 @@ class Attribute:
     def labels(self) -> list[Any]:
         return [f"{self.name}={name}" if self.name else name for name in self.names.tolist()]
 
-    def among(self, kinds: np.ndarray) -> "Attribute":
+    def among(self, kinds: np.ndarray | slice) -> "Attribute":
         """For only some kinds of row, without the groups that are then empty."""
         present = np.isin(np.arange(len(self.names)), self.levels[kinds])
         return replace(self, levels=np.r_[present.cumsum() - 1, -1][self.levels[kinds]], names=self.names[present])
+
+
+@dataclass(frozen=True, eq=False)
+class Merging:
+    """What was reported before the groups of under `least` rows were merged."""
+
+    least: int
+    reports: tuple[Attribute, ...]  # their `levels` are those of the rows
+    tallies: tuple[np.ndarray, ...]  # for each, in the whole table: the rows of each group, and last those with none
+
+    @classmethod
+    def of(cls, reports: Sequence[Attribute], least: int) -> Self:
+        tallies = [np.roll(np.bincount(each.levels + 1, minlength=len(each.names) + 1), -1) for each in reports]
+        return cls(least, tuple(reports), tuple(tallies))
+
+    def among(self, rows: np.ndarray) -> Self:
+        return replace(self, reports=tuple(replace(each, levels=each.levels[rows]) for each in self.reports))
 
 
 @dataclass(frozen=True)
@@ -47,14 +65,33 @@ class Categories:
     names: np.ndarray
     attributes: tuple[Attribute, ...] = ()
     index: pd.Index | None = None  # of the pandas object that it was made from
+    merging: Merging | None = None
+    dropped: int = 0  # further rows of its table, which were left out
 
     @property
     def each(self) -> tuple[Attribute, ...]:
         return self.attributes or (Attribute("", np.arange(len(self.names)), self.names),)
 
     @property
+    def reports(self) -> tuple[Attribute, ...]:
+        """The attributes before any merging, with the `levels` of the rows."""
+        if self.merging is not None:
+            return self.merging.reports
+        return tuple(replace(each, levels=each.levels[self.codes]) for each in self.each)
+
+    @property
+    def ungrouped(self) -> int:
+        """The rows that gave no group for some attribute."""
+        return int(self.counts[np.any([each.levels < 0 for each in self.each], axis=0)].sum())
+
+    @property
     def has_gaps(self) -> bool:
         return any(each.levels.min() < 0 for each in self.attributes)
+
+    @property
+    def table_rows(self) -> int:
+        """What a share of liars is a share of. Withholding a group, and so being dropped, does not lower it."""
+        return len(self.codes) + self.dropped
 
     @property
     def plain(self) -> bool:
@@ -62,13 +99,15 @@ class Categories:
         return len(self.attributes) < 2 and not self.has_gaps
 
     def __getitem__(self, rows: np.ndarray) -> "Categories":
-        return replace(self, codes=self.codes[rows], index=None if self.index is None else self.index[rows]).occurring()
+        index = None if self.index is None else self.index[rows]
+        merging = None if self.merging is None else self.merging.among(rows)
+        return Categories(self.codes[rows], self.names, self.attributes, index, merging).occurring()
 
     def occurring(self) -> "Categories":
         """Without the names that no row has."""
         occur = self.counts > 0
         attributes = tuple(each.among(occur) for each in self.attributes)
-        return Categories((occur.cumsum() - 1)[self.codes], self.names[occur], attributes, self.index)
+        return replace(self, codes=(occur.cumsum() - 1)[self.codes], names=self.names[occur], attributes=attributes)
 
     @property
     def counts(self) -> np.ndarray:
@@ -83,7 +122,7 @@ class Categories:
         if self.names.dtype.kind in "biufU":
             return self
         renamed = categories([str(name) for name in self.names], "a name")
-        return Categories(renamed.codes[self.codes], renamed.names)
+        return Categories(renamed.codes[self.codes], renamed.names, dropped=self.dropped)
 
 
 def as_array(values: Any) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 from rfc import checks, metrics
 from rfc.cli.display import print_table
 from rfc.clustering import CertifiedKMeans
+from rfc.clustering.certified import promise_of
 from rfc.datasets import Dataset
 from rfc.datasets.table import listing
 from rfc.metrics import cells
 from rfc.metrics.counts import count_table, entropy_caveats, ratio_direction
 from rfc.report.wording import count, number
-from rfc.spec.values import count_of
 
 _MOST_CLUSTERS = 60
 _LEAST_CELL = 10  # rows. In a smaller one, each person moves the balance by over 0.1
@@ -44,13 +44,24 @@ def show_batch(data: Dataset, labels: np.ndarray) -> dict[str, Any]:
         _show_counts(names, attribute.labels, counts @ attribute.members, counts.sum(axis=1))
     if max(len(each.names) for each in groups.each) < 2:
         print("\nThese rows hold only one group, so they have no balance.")
-        return {"rows": len(labels), "balance": None, "worst": None, "cells": []}
+        return {"rows": len(labels), "balance": None, "bounds": None, "worst": None, "cells": []}
     cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
     worst = metrics.worst_cell(labels, sensitive_features=groups)
     print(f"\nThe balance is {metrics.balance(labels, sensitive_features=groups):.3f}.", end=" ")
     print(f"The worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.", flush=True)
     described = cells.describe(clusters, groups)
-    return {"rows": len(labels), **{key: described[key] for key in ("balance", "worst", "cells")}}
+    everyone, their_groups = data.with_dropped(labels)
+    least, most = metrics.balance_bounds(everyone, sensitive_features=their_groups)
+    if their_groups.has_gaps:
+        print(
+            f"That leaves out {count(their_groups.ungrouped, 'row')} with no group. With them, the true balance is "
+            f"between {least:.3f} and {most:.3f}."
+        )
+    return {
+        "rows": len(labels),
+        "bounds": [least, most],
+        **{key: described[key] for key in ("balance", "worst", "cells")},
+    }
 
 
 def _show_counts(clusters: list[Any], groups: list[Any], table: np.ndarray, sizes: np.ndarray) -> None:
@@ -69,7 +80,7 @@ def _show_counts(clusters: list[Any], groups: list[Any], table: np.ndarray, size
     if len(clusters) > _MOST_CLUSTERS:
         print(f"Only the first {_MOST_CLUSTERS} of {len(clusters):,} clusters are listed.")
     if missing:
-        print(f"{count(missing, 'row')} gave no group. They count in no quota and no fairness score.")
+        print(f"{count(missing, 'row')} gave no group.")
     if small.any():
         print(
             f"* Too small to mean much: {count(int(small.sum()), 'cell')} would hold under {_LEAST_CELL} people even "
@@ -78,12 +89,24 @@ def _show_counts(clusters: list[Any], groups: list[Any], table: np.ndarray, size
 
 
 def show_guarantee(model: CertifiedKMeans, data: Dataset) -> dict[str, Any]:
-    among = " among those who gave a group" * checks.sensitive(data.sensitive_features).has_gaps
+    return show_promise(model, data, model.labels_) or {"liars": None, "floor": None}
+
+
+def show_promise(model: object, data: Dataset, labels: np.ndarray) -> dict[str, Any] | None:
+    """Only if the model has a proof, and these labels pass its check."""
+    groups = checks.sensitive(data.sensitive_features)
+    promise = promise_of(model, groups)
+    if promise is None or not promise.kept_by(labels):
+        print("\nNothing is guaranteed against liars.")
+        return None
+    names = listing([label for each in groups.each for label in each.labels])
     print(
-        f"\nGuaranteed: the true balance{among} is at least {model.floor:g}, whoever lies and whatever they report, as "
-        f"long as at most {count_of(model.liars, len(data.X)):,} do. That covers a refit too."
+        f"\nGuaranteed: the true balance is at least {promise.floor:g}, whoever lies and whatever they report, as "
+        f"long as at most {promise.liars:,} do. That covers a refit too.\nIt is about the groups {names}."
     )
-    return {"liars": count_of(model.liars, len(data.X)), "floor": model.floor}
+    if groups.has_gaps:
+        print(f"It holds whatever the groups are of the {count(groups.ungrouped, 'row')} that gave none.")
+    return {"liars": promise.liars, "floor": promise.floor}
 
 
 def show_price(model: CertifiedKMeans) -> None:
@@ -93,14 +116,15 @@ def show_price(model: CertifiedKMeans) -> None:
 
 def show_certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> dict[str, Any]:
     liars = math.ceil(len(labels) / 100) if liars is None else liars
-    given: dict[str, Any] = {"labels": labels, "sensitive_features": data.sensitive_features}
+    labels, groups = data.with_dropped(labels)
     rows = [["", f"least balance if {liars:,} are wrong", f"most that may be wrong for {floor:g}"]]
     fields: dict[str, Any] = {"liars": liars, "floor": floor}
+    below = "may be below it already" if groups.has_gaps else "below it already"
     for scored, who in [("everyone", "among everyone"), ("others", "among those recorded rightly")]:
-        most = metrics.certified_liars(**given, floor=floor, scored=scored)
-        least = metrics.certified_balance(**given, liars=liars, scored=scored)
+        most = metrics.certified_liars(labels, sensitive_features=groups, floor=floor, scored=scored)
+        least = metrics.certified_balance(labels, sensitive_features=groups, liars=liars, scored=scored)
         fields[scored] = {"least_balance": least, "most_liars": most}
-        rows.append([who, f"{least:.3f}", "below it already" if most is None else f"{most:,}"])
+        rows.append([who, f"{least:.3f}", below if most is None else f"{most:,}"])
     print("\nCertificate for these fixed clusters, if some recorded groups are wrong and nobody is moved:")
     print_table(rows)
     print("This does not cover a refit: fewer people may break the floor by lying before the clusters are made.")

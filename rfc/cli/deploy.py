@@ -49,7 +49,7 @@ def assign(
     if row_by_row:
         print("Each row was placed by itself, so no quota or guarantee was enforced.")
     elif isinstance(clusterer, rfc.clustering.CertifiedKMeans):
-        fields["guarantee"] = clustering.show_guarantee(clusterer, dataset)
+        fields["guarantee"] = clustering.show_promise(clusterer, dataset, labels)
     print(f"\nThe clusters are in {out}")
     return Reply(lambda: fields)
 
@@ -69,7 +69,9 @@ def repair(
     from rfc.datasets.table import listing
 
     export.check_target(out)
-    dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
+    # Whoever is in a segment counts towards its balance, so only those who have none are dropped.
+    reading = dict(table) | {"keep_missing": table.keep_missing or table.drop_missing}
+    dataset = rfc.datasets.load(data, **reading, clusters=clusters)
     assert dataset.clusters is not None
     groups, X = dataset.sensitive_features, dataset.X if dataset.X.size else None
     fixed = rfc.repair(dataset.clusters, X, sensitive_features=groups, floor=floor, liars=liars)

@@ -27,10 +27,8 @@ def score(
 
     dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
     assert dataset.clusters is not None
-    checks.groups(dataset.sensitive_features)
-    wanted = (
-        None if must_survive is None else count_of(checked(Liars, must_survive, "must_survive"), len(dataset.groups))
-    )
+    groups = checks.groups(dataset.sensitive_features)
+    wanted = None if must_survive is None else count_of(checked(Liars, must_survive, "must_survive"), groups.table_rows)
     display.show_notice(dataset)
     fields = clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
     found = clustering.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)

@@ -1,6 +1,6 @@
 """Fair k-means with a guarantee against liars."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from rfc.clustering.fair_kmeans import QuotaKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.kmeans import Points, Start
 from rfc.clustering.quotas.guarantee import Guarantee
+from rfc.datasets.attributes import unreported
 from rfc.errors import Refusal
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Liars, count_of
@@ -32,7 +33,7 @@ class CertifiedKMeans(QuotaKMeans):
 
     Args:
         n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        liars: A count, or below 1 a share of the rows, which is rounded down.
+        liars: A count, or below 1 a share of the rows, which is rounded down, but not to 0. With 0 nothing is promised.
         floor: The least balance.
         init, n_init, max_iter, tol: As in `FairKMeans`.
 
@@ -54,8 +55,15 @@ class CertifiedKMeans(QuotaKMeans):
         moved_: dict[Any, int] = field(init=False)
 
     def guaranteed_liars(self, groups: ArrayLike | Categories, floor: float) -> int | None:
-        quotas = self._quotas(checks.sensitive(groups))
-        return quotas.liars if floor <= self.floor and quotas.witness is not None else None
+        return proven_liars(self, checks.sensitive(groups), floor)
+
+    def require_its_groups(self, groups: Categories) -> None:
+        """Refuse new rows that lack a group of the fit, if its members could be hiding among them."""
+        self._require(unreported(groups, self.attributes_), groups)
+
+    def _require(self, absent: list[Any], groups: Categories) -> None:
+        if absent and (self.liars or groups.has_gaps):
+            raise Refusal(f"nobody in this batch reports the group {absent[0]!r}, so nothing can be guaranteed for it")
 
     def memory(self, X: Matrix, n_groups: int) -> int:
         return super().memory(X, 2 * n_groups)
@@ -65,18 +73,12 @@ class CertifiedKMeans(QuotaKMeans):
         self._quotas(groups).require()
 
     def _quotas(self, groups: Categories) -> Guarantee:
-        return Guarantee(groups, int(self.n_clusters), count_of(self.liars, len(groups.codes)), float(self.floor))
+        return Guarantee(groups, int(self.n_clusters), count_of(self.liars, groups.table_rows), float(self.floor))
 
     def _batch_quotas(self, groups: Categories) -> Guarantee:
+        for ours, theirs in zip(self.attributes_, groups.each, strict=True):
+            self._require([name for name in ours.labels if name not in theirs.labels], groups)
         quotas = self._quotas(groups)
-        absent = [
-            name
-            for ours, theirs in zip(self.attributes_, groups.each, strict=True)
-            for name in ours.labels
-            if name not in theirs.labels
-        ]
-        if absent and quotas.liars:  # its members could be the liars
-            raise Refusal(f"nobody in this batch reports the group {absent[0]!r}, so nothing can be guaranteed for it")
         quotas.require()
         return quotas
 
@@ -89,9 +91,30 @@ class CertifiedKMeans(QuotaKMeans):
         return replace(
             found,
             attributes={**found.attributes, "liars_": quotas.liars},
-            warnings=(edge,) * quotas.could_be_refused,
+            warnings=(edge,) if quotas.could_be_refused else (),
             further=partial(_price, points, start, groups, found),
         )
+
+
+def promise_of(model: object, groups: Categories) -> Guarantee | None:
+    """What every fit of this model must keep, on these reports. It asks the model nothing but its parameters.
+
+    The proof is about rfc's own code. So a subclass has none, nor has an instance with a method of its own.
+    """
+    if type(model) is not CertifiedKMeans or any(hasattr(CertifiedKMeans, name) for name in _added_to(model)):
+        return None
+    promise = Guarantee(groups, int(model.n_clusters), count_of(model.liars, groups.table_rows), float(model.floor))
+    return promise if promise.liars else None
+
+
+def _added_to(model: CertifiedKMeans) -> set[str]:
+    return set(vars(model)) - {each.name for each in fields(CertifiedKMeans)}
+
+
+def proven_liars(model: object, groups: Categories, floor: float) -> int | None:
+    """The most liars under whom the balance provably stays at the floor, refit included. None promises nothing."""
+    promise = promise_of(model, groups)
+    return promise.liars if promise and floor <= promise.floor and promise.witness is not None else None
 
 
 def _price(points: Points, start: Start, groups: Categories, fair: Clustering) -> dict[str, Any]:

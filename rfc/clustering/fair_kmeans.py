@@ -42,11 +42,11 @@ class QuotaKMeans(PlacingKMeans):
         return partial(self._cluster, points, points.start(self.init, self.n_clusters, self.n_init, seed))
 
     def _cluster(self, points: Points, start: Start, reported: Categories) -> Clustering:
-        quotas, groups = self._quotas(reported), reported.codes
-        known = {"attributes_": reported.each}
+        quotas = self._quotas(reported)
+        groups, known = quotas.kinds.codes, {"attributes_": quotas.kinds.each}
         if not len(quotas.floors):
             labels, centres, cost = points.blind_clusters(start)
-            offsets = np.zeros((self.n_clusters, sum(len(each.names) for each in reported.each)))
+            offsets = np.zeros((self.n_clusters, sum(len(each.names) for each in quotas.kinds.each)))
             return Clustering(labels, known | {"cluster_centers_": centres, "inertia_": cost, "offsets_": offsets})
         rows, weights = sample_by_group(groups)
         sample = points.reduced.subset(rows)

@@ -1,6 +1,6 @@
 """Placing new rows at a fitted k-means' centres."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from rfc.checks import Attribute, Categories, Matrix, MatrixLike
 from rfc.clustering.base import BuiltInClusterer
 from rfc.clustering.geometry import squared_distances
 from rfc.clustering.quotas import Quotas
-from rfc.datasets.attributes import combined, recognised
+from rfc.datasets.attributes import recognised
 from rfc.errors import InputError
 from rfc.spec.values import Count
 from rfc.threads import limit_threads
@@ -78,7 +78,10 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         """Place the rows as one batch, at the least cost that meets the quotas, or the guarantee, on that batch."""
         costs = self._costs(X)
         attributes = self._recognise(X, sensitive_features, len(costs))
-        quotas = self._batch_quotas(combined(attributes)) if attributes else None
+        quotas = None
+        if attributes:
+            dropped = sensitive_features.dropped if isinstance(sensitive_features, Categories) else 0
+            quotas = self._batch_quotas(replace(checks.combined(attributes), dropped=dropped))
         with limit_threads(self.n_threads):
             return quotas.assign(costs)[0] if quotas else costs.argmin(axis=1)
 

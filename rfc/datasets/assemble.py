@@ -42,10 +42,11 @@ def assemble(table: RawTable, spec: DataSpec, like: Encoding | None = None) -> D
     numeric = [name for name, each in zip(names, encoding.features, strict=False) if isinstance(each, Numbers)]
     columns = Columns(table, encoding.decimal, encoding.missing, numeric)
     kept = _complete_rows(table, columns, roles if encoding.keep_missing else required, spec.drop_missing, cuts)
+    all_clusters = None if clusters is None or kept.all() else columns[clusters].levels[0]
     if not kept.all():
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
         columns = Columns(table, columns.decimal, encoding.missing, numeric)
-    groups = build_groups(columns, encoding, cuts)
+    groups = replace(build_groups(columns, encoding, cuts), dropped=int(np.count_nonzero(~kept)))
     check_totals(columns, table.frame.columns, list(cuts), clusters)
     classes, found, trained = (None if name is None else _values(columns, name) for name in (label, clusters, train))
     predicted = None if predictions is None else _scores(columns, predictions)
@@ -73,7 +74,7 @@ def assemble(table: RawTable, spec: DataSpec, like: Encoding | None = None) -> D
         name=table.name,
         X=X,
         groups=groups.values,
-        protected=groups if groups.attributes else None,
+        protected=groups if groups.attributes or groups.dropped else None,
         encoding=encoding,
         labels=classes,
         n_clusters=table.n_clusters or (n_classes if n_classes and n_classes <= MAX_LEVELS else None),
@@ -84,6 +85,7 @@ def assemble(table: RawTable, spec: DataSpec, like: Encoding | None = None) -> D
         ids=None if ids is None else ids[kept],
         kept=None if kept.all() else kept,
         dropped_ids=None if ids is None or kept.all() else ids[~kept],
+        all_clusters=all_clusters,
         feature_names=() if encoding.ready_made else tuple(encoding.names),
         notice=(
             f"{table.name}: {len(X):,} rows, {X.shape[1]:,} features",

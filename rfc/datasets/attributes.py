@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from rfc import checks
 from rfc.checks import Attribute, Categories
+from rfc.checks.columns import Merging
+from rfc.checks.merging import OTHERS, merged
 from rfc.datasets.table import fold, listing
 from rfc.errors import InputError
 from rfc.spec.values import Flag, Natural, checked
-
-NOT_GIVEN, OTHERS = "(not given)", "(small groups)"
 
 
 def protected_groups(
@@ -31,15 +31,15 @@ def protected_groups(
         columns: One column, or a table with a column for each attribute.
         separate: Be fair on each attribute by itself, and not on their intersections.
         merge_small: Groups with fewer rows become one, which takes in the next smallest until it has that many.
-        keep_missing: Take rows that gave no group. They get a cluster, and count in no quota and no fairness score.
+        keep_missing: Take rows that gave no group. They get a cluster, and a guarantee holds whatever their groups are.
     """
     separate, keep_missing = checked(Flag, separate, "separate"), checked(Flag, keep_missing, "keep_missing")
     least, parts = checked(Natural, merge_small, "merge_small"), checks.columns_of(columns)
     names = [str(name) for name in getattr(columns, "columns", range(1, len(parts) + 1))]
     sets = [[part] for part in parts] if separate else [parts]
-    found = [_merged(_attribute(each, keep_missing), least) for each in sets]
+    found = [_attribute(each, keep_missing) for each in sets]
     found = [replace(each, name=name) for each, name in zip(found, names, strict=True)] if len(found) > 1 else found
-    return replace(combined(found), index=checks.aligned(columns=columns))
+    return replace(merged(found, least), index=checks.aligned(columns=columns))
 
 
 def _attribute(columns: Sequence[Any], keep_missing: bool) -> Attribute:
@@ -54,43 +54,52 @@ def _attribute(columns: Sequence[Any], keep_missing: bool) -> Attribute:
     return Attribute("", levels, found.names.astype(int) if whole else found.names)
 
 
-def _merged(attribute: Attribute, least: int) -> Attribute:
-    sizes = np.bincount(attribute.levels[attribute.levels >= 0])
-    order, small = np.argsort(sizes, kind="stable"), np.count_nonzero(sizes < least)
-    if not small:
-        return attribute
-    small = max(small, np.count_nonzero(sizes[order].cumsum() < least) + 1)
-    if small >= len(sizes):
-        raise InputError(f"merging the groups of under {least:,} rows would leave only one; choose a smaller number")
-    names = attribute.names.astype(str).astype(object)
-    merged, names[order[:small]] = tuple(names[np.sort(order[:small])]), OTHERS
-    renamed = checks.categories(names, "a name")
-    return Attribute("", np.r_[renamed.codes, -1][attribute.levels], renamed.names, merged)
-
-
-def combined(attributes: Sequence[Attribute]) -> Categories:
-    """From attributes whose `levels` are those of the rows to the kinds of row that occur."""
-    if len(attributes) == 1 and attributes[0].levels.min() >= 0:
-        kinds = Categories(attributes[0].levels, attributes[0].names)
-    else:
-        kinds = checks.intersect([np.r_[each.names.astype(str), [NOT_GIVEN]][each.levels] for each in attributes])
-    example = np.zeros(len(kinds.names), np.intp)
-    example[kinds.codes] = np.arange(len(kinds.codes))
-    return checks.sensitive(replace(kinds, attributes=tuple(replace(a, levels=a.levels[example]) for a in attributes)))
+def distinct(known: Sequence[Attribute]) -> list[Attribute]:
+    """The first of each name. Any others are further ways to merge its groups, which a guarantee also keeps fair."""
+    first: dict[str, Attribute] = {}
+    for each in known:
+        first.setdefault(each.name, each)
+    return list(first.values())
 
 
 def recognised(values: ArrayLike | Categories, known: Sequence[Attribute], n_rows: int) -> list[Attribute]:
     """The `known` attributes, with the `levels` of new rows. A group that they lack is refused."""
-    groups = values if isinstance(values, Categories) else protected_groups(values, separate=len(known) > 1)
-    found = checks.sensitive(groups, n_rows)
-    if len(found.each) != len(known):
-        raise InputError(f"the model was fitted on {len(known)} protected attribute(s), not {len(found.each)}")
-    by_name = {each.name: each for each in found.each}
-    matched = [by_name[each.name] for each in known] if by_name.keys() == {e.name for e in known} else found.each
+    names = [each.name for each in distinct(known)]
+    groups = values if isinstance(values, Categories) else protected_groups(values, separate=len(names) > 1)
+    reports = _matched(checks.sensitive(groups, n_rows), names)
     return [
-        replace(theirs, levels=np.array([*_places(ours, theirs), -1])[ours.levels][found.codes])
-        for ours, theirs in zip(matched, known, strict=True)
+        replace(each, levels=np.array([*_places(reports[each.name], each), -1])[reports[each.name].levels])
+        for each in known
     ]
+
+
+def as_known(groups: Categories, known: Sequence[Attribute]) -> Categories:
+    """New rows' groups, named and merged as the `known` attributes are. What each row reported is kept."""
+    attributes = distinct(recognised(groups, known, len(groups.codes)))
+    reports = _matched(groups, [each.name for each in attributes])
+    merging = Merging.of([replace(reports[each.name], name=each.name) for each in attributes], 0)
+    return replace(checks.combined(attributes), merging=merging, dropped=groups.dropped)
+
+
+def unreported(groups: Categories, known: Sequence[Attribute]) -> list[Any]:
+    """The `known` groups that no row reports."""
+    reports, absent = _matched(groups, [each.name for each in distinct(known)]), []
+    for each in known:
+        spellings = set(map(spelling, reports[each.name].names.tolist()))
+        if not spellings.isdisjoint(map(spelling, each.merged)):
+            spellings.add(spelling(OTHERS))
+        pairs = zip(each.names.tolist(), each.labels, strict=True)
+        absent += [label for name, label in pairs if spelling(name) not in spellings]
+    return absent
+
+
+def _matched(groups: Categories, names: list[str]) -> dict[str, Attribute]:
+    """The reports for each of these attributes, by name, or else in order."""
+    reports = [each.among(slice(None)) for each in groups.reports]
+    if len(reports) != len(names):
+        raise InputError(f"the model was fitted on {len(names)} protected attribute(s), not {len(reports)}")
+    by_name = {each.name: each for each in reports}
+    return by_name if by_name.keys() == set(names) else dict(zip(names, reports, strict=True))
 
 
 def _places(new: Attribute, known: Attribute) -> list[int]:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc import checks
 from rfc.checks import Categories
+from rfc.checks.merging import with_gaps
 from rfc.datasets.encoding import Encoding
 
 
@@ -29,6 +31,7 @@ class Dataset:
         predictions, train: A model's output and the mark on its training rows, if columns were named as them.
         protected: The groups with their attributes, if they are separate, merged or partly missing.
         encoding: How the table became X, which a saved model keeps.
+        all_clusters: If rows were dropped, a code for the cluster of each row of the input, or -1 if it has none.
     """
 
     name: str
@@ -47,11 +50,23 @@ class Dataset:
     train: np.ndarray | None = None
     protected: Categories | None = None
     encoding: Encoding | None = None
+    all_clusters: np.ndarray | None = None
 
     @property
     def sensitive_features(self) -> np.ndarray | Categories:
         """The groups as clusterers and scores take them, also if they are separate, merged or partly missing."""
         return self.protected or self.groups
+
+    def with_dropped(self, labels: np.ndarray) -> tuple[np.ndarray, Categories]:
+        """Codes for these labels, and the groups, of everyone who is in a cluster.
+
+        Dropping a row does not take it out of a cluster that exists. So such rows follow the others, with no group.
+        """
+        groups = checks.sensitive(self.sensitive_features)
+        if self.all_clusters is None or self.kept is None or labels is not self.clusters:
+            return checks.categories(labels, "labels").codes, groups
+        others = self.all_clusters[~self.kept & (self.all_clusters >= 0)]
+        return np.r_[self.all_clusters[self.kept], others], with_gaps(groups, len(others))
 
     def per_row(self, **columns: np.ndarray) -> pd.DataFrame:
         """A table with a row for each of the input: `row`, `id`, and unless it was dropped `group` and these."""

@@ -50,15 +50,14 @@ def repair(
     segments = checks.categories(labels, "labels")
     before, k, n_rows = segments.codes, len(segments.names), len(segments.codes)
     groups = checks.groups(sensitive_features, n_rows)
-    wanted = Guarantee(groups, k, count_of(checked(Liars, liars, "liars"), n_rows), checked(BalanceFloor, floor))
+    survived = count_of(checked(Liars, liars, "liars"), groups.table_rows)
+    wanted = Guarantee(groups, k, survived, checked(BalanceFloor, floor))
     if len(X := np.zeros((n_rows, 1)) if X is None else checks.features(X)) != n_rows:
         raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
     with limit_threads():
         further = squared_distances(X, cluster_means(X, before))
         further -= np.take_along_axis(further, before[:, None], 1)
-        after, fewest = (
-            (before, True) if wanted.holds(wanted.table_of(before, wanted.k)) else _moved(wanted, before, further)
-        )
+        after, fewest = (before, True) if wanted.kept_by(before) else _moved(wanted, before, further)
     rows = np.flatnonzero(after != before)
     moves = {
         "row": rows,
@@ -74,7 +73,7 @@ def _moved(wanted: Guarantee, before: np.ndarray, further: np.ndarray) -> tuple[
     wanted.require()
     # A move costs 1, and the distances along a whole chain of moves less than that.
     costs = (before[:, None] != np.arange(wanted.k)) + further / (4 * wanted.k * (np.abs(further).max() or 1))
-    codes, unpriced = wanted.groups.codes, np.zeros((len(wanted.groups.names), wanted.k))
+    codes, unpriced = wanted.kinds.codes, np.zeros((len(wanted.kinds.names), wanted.k))
     flow = Program(costs, 1.0, codes, None, wanted.constraints, before, floors=wanted.floors).feasible(100, unpriced)
     start, fractional = round_counts(flow, costs, codes)
     table, fewest = wanted.tables.fewest_moves(wanted.table_of(before, wanted.k), fractional)

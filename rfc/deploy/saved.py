@@ -11,12 +11,12 @@ import pandas as pd
 from pydantic import BaseModel, FiniteFloat, ValidationError
 from sklearn.base import clone
 
-from rfc import datasets
+from rfc import checks, datasets
 from rfc.checks import Attribute
-from rfc.clustering import Clusterer, make
+from rfc.clustering import CertifiedKMeans, Clusterer, make
 from rfc.clustering.placing import PlacingKMeans
 from rfc.datasets import Dataset
-from rfc.datasets.attributes import combined, recognised
+from rfc.datasets.attributes import as_known, distinct
 from rfc.datasets.encoding import Encoding, Numbers
 from rfc.errors import InputError
 from rfc.files import write_whole
@@ -63,7 +63,7 @@ class SavedModel:
     def read(self, source: object, **options: Any) -> Dataset:
         """New rows, with the features of the fit. Their groups must be ones that the model knows."""
         data = datasets.load_like(source, replace(self.encoding, merge_small=0), DataSpec(**options))
-        groups = combined(recognised(data.sensitive_features, self.clusterer.attributes_, len(data.X)))
+        groups = as_known(checks.sensitive(data.sensitive_features), self.clusterer.attributes_)
         return replace(data, groups=groups.values, protected=groups)
 
     def assign(self, source: object, *, row_by_row: bool = False, **options: Any) -> pd.DataFrame:
@@ -78,6 +78,8 @@ class SavedModel:
     def restart(self, source: object, **options: Any) -> tuple[PlacingKMeans, Dataset]:
         """A clusterer that starts from these centres, so that its clusters keep their numbers, and the data to fit."""
         data = datasets.load_like(source, self.encoding, DataSpec(**options))
+        if isinstance(self.clusterer, CertifiedKMeans):
+            self.clusterer.require_its_groups(checks.sensitive(data.sensitive_features))
         return clone(self.clusterer).set_params(init=self.clusterer.cluster_centers_), data
 
 
@@ -108,7 +110,7 @@ def save_model(model: Clusterer, path: str | PathLike[str], dataset: Dataset | N
     if encoding is None:
         named = hasattr(model, "feature_names_in_")
         numbers = tuple(Numbers(str(name)) for name in (model.feature_names_in_ if named else range(width)))
-        encoding = Encoding(numbers, {}, ready_made=not named, separate=len(model.attributes_) > 1)
+        encoding = Encoding(numbers, {}, ready_made=not named, separate=len(distinct(model.attributes_)) > 1)
     if len(encoding.names) != width:
         raise InputError(f"the model has {width:,} features and the data set {len(encoding.names):,}, so they differ")
     params = {name: value for name, value in model.get_params().items() if name != "init"}

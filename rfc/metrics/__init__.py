@@ -3,6 +3,7 @@
 Labels, groups and classes may be strings or numbers. Logarithms are natural, only occupied clusters count,
 and a and b are groups in sorted order; with more than two groups a score is that of the worst pair.
 With separate attributes, from `rfc.protected_groups`, it is that of the worst attribute.
+Rows that gave no group count in no fairness score. `balance_bounds` and the certificates allow for them.
 An undefined score is NaN. Above 10,000 rows, silhouettes use a sample drawn from `random_state`.
 """
 
@@ -12,19 +13,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks
-from rfc.checks import Groups, MatrixLike
+from rfc.checks import Categories, Groups, MatrixLike
 from rfc.errors import InputError
-from rfc.metrics import certificate, counts
+from rfc.metrics import bounds, certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.spec import FLOOR
-from rfc.spec.values import BalanceFloor, Natural, checked, lookup, one_of
+from rfc.spec.values import BalanceFloor, Natural, checked, one_of
 
 __all__ = [
     "METRICS",
     "acc",
     "ari",
     "balance",
+    "balance_bounds",
     "certified_balance",
     "certified_liars",
     "cluster_kl",
@@ -65,6 +67,12 @@ def _scored(
     )
 
 
+def _coded(labels: ArrayLike, groups: Groups) -> tuple[np.ndarray, Categories]:
+    checks.aligned(labels=labels, sensitive_features=groups)
+    clusters = checks.categories(labels, "labels").codes
+    return clusters, checks.groups(groups, len(clusters))
+
+
 def score(
     labels: ArrayLike,
     *,
@@ -82,26 +90,33 @@ def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     return METRICS["balance"].score(_scored(labels, sensitive_features))
 
 
+def balance_bounds(labels: ArrayLike, *, sensitive_features: Groups) -> tuple[float, float]:
+    """The least and the most that the balance can be, whatever the groups are of the rows that gave none.
+
+    >>> from rfc import protected_groups
+    >>> sex = protected_groups(["f", "m", None, "f", "m", None], keep_missing=True)
+    >>> balance_bounds([0, 0, 0, 1, 1, 1], sensitive_features=sex)
+    (0.6666666666666666, 1.0)
+    """
+    return bounds.balance_range(*_coded(labels, sensitive_features))
+
+
 def certified_balance(labels: ArrayLike, *, sensitive_features: Groups, liars: int, scored: str = "others") -> float:
     """The least balance that these very clusters can truly have, if up to `liars` of the reported groups are false.
 
     It does **not** cover a refit, which fewer liars can break. `scored` is "others" for the balance among the honest
     rows, or "everyone" for that of all rows with their true groups. It is 0 once the liars could fill a cell.
     """
-    least = lookup(scored, certificate.LEAST, "choice of scored rows")
-    return min(least(table, checked(Natural, liars, "liars")) for table in _scored(labels, sensitive_features).tables)
+    scored = one_of(scored, certificate.WORST_RATIOS, "choice of scored rows")
+    return certificate.least_balance(*_coded(labels, sensitive_features), checked(Natural, liars, "liars"), scored)
 
 
 def certified_liars(
     labels: ArrayLike, *, sensitive_features: Groups, floor: float = FLOOR, scored: str = "others"
 ) -> int | None:
     """The most false reports for which `certified_balance` is at least `floor`. None if it is already below."""
-    tables, scored = (
-        _scored(labels, sensitive_features).tables,
-        one_of(scored, certificate.LEAST, "choice of scored rows"),
-    )
-    found = (certificate.most_liars(table, checked(BalanceFloor, floor), scored) for table in tables)
-    return min(found, key=lambda most: -1 if most is None else most)
+    scored = one_of(scored, certificate.WORST_RATIOS, "choice of scored rows")
+    return certificate.most_liars(*_coded(labels, sensitive_features), checked(BalanceFloor, floor), scored)
 
 
 def worst_cell(labels: ArrayLike, *, sensitive_features: Groups) -> dict[str, Any]:

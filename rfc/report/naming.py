@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from rfc.datasets.attributes import NOT_GIVEN
+from rfc.checks.intersections import NOT_GIVEN
 from rfc.datasets.table import listing
 from rfc.judging.runs import JudgedRun
 

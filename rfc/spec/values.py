@@ -83,8 +83,8 @@ Several = Annotated[list[T], BeforeValidator(lambda value, info: some(value, _na
 
 
 def count_of(liars: float, n_rows: int) -> int:
-    """From a count, or from a share of the rows, which is rounded down."""
-    return int(liars if liars >= 1 else liars * n_rows + 1e-9)
+    """From a count, or from a share of the rows, which is rounded down, but never to nobody."""
+    return max(int(liars * n_rows + 1e-9), 1) if 0 < liars < 1 else int(liars)
 
 
 def first_refusal(error: ValidationError) -> InputError:

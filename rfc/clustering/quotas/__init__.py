@@ -16,33 +16,41 @@ from rfc.clustering.quotas.tables import CountTables, with_counts
 
 @dataclass(frozen=True, eq=False)
 class Quotas:
-    """Every cluster must have ``constraints @ its counts >= floors``. The counts are by `groups.names`."""
+    """Every cluster must have ``constraints @ its counts >= floors``. The counts are by `kinds.names`."""
 
     groups: Categories
 
-    def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For one attribute whose groups have these sizes: a row of coefficients for each rule, and its floor."""
+    def rules(self, sizes: np.ndarray, gaps: int) -> tuple[np.ndarray, np.ndarray]:
+        """For one attribute whose groups have these sizes: a row of coefficients for each rule, and its floor.
+
+        The last coefficient is for the rows that gave no group, of which there are `gaps`.
+        """
         raise NotImplementedError
+
+    @cached_property
+    def kinds(self) -> Categories:
+        """The rows as the rules tell them apart."""
+        return self.groups
 
     def sizes(self, attribute: Attribute) -> np.ndarray:
         return self._counts @ attribute.members
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return self.groups.counts
+        return self.kinds.counts
 
     @cached_property
     def _rules(self) -> tuple[np.ndarray, np.ndarray]:
-        """With a column for each group of each attribute. An attribute with one group has no rule."""
-        rules = [
-            self.rules(sizes) if len(sizes) > 1 else (np.empty((0, len(sizes))), np.empty(0))
-            for sizes in map(self.sizes, self.groups.each)
-        ]
+        """With a column for each group of each attribute, and for its gaps. An attribute with one group has no rule."""
+        n_rows, rules = len(self.kinds.codes), []
+        for sizes in map(self.sizes, self.kinds.each):
+            none = np.empty((0, len(sizes) + 1)), np.empty(0)
+            rules.append(self.rules(sizes, n_rows - sizes.sum()) if len(sizes) > 1 else none)
         return block_diag(*(rows for rows, _ in rules)), np.concatenate([floors for _, floors in rules])
 
     @cached_property
     def constraints(self) -> np.ndarray:
-        return self._rules[0] @ np.hstack([attribute.members for attribute in self.groups.each]).T
+        return self._rules[0] @ np.hstack([np.c_[each.members, each.levels < 0] for each in self.kinds.each]).T
 
     @property
     def floors(self) -> np.ndarray:
@@ -50,7 +58,7 @@ class Quotas:
 
     def assign(self, costs: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         """For fixed centres. `costs` has shape (n_rows, k)."""
-        codes, (rows, weights) = self.groups.codes, sample_by_group(self.groups.codes)
+        codes, (rows, weights) = self.kinds.codes, sample_by_group(self.kinds.codes)
         if not len(self.floors):
             return costs.argmin(axis=1), {}
         dual = Dual(costs[rows], codes[rows], weights, self.constraints, self.floors)
@@ -64,17 +72,18 @@ class Quotas:
         flow = least_cost(dual)
         labels, counts = round_counts(flow, dual.costs, dual.groups)
         labels = self._settled(labels, counts, flow, dual)
+        gap_columns = np.cumsum([len(each.names) + 1 for each in self.kinds.each]) - 1
         return labels, {
             "fractional_counts_": counts,
             "fractional_cost_": flow.cost(dual.costs),
-            "offsets_": -dual.spread * flow.multipliers @ self._rules[0],
+            "offsets_": -dual.spread * flow.multipliers @ np.delete(self._rules[0], gap_columns, axis=1),
             "inertia_": total_cost(dual.costs, labels),
         }
 
     def table_of(self, labels: np.ndarray, k: int) -> np.ndarray:
         """The rows of each cluster and kind."""
         n_kinds = len(self._counts)
-        return np.bincount(labels * n_kinds + self.groups.codes, minlength=k * n_kinds).reshape(k, n_kinds)
+        return np.bincount(labels * n_kinds + self.kinds.codes, minlength=k * n_kinds).reshape(k, n_kinds)
 
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
         """Rounding may miss a rule by a row or so. Quotas that promise more mend that here."""
@@ -87,8 +96,9 @@ class Shares(Quotas):
 
     delta: float
 
-    def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return (rows := share_constraints(sizes, self.delta)), np.zeros(len(rows))
+    def rules(self, sizes: np.ndarray, gaps: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = share_constraints(sizes, self.delta)
+        return np.c_[rows, np.zeros(len(rows))], np.zeros(len(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,15 @@ from functools import cached_property
 
 import numpy as np
 
+from rfc import checks
+from rfc.checks import Categories
+from rfc.checks.merging import guarded
 from rfc.clustering.assignment.exact import Flow
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas import Quotas
 from rfc.clustering.quotas.tables import CountTables, with_counts
 from rfc.errors import Refusal, SolverError
+from rfc.metrics.certificate import WORST_RATIOS, Cells
 
 _ROUNDING = 1e-9  # in rows
 
@@ -27,42 +31,61 @@ class Guarantee(Quotas):
     liars: int
     floor: float
 
-    def rules(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        m, f, total, unit = self.liars, self.floor, sizes.sum(), np.eye(len(sizes))
+    @cached_property
+    def kinds(self) -> Categories:
+        return guarded(self.groups, self.liars)
+
+    def rules(self, sizes: np.ndarray, gaps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows with no group go where they like if the floor allows that, and are otherwise spread evenly."""
         if self.k == 1:  # one cluster has every group's true share
-            return np.empty((0, len(sizes))), np.empty(0)
-        fewer, more = (sizes - m) / total, (sizes + m) / total
-        # The least and the most share of a cluster, if the lies are all inside it, and if they are all outside.
-        bounds = [(f * fewer, more / f, m), (f * more, fewer / f, 0)] if m else [(f * more, more / f, 0)]
+            return np.empty((0, len(sizes) + 1)), np.empty(0)
+        rows, floors = self._rules_with(sizes, gaps, 0)
+        if (rows @ np.r_[sizes, gaps] / self.k >= floors - _ROUNDING).all():
+            return rows, floors
+        return self._rules_with(sizes, gaps, gaps // self.k)
+
+    def _rules_with(self, sizes: np.ndarray, gaps: int, inside: int) -> tuple[np.ndarray, np.ndarray]:
+        """For clusters that each hold at least `inside` of the rows with no group."""
+        m, f, total = self.liars, self.floor, sizes.sum() + gaps
+        *_, no_group = columns = np.eye(len(sizes) + 1)
+        fewest, most = columns[:-1], columns[:-1] + no_group  # that a cluster holds of each group
+        largest, smallest = sizes + gaps - inside, sizes + inside  # that the whole group then is
         rows, floors = list[np.ndarray](), list[float]()
-        for low, high, spare in bounds:
-            # With two groups, one's upper bound is the other's lower bound, and only the tighter is kept.
-            own = [unit - np.maximum(low, 1 - high[::-1])[:, None]] if len(sizes) == 2 else []
-            for part in own or [unit - low[:, None], high[:, None] - unit]:
-                rows, floors = [*rows, *part], floors + [spare] * len(part)
+        # The least and the most share of a cluster, if the lies are all inside it, and if they are all outside.
+        for lies, spare in [(m, m), (-m, 0)] if m else [(0, 0)]:
+            low, high = f * ((largest - lies) / total), (smallest + lies) / total / f
+            if len(sizes) == 2:  # one's upper bound is the other's lower bound, and only the tighter is kept
+                added = [*(fewest - np.maximum(low, 1 - high[::-1])[:, None])]
+            else:
+                added = [*(fewest - low[:, None]), *(high[:, None] - most)]
+            rows, floors = rows + added, floors + [spare] * len(added)
         # Scored without the liars, a cell also rises when they leave its cluster. Other rules nearly always cover that.
-        share = sizes / max(total - m, 1)
+        share = smallest / max(total - m, 1)
         for group in np.flatnonzero((f / (2 - f) < share) & (share < f / (1 + f)) & (m > 0)):
-            rows, floors = [*rows, share[group] / f - unit[group]], [*floors, m * share[group] / f]
-        return np.array(rows + [np.ones(len(sizes))] * (not m)), np.array(floors + [1] * (not m), float)
+            rows, floors = [*rows, share[group] / f - most[group]], [*floors, m * share[group] / f]
+        if not m:
+            rows, floors = [*rows, columns.sum(axis=0)], [*floors, 1]
+        if inside:
+            rows, floors = [*rows, no_group], [*floors, inside]
+        return np.array(rows), np.array(floors, float)
 
     def holds(self, table: np.ndarray) -> bool:
-        """In exact arithmetic, for counts of shape (k, len(groups.names)), scored on everyone and on the others."""
+        """In exact arithmetic, for counts of shape (k, len(kinds.names)), scored on everyone and on the others."""
         top, bottom = Fraction(str(self.floor)).as_integer_ratio()
-        for attribute in self.groups.each:
-            n, m = (table @ attribute.members).astype(object), self.liars
-            if self.k == 1 or n.shape[1] == 1:
+        sizes = table.sum(axis=1).astype(object)
+        for attribute in self.kinds.each:
+            held = (table @ attribute.members).astype(object)
+            if self.k == 1 or held.shape[1] < 2:
                 continue
-            s, g, total = n.sum(axis=1, keepdims=True), n.sum(axis=0), n.sum()
-            # Each ratio is a cell's share of its cluster over its group's share, at its worst in one way.
-            lowest = [((n - m) * total, s * (g - m)), (n * total, s * (g + m))]
-            lowest += [((n - m) * (total - m), (s - m) * (g - m)), (n * (total - m), s * g)]
-            highest = [((n + m) * total, s * (g + m)), (n * total, s * (g - m))]
-            highest += [(n * (total - m), (s - m) * g), (n * (total - m), s * (g - m))]
-            ratios = [*lowest, *((below, above) for above, below in highest)]
-            if n.min() <= m or not all((above * bottom >= below * top).all() for above, below in ratios):
+            ratios = [ratio for worst in WORST_RATIOS.values() for ratio in worst(Cells(held, sizes), self.liars)]
+            if held.min() <= self.liars or not all((above * bottom >= below * top).all() for above, below in ratios):
                 return False
         return True
+
+    def kept_by(self, labels: np.ndarray) -> bool:
+        """Whoever made them."""
+        found = checks.categories(labels, "labels", len(self.kinds.codes))
+        return len(found.names) == self.k and self.holds(self.table_of(found.codes, self.k))
 
     @cached_property
     def tables(self) -> CountTables:
@@ -78,7 +101,7 @@ class Guarantee(Quotas):
     @cached_property
     def most_liars(self) -> int | None:
         """That these groups, k and floor allow. None if they do not even allow none."""
-        counts = range(min(self.sizes(each).min() for each in self.groups.each) + 1)
+        counts = range(min((self.groups.counts @ each.members).min() for each in self.groups.each) + 1)
         allowed = bisect_left(counts, True, key=lambda liars: replace(self, liars=liars).witness is None)
         return allowed - 1 if allowed else None
 
@@ -91,30 +114,42 @@ class Guarantee(Quotas):
         if self.witness is not None:
             return
         most, largest = self.most_liars, self.largest_k
-        sizes = {label: n for each in self.groups.each for label, n in zip(each.labels, self.sizes(each), strict=True)}
-        smallest = min(sizes, key=sizes.__getitem__)
+        size, smallest = min(
+            (pair for each in self.kinds.each for pair in zip(self.sizes(each), each.labels, strict=True)),
+            key=lambda pair: pair[0],
+        )
         allows = "cannot meet that floor even with no liar" if most is None else f"allows at most {most:,} liar(s)"
+        causes = [f"The smallest group, {smallest!r}, has {size:,} row(s)"]
+        if len(self.kinds.each) > len(self.groups.each):
+            causes.append("The true groups could be merged in another way, so those must be fair too")
+        if self.groups.has_gaps:
+            causes.append(f"The {self.groups.ungrouped:,} row(s) that gave no group could be in any")
         raise Refusal(
             f"a balance of {self.floor:g} cannot be guaranteed against {self.liars:,} liar(s): k = {self.k} {allows}, "
-            f"and the largest k that allows {self.liars:,} is {largest}. The smallest group, {smallest!r}, has "
-            f"{sizes[smallest]:,} row(s)"
+            f"and the largest k that allows {self.liars:,} is {largest}. {'. '.join(causes)}"
         )
 
     @property
     def could_be_refused(self) -> bool:
-        """False only if no lies within the budget can make the request fail.
+        """False only if no lies among these groups, within the budget, can make the request fail.
 
         A rule's slack in even clusters is linear in each group's size, and rounding takes less than `cost` of it.
         """
-        for sizes in map(self.sizes, self.groups.each if self.liars and self.k > 1 else ()):
+        kinds = guarded(self.groups, 2 * self.liars)  # a refit allows for as many lies again
+        for attribute in kinds.each if self.liars and self.k > 1 else ():
+            sizes = kinds.counts @ attribute.members
+            gaps = len(kinds.codes) - sizes.sum()
+            tally = np.r_[sizes, gaps] if gaps else sizes
             for gains, loses in np.argwhere(~np.eye(len(sizes), dtype=bool)):
-                shifted = sizes + self.liars * (np.arange(len(sizes)) == gains)
+                shifted = tally + self.liars * (np.arange(len(tally)) == gains)
                 shifted[loses] -= self.liars
-                rows, floors = self.rules(shifted)
+                rows, floors = self.rules(shifted[: len(sizes)], gaps)
+                rows = rows[:, : len(tally)]
                 # Even clusters have each size within a row, and each group within a row for each kind of row in it.
-                common = np.median(rows, axis=1) if len(sizes) > 2 else rows.mean(axis=1)
-                kinds = len(self._counts) - len(sizes) + 1
-                cost = kinds * (np.abs(common) + np.abs(rows - common[:, None]).sum(axis=1))
+                common = np.median(rows, axis=1) if len(tally) > 2 else rows.mean(axis=1)
+                cost = (len(kinds.names) - len(tally) + 1) * (
+                    np.abs(common) + np.abs(rows - common[:, None]).sum(axis=1)
+                )
                 if (rows @ shifted / self.k - floors < cost).any():
                     return True
         return False
@@ -128,6 +163,6 @@ class Guarantee(Quotas):
         return self.verified(labels)
 
     def verified(self, labels: np.ndarray) -> np.ndarray:
-        if not self.holds(self.table_of(labels, self.k)):
+        if not self.kept_by(labels):
             raise SolverError("no labels were found that keep the guarantee")
         return labels
