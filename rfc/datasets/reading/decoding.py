@@ -10,11 +10,12 @@ from rfc.memory import require_memory
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _UNICODE = rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4][\x80-\x9f\xa1-\xbf][\x80-\xbf]|\xff\xfe"
+_OTHER_SCRIPT = rb"([\xa1-\xff])(?!\1)[\xa1-\xff]{4}"
 _MIXED = "mixes two encodings, so that one word may have two spellings; save all of it as UTF-8"
 # Any bytes decode as these two encodings. Text that is really in them does not hold the patterns.
 _FOREIGN = [
     ("windows-1252", _UNICODE, f"{_MIXED}, or if it has just one, name that with --encoding"),
-    ("windows-1252", rb"[\xc0-\xff]{5}", "is not in UTF-8, UTF-16 or Windows-1252; name its encoding with --encoding"),
+    ("windows-1252", _OTHER_SCRIPT, "is not in UTF-8, UTF-16 or Windows-1252; name its encoding with --encoding"),
     ("utf-16", rb"[ -~]{20}\r?\n(?!\0)", _MIXED),
 ]
 _PEAK_PER_BYTE = 15

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from rfc.datasets.reading.layout import check_span
-from rfc.limits import BYTES
+from rfc.limits import BYTES, CELLS
 from rfc.memory import require_memory
 
 _PEAK_PER_BYTE = 8
@@ -17,7 +17,7 @@ _WIDEST = 100  # empty rows or columns that are left as they are
 _XLSX_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^>]*?\br=["'])([A-Z]{1,3})(\d{1,7})(["'][^>]*(?<!/)>)(?!</)""")
 _ODS_ROW = re.compile(rb"<table:table-row\b(?:[^>]*/>|.*?</table:table-row>)", re.DOTALL)
 _ODS_GAP = re.compile(rb'(<table:table-cell\b(?![^>]*value-type)[^>]*-repeated=")\d{3,}')
-_ODS_REPEAT = re.compile(rb'(?<=rows-repeated=")\d+')
+_ODS_DOWN, _ODS_ACROSS = re.compile(rb'(?<=rows-repeated=")\d+'), re.compile(rb'(?<=columns-repeated=")\d+')
 
 
 @dataclass(eq=False)
@@ -46,7 +46,7 @@ def without_gaps(path: Path) -> tuple[io.BytesIO, Axis, Axis]:
         require_memory(_PEAK_PER_BYTE * size, f"reading {path}", "save it as CSV or Parquet")
         parts = {name: archive.read(name) for name in archive.namelist()}
     if "content.xml" in parts:
-        parts["content.xml"] = _close_ods(parts["content.xml"])
+        parts["content.xml"] = _close_ods(parts["content.xml"], str(path))
     rows, columns = _close_xlsx(parts, str(path))
     closed = io.BytesIO()
     with ZipFile(closed, "w") as archive:
@@ -96,12 +96,16 @@ def _letters(number: int) -> bytes:
     return (_letters(rest - 1) if rest else b"") + bytes([ord("A") + last])
 
 
-def _close_ods(content: bytes) -> bytes:
+def _close_ods(content: bytes, name: str) -> bytes:
     """A row or a cell says how often it repeats. Lines below a gap are then counted as if it had `_WIDEST` rows."""
+    n_cells = 0
 
     def shortened(row: re.Match[bytes]) -> bytes:
-        if b"value-type" in row[0]:
-            return row[0]
-        return _ODS_REPEAT.sub(lambda count: b"%d" % min(int(count[0]), _WIDEST), row[0])
+        nonlocal n_cells
+        if b"value-type" not in row[0]:
+            return _ODS_DOWN.sub(lambda count: b"%d" % min(int(count[0]), _WIDEST), row[0])
+        n_cells += max(map(int, _ODS_DOWN.findall(row[0])), default=1) * sum(map(int, _ODS_ACROSS.findall(row[0])), 1)
+        CELLS.check(n_cells, name)
+        return row[0]
 
     return _ODS_ROW.sub(shortened, _ODS_GAP.sub(rb"\g<1>%d" % _WIDEST, content))

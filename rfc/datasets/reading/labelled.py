@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,11 +58,11 @@ def _dated(cells: pd.Series, form: str) -> pd.Series:
     for pattern, start, seconds in _TIMES:
         if re.fullmatch(pattern, form):
             elapsed = (cells.astype(float).to_numpy() * (seconds * 1000)).round().astype("timedelta64[ms]")
-            return pd.Series(elapsed if start is None else np.datetime64(start) + elapsed)
+            return pd.Series(elapsed if start is None else np.datetime64(start, "us") + elapsed)
     for pattern, months in _MONTHS.items():
         if re.fullmatch(pattern, form):
             elapsed = (cells.astype(float).to_numpy() * months).astype("timedelta64[M]")
-            return pd.Series((np.datetime64("1960-01") + elapsed).astype("datetime64[s]"))
+            return pd.Series((np.datetime64("1960-01") + elapsed).astype("datetime64[us]"))
     return cells
 
 
@@ -70,12 +71,17 @@ def _labelled(cells: pd.Series, labels: Mapping[float | str, str], missing: Coll
 
     A code that stands apart from the numbers, such as 99 for "Refused", is no amount, so it is never left as one.
     """
-    codes = [plain(code) for code in cells.dropna().unique().tolist()]
+    codes: list[Any] = [plain(code) for code in cells.dropna().unique().tolist()]
     codes = [code for code in codes if not missing & {fold(str(code)), fold(labels.get(code, str(code)))}]
     bare = [code for code in codes if code not in labels]
     meaning = {code: labels.get(code, code) for code in codes}
     if bare and not isinstance(bare[0], str):
-        low, high = min(bare), max(bare)
-        if all(low - 1 <= code <= high + 1 and not code < 0 <= low for code in codes):
-            meaning = {code: code for code in codes}
+        amounts = [code for code in codes if code in labels and _goes_with(code, min(bare), max(bare))]
+        if len(amounts) + len(bare) == len(codes) or len(amounts) < len(bare):
+            meaning |= {code: code for code in amounts}
     return typed(pd.Series([meaning.get(code) for code in cells.astype(object)], dtype=object))
+
+
+def _goes_with(code: float, low: float, high: float) -> bool:
+    """Whether it continues these numbers, and is no customary code for a gap."""
+    return low - 1 <= code <= high + 1 and not code < 0 <= low and not re.fullmatch(r"9+[6-9]", str(code))

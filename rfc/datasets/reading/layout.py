@@ -51,15 +51,15 @@ def find_table(grid: Grid, name: str, how: DataSpec) -> RawTable:
 
 def check_span(n_cells: int, n_filled: int, what: str) -> None:
     """A table takes room for its empty cells too."""
-    CELLS.check(n_cells, what)
     if n_cells > 100 * n_filled:
         EMPTY_CELLS.check(n_cells - n_filled, what)
+    CELLS.check(n_cells, what)
 
 
 def _rows(grid: Grid, lines: np.ndarray) -> list[Row]:
-    """Enough of these lines, from first to last, to know their columns by."""
+    """Enough of these lines to know their columns by."""
     most = min(_SAMPLE_ROWS, max(30, _SAMPLE_CELLS // grid.filled.max()))
-    return [grid.row(line) for line in lines[:: len(lines) // most + 1]]
+    return [grid.row(line) for line in np.random.default_rng(0).permutation(lines)[:most]]
 
 
 def _start(grid: Grid, name: str, how: DataSpec) -> tuple[int, bool]:
@@ -93,7 +93,8 @@ def _under_the_header(
     lines = np.setdiff1d(lines, repeats, assume_unique=True)
     top = lines[: min(_MOST_QUESTIONS, len(lines) // 2)]
     questions = []
-    below = Sample(_rows(grid, lines[len(top) :]), how.missing)
+    tops = np.searchsorted(lines, [first, *repeats])[:, None] + np.arange(len(top))  # exports may have been joined
+    below = Sample(_rows(grid, np.delete(lines, tops[tops < len(lines)])), how.missing)
     for line in top:
         if not below.is_questions(grid.row(line)):
             break

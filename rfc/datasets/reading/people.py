@@ -9,7 +9,8 @@ from rfc.datasets.table import fold
 from rfc.datasets.values import MISSING
 
 _SUMMARY = re.compile(r"(.* )?(sub-?)?totals?( .*)?:?|(sum|average|avg|mean|median|all|overall):?")
-_PROSE = re.compile(r": |:$|^[*#(\[\N{COPYRIGHT SIGN}]|^[-=_]{3}")
+_ASKING = ("?", "response", "(please specify)")
+_PROSE = re.compile(r": |:$|^[*#({\[\N{COPYRIGHT SIGN}]|^[-=_]{3}")
 
 
 class Sample:
@@ -62,8 +63,22 @@ class Sample:
         # Above a box to tick, the line has the column's only answer.
         row = {column: cell for column, cell in row.items() if list(self._values[column]) != [fold(cell)]}
         words, figures, new, known = self._tally(row)
-        asked = sum(cell.endswith("?") or cell.endswith("response") for cell in self._stated(row).values())
-        return words + new + asked >= 2 + 3 * (figures + known)
+        if len(row) == 1:  # it may be a person who gave nothing but a group
+            return any(cell.endswith(_ASKING) for cell in self._stated(row).values()) and not known
+        asked = sum(self._is_question(column, cell) for column, cell in self._stated(row).items())
+        return words + asked > 0 and words + asked + new >= 2 + 3 * (figures + known)
+
+    def _is_question(self, column: int, cell: str) -> bool:
+        if cell in self._values[column] or not self._values[column]:
+            return False
+        return cell.endswith(_ASKING) or self._is_prose(column, cell)
+
+    def _is_prose(self, column: int, cell: str) -> bool:
+        """It has the punctuation of a remark, or more words than a value, as the column's values do not."""
+        values = self._values[column]
+        longest = max((len(value.split()) for value in values), default=0)
+        marked = bool(_PROSE.search(cell)) and not any(map(_PROSE.search, values))
+        return marked or len(cell.split()) > max(longest + 1, 4)
 
     def is_summary(self, row: Row, width: int) -> bool:
         """Whether it has a word such as "Total" that no row has in the same column.
@@ -90,14 +105,12 @@ class Sample:
     def is_note(self, row: Row, width: int, groups: Collection[int], apart: bool) -> bool:
         """Whether a line below the table is a remark. `apart` says that a blank line is right above it."""
         column, cell = next(iter(row.items()))
-        cell, values = fold(cell), self._values[column]
-        if len(row) == 1 and not values:
+        cell = fold(cell)
+        if len(row) == 1 and not self._values[column]:
             return apart or column not in groups
         if self._recurs(row) or (len(row) >= width and not self._tally(row)[0]):
             return False
-        longest = max((len(value.split()) for value in values), default=0)
-        marked = bool(_PROSE.search(cell)) and not any(map(_PROSE.search, values))
-        if marked or len(cell.split()) > max(longest + 1, 4):
+        if self._is_prose(column, cell):
             return True
         if is_figure(cell):
             return len(row) == 1 and apart and column not in self._figures
