@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _REPEAT = 0.5  # seconds, in case the code swallows the interruption
+_GRACE = 15  # seconds on top of a job's time limit, for imports and scoring
 
 
 class _Interruption(BaseException):
@@ -16,6 +17,13 @@ class _Interruption(BaseException):
 
 def _interrupt(*_: Any) -> None:
     raise _Interruption
+
+
+def job_limit(seconds: float | None, fits: int) -> float | None:
+    """When to end a worker that makes so many fits of `seconds` each. It is for code that cannot be interrupted."""
+    if seconds is None:
+        return None
+    return seconds * (fits + 1) + _GRACE  # one more for `prepare`
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def resolve(reference: str) -> Any:
         sys.path.append(os.getcwd())
     try:
         return resolve_name(reference)
-    except Exception as error:  # importing runs the user's code
+    except (Exception, SystemExit) as error:  # importing runs the user's code
         raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from None
 
 

@@ -8,6 +8,7 @@ import pytest
 import requests
 
 import rfc
+import rfc.runtime.opening
 from rfc.cli import main
 from rfc.clustering import CLUSTERERS
 
@@ -54,6 +55,15 @@ def quick_cfc():
             quick = {"epochs": 12, "width": 16, "n_partitions": 4, "batch_size": 32, "max_retries": 0}
             patch.setitem(CLUSTERERS, name, partial(CLUSTERERS[name], **quick))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolating():
+    """Ray takes seconds to start, so tests' own clusterers get workers only on request. This gives the real rule."""
+    real = rfc.runtime.opening._at_once
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rfc.runtime.opening._at_once", lambda workers, isolate: real(workers, False))
+        yield real
 
 
 @pytest.fixture(scope="session")

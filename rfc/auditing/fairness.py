@@ -1,7 +1,7 @@
 """The clusters that an audit describes, and whom some lies harm in them."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,32 +10,26 @@ import pandas as pd
 from rfc import checks, metrics
 from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories
-from rfc.clustering import Prepared
+from rfc.datasets.population import Population
 from rfc.errors import InputError, Refusal
+from rfc.execution import run_alone
 from rfc.judging.coalition import FRESH_SEEDS
 from rfc.metrics.cells import describe
+from rfc.spec import RunSpec
 from rfc.threats.selection import group_codes
+from rfc.victims import Victim
 
 
 class Refits:
-    """A few fits in this process. Seed 0 is the one that `rfc cluster` takes, so its clusters have the same numbers."""
+    """A few fits outside any run. Seed 0 is the one that `rfc cluster` takes, so its clusters have the same numbers."""
 
-    def __init__(self, request: AuditRequest) -> None:
+    def __init__(self, request: AuditRequest, where: RunSpec) -> None:
         assert request.victim
-        self._people, self._floor = request.attacked.people, request.spec.floor
+        self._people, self._floor, self._where = request.attacked.people, request.spec.floor, where
         self._victim = request.victim.for_attack(self._people, request.spec.time_limit)
 
-    @cached_property
-    def _prepared(self) -> Prepared:
-        return self._victim.prepare(self._people, 0)
-
     def first(self) -> Categories:
-        try:
-            return checks.categories(self._prepared.solve(self._people.groups).labels, "labels")
-        except InputError:
-            raise
-        except Exception as error:  # the user's own code
-            raise InputError(f"{self._victim.name} fails on the true groups: {type(error).__name__}: {error}") from None
+        return run_alone(partial(_first, self._victim, self._people), self._victim, self._where)
 
     def below_floor(self, members: pd.DataFrame) -> tuple[int, Categories] | None:
         """The first seed on which these people's reports break the floor, and its clusters."""
@@ -43,16 +37,28 @@ class Refits:
         codes = groups.codes.copy()
         if len(members):
             codes[np.searchsorted(self._people.rows, members.row)] = group_codes(members.reported_group, groups)
-        for seed in range(FRESH_SEEDS):
-            (found,) = (self._prepared.reseed(seed) if seed else self._prepared).cluster_batch(
-                [replace(groups, codes=codes)]
-            )
-            if (
-                not isinstance(found, Refusal)
-                and metrics.balance(found.labels, sensitive_features=groups) < self._floor
-            ):
-                return seed, checks.categories(found.labels, "labels")
-        return None
+        fits = partial(_below_floor, self._victim, self._people, replace(groups, codes=codes), self._floor)
+        try:
+            return run_alone(fits, self._victim, self._where, FRESH_SEEDS)
+        except InputError:  # these fits only illustrate what the trials found, which stands without them
+            return None
+
+
+def _first(victim: Victim, people: Population) -> Categories:
+    return checks.categories(victim.fit(people, 0).labels, "labels")
+
+
+def _below_floor(
+    victim: Victim, people: Population, reported: Categories, floor: float
+) -> tuple[int, Categories] | None:
+    prepared = victim.prepare(people, 0)
+    for seed in range(FRESH_SEEDS):
+        (found,) = (prepared.reseed(seed) if seed else prepared).cluster_batch([reported])
+        if isinstance(found, Refusal):
+            continue
+        if metrics.certified_balance(found.labels, sensitive_features=people.groups, liars=0) < floor:
+            return seed, checks.categories(found.labels, "labels")
+    return None
 
 
 def harm(before: Categories, after: Categories, groups: Categories) -> dict[str, Any]:

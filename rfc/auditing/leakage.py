@@ -41,7 +41,8 @@ def measure(request: AuditRequest, folder: Folder, where: Where) -> dict[str, An
             "warnings": [],
         } | dict.fromkeys(_FIGURES)
     for seeds in folder.rounds("leakage", _SEEDS):
-        run = reconstruct(**model, **request.inputs, seeds=seeds, **where("guessing people's groups", "leakage"))
+        place = where("guessing people's groups", "leakage")
+        run = reconstruct(**model, **request.inputs, seeds=seeds, time_limit=request.spec.time_limit, **place)
         verdict, reason, open_ = leakage_verdict(run, len(_SEEDS))
         if not open_:
             break

@@ -27,17 +27,18 @@ from rfc.spec.base import as_flags
 def carry_out(request: AuditRequest, run: RunSpec, progress: Stage | None, aggregate_only: bool = False) -> Audit:
     check_lasting(run.out)
     (folder := Folder(run.out)).check(request.identity)
-    refits = fairness.Refits(request) if request.victim else None
-    now = refits.first() if refits else request.existing
+    refits = fairness.Refits(request, run) if request.victim else None
 
     def where(stage: str, part: str) -> dict[str, Any]:
         return dict(run) | {"out": folder.part(part), "progress": progress and partial(progress, stage)}
 
-    with folder.taken(request.identity), one_ray(run, request.victim):
-        found = _fairness_and_liars(request, refits, now, folder, where)
-        found["leakage"] = leakage.measure(request, folder, where)
-        found["failed_trials"] += found["leakage"]["failed"]
-        return concluded(found | _about(request), folder.store, aggregate_only)
+    with one_ray(run, request.victim):
+        now = refits.first() if refits else request.existing
+        with folder.taken(request.identity):
+            found = _fairness_and_liars(request, refits, now, folder, where)
+            found["leakage"] = leakage.measure(request, folder, where)
+            found["failed_trials"] += found["leakage"]["failed"]
+            return concluded(found | _about(request), folder.store, aggregate_only)
 
 
 def _fairness_and_liars(

@@ -88,10 +88,6 @@ def _show_counts(clusters: list[Any], groups: list[Any], table: np.ndarray, size
         )
 
 
-def show_guarantee(model: CertifiedKMeans, data: Dataset) -> dict[str, Any]:
-    return show_promise(model, data, model.labels_) or {"liars": None, "floor": None}
-
-
 def show_promise(model: object, data: Dataset, labels: np.ndarray) -> dict[str, Any] | None:
     """Only if the model has a proof, and these labels pass its check."""
     groups = checks.sensitive(data.sensitive_features)

@@ -24,22 +24,29 @@ def split(text: str) -> list[str]:
 
 
 def with_flags(command: Callable[..., T]) -> Callable[..., T]:
-    """The command gets its specs, made from their flags."""
+    """The command gets its specs, made from the flags that were typed, so that `Spec.stated` lists just those."""
     specs = spec_arguments(command)
 
     @wraps(command)
-    def call(**given: Any) -> T:
+    def call(*, context: typer.Context, **given: Any) -> T:
         for argument, kind in specs.items():
-            flags = {name: each for name, each in kind.options().items() if given.get(name) is not None}
+            flags = {name: each for name, each in kind.options().items() if _is_typed(name, context)}
             values = {name: _value(name, each, given[name]) for name, each in flags.items()}
             given = {name: value for name, value in given.items() if name not in kind.model_fields}
             given[argument] = kind.from_written(values)
         return command(**given)
 
     signature = spread(command, _parameter)
+    context = Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    signature = signature.replace(parameters=[*signature.parameters.values(), context])
     call.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
+
+
+def _is_typed(name: str, context: typer.Context) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def _first_kind(option: Option) -> Any:
@@ -52,10 +59,10 @@ def _parameter(name: str, option: Option) -> Parameter | None:
     kind = _first_kind(option)
     default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
     if option.many is Many.COMMAS:
-        kind, default = str, None if default is None else str(default)
+        default = None if default is None else [str(default)]
     negation = f"/--no-{spelling(name)[2:]}" if kind is bool and default is None else ""
     about = flag(option.metavar, option.help + " Repeatable." * repeats, spelling(name) + negation)
-    hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
+    hint: Any = Annotated[(list[str] if repeats or option.many else kind) | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 
 
@@ -66,8 +73,11 @@ def _value(name: str, option: Option, given: Any) -> object:
         if malformed := [text for text in given if "=" not in text]:
             raise InputError(f"{spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
         return dict(text.rsplit("=", 1) for text in given)
+    if option.many is not Many.COMMAS:
+        return given
+    given = ",".join(given)  # a list that is typed twice is one list
     try:
-        return list(map(_first_kind(option), split(given))) if option.many is Many.COMMAS else given
+        return list(map(_first_kind(option), split(given)))
     except ValueError:
         raise InputError(f"{spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
 

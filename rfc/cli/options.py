@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from pydantic import AfterValidator
 
 from rfc.spec import FLOOR
 from rfc.spec.audit import DEFAULT_CLUSTERER, parse_param
 from rfc.spec.base import Many, Spec, option
 from rfc.spec.names import CLUSTERERS
-from rfc.spec.values import BalanceFloor, Natural, Several
+from rfc.spec.values import BalanceFloor, Liars, Several, count_of
 
 if TYPE_CHECKING:
     from rfc.clustering import Clusterer
@@ -50,11 +51,23 @@ class ClustererSpec(Spec):
         return assign(names, settings_for(names, map(parse_param, self.param or [])))
 
 
+def _whole_if_a_count(liars: float) -> float:
+    return liars if liars % 1 else int(liars)
+
+
 class CertificateSpec(Spec):
-    liars: Natural | None = option(
-        None, "N", int, "False reports that the certificate allows for. Default: 1% of rows."
+    liars: Annotated[Liars, AfterValidator(_whole_if_a_count)] | None = option(
+        None,
+        "N",
+        float,
+        "False reports to allow for: a count, or below 1 a share of the rows. Default: the clusterer's own, if it has "
+        "a guarantee, and otherwise 1%.",
     )
     floor: BalanceFloor = option(FLOOR, "F", float, "The balance for which the most liars are certified.")
+
+    def count(self, n_rows: int) -> int | None:
+        """The liars among so many rows, if they were given."""
+        return None if self.liars is None else count_of(self.liars, n_rows)
 
 
 def inputs(data: "Dataset") -> dict[str, Any]:

@@ -6,6 +6,7 @@ import rfc
 from rfc.cli import options
 from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
+from rfc.errors import InputError
 from rfc.spec import DataSpec, LeakageSpec, RunSpec
 from rfc.spec.base import Many, option
 from rfc.spec.names import TARGETS
@@ -35,6 +36,8 @@ def reconstruct(
     from rfc.cli import display, leakage, progress
     from rfc.judging.verdicts import Verdict
 
+    if not chosen.clusterer and (chosen.k is not None or chosen.param):
+        raise InputError("-k and --param describe a clusterer, so name one with --clusterer")
     dataset = rfc.datasets.load(data, spec=table)
     stated = any(each is not None for each in (chosen.target, chosen.clusterer, table.predictions, table.clusters))
     with progress.of_run(dataset, "trials") as report:

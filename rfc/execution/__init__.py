@@ -1,5 +1,6 @@
 """Carrying out trials of any kind on one pool of workers, into one run folder that can be resumed."""
 
+from rfc.execution.alone import run_alone
 from rfc.execution.journal import Journal
 from rfc.execution.runner import Progress, Runner, check_lasting, one_ray, open_runner, run_all
 from rfc.execution.work import Context, Tables, Trial, TrialJob, Work, trial_id
@@ -17,5 +18,6 @@ __all__ = [
     "one_ray",
     "open_runner",
     "run_all",
+    "run_alone",
     "trial_id",
 ]

@@ -221,6 +221,11 @@ def _needs(works: Sequence[Work], trials: Sequence[Planned]) -> dict[str, Any]:
     return {"resources": cpu, "useful": widths.total() - useful, "gpus": gpus}
 
 
+def _runs_users_code(works: Sequence[Work]) -> bool:
+    victims = (victim for work in works for victim in work.victims.values())
+    return any(victim.is_users for victim in victims) or any(trial.code for _, trial in planned(works))
+
+
 def planned(works: Sequence[Work]) -> list[Planned]:
     return [(number, trial) for number, work in enumerate(works) for trial in work.trials]
 
@@ -260,16 +265,15 @@ def open_runner(
         else:
             writer.keep_versions()
         witnesses = list(continuing.witnesses(works, writer))
-        # A finished run needs no Ray, unless its clusterers cannot be checked without their resources.
-        special = [(work, trial) for work, trial in witnesses if set(_resources(works[work], trial)) - {"CPU"}]
         if progress:  # before Ray starts, which takes a while
             progress(_steps(trials) - _steps(left), _steps(trials))
         with open_pool(
             partial(make_hosts, [work.host() for work in works], cache_bytes),
-            workers=workers if left or special else 0,
+            workers=workers if left or witnesses else 0,
             address=address,
             autoscale=autoscale,
-            **_needs(works, [*left, *special]),
+            isolate=_runs_users_code(works),
+            **_needs(works, [*left, *witnesses]),
         ) as pool:
             runner = Runner(works, pool, writer, progress)
             runner.begin(witnesses)
@@ -278,7 +282,9 @@ def open_runner(
 
 def one_ray(where: RunSpec, victim: Victim | None) -> AbstractContextManager[None]:
     """For several runs in a row, which would each start a private Ray."""
-    return keeping_ray(where.workers, where.address, victim.model.resources["CPU"] if victim else 1)
+    if victim is None:
+        return keeping_ray(where.workers, where.address, 1, isolate=False)
+    return keeping_ray(where.workers, where.address, victim.model.resources["CPU"], victim.is_users)
 
 
 def run_all(works: Sequence[Work], metadata: Mapping[str, Any], where: RunSpec, **options: Any) -> StoredRun:

@@ -28,6 +28,7 @@ class Trial(ABC):
     seed: int
     params: str  # JSON
     data_hash: str
+    code: str | None  # a hash of the users' code that it runs
 
     @property
     @abstractmethod

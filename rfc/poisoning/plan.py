@@ -62,7 +62,7 @@ def plan_attacks(
                 data_hash=data.digest, code=fingerprint(victim.source, strategy.source if share else None, scores),
             ))  # fmt: skip
         trials += [setting(seed=seed) for seed in spec.seeds for setting in settings]
-    return AttackWork(data, victims, list(dict.fromkeys(trials)), searches, functions)
+    return AttackWork(data, victims, list(dict.fromkeys(trials)), searches, functions, spec.time_limit)
 
 
 def _supplied(entries: Candidate, problem: Problem) -> Iterator[Candidate]:

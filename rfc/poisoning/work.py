@@ -20,7 +20,7 @@ from rfc.poisoning.refits import Dispatch, RefitHost
 from rfc.poisoning.trial import FEWEST, NO_SEARCH, SUPPLIED, AttackTrial, Outcome
 from rfc.results.folder import FolderWriter
 from rfc.results.states import RunKind, TrialStatus
-from rfc.runtime import Cache, JobFailed, Routine
+from rfc.runtime import Cache, JobFailed, Routine, WorkerLost
 from rfc.search import SEARCHES
 from rfc.search.own import Strategy
 from rfc.threats.selection import stated
@@ -36,6 +36,7 @@ class AttackWork(Work[AttackTrial]):
     trials: list[AttackTrial]
     searches: Mapping[str, Strategy]
     objectives: Mapping[str, LazyPickle]
+    time_limit: float | None = None  # for a query that runs users' code
 
     kind = RunKind.ATTACK
 
@@ -60,8 +61,13 @@ class AttackWork(Work[AttackTrial]):
     def host(self) -> Callable[[Cache], RefitHost]:
         return partial(RefitHost, self.data, LazyPickle(self.victims), self.objectives, self._travelling)
 
+    def _dispatch(self, trial: AttackTrial, on_gpu: bool) -> Dispatch:
+        """A user's search or objective may hang too, whoever wrote the clusterer."""
+        dispatch = Dispatch.of(self.victims[trial.clusterer], on_gpu)
+        return dispatch._replace(time_limit=self.time_limit) if trial.code else dispatch
+
     def run(self, trial: AttackTrial, context: Context) -> Routine[Tables]:
-        dispatch, progress = Dispatch.of(self.victims[trial.clusterer], context.has_gpus), _Progress(context.spent)
+        dispatch, progress = self._dispatch(trial, context.has_gpus), _Progress(context.spent)
         own, failure = trial.search in self.searches and trial.search not in (*SEARCHES, SUPPLIED), None
         # A GPU is filled with the queries of many trials at once, so those are steered from here.
         if context.remote and not context.has_gpus and (not own or trial.search in self._travelling):
@@ -69,6 +75,8 @@ class AttackWork(Work[AttackTrial]):
                 tables = yield from delegation.delegate(trial, dispatch, context, progress.reached)
                 if not own or tables.status == TrialStatus.DONE:  # a user's search may need what only the driver has
                     return tables
+            except WorkerLost as error:
+                failure = error
             except JobFailed as error:
                 failure = None if own else error
         threat, earlier = trial.threat(self.data), by_key(context.journal.tables() if context.journal else ())
@@ -102,7 +110,7 @@ class AttackWork(Work[AttackTrial]):
 
     def recheck(self, trial: AttackTrial, writer: FolderWriter) -> Routine[bool]:
         name, threat = trial.spec()["trial"], trial.threat(self.data)
-        dispatch = Dispatch.of(self.victims[trial.clusterer], on_gpu=False)
+        dispatch = self._dispatch(trial, on_gpu=False)
         procedure = procedure_of(trial, threat, self.searches.get(trial.search), {})
         again = run_trial(trial, procedure, dispatch, lambda steps: None, {})
 

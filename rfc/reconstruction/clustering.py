@@ -16,12 +16,9 @@ _PRIOR_ROWS = 2
 LEAST_MOVED = 30  # fewer moved rows get no score of their own
 
 
-def audit(subject: Subject, trial: LeakageTrial) -> Finding:
+def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
     assert trial.known
     X, groups, seed = subject.X - subject.X.mean(axis=0), subject.groups.codes, trial.seed
-    labels = subject.clusters
-    if labels is None:
-        labels = subject.victims[trial.target].fit(subject, seed).labels
     labels = np.unique(labels, return_inverse=True)[1]
     rng = np.random.default_rng(seed)
     known, victims = split(groups, np.arange(len(X)), [trial.known], rng)

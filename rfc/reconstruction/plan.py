@@ -68,7 +68,10 @@ def plan_audits(
 
     if clusterer is not None or clusters is not None:
         subject = replace(subject, classifiers=LazyPickle(own))
-        subject = _with_victims(subject, X, clusterer) if clusters is None else _with_clusters(subject, clusters)
+        if clusters is None:
+            subject = _with_victims(subject, X, clusterer, spec.time_limit)
+        else:
+            subject = _with_clusters(subject, clusters)
         _check_sizes(subject, np.ones(n_rows, bool), max(_LEAST_ROWS, 5 / min(spec.known, 1 - spec.known)))
         models = {name: (each.model.recorded_params(), each.source) for name, each in subject.victims.items()}
         settings: list[dict[str, Any]] = [
@@ -103,7 +106,8 @@ def plan_audits(
             for name, metric, tolerance, adversary in product(targets, spec.metric, tolerances, spec.adversary)
         ]
     trial = partial(LeakageTrial, dataset=subject.name, data_hash=subject.digest)
-    return AuditWork(subject, list(dict.fromkeys(trial(**each, seed=seed) for each in settings for seed in spec.seeds)))
+    trials = list(dict.fromkeys(trial(**each, seed=seed) for each in settings for seed in spec.seeds))
+    return AuditWork(subject, trials, spec.time_limit if own_code else None)
 
 
 def _described(classifiers: list[Any]) -> dict[str, Any]:
@@ -140,8 +144,9 @@ def _with_clusters(subject: Subject, clusters: ArrayLike) -> Subject:
     return replace(subject, clusters=found.codes, stand_ins=telling)
 
 
-def _with_victims(subject: Subject, X: MatrixLike, clusterer: object) -> Subject:
-    victims, given = as_victims(clusterer), None
+def _with_victims(subject: Subject, X: MatrixLike, clusterer: object, time_limit: float | None) -> Subject:
+    victims = {name: victim.limited(time_limit) for name, victim in as_victims(clusterer).items()}
+    given = None
     for victim in victims.values():
         if victim.takes_any_features:
             given = victim.model.check(X)

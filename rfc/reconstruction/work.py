@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rfc.deadline import job_limit
 from rfc.execution import Context, Tables, TrialJob, Work
 from rfc.plugins import LazyPickle
 from rfc.reconstruction import classifier as against_classifier
@@ -20,6 +21,7 @@ from rfc.results.states import RunKind, TrialStatus
 from rfc.runtime import Cache, JobFailed, Routine
 from rfc.threads import limit_threads
 
+_FITS_OF_A_CLASSIFIER = 6  # in one trial, at most
 _GAINS = {
     "gain": ("best_accuracy", "no_model_accuracy"),
     "balanced_gain": ("best_weighted_balanced_accuracy", "no_model_weighted_balanced_accuracy"),
@@ -31,8 +33,10 @@ _GAINS = {
 class AuditWork(Work[LeakageTrial]):
     kind = RunKind.RECONSTRUCTION
 
-    def __init__(self, subject: Subject, trials: list[LeakageTrial]) -> None:
+    def __init__(self, subject: Subject, trials: list[LeakageTrial], time_limit: float | None = None) -> None:
+        """The `time_limit` is for one fit of the adversary's classifier, where that is a user's."""
         self._subject, self.victims, self.trials = subject, subject.victims, trials
+        self._limit = job_limit(time_limit, len(subject.classifiers.content) * _FITS_OF_A_CLASSIFIER)
 
     @cached_property
     def rows(self) -> pa.Table:
@@ -51,12 +55,21 @@ class AuditWork(Work[LeakageTrial]):
         return partial(_same, self._subject)
 
     def run(self, trial: LeakageTrial, context: Context) -> Routine[Tables]:
+        found: Finding | JobFailed
         try:
-            (found,) = yield [_AuditJob(trial)]
+            found = yield from self._audit(trial)
         except JobFailed as error:
             found = error
         context.spent(1)
         return _tables(self._subject, trial, found, self.rows.schema)
+
+    def _audit(self, trial: LeakageTrial) -> Routine[Finding]:
+        """A clusterer's fit is a job of its own, so that its time limit does not count the adversaries' work."""
+        clusters = self._subject.clusters
+        if trial.target in self.victims:
+            (clusters,) = yield [_FitJob(trial, job_limit(self.victims[trial.target].time_limit, 1))]
+        (found,) = yield [_AuditJob(trial, clusters, self._limit)]
+        return found
 
     def packages(self) -> set[str]:
         return {"fairlearn", *["torch"] * any(victim.model.uses_torch for victim in self.victims.values())}
@@ -70,7 +83,7 @@ class AuditWork(Work[LeakageTrial]):
 
     def recheck(self, trial: LeakageTrial, writer: FolderWriter) -> Routine[bool]:
         """An audit keeps no labels, so the whole trial is repeated."""
-        (found,) = yield [_AuditJob(trial)]
+        found = yield from self._audit(trial)
         now = _tables(self._subject, trial, found, self.rows.schema)["exposure"]
         before = writer.saved([trial.spec()["trial"]], "exposure")
         return len(now) == len(before) and np.allclose(now["exposure"], before["exposure"], atol=1e-9)
@@ -81,16 +94,41 @@ def _same(subject: Subject, cache: Cache) -> Subject:
 
 
 @dataclass(frozen=True)
+class _FitJob(TrialJob):
+    trial: LeakageTrial
+    seconds: float | None
+
+    @property
+    def affinity(self) -> Hashable:
+        return self.trial
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.seconds
+
+    def run(self, host: Subject) -> np.ndarray:
+        return host.victims[self.trial.target].fit(host, self.trial.seed).labels
+
+
+@dataclass(frozen=True, eq=False)
 class _AuditJob(TrialJob):
     trial: LeakageTrial
+    clusters: np.ndarray | None  # None for a classifier
+    seconds: float | None
 
     @property
     def affinity(self) -> Hashable:
         return self.trial  # nothing is kept between trials
 
+    @property
+    def time_limit(self) -> float | None:
+        return self.seconds
+
     def run(self, host: Subject) -> Finding:
         with limit_threads():
-            return (against_classifier if self.trial.metric else against_clustering).audit(host, self.trial)
+            if self.clusters is None:
+                return against_classifier.audit(host, self.trial)
+            return against_clustering.audit(host, self.trial, self.clusters)
 
 
 def _tables(

@@ -2,7 +2,7 @@
 
 from rfc.runtime.cache import Cache
 from rfc.runtime.opening import keeping_ray, open_pool
-from rfc.runtime.pool import GpuRequest, Job, JobFailed, Pool, local_workers, most_of
+from rfc.runtime.pool import GpuRequest, Job, JobFailed, Pool, WorkerLost, local_workers, most_of
 from rfc.runtime.scheduler import Routine, drive
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "JobFailed",
     "Pool",
     "Routine",
+    "WorkerLost",
     "drive",
     "keeping_ray",
     "local_workers",

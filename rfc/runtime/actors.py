@@ -19,7 +19,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rfc.runtime.backlog import Backlog, Task
 from rfc.runtime.placement import Bundle, off_gpu_nodes
-from rfc.runtime.pool import Job, JobFailed, Usage, attempt_all, count_usage
+from rfc.runtime.pool import Job, JobFailed, Usage, WorkerLost, attempt_all, count_usage
 from rfc.runtime.private import check_alive
 from rfc.threads import RESERVED_GPUS
 
@@ -292,7 +292,7 @@ class ActorPool:
         if len(running) == 1 and (cause is None or running[0].deaths >= _MAX_DEATHS):
             late = "a query timed out: it passed the time limit, and its worker was ended"
             message = late if cause is None else f"its worker died {_MAX_DEATHS} times: {cause}"
-            self._end(slot.number, tasks.pop(0), JobFailed(message))
+            self._end(slot.number, tasks.pop(0), WorkerLost(message))
         for backlog in self._backlogs.values():
             backlog.forget(slot.number)
         for task in reversed(tasks):

@@ -26,11 +26,12 @@ def open_pool(
     useful: int,
     gpus: GpuRequest | None = None,
     autoscale: bool = False,
+    isolate: bool = False,
 ) -> Iterator[Pool]:
     """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
 
-    With None, the pool grows with the cluster, and a private Ray is started only once that will pay. With `autoscale`
-    it asks for more than fits, up to `workers`.
+    With None, the pool grows with the cluster, and a private Ray is started only once that will pay, or at once
+    to `isolate` the jobs from this process. With `autoscale` it asks for more than fits, up to `workers`.
     """
     if workers == 0:
         yield InProcessPool(make_host())
@@ -38,7 +39,7 @@ def open_pool(
     actors = partial(_actors, make_host, workers, address, resources, useful, gpus, autoscale)
     has_ray = resolve_address(address) != "local" or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
     with ExitStack() as stack:
-        if workers or has_ray or autoscale or gpus or set(resources) != {"CPU"}:
+        if _at_once(workers, isolate) or has_ray or autoscale or gpus or set(resources) != {"CPU"}:
             yield stack.enter_context(actors())
         else:
             cores = max(int(local_workers(None, None) / resources["CPU"]), 1)
@@ -46,15 +47,27 @@ def open_pool(
 
 
 @contextmanager
-def keeping_ray(workers: int | None, address: str | None, cpus: float) -> Iterator[None]:
+def keeping_ray(workers: int | None, address: str | None, cpus: float, isolate: bool) -> Iterator[None]:
     """A private Ray for all the pools that are opened inside, if they are sure to need one."""
-    if not workers or resolve_address(address) != "local":
+    if not _at_once(workers, isolate) or resolve_address(address) != "local":
         yield
         return
     from rfc.runtime.connection import connect
 
-    with connect(None, math.ceil(workers * cpus)):
+    with connect(None, _local_cpus(workers, cpus)):
         yield
+
+
+def _at_once(workers: int | None, isolate: bool) -> bool:
+    """Whether actors are wanted from the first job on, even where they will not save time."""
+    return isolate if workers is None else workers > 0
+
+
+def _local_cpus(workers: int | None, cpus: float) -> int:
+    """For a private Ray whose workers reserve `cpus` each. One of them always fits."""
+    if workers is None:
+        return max(local_workers(None, None), math.ceil(cpus))
+    return math.ceil(workers * cpus)
 
 
 @contextmanager
@@ -67,7 +80,7 @@ def _actors(
     from rfc.runtime.placement import choose_bundles, demanded, fitting, live_nodes, reserve
 
     cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
-    with connect(address, None if workers is None else math.ceil(workers * cpus)):
+    with connect(address, _local_cpus(workers, cpus)):
         if autoscale:
             demand = partial(demanded, workers, resources, useful, gpus)
             with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE, autoscaled=True)) as pool:

@@ -36,6 +36,10 @@ class JobFailed(Exception):
     """A job raised, or its worker kept dying. It holds only text, because not every exception pickles."""
 
 
+class WorkerLost(JobFailed):
+    """The job crashed its worker, or hung in it. It would do the same to any other process."""
+
+
 def attempt(job: Job, host: Any) -> Any:
     try:
         return job.run(host)

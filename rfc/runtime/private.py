@@ -87,6 +87,7 @@ def private_ray(**options: Any) -> Iterator[None]:
         except Exception as error:  # a bare one, if the node's agent dies as it starts
             raise InputError(f"the local Ray did not start: {' '.join(str(error).split())}; {_WITHOUT}") from None
         node: Any = ray._private.worker._global_node
+        os.chmod(node.get_session_dir_path(), 0o700)  # its logs and spilled objects may hold people's rows
         processes = dict(_processes_of(node))
         agents = [
             pid for pid, command in processes.items() if re.search(r"^ray::\w+Agent|agent(\.py|/main\.py)$", command)

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from rfc.errors import InputError
 from rfc.spec.base import Many, option
 from rfc.spec.names import SCORED, SEARCHES, THREATS
-from rfc.spec.run import TrialSpec
+from rfc.spec.run import TIME_LIMIT, TrialSpec
 from rfc.spec.values import Count, Flag, Natural, Number, Positive, Several, Share, among, checked, must
 
 DEFAULT_THREAT, DEFAULT_SEARCH, DEFAULT_FRACTION = "groups", "regions", 0.15
@@ -52,9 +52,7 @@ class PoisoningSpec(TrialSpec):
         None, "FILE", Path, "The only rows that may lie: a file with the column row, or in Python positions or a mask."
     )
     attacker_group: Any = option(None, "NAME", str | int, "Only members of this group may lie.")
-    time_limit: Positive | None = option(
-        600.0, "SECONDS", float, "For a query of your own clusterer. No limit: 0, in Python None.", zero_is_none=True
-    )
+    time_limit: Positive | None = option(*TIME_LIMIT)
 
     @model_validator(mode="after")
     def _of_this_threat(self) -> Self:

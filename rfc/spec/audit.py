@@ -1,11 +1,13 @@
 """The options of an audit, and those that choose a clusterer by name."""
 
-import json
+from functools import partial
 from typing import Any
 
 from rfc.errors import InputError
-from rfc.spec.attack import FLOOR, PoisoningSpec
+from rfc.limits import LimitError, load_json
+from rfc.spec.attack import FLOOR
 from rfc.spec.base import Spec, option
+from rfc.spec.run import TIME_LIMIT
 from rfc.spec.values import BalanceFloor, Liars, Positive
 
 DEFAULT_CLUSTERER = "fair-kmeans"
@@ -16,7 +18,7 @@ class AuditSpec(Spec):
     must_survive: Liars | None = option(
         None, "N", float, "The liars that it must survive: a count, or below 1 a share of the rows."
     )
-    time_limit: Positive | None = option(*PoisoningSpec.options()["time_limit"])
+    time_limit: Positive | None = option(*TIME_LIMIT)
 
 
 def parse_param(text: str) -> tuple[str, str, Any]:
@@ -25,9 +27,11 @@ def parse_param(text: str) -> tuple[str, str, Any]:
     if not equals:
         raise InputError(f"--param takes [CLUSTERER.]NAME=VALUE, not {text!r}")
     owner, _, name = key.strip().rpartition(".")
-    for read in (int, float, json.loads):
+    for read in (int, float, partial(load_json, name=f"--param {key}")):
         try:
             return owner, name, read(value.lower())
+        except LimitError:
+            raise
         except ValueError:
             continue
     return owner, name, value.strip()

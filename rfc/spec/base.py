@@ -56,6 +56,10 @@ class Spec(BaseModel):
         fields = cls.model_fields.items()
         return {name: each for name, field in fields for each in field.metadata if isinstance(each, Option)}
 
+    def stated(self) -> dict[str, Any]:
+        """The options that were given. One that was given at its default value is among them."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
     @classmethod
     def from_written(cls, given: Mapping[str, Any]) -> Self:
         """From flags or from a job file's table. What belongs to other specs is passed over."""

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from rfc.spec.base import Many, OneOrMore, option
 from rfc.spec.names import ADVERSARIES, CONSTRAINTS
-from rfc.spec.run import TrialSpec
-from rfc.spec.values import NotNegative, Number, Several, among, checked, must
+from rfc.spec.run import TIME_LIMIT, TrialSpec
+from rfc.spec.values import NotNegative, Number, Positive, Several, among, checked, must
 
 
 def _unrounded(tolerance: object) -> object:
@@ -34,9 +34,10 @@ class LeakageSpec(TrialSpec):
     )
     classifier: Any = option(None, "MODULE:NAME", str, "The adversary's scikit-learn classifier.")
     grid: Any = option(None, None, dict[str, OneOrMore[Any]], "Its parameters to try on validation data.")
+    time_limit: Positive | None = option(*TIME_LIMIT)
 
     @model_validator(mode="before")
     @classmethod
     def _none_is_unstated(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Callers pass None for the options of the other kind of model."""
-        return {name: value for name, value in given.items() if value is not None}
+        return {name: value for name, value in given.items() if value is not None or name == "time_limit"}

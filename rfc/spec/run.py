@@ -6,8 +6,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from rfc.errors import InputError
-from rfc.spec.base import Spec, option
+from rfc.spec.base import Option, Spec, option
 from rfc.spec.values import Count, Natural, Seed, checked, some
+
+TIME_LIMIT = Option(
+    600.0, "SECONDS", float, "For one fit or query of your own code. No limit: 0, in Python None.", zero_is_none=True
+)
 
 
 def _seeds(value: object) -> list[int]:
@@ -26,7 +30,11 @@ class RunSpec(Spec):
     """Where trials run and are kept. None of it changes their results."""
 
     workers: Natural | None = option(
-        None, "N", int, "Ray actors; 0 runs without Ray. Default: one per CPU, once that will pay."
+        None,
+        "N",
+        int,
+        "Ray actors; 0 runs everything in this process, your own code too. Default: one per CPU, at once for your own "
+        "code, and otherwise once that will pay.",
     )
     address: str | None = option(None, "ADDR", str, "A Ray cluster to join. Default: a private local one.")
     out: Any = option(

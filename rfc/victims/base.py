@@ -16,6 +16,7 @@ class Victim:
 
     name: str
     model: Clusterer
+    time_limit: float | None = None  # seconds for one query, if it is not trusted to end
 
     # Whether it gets X as the user passed it, text and gaps included, instead of checked numbers.
     takes_any_features: ClassVar[bool] = False
@@ -31,13 +32,18 @@ class Victim:
         return self.model.n_clusters
 
     @property
-    def time_limit(self) -> float | None:
-        """Seconds for one query, if it is not trusted to end."""
-        return None
+    def is_users(self) -> bool:
+        """Whether a fit runs a user's code, as that of a subclass does. Such code may crash or hang."""
+        return type(self.model).__module__.partition(".")[0] != "rfc"
+
+    def limited(self, time_limit: float | None) -> Self:
+        """With so many seconds for a query, if it is a user's."""
+        return replace(self, time_limit=time_limit) if self.is_users else self
 
     def for_attack(self, data: Population, time_limit: float | None) -> Self:
         """As an attack on these true groups meets it."""
-        return replace(self, model=self.model.for_attack(data.X, data.groups.codes))
+        limited = self.limited(time_limit)
+        return replace(limited, model=limited.model.for_attack(data.X, data.groups.codes))
 
     def features(self, data: Population) -> MatrixLike:
         return data.given if self.takes_any_features else data.X

@@ -32,9 +32,8 @@ def maker(name: str) -> Maker:
         return Maker(partial(make, name), list(make(name).get_params()), True)
     target = plugins.resolve(name)
     params = own.settable(target)
-    return Maker(
-        lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), params.get("n_clusters", False)
-    )
+    needs_k = params.get(own.count_parameter(params) or "", False)
+    return Maker(lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), needs_k)
 
 
 def settings_for(names: Sequence[str], given: Iterable[Setting]) -> list[Setting]:
@@ -64,8 +63,13 @@ def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[
 def build(name: str, data: Dataset, k: int | None, params: dict[str, Any], k_option: str) -> Clusterer:
     """The data set's published settings, then k, then the parameters. `k_option` is how the user would give k."""
     chosen = maker(name)
-    defaults = data.settings(split_name(name)[1]) | ({} if k is None else {"n_clusters": k})
+    count = own.count_parameter(chosen.params) or "n_clusters"
+    defaults = data.settings(split_name(name)[1])
+    if k is not None:
+        defaults[count] = k
+    elif chosen.needs_k and "n_clusters" in defaults:
+        defaults[count] = defaults["n_clusters"]
     params = {key: value for key, value in defaults.items() if key in chosen.params} | params
-    if chosen.needs_k and "n_clusters" not in params:
+    if chosen.needs_k and count not in params:
         raise InputError(f"{data.name} has no classes to count, so give the number of clusters with {k_option}")
     return chosen.make(**params)

@@ -2,7 +2,7 @@
 
 import inspect
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -18,7 +18,6 @@ from sklearn.pipeline import Pipeline
 from rfc import checks, plugins
 from rfc.checks import Categories, MatrixLike
 from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, RandomState, Seeder
-from rfc.datasets.population import Population
 from rfc.deadline import time_limit
 from rfc.errors import InputError
 from rfc.plugins import LazyPickle
@@ -66,6 +65,14 @@ def settable(target: Any) -> dict[str, bool]:
     }
 
 
+def count_parameter(params: Iterable[str]) -> str | None:
+    """The one that takes the number of clusters. In a Pipeline, that of the last step which has one."""
+    names = list(params)
+    direct = [name for name in _COUNT_NAMES if name in names]
+    nested = [name for name in reversed(names) if name.endswith("__n_clusters")]
+    return next(iter([*direct, *nested]), None)
+
+
 def configure(target: Any, params: Mapping[str, Any]) -> Any:
     """An instance of a class, a copy of an estimator, or a function, with these parameters."""
     try:
@@ -81,7 +88,7 @@ def configure(target: Any, params: Mapping[str, Any]) -> Any:
         else:
             vars(target).update(params)
         return target
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot make {plugins.name_of(target)}: {type(error).__name__}: {error}") from None
 
 
@@ -197,17 +204,20 @@ class OwnVictim(Victim):
         return self.model.n_clusters if self.model.n_clusters > 1 else None
 
     @property
-    def time_limit(self) -> float | None:
-        return self.model.time_limit
+    def is_users(self) -> bool:
+        return True
 
-    def for_attack(self, data: Population, time_limit: float | None) -> Self:
-        return replace(self, model=OwnClusterer(self.model.user_object, self.model.label, time_limit))
+    def limited(self, time_limit: float | None) -> Self:
+        model = OwnClusterer(self.model.user_object, self.model.label, time_limit)
+        return replace(self, model=model, time_limit=time_limit)
 
 
 def _prepares(model: Any) -> bool:
     """A subclass that changes how one of rfc's clusterers fits would be bypassed by the `prepare` that it inherits."""
     kind = type(model)
-    if issubclass(kind, Clusterer) and kind.prepare is Clusterer.prepare:
+    if isinstance(model, Clusterer) and any(callable(getattr(kind, name, None)) for name in vars(model)):
+        return False  # a copy of its parameters would lose the methods that it was given
+    if issubclass(kind, Clusterer):
         return kind.fit is Clusterer.fit and kind.fit_predict is Clusterer.fit_predict
     return hasattr(model, "prepare")
 
