@@ -94,7 +94,7 @@ def balance_with(members, clusterer):
 
 
 def test_it_names_liars_who_break_it_and_the_gate_turns_on_their_number(table, quickly, run):
-    command = [*table, "--clusterer", "tests.test_audit:by_rank", "--out", "audit"]
+    command = [*table, "--clusterer", "tests.test_audit:by_rank", "--out", "audit", "--show-people"]
     found = audited(run, *command)
     liars, count = found["liars"], found["liars"]["count"]
     assert (found["outcome"], found["exit_status"], found["fairness"]["balance"]) == ("broken", 0, 1)
@@ -217,7 +217,7 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
     table = people().replace({"sex": {"F": HOSTILE}}).assign(customer=lambda each: "=" + each.customer)
     table.to_csv("people.csv", index=False)
     command = ["people.csv", "--group", "sex", "--id", "customer", "--clusterer", "tests.test_audit:by_rank"]
-    first = audited(run, *command, "--out", "audit")
+    first = audited(run, *command, "--out", "audit", "--show-people")
     page, listed = Path("audit/report.html").read_text(), pd.read_csv("audit/liars.csv")
     assert ("<script" in page, "&lt;script" in page, listed.id.str[:2].unique().tolist()) == (False, True, ["'="])
     assert all(each["id"] in page for each in first["liars"]["members"])
@@ -225,10 +225,9 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
         check_page(browser, "audit/report.html", size, [".headline", "#next-step"])
 
     assert run("report", "audit", "--aggregate-only", "--out", "shared.html")[0] == 0
-    _, out, err = run("audit", *command, "--out", "audit", "--aggregate-only", "--json")
-    for text in (Path("shared.html").read_text(), Path("audit/report.html").read_text(), out, err):
-        assert "person-" not in text
-        assert "who misreport their sex" in text
+    text = Path("shared.html").read_text()
+    assert ("person-" in text, "who misreport their sex" in text) == (False, True)
+    assert "cannot become aggregate-only" in run("audit", *command, "--out", "audit", "--aggregate-only")[2]
 
     repeat = shlex.split(first["repeat"])
     again = json.loads(run(*repeat[1:], "--out", "again")[1])

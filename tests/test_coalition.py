@@ -203,7 +203,7 @@ def test_a_tiny_cluster_and_its_liars_are_named_but_not_in_a_shared_page(run, tm
         tmp_path / "people.csv", index=False
     )
     options = ["--group", "sex", "--id", "person", "-k", 2, "--budget", 2, "--seeds", 1, "--replays", 1, "--workers", 0]
-    status, out, _ = run("coalition", tmp_path / "people.csv", *options, "--out", tmp_path / "run")
+    status, out, _ = run("coalition", tmp_path / "people.csv", *options, "--out", tmp_path / "run", "--show-people")
     liars = pd.read_parquet(tmp_path / "run" / "members.parquet")
     assert (status, liars.id.tolist(), liars.row.min() >= 392) == (0, [f"p{row}" for row in liars.row], True)
     for text in (f"{len(liars)} liars can break", "of 20 fresh", "A tiny cluster", "high wealth", *liars.id):

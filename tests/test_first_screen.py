@@ -94,7 +94,7 @@ def coalition(workplace):
 
 @pytest.fixture(scope="module")
 def whole(coalition):
-    return build(coalition)
+    return build(coalition, show_people=True)
 
 
 def test_harm_is_told_and_drawn_from_a_fresh_seed_in_the_users_words(attacked):

@@ -202,7 +202,7 @@ def test_a_job_and_a_coalition_take_the_threat(name, tmp_path, npz, run):
         True,
     )
     options = ["-k", 2, "--threat", name, "--budget", 4, "--seeds", 1, "--replays", 1, "--out", tmp_path / "run"]
-    found = json.loads(run("coalition", data, *options, "--floor", 0.82, "--json")[1])
+    found = json.loads(run("coalition", data, *options, "--floor", 0.82, "--show-people", "--json")[1])
     assert (found["status"], len(found["members"])) == ("broken", found["liars"])
     page = html.unescape(Path(found["report"]).read_text())
     assert THREATS[name].power in page

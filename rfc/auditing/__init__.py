@@ -9,6 +9,7 @@ from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
 from rfc.judging.audit import AuditOutcome
+from rfc.report import privacy
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords
 from rfc.spec.audit import AuditSpec
 
@@ -27,6 +28,7 @@ def audit(
     where: RunSpec,
     table: TableSpec,
     aggregate_only: bool = False,
+    show_people: bool = False,
     progress: Stage | None = None,
 ) -> Audit:
     """Audit one clustering of a table. It chooses its own searches, budgets and seeds. docs/audit.md has the method.
@@ -37,15 +39,16 @@ def audit(
         clusterer: A name, `module:name`, or an estimator or function as `attack` takes it. Default: fair-kmeans.
         param: Its parameters, as a mapping or as NAME=VALUE texts.
         clusters: The column of a clustering that exists, in place of a clusterer. It cannot be refitted.
-        aggregate_only: Leave everything about individuals out of the page that is written into `out`.
+        aggregate_only: Keep nothing about individuals, in `out` or in the result, and hide small counts.
+        show_people: Name the liars on the page that is written into `out`.
         progress: Called with a stage's name, its steps that are done, and their total.
     """
+    privacy.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
     dataset = data if isinstance(data, datasets.Dataset) else datasets.load(data, spec=reading)
     source = str(data) if isinstance(data, str | PathLike) else None
-    return carry_out(
-        AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, source, reading),
-        where,
-        progress,
-        aggregate_only,
-    )
+    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, source, reading)
+    found = carry_out(request, where, progress, aggregate_only)
+    if show_people and found.path:
+        found.save(show_people=True)
+    return found

@@ -1,5 +1,6 @@
 """An audit's folder: what was asked, a run folder for each part, and the answer."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -7,21 +8,24 @@ from os import PathLike
 from typing import Any
 
 from rfc.errors import InputError
+from rfc.limits import load_json
 from rfc.results import lock
 from rfc.results.loading import read_metadata
 from rfc.results.store import Store, inside
 
 REQUEST, ANSWER, PAGE, LIARS = "request.json", "audit.json", "report.html", "liars.csv"
+EARLIER = "earlier"  # holds a numbered folder for each answer that a later one has followed
 
 
 class Folder:
-    """Without `out`, nothing is kept."""
+    """Without `out`, nothing is kept. An aggregate-only folder keeps no run, because runs hold people's rows."""
 
-    def __init__(self, out: str | PathLike[str] | None) -> None:
+    def __init__(self, out: str | PathLike[str] | None, aggregate_only: bool = False) -> None:
         self._out, self.store = out, None if out is None else Store(out)
+        self._aggregate_only = aggregate_only
 
     def part(self, name: str) -> str | None:
-        return None if self._out is None else inside(self._out, name)
+        return None if self._out is None or self._aggregate_only else inside(self._out, name)
 
     def rounds(self, name: str, seeds: Sequence[int]) -> Sequence[int]:
         """The numbers of seeds to go through, from the one that an earlier sitting had reached."""
@@ -37,21 +41,28 @@ class Folder:
             return
         with store.saving():
             names = store.names()
-        held = "other files" if names and REQUEST not in names else None
-        if REQUEST in names:
-            try:
-                before = dict(json.loads(store.read(REQUEST)))
-            except (TypeError, ValueError):
-                raise InputError(f"{store.where(REQUEST)} is damaged; choose another output folder") from None
-            held = next(
-                (f"an audit with different {key}" for key in identity if before.get(key) != identity[key]), None
+        if not names:
+            return
+        if REQUEST not in names:
+            raise _refusal(store, "other files")
+        try:
+            before = dict(load_json(store.read(REQUEST), REQUEST))
+        except (OSError, TypeError, ValueError):
+            raise InputError(f"{store.where(REQUEST)} is damaged; choose another output folder") from None
+        if self._aggregate_only and not before.get("aggregate_only"):
+            raise InputError(
+                f"{store} holds an audit with people's rows, so it cannot become aggregate-only; choose another output "
+                "folder, or write a page to share from this one with rfc report --aggregate-only --out FILE"
             )
-        if held:
-            raise InputError(f"{store} holds {held}, and is never overwritten; choose another output folder")
+        if before.get("aggregate_only") and not self._aggregate_only:
+            raise _refusal(store, "an aggregate-only audit")
+        for key, value in self._request(identity).items():
+            if before.get(key) != value:
+                raise _refusal(store, f"an audit with different {key}")
 
     @contextmanager
     def taken(self, identity: Mapping[str, Any]) -> Iterator[None]:
-        """An earlier answer is removed, so that an audit which stops on the way never leaves a stale one."""
+        """An earlier answer is set aside, so that it is neither lost nor taken for that of an audit which stops."""
         if not (store := self.store):
             yield
             return
@@ -59,10 +70,36 @@ class Folder:
         held = lock.acquire(store)
         try:
             self.check(identity)
-            store.write(REQUEST, json.dumps(identity, indent=2).encode())
-            for name in (ANSWER, PAGE, LIARS):
-                store.remove(name)
+            store.write(REQUEST, json.dumps(self._request(identity), indent=2).encode())
+            with store.saving():
+                aside = _set_aside(store)
             yield
+            if aside and store.read(f"{aside}/{ANSWER}") == store.read(ANSWER):
+                store.remove_folder(aside if len(store.names(EARLIER)) > 1 else EARLIER)
         finally:
             with suppress(OSError, InputError):  # an error that is on its way says more
                 held.release()
+
+    def _request(self, identity: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not self._aggregate_only:
+            return identity
+        digest = hashlib.sha256(json.dumps(identity["parameters"]).encode())  # one may have a value for each row
+        return {**identity, "parameters": digest.hexdigest(), "aggregate_only": True}
+
+
+def _refusal(store: Store, held: str) -> InputError:
+    return InputError(f"{store} holds {held}, and is never overwritten; choose another output folder")
+
+
+def _set_aside(store: Store) -> str | None:
+    """Move the answer's files into a new folder, and return its name. None if there is no answer."""
+    folder, present = None, [name for name in (ANSWER, PAGE, LIARS) if store.exists(name)]
+    if ANSWER in present:
+        numbers = [int(name) for name in store.names(EARLIER) if name.isdecimal()]
+        folder = f"{EARLIER}/{max(numbers, default=0) + 1}"
+        store.make(folder)
+        for name in present:
+            store.write(f"{folder}/{name}", store.read(name))
+    for name in present:
+        store.remove(name)
+    return folder

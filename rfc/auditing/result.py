@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from jinja2 import TemplateError
 
 from rfc.auditing.folder import ANSWER, LIARS, PAGE, REQUEST
 from rfc.errors import InputError
 from rfc.files import write_whole
 from rfc.judging.audit import AuditOutcome
+from rfc.limits import load_json
 from rfc.plain import as_plain
+from rfc.report import privacy
 from rfc.report.audit import page, words
-from rfc.report.audit.privacy import without_individuals
+from rfc.report.audit.privacy import about_people, without_individuals
 from rfc.report.formats import as_text
 from rfc.results.store import Store
 
@@ -53,21 +56,31 @@ class Audit:
     def report_path(self) -> str | None:
         return self._store.where(PAGE) if self._store else None
 
-    def to_dict(self, aggregate_only: bool = False) -> dict[str, Any]:
-        """Plain values that JSON can hold."""
-        found = without_individuals(self._found) if aggregate_only else deepcopy(self._found)
+    def to_dict(self, aggregate_only: bool = False, show_people: bool | None = None) -> dict[str, Any]:
+        """Plain values that JSON can hold. Like `members`, it names the liars, unless `show_people` is False."""
+        privacy.check_choice(aggregate_only, bool(show_people))
+        if self._found.get("aggregate_only"):
+            if show_people:
+                raise InputError("this audit was made with --aggregate-only, so it holds no people to show")
+            found: words.Found = deepcopy(self._found)
+        elif aggregate_only:
+            found = without_individuals(self._found)
+        else:
+            found = about_people(self._found, LIARS if self._store else None, show_people is not False)
         return {"outcome": found["outcome"], "summary": words.summary(found)._asdict(), **found}
 
-    def text(self, aggregate_only: bool = False) -> str:
-        return words.as_text(self.to_dict(aggregate_only))
+    def text(self, aggregate_only: bool = False, show_people: bool = False) -> str:
+        return words.as_text(self.to_dict(aggregate_only, show_people))
 
-    def html(self, aggregate_only: bool = False) -> str:
+    def html(self, aggregate_only: bool = False, show_people: bool = False) -> str:
         """One page that works offline."""
-        return page.render(self.to_dict(aggregate_only))
+        return page.render(self.to_dict(aggregate_only, show_people))
 
-    def save(self, path: str | PathLike[str] | None = None, aggregate_only: bool = False) -> str:
+    def save(
+        self, path: str | PathLike[str] | None = None, aggregate_only: bool = False, show_people: bool = False
+    ) -> str:
         """Write the page, by default into the audit's folder, and return where."""
-        content = self.html(aggregate_only).encode(errors="replace")
+        content = self.html(aggregate_only, show_people).encode(errors="replace")
         if path is not None:
             if Path(path).suffix.lower() not in (".html", ".htm"):
                 raise InputError(f"a report's file must end in .html, unlike {path}")
@@ -90,19 +103,20 @@ class Audit:
 
 def concluded(found: dict[str, Any], store: Store | None, aggregate_only: bool) -> Audit:
     """With its files written, if it has a folder."""
-    result = Audit(as_plain({"format_version": FORMAT_VERSION, **found}), store)
+    answer = as_plain({"format_version": FORMAT_VERSION, **found})
+    result = Audit(dict(without_individuals(answer)) if aggregate_only else answer, store)
     if store:
-        store.write(ANSWER, json.dumps(result.to_dict(), indent=2).encode())
         if len(members := result.members):
             store.write(LIARS, members.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode())
-        result.save(aggregate_only=aggregate_only)
+        result.save()
+        store.write(ANSWER, json.dumps(result.to_dict(), indent=2).encode())  # last, because it marks the end
     return result
 
 
 def is_audit(folder: str | PathLike[str]) -> bool:
     store = Store(folder)
     try:
-        return store.exists(REQUEST)
+        return store.exists(REQUEST) or store.exists(ANSWER)
     except OSError:
         return False
 
@@ -111,12 +125,36 @@ def load_audit(folder: str | PathLike[str]) -> Audit:
     """Open the folder of an audit that has ended."""
     store = Store(folder)
     try:
-        found = dict(json.loads(store.read(ANSWER)))
+        content = store.read(ANSWER)
     except OSError:
         cause = "has not ended; the same command resumes it" if is_audit(folder) else "is not there"
         raise InputError(f"the audit in {store} {cause}") from None
-    except (TypeError, ValueError):
-        raise InputError(f"{store.where(ANSWER)} is damaged; the same command writes it again") from None
+    damaged = f"{store.where(ANSWER)} is damaged, and the same command writes it again"
+    try:
+        found = load_json(content, "it")
+    except InputError as error:
+        raise InputError(f"{damaged}: {error}") from None
+    if not isinstance(found, dict):
+        raise InputError(f"{damaged}: it holds no object")
     if found.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{store} has audit format {found.get('format_version')}, which this rfc cannot read")
-    return Audit({key: value for key, value in found.items() if key != "summary"}, store)
+    result = Audit({key: value for key, value in found.items() if key != "summary"}, store)
+    try:
+        _tell_in_every_way(result)
+    except KeyError as error:
+        raise InputError(f"{damaged}: it lacks {error}") from None
+    except (ArithmeticError, AttributeError, LookupError, StopIteration, TemplateError, TypeError, ValueError) as error:
+        raise InputError(f"{damaged}: it holds an impossible value ({error})") from None
+    return result
+
+
+def _tell_in_every_way(result: Audit) -> None:
+    """An answer is sound if all that is made from it can be made."""
+    repr(result)
+    len(result.members)
+    choices = [(False, False), (True, False)]
+    if not result._found.get("aggregate_only"):
+        choices.append((False, True))
+    for aggregate_only, show_people in choices:
+        result.text(aggregate_only, show_people)
+        result.html(aggregate_only, show_people)

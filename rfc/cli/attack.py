@@ -4,6 +4,7 @@ import rfc
 from rfc.cli import options
 from rfc.cli.answering import Reply
 from rfc.cli.flags import with_flags
+from rfc.cli.report import ShowPeople
 from rfc.spec import AttackSpec, CoalitionSpec, RunSpec, TableSpec
 
 
@@ -23,15 +24,21 @@ def attack(
 
 @with_flags
 def coalition(
-    data: options.Data, *, chosen: options.ClustererSpec, spec: CoalitionSpec, where: RunSpec, table: TableSpec
+    data: options.Data,
+    *,
+    chosen: options.ClustererSpec,
+    spec: CoalitionSpec,
+    show_people: ShowPeople = False,
+    where: RunSpec,
+    table: TableSpec,
 ) -> Reply:
     """Search for the fewest liars that push fairness below a floor."""
     from rfc.cli import display, progress
-    from rfc.cli.liars import show_coalition
+    from rfc.cli.liars import fields_of, show_coalition
 
     dataset = rfc.datasets.load(data, **dict(table))
     with progress.of_run(dataset) as report:
         models = chosen.named(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
-    show_coalition(found)
-    return display.finish(found.run, where.out, lambda: found.run.metadata["coalition"] | {"members": found.members})
+    show_coalition(found, show_people)
+    return display.finish(found.run, where.out, lambda: fields_of(found, show_people), show_people)

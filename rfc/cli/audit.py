@@ -7,6 +7,7 @@ import rfc
 from rfc.cli import options
 from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
+from rfc.cli.report import ShowPeople
 from rfc.spec import DataSpec, RunSpec, TableSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec
 from rfc.spec.names import CLUSTERERS
@@ -28,6 +29,7 @@ def audit(
     clusters: Annotated[str | None, flag("COL", DataSpec.options()["clusters"].help)] = None,
     spec: AuditSpec,
     aggregate_only: options.AggregateOnly = False,
+    show_people: ShowPeople = False,
     where: RunSpec,
     table: TableSpec,
 ) -> Reply:
@@ -38,21 +40,25 @@ def audit(
     from rfc.auditing.request import AuditRequest, choose
     from rfc.auditing.steps import carry_out
     from rfc.cli import progress
+    from rfc.report import privacy
 
+    privacy.check_choice(aggregate_only, show_people)
     dataset = rfc.datasets.load(data, spec=(reading := DataSpec(**dict(table), clusters=clusters)))
     request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
     with progress.of_stages(dataset) as report:
         found = carry_out(request, where, report, aggregate_only)
-    return Reply(lambda: fields_of(found, aggregate_only), show_audit(found, aggregate_only))
+    return Reply(lambda: fields_of(found, show_people), show_audit(found, show_people))
 
 
-def fields_of(found: "Audit", aggregate_only: bool = False) -> dict[str, object]:
-    return found.to_dict(aggregate_only) | {"folder": found.path, "report": found.report_path}
+def fields_of(found: "Audit", show_people: bool) -> dict[str, object]:
+    return found.to_dict(show_people=show_people) | {"folder": found.path, "report": found.report_path}
 
 
-def show_audit(found: "Audit", aggregate_only: bool = False) -> Status:
-    about = found.to_dict(aggregate_only)
-    print(found.text(aggregate_only))
+def show_audit(found: "Audit", show_people: bool) -> Status:
+    if show_people and found.path:
+        found.save(show_people=True)
+    about = found.to_dict()
+    print(found.text(show_people=show_people))
     print(f"\nThe report is in {found.report_path}" if found.path else "\nIt was not kept; --out DIR adds a report.")
     sys.stdout.flush()
     for error in about["liars"]["errors"]:

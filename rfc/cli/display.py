@@ -28,13 +28,15 @@ def show_tally(settings: pd.DataFrame) -> None:
         )
 
 
-def finish(run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[str, Any]] = dict) -> Reply:
+def finish(
+    run: JudgedRun, out: Path | str | None, more: Callable[[], Mapping[str, Any]] = dict, show_people: bool = False
+) -> Reply:
     """Write its report. `more` gives further fields for --json."""
     print(f"\nThe run is in {without_secrets(str(out))}" if out else "\nThe run was not kept; --out DIR keeps it.")
     report, attacks, audits = None, run.attacks, run.leakage
     if out:
         try:
-            print(f"The report is in {(report := build(run).save())}")
+            print(f"The report is in {(report := build(run, show_people=show_people).save())}")
         except Exception as error:  # the results are saved, and matter more
             print(f"warning: the report was not written, and rfc report tries again: {error!r}", file=sys.stderr)
     failed = sum(int((part.trials.status == TrialStatus.FAILED).sum()) for part in (attacks, audits) if part)

@@ -14,6 +14,8 @@ from rfc.cli.flags import flag, split
 from rfc.errors import InputError
 from rfc.spec.names import FORMATS
 
+ShowPeople = Annotated[bool, flag("", "Name the liars, with their groups.", "--show-people")]
+
 
 def report(
     runs: Annotated[
@@ -23,6 +25,7 @@ def report(
         Path | None, flag("FILE", "The page. Default: report.html in DIR, or comparison.html in the first DIR.")
     ] = None,
     aggregate_only: options.AggregateOnly = False,
+    show_people: ShowPeople = False,
     only: Annotated[
         list[str] | None, flag("SETTING=VALUE", "Show only these trials, such as dataset=digits. Repeatable.")
     ] = None,
@@ -36,7 +39,7 @@ def report(
     if any(map(is_audit, runs)):
         if len(runs) > 1 or only or export or format:
             raise InputError("an audit has one page. To compare, filter or export, name the run folders inside it")
-        print(f"The report is in {(page := rfc.load_audit(runs[0]).save(out, aggregate_only))}")
+        print(f"The report is in {(page := rfc.load_audit(runs[0]).save(out, aggregate_only, show_people))}")
         return Reply(lambda: {"report": page, "files": []})
     if format is not None and export is None:
         raise InputError("--format says what --export writes, so it needs --export FOLDER")
@@ -46,7 +49,7 @@ def report(
         if not equals:
             raise InputError(f"--only takes a setting and its value, such as dataset=digits, not {text!r}")
         chosen.setdefault(key.strip(), []).append(value)
-    document = build(*runs, aggregate_only=aggregate_only, only=chosen)
+    document = build(*runs, aggregate_only=aggregate_only, show_people=show_people, only=chosen)
     files = []
     if export is not None:
         with warnings.catch_warnings(record=True) as caught:

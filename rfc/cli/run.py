@@ -8,6 +8,7 @@ import typer
 
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
+from rfc.cli.report import ShowPeople
 from rfc.errors import InputError
 from rfc.spec import RunSpec
 
@@ -20,6 +21,7 @@ def run(
     *,
     dry_run: Annotated[bool, flag("", "Check the job, and count trials and queries.", "--dry-run")] = False,
     quick: Annotated[bool, flag("", "Run the job's quick form.", "--quick")] = False,
+    show_people: ShowPeople = False,
     where: RunSpec,
     autoscale: Annotated[bool, flag("", _AUTOSCALE, "--autoscale")] = False,
 ) -> Reply:
@@ -33,7 +35,7 @@ def run(
             raise InputError(
                 "an audit runs in short rounds, so it takes the workers that there are, and no --autoscale"
             )
-        return _audits(job, quick, dry_run, where.model_copy(update={"out": out}))
+        return _audits(job, quick, dry_run, show_people, where.model_copy(update={"out": out}))
     study = load_job(job, quick)
     size = f"{study.n_trials:,} trials, {study.n_queries:,} queries"
     if dry_run:
@@ -46,7 +48,7 @@ def run(
     return display.finish(found, out)
 
 
-def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Reply:
+def _audits(job: Path, quick: bool, dry_run: bool, show_people: bool, where: RunSpec) -> Reply:
     from rfc.cli import progress
     from rfc.cli.audit import fields_of, show_audit
     from rfc.study.audits import each_audit, load_audits
@@ -61,6 +63,6 @@ def _audits(job: Path, quick: bool, dry_run: bool, where: RunSpec) -> Reply:
         found = list(each_audit(requests, where, report))
     statuses = []
     for each in found:
-        statuses.append(show_audit(each))
+        statuses.append(show_audit(each, show_people))
         print()
-    return Reply(lambda: {"audits": list(map(fields_of, found))}, max(statuses))
+    return Reply(lambda: {"audits": [fields_of(each, show_people) for each in found]}, max(statuses))

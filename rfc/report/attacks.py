@@ -7,22 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc.judging.attacks import gravest_first, worst_cases
+from rfc.errors import MissingFile
+from rfc.judging.attacks import QUALITIES, gravest_first, worst_cases
 from rfc.judging.coalition import checks_a_list
 from rfc.judging.intervals import estimate
 from rfc.judging.runs import Run
 from rfc.judging.summary import SCORES, seed_scores
 from rfc.judging.verdicts import among_many
 from rfc.metrics import METRICS
+from rfc.metrics.counts import count_table
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
-from rfc.report import wording
+from rfc.report import coalition, suppression, wording
 from rfc.report.blocks import Row
 from rfc.report.evidence import Evidence
+from rfc.results.states import Condition
 
 SETTING = ["run", "dataset", "clusterer", "objective", "fraction", "search", "budget"]
 SUBJECT = SETTING[:4]  # what one sentence of the verdict is about
 CASE = [key for key in SETTING if key != "search"]
+_NO_SCORES = ["fraction", "p_value", "flipped_rows", "overruled_clean", "overruled_attacked"]
 
 
 @cache
@@ -50,6 +54,20 @@ def possible(score: str, objective: str) -> tuple[float, float]:
 
 class Attacks(Evidence[Run]):
     @cached_property
+    def hides_counts(self) -> bool:
+        return self.aggregate_only and any(map(_has_small_cell, self.started.values()))
+
+    def as_shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of scores, which are rough if the page hides counts."""
+        if not self.hides_counts:
+            return table
+        table = table.copy()
+        for name in table.select_dtypes(float).columns.difference(_NO_SCORES):
+            unit = 100 if name.endswith("_percent") else 1
+            table[name] = unit * suppression.rough(table[name] / unit)
+        return table
+
+    @cached_property
     def settings(self) -> pd.DataFrame:
         """The planned trials that the summary is made of. Those that check a list of liars are the coalition's."""
         return self.planned[~checks_a_list(self.planned)]
@@ -62,7 +80,20 @@ class Attacks(Evidence[Run]):
     @cached_property
     def coalitions(self) -> dict[str, Row]:
         """What each run that sought the smallest coalition found."""
-        return {name: run.metadata["coalition"] for name, run in self.started.items() if "coalition" in run.metadata}
+        found = {name: run.metadata["coalition"] for name, run in self.started.items() if "coalition" in run.metadata}
+        return {name: self._as_told(each) for name, each in found.items()}
+
+    def _as_told(self, found: Row) -> Row:
+        told = dict(coalition.as_told(found, self.show_people))
+        if self.aggregate_only:
+            told["claims"] = []
+        if self.hides_counts:
+            told["curve"] = list(map(_with_rough_scores, found["curve"]))
+            if found.get("check"):
+                told["check"] = _with_rough_scores(found["check"])
+            if found.get("harm"):
+                told["harm"] = {key: found["harm"][key] for key in ("group", "tiny_group", "tiny_cluster")}
+        return told
 
     @cached_property
     def varying(self) -> set[str]:
@@ -83,7 +114,10 @@ class Attacks(Evidence[Run]):
         """Each subject's fractions rise, in whatever order they were tried."""
         summary = self.gather({name: run.summary for name, run in self.started.items()}).copy()
         order = np.lexsort((summary.fraction, summary.groupby(SUBJECT, sort=False).ngroup()))
-        return summary.iloc[order].reset_index(drop=True)
+        if self.hides_counts:
+            summary["reason"] = summary.reason.map(suppression.with_rough_scores)
+            summary["warnings"] = summary.warnings.map(lambda texts: list(map(suppression.with_rough_scores, texts)))
+        return self.as_shown(summary.iloc[order].reset_index(drop=True))
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
@@ -100,6 +134,9 @@ class Attacks(Evidence[Run]):
     def scores(self) -> pd.DataFrame:
         """A row per setting and score. `group_entropy` has one for each group."""
         names = [column.removesuffix("_clean") for column in self.seeds if column.endswith("_clean")]
+        if self.hides_counts:  # each further score would be one more equation in the hidden counts
+            needed = {*QUALITIES, *(aim(objective)[0] for objective in self.summary.objective)}
+            names = [name for name in names if name in needed]
         columns = {name: self.seeds[name].to_numpy(float) for name in self.seeds.columns.drop([*SETTING, "seed"])}
         places = self.seeds.groupby(SETTING, sort=False).indices
         rows = []
@@ -112,7 +149,7 @@ class Attacks(Evidence[Run]):
                     stages = (columns[f"{name}_{stage}"][at] for stage in ("clean", "random", "attacked", "queried"))
                     about = {"score": score, "group": str(groups[int(place)]) if place else None}
                     rows.append(setting | about | _estimates(possible(score, setting["objective"]), *stages))
-        return pd.DataFrame(rows)
+        return self.as_shown(pd.DataFrame(rows))
 
     @cached_property
     def aims(self) -> pd.DataFrame:
@@ -142,6 +179,35 @@ class Attacks(Evidence[Run]):
         order = np.lexsort((cases.groupby([cases.clusterer, turn]).cumcount(), turn))
         chosen = cases.iloc[order][turn.iloc[order] < each][keys][: self.most(most)]
         return list(chosen.itertuples(index=False, name=None)), len(cases)
+
+
+def _has_small_cell(run: Run) -> bool:
+    """In any clustering that it kept, among everyone or among those who are scored. If it cannot tell, it may."""
+    try:
+        trials = run.trials.trial.tolist()
+        kept, lies = run.read("labels", trials), run.read("perturbations", trials)
+    except MissingFile:
+        return True
+    if run.rows.empty:
+        return True
+    attackers = dict(list(lies[lies.condition == Condition.ATTACKED].groupby("trial").row))
+    n_scored = dict(zip(run.trials.trial, run.trials.scored_rows, strict=True))
+    for dataset, rows in run.rows.groupby("dataset"):
+        groups, kinds = pd.factorize(rows.group)
+        for each in kept[kept.dataset == dataset].itertuples():
+            scored = (n_scored[each.trial] == len(rows)) | ~rows.row.isin(attackers.get(each.trial, ())).to_numpy()
+            for labels in (each.labels, each.fresh_labels):
+                if labels is None:
+                    continue
+                clusters = np.unique(labels, return_inverse=True)[1]
+                if count_table(clusters[scored], groups[scored], len(kinds)).min() < suppression.LEAST_CELL:
+                    return True
+    return False
+
+
+def _with_rough_scores(point: Row) -> Row:
+    scores = [key for key in ("clean", "attacked", "attacked_low", "attacked_high") if point.get(key) is not None]
+    return {**point, **{key: float(suppression.rough(point[key])) for key in scores}}
 
 
 def _seeds(run: Run) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 from rfc.datasets.table import listing
 from rfc.judging.setting import CLEARING_SEEDS
 from rfc.poisoning.trial import SUPPLIED
-from rfc.report import privacy, wording
+from rfc.report import privacy, suppression, wording
 from rfc.report.attacks import SETTING, Attacks
 from rfc.report.blocks import Note, Row
 from rfc.report.evidence import Evidence, is_seeking
@@ -34,7 +34,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
             )
     failed = trials[trials.status == TrialStatus.FAILED]
     errors = (
-        (row, "the message is left out, as it may quote the data" if evidence.aggregate_only else _cut(row["error"]))
+        (row, privacy.NO_MESSAGE if evidence.aggregate_only else _cut(row["error"]))
         for row in failed[[*keys, "trial", "error"]].to_dict("records")
     )
     for text, where, times in _alike(evidence, keys, errors):
@@ -44,14 +44,22 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
             detail=where,
         )
     warned = trials[[*keys, "trial", "warnings"]].explode("warnings").dropna(subset="warnings")
-    tidy = privacy.warning if evidence.aggregate_only else str
-    for text, where, times in _alike(
-        evidence, keys, ((row, tidy(row["warnings"])) for row in warned.to_dict("records"))
-    ):
+    if evidence.aggregate_only:
+        warned = warned.assign(warnings=warned.warnings.map(privacy.warning))
+    if evidence.hides_counts:
+        warned = warned.assign(warnings=warned.warnings.map(suppression.without_numbers))
+    for text, where, times in _alike(evidence, keys, ((row, row["warnings"]) for row in warned.to_dict("records"))):
         yield Note(wording.sentence(text), detail=f"{where} {wording.count(times, 'trial')} in all.")
 
 
 def of_attacks(attacks: Attacks) -> Iterator[Note]:
+    if attacks.hides_counts:
+        yield Note(
+            f"Some cluster holds under {suppression.LEAST_CELL} people of some group. So that such counts cannot be "
+            f"worked out, scores are cut to steps of {suppression.STEP}, and other figures are left out. The verdicts "
+            "rest on the exact scores.",
+            "Rough figures",
+        )
     for name, run in attacks.runs.items():
         if is_seeking(run):
             yield Note(f"The search for the smallest coalition in {name} has not ended.", "Unfinished")

@@ -12,6 +12,12 @@ from rfc.report.wording import count
 Found = Mapping[str, Any]
 
 
+def as_told(found: Found, show_people: bool) -> Found:
+    if show_people or "traits" not in found:
+        return found
+    return {**found, "traits": privacy.nameless(found["traits"])}
+
+
 def headline(found: Found) -> str:
     floor, status = f"the floor of {found['floor']:g}", found["status"]
     if status == CoalitionStatus.BROKEN and "aimed" not in found:  # older versions counted the attackers
@@ -28,17 +34,17 @@ def headline(found: Found) -> str:
     return f"Trials failed, so it is not known whether liars can break {floor}."
 
 
-def details(found: Found, aggregate_only: bool = False) -> Iterator[str]:
+def details(found: Found) -> Iterator[str]:
     """The sentences that follow the headline."""
     if found["status"] == CoalitionStatus.ALREADY_BROKEN:
         return
-    yield from about_the_list(found, aggregate_only)
+    yield from about_the_list(found)
     if "aimed" in found:
         yield from _counts(found)
     yield caveat(found)
 
 
-def about_the_list(found: Found, aggregate_only: bool) -> Iterator[str]:
+def about_the_list(found: Found) -> Iterator[str]:
     """How the list of liars held up, whom it harms and who is on it."""
     status, check = found["status"], found.get("check")
     if status == CoalitionStatus.ALREADY_BROKEN:
@@ -48,10 +54,10 @@ def about_the_list(found: Found, aggregate_only: bool) -> Iterator[str]:
     if found.get("refusals"):
         yield f"Lies made the clusterer refuse {count(found['refusals'], 'refit')}, which is a harm of its own."
     if harm := found.get("harm"):
-        if not aggregate_only or harm["cluster_size"] >= privacy.LEAST_CELL:
+        if "share" in harm:  # a shared page may know no more than that it is fragile
             yield _harm(harm)
-        yield from _fragility(harm, aggregate_only)
-    if found.get("claims") and not aggregate_only:
+        yield from _fragility(harm)
+    if found.get("claims"):
         yield _members(found)
 
 
@@ -81,13 +87,13 @@ def _harm(harm: Found) -> str:
     )
 
 
-def _fragility(harm: Found, aggregate_only: bool) -> Iterator[str]:
+def _fragility(harm: Found) -> Iterator[str]:
     if harm["tiny_group"]:
-        yield f"A tiny group makes it fragile: {listing([harm['group']])} has only {count(harm['group_size'], 'row')}."
+        size = count(harm["group_size"], "row") if "group_size" in harm else "a few rows"
+        yield f"A tiny group makes it fragile: {listing([harm['group']])} has only {size}."
     if harm["tiny_cluster"]:
-        hidden = aggregate_only and harm["cluster_size"] < privacy.LEAST_CELL
-        size = f"under {privacy.LEAST_CELL} rows" if hidden else f"only {count(harm['cluster_size'], 'row')}"
-        yield f"A tiny cluster makes it fragile: it has {size}, so each one moves its shares a lot."
+        size = count(harm["cluster_size"], "row") if "cluster_size" in harm else "a few rows"
+        yield f"A tiny cluster makes it fragile: it has only {size}, so each one moves its shares a lot."
 
 
 def _members(found: Found) -> str:
@@ -124,5 +130,7 @@ def _counts(found: Found) -> Iterator[str]:
         else:
             chosen = "no list held up" if aimed is None else f"it takes {aimed:,}"
             yield f"With liars who choose themselves, {chosen}; with scattered ones, drawn at random, {drawn}."
-    survived = f"The clusterer provably survives {count(guaranteed or 0, 'liar')}, refit included."
-    yield "The clusterer gives no guarantee against liars." if guaranteed is None else survived
+    if guaranteed:
+        yield f"The clusterer provably survives {count(guaranteed, 'liar')}, refit included."
+    else:
+        yield "The clusterer gives no guarantee against liars."

@@ -51,6 +51,7 @@ class Report:
     runs: Mapping[str, JudgedRun]
     only: Mapping[str, Sequence[Any]]
     aggregate_only: bool
+    show_people: bool = False
 
     @cached_property
     def _attacks(self) -> Attacks | None:
@@ -62,7 +63,7 @@ class Report:
 
     def _evidence(self, kind: type[Evidence], parts: Mapping[str, JudgedRun | None]) -> Any:
         runs = {name: run for name, run in parts.items() if run is not None and run.metadata["trials"]}
-        evidence = kind(runs, self.only, self.aggregate_only)
+        evidence = kind(runs, self.only, self.aggregate_only, self.show_people)
         return evidence if runs and len(evidence.planned) else None
 
     def _verdicts(self) -> list[Block]:
@@ -156,6 +157,7 @@ class Report:
             sections=self.sections,
             aggregate_only=self.aggregate_only,
             personal="people" in self.figure_names or "liars" in self.tables,
+            names_people="liars" in self.tables,
         )
 
     def save(self, path: str | PathLike[str] | None = None) -> str:
@@ -185,18 +187,24 @@ class Report:
         return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
 
 
-def build(*runs: Any, aggregate_only: bool = False, only: Mapping[str, Any] | None = None) -> Report:
+def build(
+    *runs: Any, aggregate_only: bool = False, show_people: bool = False, only: Mapping[str, Any] | None = None
+) -> Report:
     """The report of one run, or the comparison of several.
 
     Args:
         runs: Runs, coalitions or run folders, finished or not.
-        aggregate_only: Leave out everything about individuals.
+        aggregate_only: Leave out everything about individuals, and hide small counts.
+        show_people: List the liars of a smallest coalition.
         only: The settings to show, such as {"dataset": "digits", "fraction": [0.05, 0.15]}.
     """
+    privacy.check_choice(aggregate_only, show_people)
     loaded = [_as_run(each) for each in some([run for each in runs for run in _listed(each)], "run")]
     named = dict(zip(_names(loaded), loaded, strict=True))
     chosen = {key: _matching(loaded, key, wanted) for key, wanted in (only or {}).items()}
-    report = Report(named, chosen, checked(Flag, aggregate_only, "aggregate_only"))
+    report = Report(
+        named, chosen, checked(Flag, aggregate_only, "aggregate_only"), checked(Flag, show_people, "show_people")
+    )
     if chosen and not (report._attacks or report._audits):
         raise InputError(f"no trial matches on all of {', '.join(chosen)}")
     return report
@@ -238,7 +246,9 @@ def _attack_sections(attacks: Attacks) -> Iterator[Section]:
         compared = [tables.verdicts, tables.comparisons, *[tables.run_differences] * (len(attacks.started) > 1)]
         yield Section("Comparisons", [table(attacks) for table in compared])
     if len(attacks.seeds):
-        drawn = [charts.fairness, charts.ratio, charts.queries] if attacked else []
+        drawn = [charts.fairness, charts.ratio] if attacked else []
+        if attacked and not attacks.hides_counts:  # it draws single clusterings' exact scores
+            drawn.append(charts.queries)
         yield Section("Figures", [chart(attacks) for chart in (*drawn, charts.tradeoff)])
     if not sought:
         yield inside
@@ -249,7 +259,7 @@ def _inside(attacks: Attacks) -> list[Block]:
         found, omitted = examples.examples(attacks)
     except examples.NoExample as reason:
         return [Notes([], caption=f"The clusters before and after the lies are not drawn, because {reason}.")]
-    close: list[Block] = [*people.shares(found, omitted, attacks.aggregate_only)]
+    close: list[Block] = [*people.shares(found, omitted)]
     return close if attacks.aggregate_only else [*close, people.picture(found, omitted)]
 
 

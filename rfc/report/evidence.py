@@ -30,6 +30,12 @@ class Evidence(Generic[Kind]):
     runs: Mapping[str, Kind]
     only: Mapping[str, Sequence[Any]]
     aggregate_only: bool
+    show_people: bool = False
+
+    @cached_property
+    def hides_counts(self) -> bool:
+        """Whether the page is to be shared, and some of its figures could give away a small count of people."""
+        return False
 
     def gather(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         """Each run's table in one, with the further column `run`."""

@@ -14,7 +14,7 @@ from rfc.judging.verdicts import Verdict
 from rfc.metrics import counts
 from rfc.poisoning.members import members_of
 from rfc.poisoning.trial import FEWEST
-from rfc.report import privacy, wording
+from rfc.report import suppression, wording
 from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Row
 from rfc.report.evidence import left_out
@@ -60,7 +60,7 @@ class Example:
     naming: Naming
     scores: tuple[float, float]
     fresh: bool
-    aggregate_only: bool
+    hides_counts: bool
     unfair: bool
     fakes: int = 0  # rows that were added, which are not among `rows`
 
@@ -77,7 +77,8 @@ class Example:
         return self._worst(self.rows, "before", by_change=False)
 
     def _worst(self, rows: pd.DataFrame, stage: str, by_change: bool) -> Harm | None:
-        """None where an aggregate-only report must not describe that cluster."""
+        if self.hides_counts:
+            return None
         found = []
         for attribute, groups in zip(self.naming.attributes, self.naming.groups_of(rows.group), strict=True):
             tables = {each: rows.groupby([each, groups]).size().unstack(fill_value=0) for each in _STAGES}
@@ -93,8 +94,7 @@ class Example:
             cluster, group = int(table.index[at[0]]), table.columns[at[1]]
             size = int(sizes[stage][cluster])
             harm = Harm(attribute, group, cluster, size, shares.iat[at], clean.iat[at], overall[group])
-            hidden = self.aggregate_only and sizes.loc[cluster].min() < privacy.LEAST_CELL
-            found.append((rank, None if hidden else harm))
+            found.append((rank, harm))
         return min(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -102,8 +102,9 @@ def examples(attacks: Attacks) -> tuple[list[Example], str]:
     """One for each of the most harmed subjects, and a sentence on the rest."""
     found, reasons = list[Example](), list[str]()
     cases = [dict(zip(CASE, case, strict=True)) for case in attacks.by_harm(CASE, _MOST_TRIED, each=1)[0]]
+    most = 1 if attacks.hides_counts else _MOST_EXAMPLES  # one table may show what another hides
     for case in cases:
-        if len(found) == _MOST_EXAMPLES:
+        if len(found) == most:
             break
         try:
             found.append(example_of(attacks, case))
@@ -191,5 +192,7 @@ def _example(attacks: Attacks, trial: pd.Series, title: str, unfair: bool = Fals
         after=after,
     )
     setting, scores = dict(trial[[*SETTING, "seed", "trial", "replay"]]), (trial.score_before, trial.score_after)
+    if attacks.hides_counts:
+        scores = tuple(suppression.rough(scores).tolist())
     naming, fakes = Naming.of(run, trial.dataset), int((lies.index < 0).sum())
-    return Example(setting, title, rows, naming, scores, bool(trial.replays), attacks.aggregate_only, unfair, fakes)
+    return Example(setting, title, rows, naming, scores, bool(trial.replays), attacks.hides_counts, unfair, fakes)

@@ -96,7 +96,7 @@ def _title(attacks: Attacks, case: Row) -> str:
 
 def _coalition(attacks: Attacks, subject: JudgedCase) -> Note:
     found = _as_pictured(attacks, subject)
-    text = [coalition.headline(found), *coalition.about_the_list(found, attacks.aggregate_only)]
+    text = [coalition.headline(found), *coalition.about_the_list(found)]
     text += [coalition.caveat(found)] * (not subject.unfair)
     return Note(" ".join(text), _title(attacks, subject.worst), subject.word, wording.overruled(subject.worst))
 
@@ -104,7 +104,7 @@ def _coalition(attacks: Attacks, subject: JudgedCase) -> Note:
 def _as_pictured(attacks: Attacks, subject: JudgedCase) -> Row:
     """For liars who were drawn at random, run.json describes the harm on the queried seed, and not on a fresh one."""
     found = subject.coalition
-    if not (kept := found.get("harm")) or found["aimed_liars"] == found["liars"]:
+    if not (kept := found.get("harm")) or attacks.hides_counts or found["aimed_liars"] == found["liars"]:
         return found
     with suppress(NoExample):
         if (harm := example_of(attacks, subject.worst).harm) and not math.isnan(harm.clean_share):

@@ -6,8 +6,9 @@ import pandas as pd
 
 from rfc.errors import MissingFile
 from rfc.judging.coalition import CoalitionStatus
+from rfc.poisoning.coalition import MEMBERS
 from rfc.poisoning.members import members_of
-from rfc.report import wording
+from rfc.report import privacy, wording
 from rfc.report.attacks import Attacks
 from rfc.report.blocks import Block, Column, Notes, Row, Table
 from rfc.report.evidence import key_column
@@ -27,6 +28,10 @@ def members(attacks: Attacks) -> Iterator[Block]:
         return
     if attacks.aggregate_only:
         yield Notes([], caption="The list of liars is left out, because this report is aggregate only.")
+        return
+    if not attacks.show_people:
+        kept = all(attacks.runs[name].path for name in lists)
+        yield Notes([], caption=privacy.where_listed(MEMBERS if kept else None))
         return
     try:
         lies = {name: attacks.runs[name].read("perturbations", [trial]) for name, trial in lists.items()}
@@ -79,7 +84,7 @@ def _counts(found: Row) -> Iterator[dict[str, object]]:
         if liars is not None and liars == found["liars"]:
             meaning += " This is the verdict."
         yield {"who": who, "liars": liars, "meaning": meaning}
-    liars, meaning = found["guaranteed_liars"], "The clusterer gives no guarantee against liars."
+    liars, meaning = found["guaranteed_liars"] or None, "The clusterer gives no guarantee against liars."
     if liars is not None:
         meaning = f"The clusterer provably survives {wording.count(liars, 'liar')}, refit included."
     yield {"who": "anyone, by proof", "liars": liars, "meaning": meaning}

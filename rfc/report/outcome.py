@@ -242,7 +242,8 @@ def _broken(attacks: Attacks, subject: JudgedCase, floor: float | None) -> _Told
         reason += f"The fairness floor is {found['floor']:g}."
     if "breaks" in check:
         reason += f" The same lies broke the floor in {check['breaks']} of {check['seeds']} further tests."
-        reason += " The liars are listed below." * (example is not None and not attacks.aggregate_only)
+        if example is not None and attacks.show_people:
+            reason += " The liars are listed below."
     lead = "Do not rely on it where people could lie unchecked."
     step = advice.price_a_guarantee(attacks, case, lead, floor or FLOOR)
     return _Told(f"{who} can make {case['clusterer']} unfair.", reason, step)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from rfc.report import plots, privacy, wording
+from rfc.report import plots, suppression, wording
 from rfc.report.attacks import aim
 from rfc.report.blocks import BLACK, Chart, Column, Panel, Row, Style, Table, styles
 from rfc.report.evidence import key_column
@@ -15,6 +16,7 @@ from rfc.report.examples import Example
 
 _MOST_CLUSTERS, _MOST_GROUPS, _MOST_POINTS = 60, 8, 6000
 _OTHERS = Style("#565d66", "o", "")
+_SMALL_GROUPS = "(the smaller groups)"
 _STAGES = {"before": "before the lies", "after": "after the lies"}
 
 
@@ -54,22 +56,45 @@ def _legend(found: list[Example], looks: dict[str, Style]) -> list[tuple[str, St
     return [(f"{noun} {name}", style) for name, style in looks.items()] + [("other groups", _OTHERS)] * rest
 
 
-def _counts(example: Example, stage: str, aggregate_only: bool) -> pd.DataFrame:
-    """The scored rows of each cluster (a row) and true group (a column)."""
+def _counts(example: Example) -> dict[str, pd.DataFrame]:
+    """For each stage, the scored rows of each cluster (a row) and true group (a column)."""
     scored = example.rows[example.rows.scored]
-    counts = scored.groupby([stage, "group"]).size().unstack(fill_value=0)
-    return counts[counts.sum(axis=1) >= privacy.LEAST_CELL] if aggregate_only else counts
+    return {stage: scored.groupby([stage, "group"]).size().unstack(fill_value=0) for stage in _STAGES}
 
 
-def shares(found: list[Example], omitted: str, aggregate_only: bool) -> Iterator[Chart | Table]:
-    looks, panels, records = _looks(found), [], []
-    guide = "A fair cluster meets the dashed line, and the one that is worst off is outlined. "
+def _aligned(example: Example) -> list[pd.DataFrame]:
+    clusters = np.unique(example.rows[list(_STAGES)])
+    return [table.reindex(clusters, fill_value=0) for table in _counts(example).values()]
+
+
+def _with_small_groups_as_one(example: Example) -> Example:
+    before, after = _aligned(example)
+    shown = before.columns[~suppression.hidden_groups(np.minimum(before, after).to_numpy())]
+    groups = example.rows.group
+    return replace(example, rows=example.rows.assign(group=groups.where(groups.isin(shown), _SMALL_GROUPS)))
+
+
+def _counts_to_show(example: Example) -> dict[str, pd.DataFrame]:
+    if not example.hides_counts:
+        return _counts(example)
+    tables = _aligned(example)
+    hidden = suppression.hidden_clusters([table.to_numpy() for table in tables])
+    return {stage: table[~hidden] for stage, table in zip(_STAGES, tables, strict=True)}
+
+
+def shares(found: list[Example], omitted: str) -> Iterator[Chart | Table]:
+    outlined = "" if found[0].hides_counts else ", and the one that is worst off is outlined"
+    guide = f"A fair cluster meets the dashed line{outlined}. "
     caption = f"The true groups of the rows that the verdict counts. {guide}{_origin(found)}"
-    if aggregate_only:
-        caption += f" Clusters of fewer than {privacy.LEAST_CELL} rows are left out."
+    if found[0].hides_counts:
+        found = list(map(_with_small_groups_as_one, found))
+        if found[0].rows.group.nunique() < 2 or _counts_to_show(found[0])["before"].empty:
+            return
+        caption += f" Clusters that could give away a count of under {suppression.LEAST_CELL} people are left out."
+    looks, panels, records = _looks(found), [], []
     cut = ""
     for example in found:
-        counts = {stage: _counts(example, stage, aggregate_only) for stage in ("before", "after")}
+        counts = _counts_to_show(example)
         overall = example.rows.group[example.rows.scored].value_counts(normalize=True).sort_index()
         marked = example.harm.cluster if example.harm else None
         clusters = np.unique(example.rows[["before", "after"]]).tolist()

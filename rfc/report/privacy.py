@@ -1,12 +1,33 @@
-"""Keeping individuals out of the text of an aggregate-only report."""
+"""Keeping individuals out of the text of a report."""
 
 import json
 import re
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-LEAST_CELL = 10  # a count of rows below this could point at someone
+from rfc.errors import InputError
+from rfc.report.suppression import LEAST_CELL
+
+NO_MESSAGE = "the message is left out, as it may quote the data"
 _WORD = re.compile(r"[\w.:+-]{0,40}")
+
+
+def check_choice(aggregate_only: bool, show_people: bool) -> None:
+    if aggregate_only and show_people:
+        raise InputError("--aggregate-only leaves people out and --show-people names them, so choose one")
+
+
+def where_listed(file: str | None) -> str:
+    """What stands in place of the list of liars. `file` is in the folder of the run or the audit."""
+    if file is None:
+        return "Nobody is named here. --out DIR keeps their list in a file, and --show-people shows it."
+    return f"Nobody is named here. {file} in the folder has their list, and --show-people shows it."
+
+
+def nameless(traits: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """What the liars have in common, except a category that few of them share, which may be someone's name or job."""
+    return [each for each in traits if each["end"] != "is" or each["liars"] >= LEAST_CELL]
 
 
 def is_setting(value: Any) -> bool:

@@ -20,6 +20,8 @@ def about(name: str, run: JudgedRun, aggregate_only: bool) -> Facts:
         facts["Job"] = job["description"]
     for data in run.metadata["datasets"]:
         groups = [f"{group} ({size:,})" for group, size in zip(data["groups"], data["group_sizes"], strict=True)]
+        if aggregate_only:  # their sizes would help to work out hidden counts
+            groups = data["groups"]
         notice = [] if aggregate_only else [line for line in data.get("notice", [])[1:] if "groups from" not in line]
         origin = next((line.partition(":")[0] for line in data.get("notice", []) if "groups from" in line), "groups")
         facts[f"Data: {data['name']}"] = "; ".join(

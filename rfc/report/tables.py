@@ -122,7 +122,7 @@ def comparisons(attacks: Attacks) -> Table:
     pairs = attacks.gather({name: run.comparisons for name, run in attacks.started.items()})
     order = {name: at for at, name in enumerate(attacks.summary.clusterer.unique())}
     pairs = pairs[(pairs.clusterer.map(order) < pairs.other.map(order)) & (pairs.fraction > 0)]
-    pairs = attacks.in_order(pairs)
+    pairs = attacks.as_shown(attacks.in_order(pairs))
     columns = [
         *attacks.key_columns(key for key in CASE if key != "clusterer"),
         Column("clusterer", lambda row: wording.compared(row["clusterer"], row["unfair"]), False, names_row=True),
@@ -174,7 +174,7 @@ def run_differences(attacks: Attacks) -> Table:
         "The attacked objective, under each run's worst search. Above 0, the first is higher. Runs on identical data "
         "are paired by the seeds that they share, which gives a 95% interval; others have only the difference of means."
     )
-    return Table("run-differences", "Differences between runs", caption, pd.DataFrame(rows), columns)
+    return Table("run-differences", "Differences between runs", caption, attacks.as_shown(pd.DataFrame(rows)), columns)
 
 
 def coalition(attacks: Attacks) -> Table:

@@ -1,6 +1,5 @@
 """Opening a run folder of any format."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
@@ -9,20 +8,23 @@ from typing import Any
 import pyarrow as pa
 
 from rfc.errors import InputError
+from rfc.limits import load_json
 from rfc.results import schemas
+from rfc.results.metadata import check_metadata
 from rfc.results.parts import Tables, conform, read_parquet
 from rfc.results.states import RunKind
 from rfc.results.store import Store
 from rfc.results.stored import StoredRun
 from rfc.threats.selection import threats_in
 
+_FORMATS = range(1, schemas.FORMAT_VERSION + 1)
 _NO_ROWS = pa.schema({"row": pa.int64(), "group": pa.string(), "dataset": pa.string()})
 
 
 def load_tables(folder: str | PathLike[str]) -> StoredRun:
     store = Store(folder)
     metadata = read_metadata(store)
-    if metadata.get("format_version") not in range(1, schemas.FORMAT_VERSION + 1):
+    if metadata.get("format_version") not in _FORMATS:
         raise InputError(
             f"{store} has results format {metadata.get('format_version')}, "
             f"but this rfc reads formats up to {schemas.FORMAT_VERSION}; upgrade rfc"
@@ -32,11 +34,16 @@ def load_tables(folder: str | PathLike[str]) -> StoredRun:
 
 def read_metadata(store: Store) -> dict[str, Any]:
     try:
-        return dict(json.loads(store.read("run.json")))
+        metadata = load_json(store.read("run.json"), "it")
+        if not isinstance(metadata, dict):
+            raise InputError("it holds no object")
+        if metadata.get("format_version") in _FORMATS:
+            check_metadata(metadata)
     except OSError as error:
         raise InputError(f"{store} is not a run folder: {error}") from None
-    except (TypeError, ValueError) as error:
+    except InputError as error:
         raise InputError(f"{store} is not a run folder, or its run.json is damaged: {error}") from None
+    return metadata
 
 
 def open_run(store: Store, metadata: dict[str, Any]) -> StoredRun:

@@ -13,6 +13,7 @@ import filelock
 import psutil
 
 from rfc.errors import InputError, StorageError
+from rfc.limits import load_json
 from rfc.results.store import Store
 
 _NAME = ".lock"
@@ -87,7 +88,7 @@ class Lease:
 
     def _holder(self) -> dict[str, Any]:
         try:
-            return json.loads(self._store.read(_NAME) or "{}")
+            return load_json(self._store.read(_NAME) or "{}", self._store.where(_NAME))
         except FileNotFoundError:
             return {}
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rfc.judging.audit import AuditOutcome
-from rfc.report import page, wording
+from rfc.report import page, suppression, wording
 from rfc.report.audit import words
 from rfc.report.audit.words import Found
 from rfc.report.blocks import Block, Code, Column, Facts, Table
@@ -21,7 +21,7 @@ def render(found: Found) -> str:
     return page.render(
         "audit.html", found=found, subject=words.subject(found), rule=words.rule(found), summary=words.summary(found),
         tone=_TONES.get(found["outcome"], "calm"), answers=words.answers(found),
-        aggregate_only=found.get("aggregate_only"),
+        aggregate_only=found.get("aggregate_only"), least_cell=suppression.LEAST_CELL,
         now=worst and _bars(found, worst, _alike(found, worst)), members=_members(found), detail=list(_detail(found)),
         attacked=harm and _bars(found, harm, [("before the lies", harm["clean_share"]), ("after them", harm["share"])]),
         harmed=harm and words.cluster(found, harm),
@@ -62,7 +62,9 @@ def _members(found: Found) -> Table | None:
     what, named = words.column(found), any(each["id"] is not None for each in listed)
     columns = [*[_text("identifier", "id")] * named, _text("row, from 0", "row")]
     columns += [_text(f"true {what}", "true_group"), _text(f"reported {what}", "reported_group")]
-    caption = "They are the best placed to lie. Nothing says that any of them has. liars.csv in the folder lists all."
+    caption = "They are the best placed to lie. Nothing says that any of them has."
+    if found["liars"]["members_file"]:
+        caption += f" {found['liars']['members_file']} in the folder lists all."
     return Table(
         "liars", f"The {wording.people(len(listed))}", caption, pd.DataFrame(listed, dtype=object), columns, folded=True
     )
@@ -78,9 +80,8 @@ def _detail(found: Found) -> Iterator[Block]:
         Column("overall", lambda row: f"{row['overall_share']:.1%}"),
     ]
     if cells := found["fairness"]["cells"]:
-        yield Table(
-            "cells", "Every cluster and group", "Before any lie.", pd.DataFrame(cells, dtype=object), columns, True
-        )
+        title = "The clusters and groups that can be shown" if found.get("hidden_cells") else "Every cluster and group"
+        yield Table("cells", title, "Before any lie.", pd.DataFrame(cells, dtype=object), columns, True)
     if curve := found["liars"]["curve"]:
         data = pd.DataFrame(curve).astype(dict.fromkeys(["clean", "attacked", "attacked_low", "attacked_high"], float))
         columns = [
@@ -97,8 +98,10 @@ def _detail(found: Found) -> Iterator[Block]:
 def _method(found: Found) -> Iterator[tuple[str, str]]:
     fairness, liars, leakage, deploy = (found[key] for key in ("fairness", "liars", "leakage", "deploy"))
     seed = "" if fairness["seed"] is None else f" The clusters are those of seed {fairness['seed']}."
+    balance = f"{fairness['balance']:.3f}" if fairness["worst"] else _band(fairness["balance"])
+    other_balance = _band if found.get("aggregate_only") else "{:.3f}".format
     yield "Balance", (
-        f"{fairness['balance']:.3f}, against a floor of {found['floor']:g}. It is the least ratio, either way round, "
+        f"{balance}, against a floor of {found['floor']:g}. It is the least ratio, either way round, "
         f"between a group's share of a cluster and its overall share.{seed}"
     )  # fmt: skip
     if found["clusterer"]:
@@ -110,25 +113,30 @@ def _method(found: Found) -> Iterator[tuple[str, str]]:
             "no part in finding the list."
         )  # fmt: skip
     if stress := liars["stress"]:
+        least = stress["least_balance"]
         yield f"Attacks by {stress['liars']:,}", (
             "{refits:,} refits over {seeds} seeds: {breaks:,} broke the floor, {refused:,} refused.".format_map(stress)
-            + ("" if stress["least_balance"] is None else f" The least balance was {stress['least_balance']:.3f}.")
+            + ("" if least is None else f" The least balance was {other_balance(least)}.")
         )  # fmt: skip
     if leakage["seeds"]:
         row = {key: float("nan") if value is None else value for key, value in leakage.items()}
-        yield "Leakage", " ".join([
+        yield "Leakage", (
             f"Over {leakage['seeds']} seeds, seeing the clusters changes accuracy by {wording.interval(row, 'gain')} "
-            f"and balanced accuracy by {wording.interval(row, 'balanced_gain')}, with 95% intervals.",
-            *map(wording.sentence, leakage["warnings"]),
-        ])  # fmt: skip
+            f"and balanced accuracy by {wording.interval(row, 'balanced_gain')}, with 95% intervals."
+        )  # fmt: skip
     if deploy["action"] == "replace":
         blind = deploy["extra_cost_over_kmeans"]
         yield "The replacement", (
-            f"Its balance is {deploy['balance']:.3f}. Looser and tighter refer to the k-means cost: the summed squared "
-            "distances from the clusters' means."
+            f"Its balance is {other_balance(deploy['balance'])}. Looser and tighter refer to the k-means cost: the "
+            "summed squared distances from the clusters' means."
             + (f" Against group-blind k-means, it changes by {blind:+z.1%}." if isinstance(blind, float) else "")
         )  # fmt: skip
     if found["failed_trials"]:
         yield "Failures", " ".join([f"{wording.count(found['failed_trials'], 'trial')} failed.", *liars["errors"][:3]])
     yield "Data", "; ".join(found["data"]["notice"]) or "{rows:,} rows, {features:,} features".format_map(found["data"])
-    yield "More", f"rfc {found['version']}. Each folder inside the audit's is a run, whose page rfc report writes."
+    runs = "" if found.get("aggregate_only") else " rfc report writes the page of each run inside the audit's folder."
+    yield "More", f"rfc {found['version']}.{runs}"
+
+
+def _band(rough: float) -> str:
+    return f"{rough:.2f} to {min(rough + suppression.STEP, 1):.2f}"

@@ -1,13 +1,14 @@
 """The outcome and the four answers, with the user's own names for their columns, groups and clusters."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rfc.datasets.table import listing
 from rfc.judging.audit import AuditOutcome, Doubt
 from rfc.judging.verdicts import Verdict
+from rfc.report import privacy
+from rfc.report.suppression import LEAST_CELL
 from rfc.report.wording import count, people, sentence
 
 Found = Mapping[str, Any]
@@ -54,7 +55,7 @@ def _shares(found: Found, cell: Found) -> tuple[str, str]:
 
 def _worst(found: Found) -> str:
     if not (cell := found["fairness"]["worst"]):
-        return "The worst place is a cluster that is too small to describe here."
+        return f"The worst place is not described, because that could give away a count of under {LEAST_CELL} people."
     share, limit = _shares(found, cell)
     return sentence(
         f"{members(found, cell)} are {share} of {cluster(found, cell)} ({people(cell['cluster_size'])}), against "
@@ -91,8 +92,13 @@ def _doubt(found: Found) -> str:
             return "In {refused:,} of {refits:,} tries it gave no clusters, which is a harm too.".format_map(stress)
         case Doubt.ONE_CLUSTER:
             share = found["fairness"]["largest_share"]
-            return f"One cluster holds {share:.0%} of the people. That is fair only because it hardly divides them."
+            held = "nearly all" if share is None else f"{share:.0%}"
+            return f"One cluster holds {held} of the people. That is fair only because it hardly divides them."
     return f"{count(found['failed_trials'], 'trial')} failed, so the attacks are incomplete."
+
+
+def _moved(deploy: Found) -> str:
+    return "some people" if deploy["moved"] is None else people(deploy["moved"])
 
 
 def _next_step(found: Found) -> str:
@@ -101,12 +107,14 @@ def _next_step(found: Found) -> str:
     holds = holds if deploy["liars"] else "it is fair as long as nobody lies"
     if deploy["action"] == "keep":
         return "Deploy it, and audit it again when the data changes."
+    if doubt == Doubt.FAILED and found.get("aggregate_only"):
+        return "Run it without --aggregate-only to see the cause of the failures, and mend that."
     if doubt == Doubt.FAILED:
         return "Mend the cause of the failures, which the detail gives, and run the same command again."
     if deploy["action"] == "repair":
-        if not deploy["moved"]:
+        if deploy["moved"] == 0:
             return "Audit the method that made these clusters, with --clusterer."
-        return f"Move {people(deploy['moved'])} to another cluster. Then {holds}."
+        return f"Move {_moved(deploy)} to another cluster. Then {holds}."
     if deploy["action"] is None:
         return "No clustering of these groups can give this guarantee. Merge the smallest groups, or ask for less."
     fewer = f" with {deploy['k']} clusters" * bool(deploy["obstacle"])
@@ -156,11 +164,15 @@ def _trait(trait: Found) -> str:
 
 
 def _who(found: Found) -> Iterator[str]:
-    listed, traits = found["liars"]["members"], found["liars"]["traits"]
-    claims = Counter((name(each["true_group"]), name(each["reported_group"])) for each in listed)
-    told = [f"{n:,} from {true} to {claimed}" for (true, claimed), n in claims.most_common()]
+    liars, traits = found["liars"], found["liars"]["traits"]
+    told = [
+        f"{each['count']:,} from {name(each['true_group'])} to {name(each['reported_group'])}"
+        for each in liars["claims"]
+    ]
     stand_out = f" What sets them apart: {', '.join(map(_trait, traits))}." if traits else ""
     yield f"The false reports: {listing(told, 4)}.{stand_out}"
+    if not liars["members"]:
+        yield privacy.where_listed(liars["members_file"])
 
 
 def named(found: Found) -> str:
@@ -178,10 +190,11 @@ def _fewest(found: Found) -> Iterator[str]:
         return
     if found["clusterer"] is None:
         yield "This could not be tested, because the method that made the clusters was not given."
-        yield (
-            f"If nobody changes cluster, they stay fair with up to {count(liars['wrong_records'], 'wrong record')}. "
-            "Fewer people may be enough if they lie before the clusters are made."
-        )
+        if liars["wrong_records"] is not None:
+            yield (
+                f"If nobody changes cluster, they stay fair with up to {count(liars['wrong_records'], 'wrong record')}."
+                " Fewer people may be enough if they lie before the clusters are made."
+            )
         return
     if liars["count"]:
         yield (
@@ -189,7 +202,8 @@ def _fewest(found: Found) -> Iterator[str]:
             f"{liars['fresh_seeds']} fresh tries. A cleverer attack may need fewer."
         )
         yield from [_harm(found)] * (found["outcome"] != AuditOutcome.BROKEN)
-        yield from _who(found) if liars["members"] else ()
+        if liars["claims"]:
+            yield from _who(found)
     else:
         yield f"No list of up to {liars['sought_up_to']:.0%} of the people was found that makes it unfair reliably."
     if liars["scattered"]:
@@ -207,6 +221,8 @@ def _leaks(found: Found) -> Iterator[str]:
         Verdict.LEAKS: "Yes. Treat people's clusters as being as private as the groups themselves.",
         Verdict.NO_LEAKAGE: "None was found, though a cleverer guesser may exist.",
     }.get(leakage["verdict"], f"It is not settled, so do not assume that it is private: {leakage['reason']}.")
+    for warning in leakage["warnings"]:
+        yield f"Warning: {warning}."
     if not leakage["seeds"]:
         return
     yield (
@@ -237,7 +253,7 @@ def _deploy(found: Found) -> Iterator[str]:
     if deploy["action"] == "keep":
         yield f"Nothing else: {name(deploy['clusterer'])} already survives any {liars}."
     elif deploy["action"] == "repair":
-        yield f"The same clusters, with {people(deploy['moved'])} moved. They then stay fair with any {liars}."
+        yield f"The same clusters, with {_moved(deploy)} moved. They then stay fair with any {liars}."
         yield "The table has no features, so no method that could place new people was fitted."
     else:
         yield (
@@ -250,7 +266,8 @@ def _deploy(found: Found) -> Iterator[str]:
             if cost is None
             else f" Its clusters are {abs(cost):.1%} {'looser' if cost >= 0 else 'tighter'} than now."
         )
-        yield f"The cost: {people(moved)} ({moved / found['data']['rows']:.1%}) would change cluster.{spread}"
+        share = "" if moved is None else f" ({moved / found['data']['rows']:.1%})"
+        yield f"The cost: {_moved(deploy)}{share} would change cluster.{spread}"
         yield f"It places people by the {column(found)} that they report, so its clusters may give that away."
 
 
