@@ -1,6 +1,6 @@
 """Reading CSV files into features and groups, beside `pandas.read_csv` and the release.
 
-Exits 1 if a clean file takes over four times as many CPU seconds as it takes pandas. Name files to measure only those.
+Exits 1 if a file takes over twice as many CPU seconds as it took the release. Name files to measure only those.
 """
 
 import json
@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.release import COMMIT, HERE, released
+from benchmarks.release import HERE, released
 
 LONG, WIDE = (1_000_000, 16), (10_000, 1_000)
-REPEATS, MOST = 3, 4
+COMMIT = "2b70a65"
+REPEATS, MOST = 3, 2
 GERMAN = {"sep": ";", "decimal": ","}
 
 # A fresh process reads a small file first, so that no import is timed.
@@ -80,21 +81,22 @@ def measure(reader: str, folder: Path, small: Path, path: Path, options: dict[st
 
 def main(names: list[str]) -> int:
     slow = False
-    print(f"Wall / CPU seconds: the least of {REPEATS} runs, and one run of the release.\n")
-    print(f"| File | Rows x columns | MB | pandas | rfc | Ratio | {COMMIT} | Peak GB, rfc / {COMMIT} |")
+    print(f"Wall / CPU seconds: the least of {REPEATS} runs.\n")
+    print(f"| File | Rows x columns | MB | pandas | rfc | {COMMIT} | Ratio | Peak GB, rfc / {COMMIT} |")
     print("|---" * 8 + "|")
-    with tempfile.TemporaryDirectory() as folder, released() as release:
+    with tempfile.TemporaryDirectory() as folder, released(COMMIT) as release:
         small, path = Path(folder, "small.csv"), Path(folder, "large.csv")
         for name in names or FILES:
             make, (n_rows, n_columns), options = FILES[name]
             make(100, LONG[1]).to_csv(small, index=False, **options)
             make(n_rows, n_columns).to_csv(path, index=False, **options)
-            runs = [[measure(each, HERE, small, path, options) for each in ("pandas", "rfc")] for _ in range(REPEATS)]
-            (theirs, ours), old = np.min(runs, axis=0), measure("rfc", release, small, path, options)
-            times = " | ".join(f"{wall:.2f} / {cpu:.2f}" for wall, cpu, _ in (theirs, ours, ours / theirs, old))
+            readers = [("pandas", HERE), ("rfc", HERE), ("rfc", release)]
+            runs = [[measure(*reader, small, path, options) for reader in readers] for _ in range(REPEATS)]
+            theirs, ours, old = np.min(runs, axis=0)
+            times = " | ".join(f"{wall:.2f} / {cpu:.2f}" for wall, cpu, _ in (theirs, ours, old, ours / old))
             size = f"{n_rows:,} x {n_columns:,} | {path.stat().st_size / 1e6:.0f}"
             print(f"| {name} | {size} | {times} | {ours[2]:.2f} / {old[2]:.2f} |", flush=True)
-            slow |= not options and ours[1] > MOST * theirs[1]
+            slow |= ours[1] > MOST * old[1]
     return int(slow)
 
 

@@ -72,6 +72,12 @@ AROUND = {
     "notes apart": CSV + "\nConfidential\nDo not copy, print, or share, please\n",
     "a quoted note": CSV
     + '"Note: ages, incomes, cities, and so on\nare as given, not checked, by us, at all\nthanks",,,\n',
+    "short notes": CSV + "Made by us\nContact: the shop\n",
+    "short padded notes": CSV + "Made by us,,,\nAges are rounded,,,\n",
+    "a sentence": CSV + "All figures, unless stated, are rounded, see, appendix\n",
+    "footnotes": CSV + "1) rounded\n2) gross, in euros\n",
+    "a stray number": CSV + "\n,5,,\n",
+    "an end mark": CSV + "\x1a",
     "a long title": "Our customers, by age, sex and city\n" * 70 + CSV,
     "a quoted title": '"Customers\nof the shop; all of them\n2024"\n' + CSV,
     "NULs at the end": CSV.encode("cp1252") + bytes(4096),
@@ -98,6 +104,15 @@ def test_a_few_people_who_are_alike_only_among_themselves_are_people(read):
         assert len(read("sex,segment\n" + rows).frame) == 11
 
 
+@pytest.mark.parametrize("row", ["Other,refused,,\n", "Other,-,-,-\n", "Other,,,\n" * 2])
+def test_an_unusual_person_at_either_end_is_kept(read, row):
+    assert cells(read(HEADER + row + BODY + row)) == [line.split(",") for line in (row + BODY + row).splitlines()]
+
+
+def test_a_lone_group_starts_a_table_without_a_header(read):
+    assert len(read("Male,,,\n" + BODY, group=1).frame) == len(ROWS) + 1
+
+
 def test_questions_in_a_frame_are_refused():
     with pytest.raises(rfc.InputError, match="row 0 of data holds questions"):
         load(pd.read_csv(io.StringIO(AROUND["Qualtrics"])), group="sex")
@@ -119,8 +134,9 @@ def test_a_row_with_only_its_group_is_a_person(read, group, columns):
         CSV.encode("utf-8-sig") + BODY.encode("cp1252"),
         CSV.encode("utf-16") + BODY.encode(),
         CSV.encode("ascii", "ignore") + BODY.encode("utf-16"),
+        (CSV + BODY.encode().decode("cp1252")).encode(),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_two_encodings_are_refused(read, content):
     with pytest.raises(rfc.InputError, match="mixes two"):

@@ -3,6 +3,8 @@
 import io
 import re
 
+import pandas as pd
+
 from rfc.errors import InputError
 from rfc.limits import BYTES, LINE
 from rfc.memory import require_memory
@@ -18,11 +20,12 @@ _FOREIGN = [
     ("windows-1252", _OTHER_SCRIPT, "is not in UTF-8, UTF-16 or Windows-1252; name its encoding with --encoding"),
     ("utf-16", rb"[ -~]{20}\r?\n(?!\0)", _MIXED),
 ]
+_MISREAD = "[\xc2-\xf4][" + bytes(range(0x80, 0xC0)).decode("cp1252", "ignore") + "]"  # as UTF-8 looks in Windows-1252
 _PEAK_PER_BYTE = 15
 
 
-def read_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tuple[str, str]:
-    """The text, without byte-order marks or the NULs that pad fixed-width exports, and its encoding."""
+def read_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8, without byte-order marks, an end mark or the NULs that pad exports, and its encoding."""
     import chardet
 
     if not stream.seekable():  # a pipe
@@ -40,7 +43,7 @@ def read_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tup
             )
         _check_encoding(raw, encoding, name)
     try:
-        return raw.decode(encoding).replace("\ufeff", "").replace("\0", ""), encoding
+        return raw.decode(encoding).replace("\ufeff", "").replace("\0", "").removesuffix("\x1a").encode(), encoding
     except (LookupError, UnicodeError) as error:
         raise InputError(
             f"cannot read {name} as {encoding}: {error}. Name its encoding with --encoding, or if it mixes two, save "
@@ -66,3 +69,15 @@ def _check_encoding(raw: bytes, encoding: str, name: str) -> None:
         if found:
             line = raw.count(b"\n", 0, found.start()) + 1
             raise InputError(f"{name}, as its line {line} shows, {cause}")
+
+
+def check_spellings(frame: pd.DataFrame, name: str) -> None:
+    """Two encodings that were mixed before the file was saved leave a value both as it is and garbled."""
+    for column, cells in frame.items():
+        garbled = cells[cells.str.contains(_MISREAD)].unique()
+        meant = cells[cells.isin([cell.encode("cp1252", "replace").decode("utf-8", "replace") for cell in garbled])]
+        if len(meant):
+            raise InputError(
+                f"{name} mixes two encodings: column {column!r} holds {meant.iloc[0]!r} on line {meant.index[0]}, and "
+                "the same with garbled letters elsewhere; correct those, or save the file again from its source"
+            )

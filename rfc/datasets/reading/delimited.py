@@ -5,14 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rfc.datasets.reading.decoding import read_text
+from rfc.datasets.reading.decoding import check_spellings, read_text
 from rfc.datasets.reading.grid import Grid, is_figure
 from rfc.datasets.reading.layout import find_table
 from rfc.datasets.table import RawTable, fold
@@ -22,25 +22,25 @@ from rfc.spec import DataSpec
 
 _DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value
 _HEAD = 200_000  # characters
-_BLOCK = 100_000  # cells
+_BLOCK = 2_000  # rows
 _ADVICE = "Check the quotes there, or use --delimiter"
 
-Record = tuple[int, list[str]]  # the line on which it starts, and its cells
+Record = tuple[int, str]  # the line on which it starts, and its cells with NULs between them
 
 
 def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
     text, encoding = read_text(stream, name, how.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), LINE.most))
-    head = io.StringIO(text[: _HEAD + LINE.most], newline="").readlines(_HEAD)
-    delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
-    if not re.fullmatch(r"[\t !#-~]", delimiter):
-        raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
-    CELLS.check(text.count("\n") + text.count(delimiter), name)
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
-    del text
-    with lines:
-        grid = _grid(_records(lines, delimiter, name, _shapes(head, delimiter)), name)
+    with io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="") as lines:
+        head = lines.readlines(_HEAD)
+        delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
+        if not re.fullmatch(r"[\t !#-~]", delimiter):
+            raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
+        CELLS.check(max(text.count(b"\n"), text.count(b"\r")) + text.count(delimiter.encode()), name)
+        grid = _grid(_records(chain(head, lines), delimiter, name, _shapes(head, delimiter)), name)
     table = find_table(grid, name, how)
+    if not text.isascii():
+        check_spellings(table.frame, name)
     short = table.frame.iloc[:, -1] == ""
     if delimiter == " " and short.any():  # no gap can show between spaces
         raise InputError(
@@ -92,7 +92,7 @@ def _records(lines: Iterable[str], delimiter: str, name: str, shapes: set[tuple[
                 raise InputError(
                     f"a quote on line {line} of {name} is not closed, and takes in the rows below it. {_ADVICE}"
                 )
-            yield line, cells
+            yield line, "\0".join(cells)
     except csv.Error:
         raise InputError(f"a quote on line {start} of {name} is not closed for megabytes. {_ADVICE}") from None
     if cells:
@@ -105,31 +105,23 @@ def _holds_rows(cells: list[str], delimiter: str, shapes: set[tuple[bool, ...]])
     return len(whole) > 1 and sum(_shape(line) in shapes for line in whole) > max(1, len(lines) / 2)
 
 
-def _grid(records: Iterable[Record], name: str) -> Grid:
-    """Python holds a block of cells at a time, since its strings take several times the room of pandas'."""
-    blocks, starts, widths, cells = [], [], [], []
-    for line, row in records:
-        starts.append(line)
-        widths.append(len(row))
-        cells += row
-        if len(cells) + len(starts) > _BLOCK:
-            blocks.append(_block(starts, widths, cells, name))
-            starts, widths, cells = [], [], []
-    blocks.append(_block(starts, widths, cells, name))
-    texts, lines, columns = zip(*blocks, strict=True)
-    return Grid(pd.array(pa.concat_arrays(texts), "str"), np.concatenate(lines), np.concatenate(columns))
+def _grid(records: Iterator[Record], name: str) -> Grid:
+    """Python holds a block of rows at a time, since its strings take several times the room of Arrow's."""
+    blocks = [_block(block, name) for block in iter(lambda: list(islice(records, _BLOCK)), [])]
+    texts, *places = zip(*blocks, strict=True)
+    return Grid(pd.array(pa.concat_arrays(texts), "str"), *map(np.concatenate, places))
 
 
-def _block(
-    starts: list[int], widths: list[int], cells: list[str], name: str
-) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """The filled cells, their lines and their columns."""
-    COLUMNS.check(max(widths, default=0), name)
-    counts = np.array(widths, int)
-    lines = np.repeat(np.array(starts, np.int32), counts)
-    columns = (np.arange(len(cells)) - np.repeat(counts.cumsum() - counts, counts)).astype(np.int32)
-    written = pa.array(cells, pa.large_string())
-    trimmed = pc.utf8_trim_whitespace(written)
-    text = pc.if_else(pc.equal(trimmed, "-"), written, trimmed)  # its padding tells an accountant's 0 from a gap
-    filled = pc.not_equal(trimmed, "").to_numpy(zero_copy_only=False)
-    return text.filter(filled), lines[filled], columns[filled]
+def _block(records: list[Record], name: str) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
+    """The fields of a `Grid`."""
+    starts, joined = zip(*records, strict=True)
+    rows = pc.split_pattern(pa.array(joined, pa.large_string()), "\0")
+    offsets = rows.offsets.to_numpy()
+    widths = np.diff(offsets)
+    COLUMNS.check(widths.max(), name)
+    lines = np.repeat(np.array(starts, np.int32), widths)
+    columns = np.arange(len(lines), dtype=np.int32) - np.repeat(offsets[:-1], widths)
+    trimmed = pc.utf8_trim_whitespace(rows.values)
+    text = pc.if_else(pc.equal(trimmed, "-"), rows.values, trimmed)  # its padding tells an accountant's 0 from a gap
+    filled = pc.binary_length(trimmed).to_numpy() > 0
+    return text.filter(filled), lines[filled], columns[filled], np.array(starts)[widths == 1]

@@ -1,7 +1,7 @@
 """The filled cells of a text file or a sheet, before it is known where the table is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Grid:
     cells: pd.api.extensions.ExtensionArray | np.ndarray
     lines: np.ndarray
     columns: np.ndarray
+    bare: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the lines of a text that have no delimiter
 
     def row(self, line: int) -> Row:
         start, end = np.searchsorted(self.lines, np.array([line, line + 1], self.lines.dtype))

@@ -59,7 +59,7 @@ def check_span(n_cells: int, n_filled: int, what: str) -> None:
 def _rows(grid: Grid, lines: np.ndarray) -> list[Row]:
     """Enough of these lines to know their columns by."""
     most = min(_SAMPLE_ROWS, max(30, _SAMPLE_CELLS // grid.filled.max()))
-    return [grid.row(line) for line in np.random.default_rng(0).permutation(lines)[:most]]
+    return [grid.row(line) for line in np.random.default_rng(0).permutation(lines.copy())[:most]]
 
 
 def _start(grid: Grid, name: str, how: DataSpec) -> tuple[int, bool]:
@@ -82,7 +82,9 @@ def _start(grid: Grid, name: str, how: DataSpec) -> tuple[int, bool]:
             raise InputError(f"line {line} of {name} could be a header or data; say --header {line} or --header none")
         if is_header:
             return line, True
-    return int(wide[0]), False
+    sample = Sample(_rows(grid, wide.to_numpy()))
+    lone = filled.index[filled.index < wide[0]][-_EDGE:]
+    return int(next((line for line in lone if sample.recurs(grid.row(line))), wide[0])), False
 
 
 def _under_the_header(
@@ -120,7 +122,9 @@ def _end(grid: Grid, lines: np.ndarray, width: int, groups: set[int]) -> int:
     sample = Sample(_rows(grid, above[grid.filled[above] > width / 2]) or _rows(grid, above))
     for at in range(end - 1, max(end - _LONGEST_NOTE, 0), -1):
         row = grid.row(lines[at])
-        if sample.is_summary(row, width) or sample.is_note(row, width, groups, grid.blank[lines[at]] > 0):
+        apart = grid.blank[lines[at]] > 0 or lines[at] in grid.bare
+        goes_on = at + 1 < end and len(row) == 1 and grid.row(lines[at + 1]) != row  # the line below fits nothing
+        if sample.is_summary(row, width) or sample.is_note(row, width, groups, apart or goes_on):
             end = at
         elif sample.fits(row):
             break

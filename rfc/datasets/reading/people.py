@@ -10,14 +10,14 @@ from rfc.datasets.values import MISSING
 
 _SUMMARY = re.compile(r"(.* )?(sub-?)?totals?( .*)?:?|(sum|average|avg|mean|median|all|overall):?")
 _ASKING = ("?", "response", "(please specify)")
-_PROSE = re.compile(r": |:$|^[*#({\[\N{COPYRIGHT SIGN}]|^[-=_]{3}")
+_PROSE = re.compile(r": |:$|^[*#({\[\N{COPYRIGHT SIGN}]|^[-=_]{3}|^\d[.)] |^(notes?|sources?|end of)\b")
 
 
 class Sample:
     """What the columns hold in some rows, to compare another row with. Case and spacing never count."""
 
     def __init__(self, rows: Iterable[Row], missing: Iterable[object] | None = None) -> None:
-        self._missing = {*MISSING, *(fold(str(mark)) for mark in missing or ())}
+        self._missing = {*MISSING, "-", ".", *(fold(str(mark)) for mark in missing or ())}
         self._values = defaultdict[int, Counter[str]](Counter)
         for row in rows:
             for column, cell in self._stated(row).items():
@@ -32,8 +32,12 @@ class Sample:
         values = self._values[column]
         return column not in self._figures and 0 < 2 * len(values) <= values.total()
 
-    def _recurs(self, row: Row) -> bool:
-        return any(cell in self._values[at] for at, cell in self._stated(row).items() if at not in self._figures)
+    def _most_words(self, column: int) -> int:
+        return max((len(value.split()) for value in self._values[column]), default=0)
+
+    def recurs(self, row: Row) -> bool:
+        """Whether it has one of the words that its columns hold."""
+        return self._tally(row)[3] > 0
 
     def _tally(self, row: Row) -> tuple[int, int, int, int]:
         """The row's words among figures, its figures among them, and its new and known values of other columns."""
@@ -66,7 +70,9 @@ class Sample:
         if len(row) == 1:  # it may be a person who gave nothing but a group
             return any(cell.endswith(_ASKING) for cell in self._stated(row).values()) and not known
         asked = sum(self._is_question(column, cell) for column, cell in self._stated(row).items())
-        return words + asked > 0 and words + asked + new >= 2 + 3 * (figures + known)
+        if not asked and words < max(len(self._figures), 1):
+            new = 0  # a person may be alone in a group or two
+        return words + asked + new >= 2 + 3 * (figures + known)
 
     def _is_question(self, column: int, cell: str) -> bool:
         if cell in self._values[column] or not self._values[column]:
@@ -75,10 +81,8 @@ class Sample:
 
     def _is_prose(self, column: int, cell: str) -> bool:
         """It has the punctuation of a remark, or more words than a value, as the column's values do not."""
-        values = self._values[column]
-        longest = max((len(value.split()) for value in values), default=0)
-        marked = bool(_PROSE.search(cell)) and not any(map(_PROSE.search, values))
-        return marked or len(cell.split()) > max(longest + 1, 4)
+        marked = bool(_PROSE.search(cell)) and not any(map(_PROSE.search, self._values[column]))
+        return marked or len(cell.split()) > max(self._most_words(column) + 1, 4)
 
     def is_summary(self, row: Row, width: int) -> bool:
         """Whether it has a word such as "Total" that no row has in the same column.
@@ -103,18 +107,19 @@ class Sample:
         )
 
     def is_note(self, row: Row, width: int, groups: Collection[int], apart: bool) -> bool:
-        """Whether a line below the table is a remark. `apart` says that a blank line is right above it."""
+        """Whether a line below the table is a remark. `apart` says that it is set off, as by a blank line."""
         column, cell = next(iter(row.items()))
         cell = fold(cell)
-        if len(row) == 1 and not self._values[column]:
-            return apart or column not in groups
-        if self._recurs(row) or (len(row) >= width and not self._tally(row)[0]):
+        words, figures, _, known = self._tally(row)
+        if known or (len(row) >= width and not words):
             return False
         if self._is_prose(column, cell):
             return True
-        if is_figure(cell):
-            return len(row) == 1 and apart and column not in self._figures
-        return len(row) == 1 and (apart or (width > 2 and column not in groups))
+        if len(row) > 1:  # a sentence that its commas have split
+            return words > 0 and not figures and len(cell.split()) > max(self._most_words(column), 1)
+        if column in groups:
+            return apart and not figures
+        return apart or not self._values[column] or (width > 2 and not is_figure(cell))
 
     def fits(self, row: Row) -> bool:
         """Whether any of its cells is like those of its column."""

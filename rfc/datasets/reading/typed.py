@@ -11,10 +11,10 @@ _DAY_ZERO, _LONGEST = datetime(1899, 12, 31), timedelta(days=60)  # as a sheet s
 
 def plain(value: object) -> object:
     """A whole number as an int, so that a code such as 12 is never spelt 12.0."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else float(value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return int(value)
     return value
 
 

@@ -45,21 +45,24 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
 
 
 def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> Grid:
+    cells, down, across = [], [], []
     try:
-        values = np.array(sheet.to_python(), object, ndmin=2)
+        for at, row in enumerate(sheet.iter_rows() if sheet.start else []):
+            if row.count("") == len(row):
+                continue
+            for column, value in enumerate(map(_tidy, row)):
+                if value != "":
+                    cells.append(value)
+                    down.append(at)
+                    across.append(column)
     except OverflowError:
         raise InputError(
             f"the sheet {sheet.name!r} has a number that is formatted as a duration, but is far too large for one; "
             "format its column as numbers"
         ) from None
-    filled = values != ""
-    top, left = sheet.start or (0, 0)
-    down, across = np.nonzero(filled)
-    cells = np.array(list(map(_tidy, values[filled])), object)
-    stated = cells != ""
-    return _unmerged(
-        Grid(cells[stated], rows.original(down[stated] + top) + 1, columns.original(across[stated] + left)), sheet
-    )
+    _, left = sheet.start or (0, 0)  # it gives the empty rows above its cells, but not the columns before them
+    lines = rows.original(np.array(down, int)) + 1
+    return _unmerged(Grid(np.array(cells, object), lines, columns.original(np.array(across, int) + left)), sheet)
 
 
 def _tidy(value: object) -> object:
