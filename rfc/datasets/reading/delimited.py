@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rfc.datasets.reading.decoding import check_spellings, read_text
-from rfc.datasets.reading.grid import Grid, is_figure
+from rfc.datasets.reading.grid import CellGrid, is_figure
 from rfc.datasets.reading.layout import find_table
 from rfc.datasets.table import RawTable, fold
 from rfc.errors import InputError
@@ -105,15 +105,15 @@ def _holds_rows(cells: list[str], delimiter: str, shapes: set[tuple[bool, ...]])
     return len(whole) > 1 and sum(_shape(line) in shapes for line in whole) > max(1, len(lines) / 2)
 
 
-def _grid(records: Iterator[Record], name: str) -> Grid:
+def _grid(records: Iterator[Record], name: str) -> CellGrid:
     """Python holds a block of rows at a time, since its strings take several times the room of Arrow's."""
     blocks = [_block(block, name) for block in iter(lambda: list(islice(records, _BLOCK)), [])]
     texts, *places = zip(*blocks, strict=True)
-    return Grid(pd.array(pa.concat_arrays(texts), "str"), *map(np.concatenate, places))
+    return CellGrid(pd.array(pa.concat_arrays(texts), "str"), *map(np.concatenate, places))
 
 
 def _block(records: list[Record], name: str) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
-    """The fields of a `Grid`."""
+    """The fields of a `CellGrid`."""
     starts, joined = zip(*records, strict=True)
     rows = pc.split_pattern(pa.array(joined, pa.large_string()), "\0")
     offsets = rows.offsets.to_numpy()

@@ -21,7 +21,7 @@ def is_figure(folded: str) -> bool:
 
 
 @dataclass(eq=False)
-class Grid:
+class CellGrid:
     """Cell i is in `columns[i]`, counted from 0, of `lines[i]`, counted from 1. The lines ascend.
 
     `cells` are text, or a sheet's Python values.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rfc.datasets.reading.grid import Grid, Row
+from rfc.datasets.reading.grid import CellGrid, Row
 from rfc.datasets.reading.people import Sample
 from rfc.datasets.table import RawTable, fold, unique_names
 from rfc.errors import InputError
@@ -14,7 +14,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 20_000
 _MOST_QUESTIONS, _EDGE, _LONGEST_NOTE = 3, 5, 200  # lines
 
 
-def find_table(grid: Grid, name: str, how: DataSpec) -> RawTable:
+def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
     if not len(grid.cells):
         raise InputError(f"{name} is empty")
     first, has_header = _start(grid, name, how)
@@ -56,13 +56,13 @@ def check_span(n_cells: int, n_filled: int, what: str) -> None:
     CELLS.check(n_cells, what)
 
 
-def _rows(grid: Grid, lines: np.ndarray) -> list[Row]:
+def _rows(grid: CellGrid, lines: np.ndarray) -> list[Row]:
     """Enough of these lines to know their columns by."""
     most = min(_SAMPLE_ROWS, max(30, _SAMPLE_CELLS // grid.filled.max()))
     return [grid.row(line) for line in np.random.default_rng(0).permutation(lines.copy())[:most]]
 
 
-def _start(grid: Grid, name: str, how: DataSpec) -> tuple[int, bool]:
+def _start(grid: CellGrid, name: str, how: DataSpec) -> tuple[int, bool]:
     """The table's first line, and whether that is a header."""
     filled = grid.filled
     if isinstance(how.header, int):
@@ -88,7 +88,7 @@ def _start(grid: Grid, name: str, how: DataSpec) -> tuple[int, bool]:
 
 
 def _under_the_header(
-    grid: Grid, first: int, lines: np.ndarray, how: DataSpec, notice: list[str]
+    grid: CellGrid, first: int, lines: np.ndarray, how: DataSpec, notice: list[str]
 ) -> tuple[Row, np.ndarray]:
     """The columns' names, and the lines that do not repeat the header or describe its columns."""
     header, repeats = grid.row(first), grid.repeats(first)
@@ -115,7 +115,7 @@ def _group_columns(header: Row, how: DataSpec) -> set[int]:
     return numbered | {column for column, name in header.items() if fold(name) in wanted}
 
 
-def _end(grid: Grid, lines: np.ndarray, width: int, groups: set[int]) -> int:
+def _end(grid: CellGrid, lines: np.ndarray, width: int, groups: set[int]) -> int:
     """How many lines come before the totals and notes. A line below the first of those may look like anything else."""
     end = len(lines)
     above = lines[: max(end - _EDGE, end // 2, 1)]

@@ -7,7 +7,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from rfc.datasets.reading.gaps import Axis, without_gaps
-from rfc.datasets.reading.grid import Grid
+from rfc.datasets.reading.grid import CellGrid
 from rfc.datasets.reading.layout import check_span, find_table
 from rfc.datasets.reading.typed import plain
 from rfc.datasets.table import RawTable, fold, listing
@@ -44,7 +44,7 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
     return table
 
 
-def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> Grid:
+def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> CellGrid:
     cells, down, across = [], [], []
     try:
         for at, row in enumerate(sheet.iter_rows() if sheet.start else []):
@@ -62,7 +62,7 @@ def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> Grid:
         ) from None
     _, left = sheet.start or (0, 0)  # it gives the empty rows above its cells, but not the columns before them
     lines = rows.original(np.array(down, int)) + 1
-    return _unmerged(Grid(np.array(cells, object), lines, columns.original(np.array(across, int) + left)), sheet)
+    return _unmerged(CellGrid(np.array(cells, object), lines, columns.original(np.array(across, int) + left)), sheet)
 
 
 def _tidy(value: object) -> object:
@@ -72,7 +72,7 @@ def _tidy(value: object) -> object:
     return plain(value)
 
 
-def _unmerged(grid: Grid, sheet: CalamineSheet) -> Grid:
+def _unmerged(grid: CellGrid, sheet: CalamineSheet) -> CellGrid:
     """A cell that is merged over several rows holds for each of them that has anything else."""
     if not len(grid.cells) or not sheet.merged_cell_ranges:
         return grid
@@ -88,14 +88,14 @@ def _unmerged(grid: Grid, sheet: CalamineSheet) -> Grid:
             check_span(n_cells, len(grid.cells), f"the sheet {sheet.name!r}")
     source, line = np.concatenate(sources[::-1]), np.concatenate(lines[::-1])
     _, kept = np.unique(line * (grid.columns.max() + 1) + grid.columns[source], return_index=True)
-    return Grid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
+    return CellGrid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
 
 
-def _top(grid: Grid) -> list[set[str]]:
+def _top(grid: CellGrid) -> list[set[str]]:
     return [set(map(fold, grid.row(line).values())) for line in grid.filled.index[:_TOP]]
 
 
-def _sums_up(grid: Grid, largest: Grid) -> bool:
+def _sums_up(grid: CellGrid, largest: CellGrid) -> bool:
     """As a pivot table does, it has far fewer rows, and another header."""
     header = max(_top(largest), key=len)
     return 2 * len(grid.filled) < len(largest.filled) and not any(header <= row for row in _top(grid))
