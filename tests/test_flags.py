@@ -5,7 +5,6 @@ import json
 import pandas as pd
 import pytest
 
-import rfc
 from tests.samples import blobs
 
 MINE = """
@@ -59,12 +58,6 @@ def test_liars_may_be_a_share(cluster):
 def test_k_reaches_a_clusterer_that_has_another_name_for_it(cluster, name):
     found = cluster("-k", 3, "--clusterer", f"flags_plugin:{name}", "--workers", 0)
     assert pd.read_csv(found["out"]).cluster.nunique() == 3
-
-
-def test_a_list_that_is_typed_twice_is_one_list(cluster, run):
-    flags = "-k", 2, "--clusterer", "kmeans", "--fraction", 0.1, "--fraction", "0.2,0.1", "--budget", 1, "--seeds", 1
-    run("attack", "people.csv", "--group", "sex", *flags, "--replays", 0, "--workers", 0, "--out", "run")
-    assert sorted(rfc.load_run("run").trials.fraction) == [0.1, 0.2]
 
 
 def test_k_is_not_dropped_for_want_of_a_clusterer(cluster, run):

@@ -142,7 +142,7 @@ GOOD = ARRAY[:, 0] > np.median(ARRAY[:, 0])
 
 @pytest.mark.parametrize(
     ("good", "bad", "positive"),
-    [(1, 2, None), (1, -1, None), ("1", "2", None), (1.0, 2.0, None), (0.0, 1.0, "0"), (False, True, "false"),
+    [(1, 2, 1), (1, -1, None), ("1", "2", 1), (1.0, 2.0, "1"), (0.0, 1.0, "0"), (False, True, "false"),
      ("yes", "no", None), ("approved", "denied", "Approved")],
 )  # fmt: skip
 def test_the_favourable_outcome_is_the_documented_one_and_is_named(good, bad, positive):
@@ -157,7 +157,7 @@ def test_a_positive_value_that_is_nowhere_is_refused():
         subject_of(Audited(predictions=GOOD), GOOD, positive="approved")
 
 
-@pytest.mark.parametrize(("good", "bad", "positive"), [("approved", "denied", "approved"), (1, 2, None), (1, 0, None)])
+@pytest.mark.parametrize(("good", "bad", "positive"), [("approved", "denied", "approved"), (1, 2, 1), (1, 0, None)])
 @pytest.mark.parametrize(
     ("learner", "method"), [(LogisticRegression, "predict_proba"), (LinearSVC, "decision_function")]
 )

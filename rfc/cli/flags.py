@@ -59,10 +59,10 @@ def _parameter(name: str, option: Option) -> Parameter | None:
     kind = _first_kind(option)
     default, repeats = option.default, option.many is Many.REPEATS or get_origin(kind) is dict
     if option.many is Many.COMMAS:
-        default = None if default is None else [str(default)]
+        kind, default = str, None if default is None else str(default)
     negation = f"/--no-{spelling(name)[2:]}" if kind is bool and default is None else ""
     about = flag(option.metavar, option.help + " Repeatable." * repeats, spelling(name) + negation)
-    hint: Any = Annotated[(list[str] if repeats or option.many else kind) | None, about]
+    hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 
 
@@ -73,11 +73,8 @@ def _value(name: str, option: Option, given: Any) -> object:
         if malformed := [text for text in given if "=" not in text]:
             raise InputError(f"{spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
         return dict(text.rsplit("=", 1) for text in given)
-    if option.many is not Many.COMMAS:
-        return given
-    given = ",".join(given)  # a list that is typed twice is one list
     try:
-        return list(map(_first_kind(option), split(given)))
+        return list(map(_first_kind(option), split(given))) if option.many is Many.COMMAS else given
     except ValueError:
         raise InputError(f"{spelling(name)} takes numbers such as 0.05,0.15, not {given!r}") from None
 

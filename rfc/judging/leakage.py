@@ -1,6 +1,6 @@
 """What leakage audits allow one to conclude. A gain is accuracy with the model's output minus accuracy without it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from rfc.results.states import TrialStatus
 
 MARGIN = 0.005  # the gain that counts
 SETTING = LEAKAGE.setting
+SCORES, DECISIONS = "scores", "decisions"  # the last words of the targets' names, where a model's output has two forms
 _MEASURES = {"gain": "accuracy", "balanced_gain": "balanced accuracy"}
 _CONTROL, _LEAST_ROOM = "no_model_weighted_balanced_accuracy", 0.02
 _OF_A_GAIN = {Verdict.VULNERABLE: Verdict.LEAKS, Verdict.NO_EFFECT: Verdict.NO_LEAKAGE}
@@ -20,7 +21,22 @@ _OF_A_GAIN = {Verdict.VULNERABLE: Verdict.LEAKS, Verdict.NO_EFFECT: Verdict.NO_L
 def judge_audits(trials: pd.DataFrame) -> pd.DataFrame:
     """One row per setting: every score's mean and 95% interval over the seeds, and the verdict."""
     settings = trials.groupby(SETTING, sort=False, dropna=False)
-    return pd.DataFrame([dict(zip(SETTING, key, strict=True)) | _summarise(each) for key, each in settings])
+    rows = [dict(zip(SETTING, key, strict=True)) | _summarise(each) for key, each in settings]
+    return pd.DataFrame([row | {"reason": row["reason"] + _other_form(row, rows)} for row in rows])
+
+
+def _other_form(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
+    """A verdict on scores, or on the decisions that were made from them, is given with that on the other."""
+    for form, other, words in [
+        (SCORES, DECISIONS, "the decisions alone"),
+        (DECISIONS, SCORES, "the scores behind them"),
+    ]:
+        if row["target"].endswith(form):
+            twin = {**row, "target": row["target"].removesuffix(form) + other}
+            for each in rows:
+                if all(each[key] == twin[key] for key in SETTING):
+                    return f". That is for the {form}; for {words}: {each['verdict']}"
+    return ""
 
 
 def judge_gain(gains: pd.Series, margin: float = MARGIN, tries: int = 1) -> Verdict:

@@ -42,7 +42,8 @@ def reconstruct(
             An array here is taken for `predictions`, and a clusterer for `clusterer`.
         X: The features that an adversary would have.
         y: The true labels, which are binary. Your own model's statistical parity can do without.
-        predictions: Your model's predictions, or its scores with `threshold`.
+        predictions: Your model's predictions, or its scores with `threshold`. Then the scores are tested, and
+            so are the decisions alone.
         train: Marks the rows that your model was trained on. They are then the ones that are attacked.
         clusterer, clusters: A clusterer to fit, as in `attack`, or the labels of an existing clustering.
         sensitive_features, dataset: As in `attack`.

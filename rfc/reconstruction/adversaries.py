@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 FOREST_GRID = {"min_samples_split": [10, 50]}
+_PRIOR_ROWS = 2
 
 
 def forest() -> RandomForestClassifier:
@@ -30,7 +31,10 @@ def strong_learners(n_rows: int) -> list[BaseEstimator]:
         learning_rate=0.07, max_iter=200 if n_rows > 2_000 else 60, max_leaf_nodes=24, l2_regularization=1,
         min_samples_leaf=20 if n_rows > 2_000 else 5, early_stopping=False,
     )  # fmt: skip
-    return [boosting, make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500))]
+    linear = LogisticRegression(max_iter=500)
+    # scikit-learn 1.10 replaces C by alpha, which is 1 / C. Python 3.11 has only earlier versions.
+    penalty = {"alpha": 10.0} if "alpha" in linear.get_params() else {"C": 0.1}
+    return [boosting, make_pipeline(StandardScaler(), linear.set_params(**penalty))]
 
 
 def chances(classifier: BaseEstimator, X: np.ndarray, groups: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
@@ -47,6 +51,16 @@ def chances(classifier: BaseEstimator, X: np.ndarray, groups: np.ndarray, known:
     else:
         found[np.arange(len(X)), model.predict(X)] = 1
     return found
+
+
+def shares_alike(kinds: np.ndarray, groups: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each row, the groups' shares among the known rows of its kind. A known row's own fold is left out."""
+    fold = np.full(len(kinds), 5)
+    fold[known] = rng.integers(5, size=len(known))
+    counts = np.zeros((6, kinds.max() + 1, groups.max() + 1))
+    np.add.at(counts, (fold[known], kinds[known], groups[known]), 1)
+    others = counts.sum(axis=0) - counts + _PRIOR_ROWS * counts.sum(axis=(0, 1)) / len(known)
+    return (others / others.sum(axis=2, keepdims=True))[fold, kinds]
 
 
 def best_of(

@@ -74,7 +74,8 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     assert trial.adversary
     groups, labels, metric, seed = subject.groups.codes, subject.labels, trial.metric, trial.seed
     stated = constraints.exact(trial.tolerance or 0)
-    victims, known, halves = _parts(subject, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    victims, known, halves = _parts(subject, rng)
     validation = np.concatenate(halves)
     predictions, coded = subject.predictions, integer_codes(subject.X)
     if predictions is None:
@@ -82,8 +83,12 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
         predict = TARGETS[trial.target](coded[victims], labels[victims], groups[victims], metric, float(stated), seed)
         predictions = np.asarray(predict(coded, groups), int)  # once, because it may be random
 
+    output = [predictions]
+    if subject.scores and trial.sees_scores:
+        output += subject.scores.clues(subject.X, groups, known, rng)
+
     def view(X: np.ndarray, sees_model: bool) -> np.ndarray:
-        return np.column_stack([X, *([] if labels is None else [labels]), *([predictions] if sees_model else [])])
+        return np.column_stack([X, *([] if labels is None else [labels]), *(output if sees_model else [])])
 
     blind, sighted = view(subject.X, False), view(subject.X, True)
     fit = partial(chances, groups=groups, known=known, seed=seed)

@@ -7,12 +7,20 @@ from sklearn.base import BaseEstimator
 
 from rfc.clustering import GroupBlindKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
-from rfc.reconstruction.adversaries import best_of, chances, or_majority, scored, split, strong_learners, weighted
+from rfc.reconstruction.adversaries import (
+    best_of,
+    chances,
+    or_majority,
+    scored,
+    shares_alike,
+    split,
+    strong_learners,
+    weighted,
+)
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
 
 _VALIDATION = 0.2  # of the known rows
 _NEAREST = 12  # clusters beyond this many get no feature of their own
-_PRIOR_ROWS = 2
 LEAST_MOVED = 30  # fewer moved rows get no score of their own
 
 
@@ -34,7 +42,7 @@ def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
         """Its probabilities for the victims, and its guesses when every group counts alike."""
 
         def fit(learner: BaseEstimator, rows: np.ndarray) -> np.ndarray:
-            features = np.c_[blind, clues, _route_shares(routes, groups, rows, rng)] if sees_labels else blind
+            features = np.c_[blind, clues, shares_alike(routes, groups, rows, rng)] if sees_labels else blind
             return chances(learner, features, groups, rows, seed)
 
         tried = {id(found := fit(learner, taught)): (found, learner) for learner in learners}
@@ -79,13 +87,3 @@ def _clues(X: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     rival = np.where(moved, nearest, np.where(nearest == labels, second, nearest))
     features = np.c_[moved, detours[rows, rival], detours[:, largest], labels[:, None] == largest]
     return features, moved, np.unique((labels * len(centres) + rival) * 2 + moved, return_inverse=True)[1]
-
-
-def _route_shares(routes: np.ndarray, groups: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The groups' shares among the known rows that took the same route. A known row's own fold is left out."""
-    fold = np.full(len(routes), 5)
-    fold[known] = rng.integers(5, size=len(known))
-    counts = np.zeros((6, routes.max() + 1, groups.max() + 1))
-    np.add.at(counts, (fold[known], routes[known], groups[known]), 1)
-    others = counts.sum(axis=0) - counts + _PRIOR_ROWS * counts.sum(axis=(0, 1)) / len(known)
-    return (others / others.sum(axis=2, keepdims=True))[fold, routes]

@@ -11,15 +11,21 @@ from rfc import checks
 from rfc.checks import Groups, MatrixLike
 from rfc.datasets.table import fold, listing
 from rfc.errors import InputError
+from rfc.reconstruction.scores import Scores
 
 FAVOURABLE = "taken as favourable"
+_YES_AND_NO = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f"), ("positive", "negative")]
 
 
 class Outcomes:
-    """The favourable value is `positive`, or else 1, or else the later in sorted order. `taken` says which it was."""
+    """The favourable value is `positive`, or the one that says yes. `taken` says which it was.
+
+    Of other labels, such as approved and denied, either may stand as 1, until an answer would depend on which.
+    """
 
     def __init__(self, positive: Any, n_rows: int) -> None:
         self._positive, self._n_rows, self._met = positive, n_rows, positive is None
+        self._unsettled: dict[str, list[Any]] = {}  # the values of each such column
         self.taken: dict[str, str] = {}
 
     def of(self, values: ArrayLike, what: str) -> np.ndarray:
@@ -30,47 +36,70 @@ class Outcomes:
             raise InputError(f"{what} must be binary, but has {len(names):,} values: {listing(names, 4)}{advice}")
         return (found.codes == self._favourable(names, what)).astype(int)
 
-    def thresholded(self, scores: ArrayLike, threshold: float) -> np.ndarray:
+    def scored(self, scores: ArrayLike, threshold: float) -> Scores:
         cells = pd.Series(checks.column(scores, "predictions", self._n_rows))
         if (unread := (numbers := pd.to_numeric(cells, errors="coerce")).isna()).any():
             raise InputError(f"with a threshold, predictions must be numbers, but row {unread.argmax()} is not")
         self.taken["predictions"] = f"a score of {threshold:g} or more"
-        return (numbers >= threshold).to_numpy(int)
+        return Scores(numbers.to_numpy(float), threshold)
 
-    def predicted(self, model: Any, X: MatrixLike, groups: Groups, threshold: float | None) -> np.ndarray:
+    def predicted(self, model: Any, X: MatrixLike, groups: Groups, threshold: float | None) -> np.ndarray | Scores:
         """A fitted model's. It is asked once, with a seed if it takes one."""
         if threshold is None:
             return self.of(_ask(model, "predict", X, groups), "predictions")
         method = "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
         scores, classes = np.asarray(_ask(model, method, X, groups)), np.asarray(getattr(model, "classes_", [0, 1]))
         at = self._favourable(classes.tolist(), "the model's classes")
+        if threshold != (0.5 if method == "predict_proba" else 0):  # there, either class's score makes the same cut
+            self.require_favourable("the model's classes", f"a threshold of {threshold:g}")
         if at is None or (scores.ndim == 2 and scores.shape[1] not in (1, len(classes))):
             raise InputError(
                 f"cannot tell which of the model's scores is favourable; its classes are {listing([*classes])}"
             )
         if scores.ndim == 2 and scores.shape[1] > 1:
-            return self.thresholded(scores[:, at], threshold)
+            return self.scored(scores[:, at], threshold)
         # One score is that of the second class.
-        return self.thresholded(scores if at else -scores if method == "decision_function" else 1 - scores, threshold)
+        return self.scored(scores if at else -scores if method == "decision_function" else 1 - scores, threshold)
 
     def notice(self) -> str:
         if not self._met:
             raise InputError(f"positive is {self._positive!r}, but no label or prediction has that value")
         return f"{FAVOURABLE}: " + "; ".join(f"{value} in {what}" for what, value in self.taken.items())
 
+    def require_favourable(self, what: str, answer: str) -> None:
+        """Ask which of that column's values is favourable, unless it is known, since this answer depends on it."""
+        if what in self._unsettled:
+            raise InputError(
+                f"{answer} depends on which outcome is favourable, and the values of {what} "
+                f"({listing(self._unsettled[what])}) do not say; name it with --positive, in Python positive="
+            )
+
+    def require_one_meaning(self, answer: str) -> None:
+        """This answer compares the labels with the model's output, so 1 must mean the same in both."""
+        kinds = [set(map(_spelling, names)) for names in self._unsettled.values()]
+        if len(kinds) < 2 or not kinds[1] <= kinds[0]:
+            for what in self._unsettled:
+                self.require_favourable(what, answer)
+
     def _favourable(self, names: list[Any], what: str) -> int | None:
         """Its place among the names, if it is there. Beside a `positive` word, 0 and 1 still mean no and yes."""
         spellings, wanted = [_spelling(name) for name in names], _spelling(self._positive)
-        self._met |= self._positive is not None and wanted in spellings
-        if self._positive is None or wanted not in spellings:
-            plain = set(spellings) <= {"0", "1"}
-            if self._positive is not None and not plain and len(names) > 1:
-                raise InputError(f"{what} has no value {self._positive!r}, only {listing(names)}")
-            later = self._positive is None and len(names) == 2 and "1" not in spellings
-            wanted = max(zip(names, spellings, strict=True))[1] if later else "1"
-        at = spellings.index(wanted) if wanted in spellings else None
-        self.taken[what] = "no value" if at is None else listing([names[at]])
-        return at
+        if self._positive is None:
+            wanted = next((yes for yes, no in _YES_AND_NO if set(spellings) <= {yes, no}), "")
+        elif wanted in spellings:
+            self._met = True
+        elif set(spellings) <= {"0", "1"} or len(names) == 1:
+            wanted = "1"
+        else:
+            raise InputError(f"{what} has no value {self._positive!r}, only {listing(names)}")
+        if wanted:
+            self.taken[what] = listing([names[spellings.index(wanted)]]) if wanted in spellings else "no value"
+        else:
+            self._unsettled[what], self.taken[what] = names, "neither value (the verdict is the same for both)"
+            of_labels = [_spelling(name) for name in self._unsettled.get("y", [])]
+            choices = of_labels if set(spellings) <= set(of_labels) else spellings
+            wanted = "1" if "1" in choices else choices[-1]
+        return spellings.index(wanted) if wanted in spellings else None
 
 
 def _spelling(value: object) -> str:

@@ -14,14 +14,16 @@ from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.fingerprint import fingerprint
+from rfc.judging.leakage import DECISIONS, SCORES
 from rfc.plugins import LazyPickle
 from rfc.reconstruction import adversaries, constraints, stand_ins
 from rfc.reconstruction import subject as inputs
 from rfc.reconstruction.outcomes import Outcomes
+from rfc.reconstruction.scores import Scores
 from rfc.reconstruction.trial import LeakageTrial, Subject
 from rfc.reconstruction.work import AuditWork
 from rfc.spec import LeakageSpec
-from rfc.spec.names import TARGETS
+from rfc.spec.names import CONSTRAINTS, TARGETS
 from rfc.spec.values import one_of, some
 from rfc.victims import as_victims
 from rfc.victims.own import configure
@@ -85,18 +87,25 @@ def plan_audits(
         labels = None if y is None else outcomes.of(y, "y")
         subject = replace(subject, labels=labels, classifiers=LazyPickle(own))
         if fitted or predictions is not None:
-            targets = [plugins.name_of(target) if fitted else PREDICTIONS]
             if predictions is None:
                 output = outcomes.predicted(target, X, groups, spec.threshold)
             elif spec.threshold is None:
                 output = outcomes.of(predictions, "predictions")
             else:
-                output = outcomes.thresholded(predictions, spec.threshold)
+                output = outcomes.scored(predictions, spec.threshold)
             subject = _with_predictions(subject, output, train)
+            targets = _forms(subject, plugins.name_of(target) if fitted else "")
+            if labels is not None and train is not None:
+                outcomes.require_one_meaning("the model's accuracy")
         else:
             targets = [one_of(name, TARGETS, "target") for name in some(target, "target")]
             if labels is None or labels.min() == labels.max():
                 raise InputError("training a target needs true labels of both kinds: y, or --label COL")
+            if "threshold-optimizer" in targets:
+                _check_both_labels(subject, labels)
+        for metric in spec.metric:
+            if CONSTRAINTS[metric] in [(0,), (1,)]:
+                outcomes.require_favourable("y", metric)
         _check_strata(subject, spec.metric)
         subject = replace(subject, notice=(*subject.notice, outcomes.notice()))
         tolerances = [float(constraints.exact(each)) for each in spec.tolerance]
@@ -127,13 +136,36 @@ def _classifiers(classifier: Any, grid: Any) -> list[Any]:
         raise InputError(f"cannot use the grid: {error}") from None
 
 
-def _with_predictions(subject: Subject, predictions: np.ndarray, train: ArrayLike | None) -> Subject:
+def _with_predictions(subject: Subject, output: np.ndarray | Scores, train: ArrayLike | None) -> Subject:
+    predictions = output.decisions if isinstance(output, Scores) else output
+    if isinstance(output, Scores) and output.say_more:
+        subject = replace(subject, scores=output)
     telling = subject.stand_ins + stand_ins.for_output(subject, predictions, "predictions")
-    alike = ("every prediction is the same, so the model is fair and can reveal nothing",) * (not np.ptp(predictions))
+    if not np.ptp(predictions) and subject.scores is None:
+        subject = replace(
+            subject, warnings=("every prediction is the same, so the model is fair and can reveal nothing",)
+        )
     trained = None if train is None else inputs.training_rows(train, subject.n_rows)
     if trained is not None and (trained.all() or not trained.any()):
         raise InputError("train must mark some rows and not all: the adversary learns from the others")
-    return replace(subject, predictions=predictions, train=trained, stand_ins=telling, warnings=alike)
+    return replace(subject, predictions=predictions, train=trained, stand_ins=telling)
+
+
+def _forms(subject: Subject, model: str) -> list[str]:
+    """The targets' names, one for each form of the model's output. What was handed over comes first."""
+    if subject.scores is None:
+        return [model or PREDICTIONS]
+    return [f"{model} {form}".strip() for form in (SCORES, DECISIONS)]
+
+
+def _check_both_labels(subject: Subject, labels: np.ndarray) -> None:
+    """Fairlearn would refuse too, but it knows the groups only by their codes."""
+    for code, name in enumerate(subject.groups.names.tolist()):
+        if not np.ptp(labels[subject.groups.codes == code]):
+            raise InputError(
+                f"everyone in the group {name!r} has the same label, so threshold-optimizer can find no threshold for "
+                "it; merge it with another, or choose another target"
+            )
 
 
 def _with_clusters(subject: Subject, clusters: ArrayLike) -> Subject:

@@ -10,7 +10,9 @@ import numpy as np
 
 from rfc.datasets.population import Population
 from rfc.execution import Trial
+from rfc.judging.leakage import SCORES
 from rfc.plugins import LazyPickle
+from rfc.reconstruction.scores import Scores
 from rfc.victims import Victim
 
 
@@ -21,6 +23,7 @@ class Subject(Population):
     X: np.ndarray
     labels: np.ndarray | None = None  # 0 or 1
     predictions: np.ndarray | None = None  # 0 or 1
+    scores: Scores | None = None  # that the predictions were made from, if they say more than those
     train: np.ndarray | None = None  # a mask of the rows that the model was trained on
     clusters: np.ndarray | None = None
     victims: Mapping[str, Victim] = field(default_factory=dict)
@@ -30,7 +33,8 @@ class Subject(Population):
 
     @cached_property
     def digest(self) -> str:
-        return joblib.hash([self.X, self.groups.codes, self.labels, self.predictions, self.train, self.clusters])
+        parts = [self.X, self.groups.codes, self.labels, self.predictions, self.train, self.clusters]
+        return joblib.hash(parts if self.scores is None else [*parts, *self.scores])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,10 @@ class LeakageTrial(Trial):
     @property
     def victim(self) -> str:
         return self.target
+
+    @property
+    def sees_scores(self) -> bool:
+        return self.target.endswith(SCORES)
 
 
 class Finding(NamedTuple):

@@ -17,8 +17,12 @@ def _unrounded(tolerance: object) -> object:
 
 
 class LeakageSpec(TrialSpec):
-    threshold: Number | None = option(None, "T", float, "Your model gives scores, which are positive from here up.")
-    positive: Any = option(None, "VALUE", str | int, "The favourable label. Default: 1, or the later in sorted order.")
+    threshold: Number | None = option(
+        None, "T", float, "Your model gives scores, positive from here up. Scores and decisions are both tested."
+    )
+    positive: Any = option(
+        None, "VALUE", str | int, "The favourable label. Needed where it matters, unless the labels say yes and no."
+    )
     known: Annotated[float, Field(gt=0, lt=1), must("above 0 and below 1 (0.15 means 15%)")] = option(
         0.15, "F", float, "Share of the groups that a clustering's adversary knows."
     )

@@ -76,7 +76,7 @@ def write_inputs():
         person=[f"p{row}" for row in range(n)],
         sex=np.where(rng.rand(n) < 0.35 + 0.15 * segment, "f", "m"),
         paid=(X[:, 0] + rng.normal(size=n) > 1).astype(int),
-        score=rng.rand(n).round(3),
+        score=(rng.rand(n).round(3) >= 0.5).astype(int),  # the release tested only these decisions
         segment=segment,
     ).to_csv("people.csv", index=False)
     pd.DataFrame({"row": range(0, n, 6), "reported_group": "f"}).to_csv("lies.csv", index=False)
