@@ -15,7 +15,8 @@ from rfc.poisoning.trial import Answer, Outcome
 from rfc.results.states import Condition
 from rfc.runtime import Routine
 from rfc.search import Feedback
-from rfc.search.aimed.fewest import SEEDS, FewestLiars
+from rfc.search.aimed.evidence import SEEDS
+from rfc.search.aimed.fewest import FewestLiars
 from rfc.threats import Candidate, Threat
 
 _CHECKS = 4
@@ -50,11 +51,12 @@ def seek_fewest(
 
     problem = replace(problem_of(trial, threat, shared), budget=trial.budget - SEEDS - (_CHECKS + 1) * FRESH_SEEDS)
     on_balance = trial.objective.terms == ((1, "balance"),)
-    search = FewestLiars(problem, limit, lambda balance: limit if on_balance else _OTHER_GOAL * balance)
     clean = yield from refit(honest, range(SEEDS), trial.objective.metrics)
+    search = FewestLiars(problem, limit, lambda balance: limit if on_balance else _OTHER_GOAL * balance, told)
     if estimate(values(clean)).high >= limit:  # or it is surely broken already
         with suppress(StopIteration):
-            proposed, seeds = next(steps := search.run(told[:]))
+            steps = search.run()
+            proposed, seeds = next(steps)
             while True:
                 yield from refit(threat.admit(proposed), seeds, trial.objective.metrics)
                 proposed, seeds = steps.send(told[-len(seeds) :])
@@ -64,7 +66,8 @@ def seek_fewest(
         seeds = range(first := _FIRST_FRESH + attempt * FRESH_SEEDS, first + FRESH_SEEDS)
         candidate = threat.admit(lies.candidate(honest))
         attacked = yield from refit(candidate, seeds, metrics)
-        longer = search.longer(lies.size + math.ceil(lies.size * _GROWTH * 3**attempt), last=attempt == _CHECKS - 2)
+        size = lies.size + math.ceil(lies.size * _GROWTH * 3**attempt)
+        longer = search.longer(lies, size, last=attempt == _CHECKS - 2)
         if (
             attempt == _CHECKS - 1
             or not search.found

@@ -1,20 +1,24 @@
-"""Searches that choose who lies: `Aimed` for the most harm from a given number, and `fewest` for the fewest."""
+"""Searches that choose who lies: `Aimed` for the most harm from a given number, and `fewest` for the fewest.
+
+Both draw their lists from one ensemble of families of lies.
+"""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from rfc.search.aimed.aiming import Lies, Weaknesses, aims, at_random, everywhere
+from rfc.search.aimed.aiming import Lies, Weaknesses, at_random
+from rfc.search.aimed.ensemble import Ensemble
+from rfc.search.aimed.scene import Lead, Scene, further
 from rfc.search.base import Feedback, Problem, Search
 from rfc.threads import limit_threads
 
-_DEPTH = 0.7  # it aims where balance would first fall to this share of what it is
-_SPLITS = (2, 3, 5)
+_REDRAWS = 10  # of a list that was tried before
 
 
 class Aimed(Search):
-    """Sees the clustering without lies, tries its weakest cells alone and together, then aims again from the best."""
+    """Sees the clustering without lies, tries every family of lies, and goes on with those that do the most harm."""
 
     chooses_liars = only_groups = True
 
@@ -23,42 +27,40 @@ class Aimed(Search):
         self._truth = problem.groups[problem.attackers]
         self._most = problem.max_liars or len(self._truth)
         self._best, self._value = at_random(problem, self.rng, 0), math.inf
-        self._rankings: list[Lies] = []  # for the labels of the best so far
-        self._waiting = [self._best] * (problem.budget > 1)
-        self._asked: list[Lies] = []
+        self._clean = math.inf
+        self._ensemble: Ensemble | None = None  # until it has seen a clustering
+        self._asked: list[tuple[str, Lies]] = []
+        self._tried: set[bytes] = set()
 
     def ask(self, limit: int) -> list[np.ndarray]:
-        count = min(limit, self.batch_size)
-        self._asked = [self._waiting.pop(0) if self._waiting else self._variation() for _ in range(count)]
-        return [lies.candidate(self._truth) for lies in self._asked]
+        if not self._asked and self.problem.budget > 1:
+            self._asked = [("transfer", self._best)]
+        else:
+            self._asked = [self._next() for _ in range(min(limit, self.batch_size))]
+        return [ranking.first(self._most).candidate(self._truth) for _, ranking in self._asked]
 
     def tell(self, feedback: Sequence[Feedback]) -> None:
-        for lies, answer in zip(self._asked, feedback, strict=True):
+        for (family, ranking), answer in zip(self._asked, feedback, strict=True):
+            lies = ranking.first(self._most)
             # Even a lie that does nothing on this seed may on others, so it is preferred to none.
             if answer.value < self._value or (answer.value < math.inf and not self._best.size):
                 self._best, self._value = lies, answer.value
-                if answer.labels is not None:
-                    self._aim(answer.labels)
+            if answer.labels is None:
+                continue
+            if self._ensemble:
+                self._ensemble.scene.note(Lead(family, ranking, lies.size, self._clean - answer.value, answer.labels))
+                continue
+            with limit_threads():
+                seen = Weaknesses(self.problem, answer.labels, further)
+            self._ensemble, self._clean = Ensemble(Scene(self.problem, [seen], self.rng)), answer.value
 
     def favourite(self) -> np.ndarray:
         return self._best.candidate(self._truth)
 
-    def _aim(self, labels: np.ndarray) -> None:
-        problem, first = self.problem, not self._rankings
-        with limit_threads():
-            seen = Weaknesses(problem, labels, lambda balance: _DEPTH * balance)
-            singles = [aim.lies for aim in aims(problem, [seen], self._most)]
-        self._rankings = [*singles, everywhere(problem, seen, self._most)]
-        if first:
-            splits = [Lies.merged(singles[:n], [1] * n).first(self._most) for n in _SPLITS if n <= len(singles)]
-            self._waiting = [*singles[:3], *splits, self._rankings[-1], *singles[3 : problem.budget // 3]]
-
-    def _variation(self) -> Lies:
-        """Some of the best list stay, and the others are replaced from a ranking, or at random without one."""
-        kept = self._best.take(self.rng.random(self._best.size) < self.rng.random())
-        if not self._rankings:
-            return kept.then(at_random(self.problem, self.rng, int(self.rng.integers(self._most)) + 1)).first(
-                self._most
-            )
-        ranking = self._rankings[min(self.rng.geometric(0.4), len(self._rankings)) - 1]
-        return kept.then(ranking.take(self.rng.random(ranking.size) < 0.9)).then(self._best).first(self._most)
+    def _next(self) -> tuple[str, Lies]:
+        for _ in range(_REDRAWS):
+            drawn = self._ensemble.draw(self._most) if self._ensemble else None
+            if drawn and drawn[1].first(self._most).key not in self._tried:
+                self._tried.add(drawn[1].first(self._most).key)
+                return drawn
+        return "transfer", at_random(self.problem, self.rng, int(self.rng.integers(self._most)) + 1)

@@ -4,6 +4,7 @@ A fair clusterer counts anyone who reports a group towards that group's quota. S
 cluster anyway claim a group, it admits as many fewer true members of that group, and as many more of theirs.
 """
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -11,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.stats import rankdata
 
-from rfc.checks import Categories
+from rfc.checks import Attribute, Categories
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.metrics.counts import balance, by_attribute
 from rfc.search.base import Problem
@@ -31,6 +32,11 @@ class Lies(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.who)
+
+    @property
+    def key(self) -> bytes:
+        """Equal for the same lies in any order."""
+        return hashlib.sha256(np.array(self, np.int64)[:, np.argsort(self.who)].tobytes()).digest()
 
     def take(self, which: slice | np.ndarray) -> "Lies":
         return Lies(self.who[which], self.claims[which])
@@ -55,6 +61,11 @@ class Lies(NamedTuple):
         return cls(who[kept], claims[kept])
 
 
+def attributes_of(problem: Problem) -> Sequence[Attribute]:
+    groups = problem.threat.data.groups if problem.threat else Categories(problem.groups, np.arange(problem.n_groups))
+    return groups.each
+
+
 class Aim(NamedTuple):
     lies: Lies
     needs: np.ndarray  # for each clustering, about how many of the first must lie; infinite if all would not do
@@ -73,16 +84,14 @@ class Weaknesses:
         distances = squared_norms(centres) - 2 * points @ centres.T
         nearest, own = distances.argmin(axis=1), distances[rows, codes]
         distances[rows, codes] = np.inf
-        self.clusters = codes[problem.attackers]
+        self.labels, self.clusters = codes, codes[problem.attackers]
         self.depths = rankdata((distances.min(axis=1) - own)[problem.attackers]) / len(problem.attackers)
 
         scored = rows if problem.scored is None else problem.scored
         counts, unforced = np.zeros((2, len(centres), problem.n_groups))
         np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
         np.add.at(unforced, (nearest[scored], problem.groups[scored]), 1)
-        attributes = (
-            problem.threat.data.groups.each if problem.threat else Categories(rows, np.arange(problem.n_groups)).each
-        )
+        attributes = attributes_of(problem)
         level = max(goal(min(map(balance, by_attribute(counts, attributes)))), 1e-3)
         # Shape (n_clusters, the liars' true group, the group that they claim).
         needs = np.array([
