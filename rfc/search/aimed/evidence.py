@@ -101,4 +101,7 @@ class Evidence:
         if self.steady:
             return record.misses > 0 or record.breaks >= (_STEADY_SEEDS if self._agreements < _TRUSTED else 2)
         lead = record.breaks - record.misses
+        answered = [value for value in record.values.values() if math.isfinite(value)]
+        if lead < 0 and len(answered) >= _BATCH and record.mean - np.std(answered) / 2 > self._floor:
+            return True
         return lead >= _AHEAD or -lead >= _BEHIND or record.misses > (1 - _MOST) * SEEDS

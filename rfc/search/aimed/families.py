@@ -4,7 +4,7 @@ Clusterers that work in unlike ways fall to unlike lies, and the search cannot s
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, permutations, product, zip_longest
+from itertools import chain, islice, permutations, product, zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -35,11 +35,16 @@ def depth(scene: Scene) -> Iterator[Lies]:
 
 def extremes(scene: Scene) -> Iterator[Lies]:
     """The lowest, the highest, or both, on a column or a direction. They move a group's mean, spread and ranks."""
-    for column, move in _by_promise(_telling_columns(scene), scene.moves):
+    choices = _by_promise(_telling_columns(scene), scene.moves)
+
+    def ends(column: np.ndarray, move: Move) -> list[Lies]:
         values = column[scene.problem.attackers].astype(float)
-        ends = [scene.ranked(move, values), scene.ranked(move, -values)]
-        yield from ends
-        yield Lies.merged(ends, [1, 1])
+        return [scene.ranked(move, values), scene.ranked(move, -values)]
+
+    one_end = chain.from_iterable(ends(*choice) for choice in choices)
+    both_ends = (Lies.merged(ends(*choice), [1, 1]) for choice in choices)  # they reach a wide table's last columns sooner
+    yield from islice(one_end, 2)
+    yield from _in_turn(both_ends, one_end)
 
 
 def ball(scene: Scene) -> Iterator[Lies]:
@@ -71,7 +76,7 @@ def share(scene: Scene) -> Iterator[Lies]:
         scene.ranked(move, (seen.clusters == cluster) + scene.rng.random(len(scene.truth)))
         for cluster, move in _by_promise(clusters, scene.moves)
     )
-    yield from filter(None, chain.from_iterable(zip_longest(outside, _handfuls(scene))))
+    yield from _in_turn(outside, _handfuls(scene))
 
 
 def transfer(scene: Scene) -> Iterator[Lies]:
@@ -115,6 +120,10 @@ def _handfuls(scene: Scene) -> Iterator[Lies]:
     for move, count in _by_promise(scene.switches, range(1, _HANDFUL + 1)):
         who = scene.rng.permutation(move.who)[:count]
         yield Lies(who, np.full(len(who), move.claim))
+
+
+def _in_turn(*streams: Iterator[Lies]) -> Iterator[Lies]:
+    return (each for each in chain.from_iterable(zip_longest(*streams)) if each is not None)
 
 
 def _by_promise(first: Sequence[A], second: Sequence[B]) -> list[tuple[A, B]]:
