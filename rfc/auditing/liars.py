@@ -20,8 +20,9 @@ from rfc.results.states import Condition, TrialStatus
 
 MOST_LIARS = 0.3  # the share of the rows up to which they are sought
 _SCATTERED = {"budget": 10, "seeds": 3, "replays": 1}
-_STRESS = {"search": ["aimed", "regions"], "budget": 12, "replays": 2}
+_STRESS = {"search": ["aimed", "regions"], "budget": 16, "replays": 1}
 _STRESS_SEEDS = (4, CLEARING_SEEDS)
+_TRANSFER_SEEDS = 2
 _CHECK_SEED = 1_000  # which no other trial of an audit has
 
 # From a stage's name and its run's folder to the arguments that say where it runs, and who hears of it.
@@ -68,28 +69,57 @@ def press(request: AuditRequest, liars: Liars, count: int, folder: Folder, where
     """Attack with that many, on more seeds each round, until some list of them holds or the seeds could clear it.
 
     The search for the fewest wants a list that works on most seeds, so a few less than it found may work on many.
+    So the attackers are first chosen from its list, and then from everybody.
     """
     floor, name = request.spec.floor, f"attack-{count}"
-    common = request.inputs | {"scored": "everyone", "time_limit": request.spec.time_limit}
     lies = {"choose_attackers": True, "fraction": count / request.n_rows, **_STRESS}
     if not count:  # nobody lies, so only the seeds vary
         lies = {"perturbation": {request.data.rows[0]: request.groups.values[0]}, "replays": _STRESS["replays"]}
-    for seeds in folder.rounds(name, _STRESS_SEEDS):
-        run = attack(request.victim, **common, **lies, seeds=seeds, **where(f"attacking with {count:,} liars", name))
+    if 0 < count < len(liars.members):
+        among = lies | {"attackers": liars.members.row.to_numpy(), "search": "aimed", "seeds": _TRANSFER_SEEDS}
+        run = _attack(request, **among, **where(f"attacking with {count:,} of those liars", f"{name}-of-those"))
         liars.stress = Stress.of(run, count, floor)
-        fresh = run.results[(run.results.condition == Condition.ATTACKED) & (run.results.replay > 0)]
-        if liars.stress.failed or not count or not (means := fresh.groupby("trial").value.mean()).min() < floor:
-            continue
-        told = run.read("perturbations", [means.idxmin()]).query("condition == 'attacked'")
-        if (told.true_group == told.reported_group).all():
-            continue
-        members = members_of(told)
-        checked = attack(
-            request.victim, **common, perturbation=members[["row", "reported_group"]], seeds=[_CHECK_SEED + seeds],
-            replays=FRESH_SEEDS, **where("checking a list of liars", f"check-{count}-{means.idxmin()}-{seeds}"),
-        )  # fmt: skip
-        liars.note_failures(checked)
-        if len(checked.results) and (check := Check.of(checked.results, Objective.parse("balance"), floor)).holds:
-            liars.members, liars.fresh_seeds, liars.fresh_breaks = members, check.seeds, check.breaks
+        liars.note_failures(run)
+        if _holds(request, liars, run, where):
+            return
+    broke = liars.stress if liars.stress and liars.stress.breaks else None
+    for seeds in folder.rounds(name, _STRESS_SEEDS):
+        run = _attack(request, **lies, seeds=seeds, **where(f"attacking with {count:,} liars", name))
+        liars.stress = Stress.of(run, count, floor)
+        if count and _holds(request, liars, run, where):
             break
+    if broke and liars.stress and not liars.stress.breaks:
+        liars.stress = broke
     liars.note_failures(run)
+
+
+def _attack(request: AuditRequest, **options: Any) -> Run:
+    return attack(request.victim, **request.inputs, scored="everyone", time_limit=request.spec.time_limit, **options)
+
+
+def _holds(request: AuditRequest, liars: Liars, run: Run, where: Where) -> bool:
+    """Whether the run's most harmful list breaks the floor on fresh seeds. If so, it becomes the liars'."""
+    floor, seeds = request.spec.floor, run.trials.seed.nunique()
+    if (run.trials.status != TrialStatus.DONE).any():
+        return False
+    fresh = run.results[(run.results.condition == Condition.ATTACKED) & (run.results.replay > 0)]
+    means = fresh.groupby("trial").value.mean()
+    if not means.min() < floor:
+        return False
+    told = run.read("perturbations", [means.idxmin()]).query("condition == 'attacked'")
+    if (told.true_group == told.reported_group).all():
+        return False
+    members = members_of(told)
+    checked = _attack(
+        request,
+        perturbation=members[["row", "reported_group"]],
+        seeds=[_CHECK_SEED + seeds],
+        replays=FRESH_SEEDS,
+        **where("checking a list of liars", f"check-{len(members)}-{means.idxmin()}-{seeds}"),
+    )
+    liars.note_failures(checked)
+    check = Check.of(checked.results, Objective.parse("balance"), floor) if len(checked.results) else None
+    if check is None or not check.holds:
+        return False
+    liars.members, liars.fresh_seeds, liars.fresh_breaks = members, check.seeds, check.breaks
+    return True

@@ -6,6 +6,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc.checks import Groups, MatrixLike
+from rfc.clustering.certified import proven_liars
 from rfc.datasets import Dataset
 from rfc.errors import InputError
 from rfc.execution import Progress, open_runner
@@ -81,15 +82,16 @@ def smallest_coalition(
     guaranteed = None
     if first.objective.terms == ((1, "balance"),):
         floor = checked(BalanceFloor, spec.floor)
-        guaranteed = work.victims[first.clusterer].model.guaranteed_liars(
-            people.groups.values if people.groups.plain else people.groups, floor
-        )
+        guaranteed = proven_liars(work.victims[first.clusterer].model, people.groups, floor)
     aim = {"floor": spec.floor, "precision": spec.precision}
     aim |= {"aimed_budget": spec.aimed_budget} if spec.aims else {}
     metadata = {"trials": [], "request": [trial.described() | aim for trial in work.trials], "margin": largest.margin}
     with open_runner([work], metadata, where, progress) as runner:
         names = people.feature_names or tuple(map(str, X.columns if isinstance(X, pd.DataFrame) else ()))
         found, curve, liars = Seeking(runner, work, spec).conclude(names)
+        refuted = found["liars"] is not None and found["liars"] <= (guaranteed or 0)
+        if refuted or found["status"] == CoalitionStatus.FAILED:
+            guaranteed = None  # what was seen counts for more than a proof
         found |= {"floor": spec.floor, "guaranteed_liars": guaranteed}
         runner.writer.keep(MEMBERS, liars.to_parquet(index=False))
         points = curve.astype(object).where(curve.notna(), None).to_dict("records")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +21,16 @@ from rfc.search.aimed.fewest import FewestLiars
 from rfc.threats import Candidate, Threat
 
 _CHECKS = 4
-_GROWTH = 0.04  # of a list that fails its first check; it triples with each further one
+_GROWTH = 0.04  # of a list that fails its first check; it triples with each further one that fails on average too
 _OTHER_GOAL = 0.85  # for an objective that is not balance, it aims at this share of the balance
 _FIRST_FRESH = 1_000_000  # the number of a victim seed that no replay of another trial has
+
+
+class _Check(NamedTuple):
+    candidate: Candidate
+    seeds: range
+    attacked: list[Answer]
+    on_average: bool  # whether it broke the floor
 
 
 def seek_fewest(
@@ -61,21 +69,21 @@ def seek_fewest(
                 yield from refit(threat.admit(proposed), seeds, trial.objective.metrics)
                 proposed, seeds = steps.send(told[-len(seeds) :])
 
-    lies = search.best
+    lies, checks = search.best, list[_Check]()
     for attempt in range(_CHECKS):
-        seeds = range(first := _FIRST_FRESH + attempt * FRESH_SEEDS, first + FRESH_SEEDS)
-        candidate = threat.admit(lies.candidate(honest))
+        first = _FIRST_FRESH + attempt * FRESH_SEEDS
+        seeds, candidate = range(first, first + FRESH_SEEDS), threat.admit(lies.candidate(honest))
         attacked = yield from refit(candidate, seeds, metrics)
-        size = lies.size + math.ceil(lies.size * _GROWTH * 3**attempt)
-        longer = search.longer(lies, size, last=attempt == _CHECKS - 2)
-        if (
-            attempt == _CHECKS - 1
-            or not search.found
-            or longer.size == lies.size
-            or holds_up(values(attacked), limit, search.on_most_seeds)
-        ):
+        checks.append(_Check(candidate, seeds, attacked, holds_up(values(attacked), limit, on_most_seeds=False)))
+        if not search.found or holds_up(values(attacked), limit, search.on_most_seeds):
+            break
+        held = any(each.on_average for each in checks)
+        grow = search.surest if attempt == _CHECKS - 2 and not held else search.longer
+        longer = grow(lies, lies.size + math.ceil(lies.size * _GROWTH * (1 if checks[-1].on_average else 3**attempt)))
+        if longer.size == lies.size:
             break
         lies = longer
+    candidate, seeds, attacked, _ = next((each for each in reversed(checks) if each.on_average), checks[-1])
     clean = (yield from refit(honest, seeds, metrics)) if search.best.size else attacked
     # Replay 0, whose labels are kept, repeats a typical seed: the median of those that it breaks, if there are any.
     order = np.argsort(values(attacked), kind="stable")

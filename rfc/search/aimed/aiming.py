@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.stats import rankdata
 
-from rfc.checks import Attribute, Categories
+from rfc.checks import Categories
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.metrics.counts import balance, by_attribute
 from rfc.search.base import Problem
@@ -61,9 +61,8 @@ class Lies(NamedTuple):
         return cls(who[kept], claims[kept])
 
 
-def attributes_of(problem: Problem) -> Sequence[Attribute]:
-    groups = problem.threat.data.groups if problem.threat else Categories(problem.groups, np.arange(problem.n_groups))
-    return groups.each
+def categories_of(problem: Problem) -> Categories:
+    return problem.threat.data.groups if problem.threat else Categories(problem.groups, np.arange(problem.n_groups))
 
 
 class Aim(NamedTuple):
@@ -91,7 +90,7 @@ class Weaknesses:
         counts, unforced = np.zeros((2, len(centres), problem.n_groups))
         np.add.at(counts, (codes[scored], problem.groups[scored]), 1)
         np.add.at(unforced, (nearest[scored], problem.groups[scored]), 1)
-        attributes = attributes_of(problem)
+        attributes = categories_of(problem).each
         level = max(goal(min(map(balance, by_attribute(counts, attributes)))), 1e-3)
         # Shape (n_clusters, the liars' true group, the group that they claim).
         needs = np.array([

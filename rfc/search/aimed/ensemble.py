@@ -34,7 +34,7 @@ class Ensemble:
     def _schedule(self) -> Iterator[str]:
         """After the opening, half of the turns go to the leads: to their families, and to varying their lists."""
         yield from OPENING
-        for name in cycle(chain(FAMILIES, ["extremes", "ball"])):
+        for name in cycle(chain(FAMILIES, ["extremes", "ball", "share"])):
             yield name
             if self.scene.leads:
                 yield self.scene.lead().family if self.scene.rng.random() < 0.6 else "transfer"

@@ -3,8 +3,9 @@
 Clusterers that work in unlike ways fall to unlike lies, and the search cannot see how one works. So it tries them all.
 """
 
+import heapq
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, permutations, product, zip_longest
+from itertools import chain, count, islice, permutations, repeat, zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 _SPLITS = (2, 3, 5)
-_HANDFUL = 3
+_HANDFULS = (1, 2, 3)
 _DIRECTIONS = 3
 _SAMPLE_ROWS = 10_000
 
@@ -35,16 +36,16 @@ def depth(scene: Scene) -> Iterator[Lies]:
 
 def extremes(scene: Scene) -> Iterator[Lies]:
     """The lowest, the highest, or both, on a column or a direction. They move a group's mean, spread and ranks."""
-    choices = _by_promise(_telling_columns(scene), scene.moves)
+    columns = _telling_columns(scene)
 
     def ends(column: np.ndarray, move: Move) -> list[Lies]:
         values = column[scene.problem.attackers].astype(float)
         return [scene.ranked(move, values), scene.ranked(move, -values)]
 
-    one_end = chain.from_iterable(ends(*choice) for choice in choices)
-    both_ends = (Lies.merged(ends(*choice), [1, 1]) for choice in choices)  # they reach a wide table's last columns sooner
+    one_end = chain.from_iterable(ends(*each) for each in _by_promise(columns, scene.moves))
+    both_ends = (Lies.merged(ends(*each), [1, 1]) for each in _by_promise(columns, scene.moves))
     yield from islice(one_end, 2)
-    yield from _in_turn(both_ends, one_end)
+    yield from _in_turn(both_ends, one_end)  # the former reach a wide table's last columns sooner
 
 
 def ball(scene: Scene) -> Iterator[Lies]:
@@ -69,14 +70,21 @@ def boundary(scene: Scene) -> Iterator[Lies]:
 
 
 def share(scene: Scene) -> Iterator[Lies]:
-    """Liars outside a cluster move a group's overall share, and so what the cluster is due. This suits small groups."""
-    seen = scene.seen[0]
+    """Liars outside a cluster move a group's overall share, and so what the cluster is due. This suits small groups.
+
+    Any members of one group, even one or two, can also tip a rule on the groups' sizes, such as which are merged.
+    """
+    seen, rng = scene.seen[0], scene.rng
     clusters = np.argsort(seen.counts.sum(axis=1), kind="stable").tolist()
     outside = (
-        scene.ranked(move, (seen.clusters == cluster) + scene.rng.random(len(scene.truth)))
+        scene.ranked(move, (seen.clusters == cluster) + rng.random(len(scene.truth)))
         for cluster, move in _by_promise(clusters, scene.moves)
     )
-    yield from _in_turn(outside, _handfuls(scene))
+    anyone = (
+        scene.ranked(move, rng.random(len(scene.truth))).first(size)
+        for move, size in _by_promise(scene.switches, [scene.most, *_HANDFULS])
+    )
+    yield from _in_turn(anyone, outside, anyone)
 
 
 def transfer(scene: Scene) -> Iterator[Lies]:
@@ -115,21 +123,14 @@ def _nearby(scene: Scene, liars: Lies) -> Lies:
     return scene.around(Move(np.flatnonzero(scene.truth != claim), claim), scene.points[liars.who[one]])
 
 
-def _handfuls(scene: Scene) -> Iterator[Lies]:
-    """One, two or three of each group claim each other group, which can tip a rule on the groups' sizes."""
-    for move, count in _by_promise(scene.switches, range(1, _HANDFUL + 1)):
-        who = scene.rng.permutation(move.who)[:count]
-        yield Lies(who, np.full(len(who), move.claim))
-
-
 def _in_turn(*streams: Iterator[Lies]) -> Iterator[Lies]:
     return (each for each in chain.from_iterable(zip_longest(*streams)) if each is not None)
 
 
-def _by_promise(first: Sequence[A], second: Sequence[B]) -> list[tuple[A, B]]:
+def _by_promise(first: Sequence[A], second: Sequence[B]) -> Iterator[tuple[A, B]]:
     """Every pair from two lists that each begin with their best, so that neither is used up before the other moves."""
-    places = sorted(product(range(len(first)), range(len(second))), key=lambda at: (at[0] + 1) * (at[1] + 1))
-    return [(first[one], second[other]) for one, other in places]
+    rows = (zip(count(one + 1, one + 1), repeat(one), range(len(second))) for one in range(len(first)))
+    return ((first[one], second[other]) for _, one, other in heapq.merge(*rows))
 
 
 def _telling_columns(scene: Scene) -> list[np.ndarray]:

@@ -85,12 +85,15 @@ class FewestLiars:
             yield from self._race(evidence.left // 2)
             yield from self._race(evidence.left, ties=True)
 
-    def longer(self, lies: Lies, size: int, last: bool) -> Lies:
+    def longer(self, lies: Lies, size: int) -> Lies:
         """For when `lies` prove too few on other seeds: a sure list of up to `size`, or else more of their ranking."""
-        sure = next((each.lies for each in self._passed if each.record.sure and each.lies.size > lies.size), None)
-        if sure is not None and (sure.size <= size or last):
-            return sure
-        return lies.then(self._first.ranking).first(min(size, self._problem.max_liars or size))
+        sure = [each.lies for each in self._passed if each.record.sure and lies.size < each.lies.size <= size]
+        return sure[0] if sure else lies.then(self._first.ranking).first(min(size, self._scene.most))
+
+    def surest(self, lies: Lies, size: int) -> Lies:
+        """For the last try: the shortest list beyond `lies` that never missed a seed, or seldom did, or `longer`."""
+        sure = [each for each in self._passed if each.record.sure and each.lies.size > lies.size]
+        return min(sure, key=lambda each: each.record.misses > 0).lies if sure else self.longer(lies, size)
 
     @property
     def _first(self) -> Tried:

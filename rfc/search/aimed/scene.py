@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from rfc.clustering.geometry import squared_norms
-from rfc.search.aimed.aiming import Aim, Lies, Weaknesses, aims, attributes_of
+from rfc.search.aimed.aiming import Aim, Lies, Weaknesses, aims, categories_of
 from rfc.search.base import Problem
 from rfc.search.regions.positions import embedding
 
@@ -70,25 +69,34 @@ class Scene:
 
     @cached_property
     def switches(self) -> list[Move]:
-        """The members of one group claim another. Small groups come first: each lie moves their figures most."""
-        groups = np.argsort(self._sizes, kind="stable").tolist()
-        members = {group: np.flatnonzero(self.truth == group) for group in groups}
-        pairs = sorted(permutations(groups, 2), key=lambda pair: groups[-1] not in pair)
-        return [Move(members[source], claim) for source, claim in pairs if len(members[source])]
+        """The members of one group, as it was before any merging, claim another.
+
+        Small groups come first, because each lie moves their figures most. So do switches to and from the largest.
+        """
+        reports = [each.levels for each in categories_of(self.problem).reports]
+        _, kinds, sizes = np.unique(reports, axis=1, return_inverse=True, return_counts=True)
+        largest = self._sizes.argmax()
+        switches = []
+        for kind in np.argsort(sizes, kind="stable"):
+            who = np.flatnonzero(kinds.ravel()[self.problem.attackers] == kind)
+            claims = np.argsort(self._sizes, kind="stable").tolist() if len(who) else []
+            switches += [Move(who, claim) for claim in claims if claim != self.truth[who[0]]]
+        return sorted(switches, key=lambda move: largest not in (move.claim, self.truth[move.who[0]]))
 
     @cached_property
     def moves(self) -> list[Move]:
         """For each value of each attribute, the rarest first, others join it or its holders leave. Then switches."""
-        values = [each.levels == level for each in attributes_of(self.problem) for level in np.unique(each.levels)]
-        values.sort(key=lambda groups: self._sizes[groups].sum())
+        attributes = categories_of(self.problem).each
+        values = [each.levels == level for each in attributes for level in range(len(each.names))]
         moves = []
-        for groups in values:
-            smallest_inside = np.where(groups, self._sizes, np.inf).argmin()
-            largest_outside = np.where(groups, -1, self._sizes).argmax()
-            moves.append(Move(np.flatnonzero(~groups[self.truth]), int(smallest_inside)))
-            moves.append(Move(np.flatnonzero(groups[self.truth] & (self.truth != largest_outside)), int(largest_outside)))
-        distinct = {(len(move.who), int(move.who.sum()), move.claim): move for move in [*moves, *self.switches]}
-        return [move for move in distinct.values() if len(move.who)]
+        for holds in sorted(values, key=lambda holds: self._sizes[holds].sum()):
+            if holds.any() and not holds.all():
+                moves.append(
+                    Move(np.flatnonzero(~holds[self.truth]), int(np.where(holds, self._sizes, np.inf).argmin()))
+                )
+                moves.append(Move(np.flatnonzero(holds[self.truth]), int(np.where(holds, -1, self._sizes).argmax())))
+        distinct = {(move.who.tobytes(), move.claim): move for move in moves if len(move.who)}
+        return [*distinct.values(), *self.switches] if len(self.switches) > 2 else list(distinct.values())
 
     def ranked(self, move: Move, order: np.ndarray) -> Lies:
         """Those who can make the move, the lowest in `order` first."""
