@@ -187,9 +187,9 @@ class FewestLiars:
             for end in range(self.best.size, 0, -run):
                 kept = self.best.take(np.r_[: max(end - run, 0), end : self.best.size])
                 vain += 1
-                if kept.size and (yield from self._screen(kept)):
-                    if (yield from self._try("transfer", kept.then(self._first.ranking), kept.size)):
-                        vain = 0
+                promising = kept.size and (yield from self._screen(kept))
+                if promising and (yield from self._try("transfer", kept.then(self._first.ranking), kept.size)):
+                    vain = 0
                 if vain == _PATIENCE:
                     return
             run //= 2
