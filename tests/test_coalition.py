@@ -155,14 +155,14 @@ def test_refused_lies_do_not_reassure():
     assert "a harm of its own" in found._repr_html_()
 
 
-def test_a_guarantee_is_reported():
+def test_a_clusterer_s_own_word_is_no_guarantee():
     class Promising(FairKMeans):
         def guaranteed_liars(self, groups, floor):
             return int(len(groups) * (1 - floor) / 100)
 
     found = coalition(Promising(2), floor=0.5, max_fraction=0.002, aimed_budget=150)
-    assert found.guaranteed_liars == 3
-    assert "provably survives 3 liars" in found._repr_html_()
+    assert found.guaranteed_liars is None
+    assert "gives no guarantee" in found._repr_html_()
 
 
 def test_chosen_attackers_are_scored_as_rfc_cluster_scores():
