@@ -3,8 +3,10 @@
 import highspy
 import numpy as np
 from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint
 
 from rfc.errors import SolverError
+from rfc.solver import milp, new_solver, own_threads
 
 # The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
 _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]
@@ -54,9 +56,7 @@ def solve(
     values, rows, columns = entries
     A = sparse.csc_array((values, (rows, columns)), shape=(len(row_lower), len(costs)))
     for method in _METHODS:
-        solver = highspy.Highs()
-        for option, setting in ({"output_flag": False, "presolve": "off", "solver": "simplex"} | method).items():
-            solver.setOptionValue(option, setting)
+        solver = new_solver(**{"presolve": "off", "solver": "simplex"} | method)
         solver.passModel(
             len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
             0.0, costs, np.zeros(len(costs)) if lower is None else lower, upper, row_lower, row_upper,
@@ -64,7 +64,8 @@ def solve(
         )  # fmt: skip
         if basis and method is _METHODS[0]:
             basis.load(solver)
-        solver.run()
+        with own_threads():
+            solver.run()
         if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
             solution = solver.getSolution()
             if basis:
@@ -81,17 +82,8 @@ def solve_whole(
 
     Returns the best that was found within so many `nodes`, if any, and whether the search ended.
     """
-    solver = highspy.Highs()
-    options = {"output_flag": False, "mip_rel_gap": float(gap), "mip_max_nodes": nodes, **_QUICK_START}
-    for option, setting in options.items():
-        solver.setOptionValue(option, setting)
-    solver.passModel(
-        len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
-        constant, costs, lower, np.full(len(costs), np.inf), row_lower, row_upper, A.indptr.astype(np.int32),
-        A.indices.astype(np.int32), A.data, (np.arange(len(costs)) < n_whole).astype(np.int32),
-    )  # fmt: skip
-    solver.run()
-    found = solver.getSolution()
-    return np.array(
-        found.col_value
-    ) if found.value_valid else None, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    rules, whole = [LinearConstraint(A, row_lower, row_upper)], np.arange(len(costs)) < n_whole
+    found = milp(
+        costs, whole, rules, Bounds(lower), constant, mip_rel_gap=float(gap), mip_max_nodes=nodes, **_QUICK_START
+    )
+    return found.x, found.optimal

@@ -11,12 +11,13 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import Bounds, LinearConstraint
 
 from rfc.clustering.assignment.exact import Program
 from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import is_fair
 from rfc.reconstruction.correctors.scaling import CAP, Attempt, solve_rescaled
+from rfc.solver import milp
 
 _CORE_MOVES = 2_000
 _GOOD_ENOUGH = 1e-4  # the gap at which a large problem is left
@@ -114,19 +115,19 @@ def _whole(
     solve = partial(
         milp,
         np.r_[costs[rows, targets] - staying[rows], np.zeros(n_cells)],
-        constraints=LinearConstraint(matrix, lower, upper),
+        constraints=[LinearConstraint(matrix, lower, upper)],
     )
     # Whole counts leave a transport problem, whose vertices are whole. So only the counts need branching.
     is_count = np.arange(n_moves + n_cells) >= n_moves
-    options = {"time_limit": max(deadline - time.monotonic(), 1), "mip_rel_gap": gap}
-    first = solve(integrality=is_count, bounds=Bounds(0, np.where(is_count, len(home), 1)), options=options)
+    options = {"time_limit": max(deadline - time.monotonic(), 1.0), "mip_rel_gap": float(gap)}
+    first = solve(integrality=is_count, bounds=Bounds(0, np.where(is_count, len(home), 1)), **options)
     if first.x is None:
-        return Attempt(None, np.inf if first.status == 2 else 0)
+        return Attempt(None, np.inf if first.infeasible else 0)
     fixed = np.where(is_count, first.x.round(), 0)
-    final = solve(integrality=1, bounds=Bounds(fixed, np.where(is_count, fixed, 1)), options={"mip_rel_gap": 0})
+    final = solve(integrality=1, bounds=Bounds(fixed, np.where(is_count, fixed, 1)), mip_rel_gap=0.0)
     if final.x is None:
         return Attempt(None, 0)
     codes, chosen = home.copy(), final.x[:n_moves] > 0.5
     codes[rows[chosen]] = targets[chosen]
-    proven = first.status == 0 and not gap
-    return Attempt(codes, costs[np.arange(len(home)), codes].sum() if proven else staying.sum() + first.mip_dual_bound)
+    proven = first.optimal and not gap
+    return Attempt(codes, costs[np.arange(len(home)), codes].sum() if proven else staying.sum() + first.bound)

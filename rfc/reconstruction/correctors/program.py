@@ -15,6 +15,7 @@ from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import Correction, Request, is_fair
 from rfc.reconstruction.correctors.scaling import Attempt, solve_rescaled
 from rfc.results.states import CorrectionStatus
+from rfc.solver import own_threads
 from rfc.spec.values import Natural, Positive, checked, one_of
 
 # From a row and a group to the PuLP expression that is 1 if the row is in the group.
@@ -76,7 +77,7 @@ def _solver(wanted: Any) -> Any:
 
     if wanted is None or isinstance(wanted, str):
         name = one_of(wanted or "HiGHS", pulp.listSolvers(), "PuLP solver")
-        wanted = pulp.getSolver(name, msg=False, gapRel=0)
+        wanted = pulp.getSolver(name, msg=False, gapRel=0, **({"threads": 1} if name == "HiGHS" else {}))
     if not isinstance(wanted, pulp.LpSolver) or not wanted.available():
         raise InputError(f"the PuLP solver {getattr(wanted, 'name', wanted)!r} is not available")
     return copy.copy(wanted)  # its time limit is set
@@ -128,7 +129,8 @@ class _RowProgram:
         problem, request = self.problem, self._request
         problem.setObjective(pulp.lpSum(float(costs[move]) * change for move, change in self._changes.items()))
         solver.timeLimit = max(deadline - time.monotonic(), 0.01)
-        outcome = problem.solve(solver)
+        with own_threads():
+            outcome = problem.solve(solver)
         # PuLP 4 returns statistics. PuLP 3 calls a stop at the time limit optimal, except in `sol_status`.
         status = int(outcome.status) if hasattr(outcome, "status") else problem.sol_status
         if status == -1 or (not hasattr(outcome, "status") and outcome == -1):
