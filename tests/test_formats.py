@@ -72,6 +72,7 @@ AROUND = {
     "notes apart": CSV + "\nConfidential\nDo not copy, print, or share, please\n",
     "a quoted note": CSV
     + '"Note: ages, incomes, cities, and so on\nare as given, not checked, by us, at all\nthanks",,,\n',
+    "a rule": HEADER + "---,---,------,----\n" + BODY,
     "short notes": CSV + "Made by us\nContact: the shop\n",
     "short padded notes": CSV + "Made by us,,,\nAges are rounded,,,\n",
     "a sentence": CSV + "All figures, unless stated, are rounded, see, appendix\n",

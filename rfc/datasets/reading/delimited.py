@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,15 @@ from rfc.errors import InputError
 from rfc.limits import CELLS, COLUMNS, LINE
 from rfc.spec import DataSpec
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value
 _HEAD = 200_000  # characters
 _BLOCK = 2_000  # rows
 _ADVICE = "Check the quotes there, or use --delimiter"
 
-Record = tuple[int, str]  # the line on which it starts, and its cells with NULs between them
+Record = tuple[int, int, str]  # its first line, its number of cells, and those with NULs between them
 
 
 def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
@@ -52,7 +56,7 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     return table
 
 
-def _split(lines: Iterable[str], delimiter: str) -> "csv._reader":
+def _split(lines: Iterable[str], delimiter: str) -> "Reader":
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -92,7 +96,7 @@ def _records(lines: Iterable[str], delimiter: str, name: str, shapes: set[tuple[
                 raise InputError(
                     f"a quote on line {line} of {name} is not closed, and takes in the rows below it. {_ADVICE}"
                 )
-            yield line, "\0".join(cells)
+            yield line, len(cells), "\0".join(cells)
     except csv.Error:
         raise InputError(f"a quote on line {start} of {name} is not closed for megabytes. {_ADVICE}") from None
     if cells:
@@ -114,14 +118,21 @@ def _grid(records: Iterator[Record], name: str) -> CellGrid:
 
 def _block(records: list[Record], name: str) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
     """The fields of a `CellGrid`."""
-    starts, joined = zip(*records, strict=True)
-    rows = pc.split_pattern(pa.array(joined, pa.large_string()), "\0")
-    offsets = rows.offsets.to_numpy()
-    widths = np.diff(offsets)
-    COLUMNS.check(widths.max(), name)
+    starts, counts, joined = zip(*records, strict=True)
+    COLUMNS.check(max(counts), name)
+    widths = np.maximum(counts, 1, dtype=np.int32)
     lines = np.repeat(np.array(starts, np.int32), widths)
-    columns = np.arange(len(lines), dtype=np.int32) - np.repeat(offsets[:-1], widths)
-    trimmed = pc.utf8_trim_whitespace(rows.values)
-    text = pc.if_else(pc.equal(trimmed, "-"), rows.values, trimmed)  # its padding tells an accountant's 0 from a gap
-    filled = pc.binary_length(trimmed).to_numpy() > 0
-    return text.filter(filled), lines[filled], columns[filled], np.array(starts)[widths == 1]
+    columns = np.arange(len(lines), dtype=np.int32) - np.repeat(widths.cumsum(dtype=np.int32) - widths, widths)
+    cells = _as_arrow("\0".join(joined))
+    filled = (np.asarray(pc.binary_length(cells)) > 0) & ~np.asarray(pc.utf8_is_space(cells))
+    return cells.filter(filled), lines[filled], columns[filled], np.array(starts)[widths == 1]
+
+
+def _as_arrow(joined: str) -> pa.Array:
+    """The texts that NULs separate. Arrow holds them end to end, with the place at which each starts."""
+    content = f"\0{joined}\0".encode()
+    marks = np.flatnonzero(np.frombuffer(content, np.uint8) == 0)
+    offsets = marks - np.arange(len(marks))
+    return pa.LargeStringArray.from_buffers(
+        len(marks) - 1, pa.py_buffer(offsets), pa.py_buffer(content.translate(None, b"\0"))
+    )

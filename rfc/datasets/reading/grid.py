@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rfc.datasets.kinds import DATE
 from rfc.datasets.reading.typed import typed
@@ -38,7 +40,7 @@ class CellGrid:
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        return np.flatnonzero(np.diff(self.lines, prepend=self.lines.dtype.type(0)))
+        return np.flatnonzero(np.r_[True, self.lines[1:] != self.lines[:-1]])
 
     @cached_property
     def filled(self) -> pd.Series:
@@ -50,7 +52,7 @@ class CellGrid:
         """The number of blank lines right above each line that has a cell. A cell may take several lines."""
         heights = np.ones(len(self.filled), int)
         if not isinstance(self.cells, np.ndarray) and self.filled.index[-1] > len(self.filled):
-            heights += np.add.reduceat(pd.Series(self.cells).str.count("\n").to_numpy(), self._starts)
+            heights += np.add.reduceat(np.asarray(pc.count_substring(pa.array(self.cells), "\n")), self._starts)
         return pd.Series(np.diff(self.filled.index, prepend=0) - np.r_[1, heights[:-1]], self.filled.index)
 
     def repeats(self, line: int) -> list[int]:
@@ -66,11 +68,12 @@ class CellGrid:
 
     def frame(self, lines: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         """Those lines and columns, which ascend. The columns are all that the lines use."""
-        kept = np.flatnonzero(self.within(lines)).astype(np.int32)
-        place = np.zeros(columns[-1] + 1, np.int32)
-        place[columns] = np.arange(len(columns))
+        kept = self.within(lines)
+        starts = np.zeros(columns[-1] + 1, np.int32)
+        starts[columns] = np.arange(len(columns)) * len(lines)
+        places = starts[self.columns[kept]] + np.repeat(np.arange(len(lines), dtype=np.int32), self.filled[lines])
         sources = np.full((len(columns), len(lines)), -1, np.int32)
-        sources[place[self.columns[kept]], np.repeat(np.arange(len(lines), dtype=np.int32), self.filled[lines])] = kept
+        sources.ravel()[places] = np.arange(len(kept), dtype=np.int32)[kept]
         found = {column: self._column(source) for column, source in zip(columns, sources, strict=True)}
         return pd.DataFrame(found, copy=False).set_axis(lines)
 

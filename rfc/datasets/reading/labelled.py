@@ -1,7 +1,7 @@
 """Stata's and SPSS's files, whose codes have labels."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def _dated(cells: pd.Series, form: str) -> pd.Series:
     return cells
 
 
-def _labelled(cells: pd.Series, labels: Mapping[float | str, str], missing: Collection[str]) -> pd.Series:
+def _labelled(cells: pd.Series, labels: Mapping[float | str, str], missing: set[str]) -> pd.Series:
     """Codes become their labels. But a scale whose ends alone have labels stays as numbers.
 
     A code that stands apart from the numbers, such as 99 for "Refused", is no amount, so it is never left as one.

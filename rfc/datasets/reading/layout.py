@@ -1,7 +1,6 @@
 """Finding the table in a grid: past titles and blank lines, with or without a header, and without its notes."""
 
 import numpy as np
-import pandas as pd
 
 from rfc.datasets.reading.grid import CellGrid, Row
 from rfc.datasets.reading.people import Sample
@@ -10,7 +9,7 @@ from rfc.errors import InputError
 from rfc.limits import CELLS, EMPTY_CELLS
 from rfc.spec import DataSpec
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 20_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 20_000
 _MOST_QUESTIONS, _EDGE, _LONGEST_NOTE = 3, 5, 200  # lines
 
 
@@ -36,13 +35,15 @@ def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
         notice.append(f"skipped {gaps:,} blank line(s)")
 
     within = grid.within(lines)
+    used = np.zeros(grid.columns.max() + 1, bool)
+    used[grid.columns[within]] = True
     if has_header:
         _check_overflow(grid.lines[within & (grid.columns > max(header))], first, name)
-        columns = np.union1d(pd.unique(grid.columns[within]), list(header))
+        columns = np.union1d(np.flatnonzero(used), list(header))
     else:
-        columns = np.arange(grid.columns[within].max() + 1)  # an empty column keeps its number
+        columns = np.arange(np.flatnonzero(used)[-1] + 1)  # an empty column keeps its number
         notice.append("no header, so the columns are named 1, 2, ... (--header LINE changes that)")
-    check_span(len(lines) * len(columns), within.sum(), name)
+    check_span(len(lines) * len(columns), np.count_nonzero(within), name)
     names = unique_names(header.get(column, "") for column in range(columns[-1] + 1))
     frame = grid.frame(lines, columns).set_axis([names[column] for column in columns], axis=1)
     index = frame.columns[0] if has_header and columns[0] not in header else None
@@ -92,7 +93,7 @@ def _under_the_header(
 ) -> tuple[Row, np.ndarray]:
     """The columns' names, and the lines that do not repeat the header or describe its columns."""
     header, repeats = grid.row(first), grid.repeats(first)
-    lines = np.setdiff1d(lines, repeats, assume_unique=True)
+    lines = lines[~np.isin(lines, repeats)]
     top = lines[: min(_MOST_QUESTIONS, len(lines) // 2)]
     questions = []
     tops = np.searchsorted(lines, [first, *repeats])[:, None] + np.arange(len(top))  # exports may have been joined
@@ -106,7 +107,7 @@ def _under_the_header(
         notice.append(f"skipped {len(repeats):,} repeat(s) of the header")
     if questions:
         notice.append(f"skipped {len(questions)} line(s) of questions or units under the header, from line {lines[0]}")
-    return dict(sorted(header.items())), np.setdiff1d(lines, questions, assume_unique=True)
+    return dict(sorted(header.items())), lines[~np.isin(lines, questions)]
 
 
 def _group_columns(header: Row, how: DataSpec) -> set[int]:

@@ -64,6 +64,8 @@ class Sample:
 
     def is_questions(self, row: Row) -> bool:
         """Whether a line under the header describes the columns, as a survey's questions or a line of units do."""
+        if all(re.fullmatch(r"[-=\s]+", cell) for cell in row.values()):  # a rule, or units that none has
+            return True
         # Above a box to tick, the line has the column's only answer.
         row = {column: cell for column, cell in row.items() if list(self._values[column]) != [fold(cell)]}
         words, figures, new, known = self._tally(row)
