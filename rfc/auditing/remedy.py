@@ -32,7 +32,8 @@ def keep(request: AuditRequest, guaranteed: int) -> dict[str, Any]:
 def recommend(request: AuditRequest, now: Categories, found: int | None) -> dict[str, Any]:
     """`certified-kmeans`, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
     k = (request.victim.n_clusters if request.victim else None) or max(len(now.names), 2)
-    asked = Guarantee(request.groups, k, request.wanted or 0, request.spec.floor)
+    groups = request.groups if request.data.X.size else request.clustered(now)[1]
+    asked = Guarantee(groups, k, request.wanted or 1, request.spec.floor)
     nothing: dict[str, Any] = {"action": None, **dict.fromkeys(_KEYS)}
     try:
         asked.require()
@@ -41,8 +42,8 @@ def recommend(request: AuditRequest, now: Categories, found: int | None) -> dict
         if (k := asked.largest_k) < 2 or not request.data.X.size:
             return nothing
     liars = request.wanted
-    if liars is None:
-        most = Guarantee(request.groups, k, 0, request.spec.floor).most_liars or 0
+    if not liars:
+        most = Guarantee(groups, k, 1, request.spec.floor).most_liars or 1
         liars = min(max(count_of(_USUAL_LIARS, request.n_rows), 2 * (found or 1)), round(_OF_THE_LIMIT * most))
     try:
         return (
@@ -72,9 +73,10 @@ def _refitted(request: AuditRequest, now: Categories, k: int, liars: int) -> dic
 
 def _repaired(request: AuditRequest, now: Categories, k: int, liars: int) -> dict[str, Any]:
     floor = request.spec.floor
-    fixed = repair(now.codes, sensitive_features=request.groups, floor=floor, liars=liars)
+    labels, groups = request.clustered(now)
+    fixed = repair(labels, sensitive_features=groups, floor=floor, liars=liars)
     return {
-        "action": "repair", "balance": metrics.balance(fixed.labels, sensitive_features=request.groups),
+        "action": "repair", "balance": metrics.balance(fixed.labels, sensitive_features=groups),
         "moved": len(fixed.moves),
         "command": request.command("repair", "--liars", liars, "--floor", floor, "--out", "moves.csv"),
     }  # fmt: skip

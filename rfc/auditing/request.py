@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import joblib
+import numpy as np
 
 from rfc import checks, plugins
 from rfc.checks import Categories
@@ -60,8 +61,7 @@ class AuditRequest:
     reading: DataSpec
 
     def __post_init__(self) -> None:
-        if self.groups.has_gaps:
-            raise InputError("an audit is scored on true groups, so every row needs one; --drop-missing drops the rest")
+        checks.groups(self.data.sensitive_features)
         if (self.wanted or 0) >= self.n_rows:
             raise InputError(f"it cannot survive {self.wanted:,} liars, because there are only {self.n_rows:,} rows")
         if self.victim and self.victim.model.n_clusters == 1 and not self.victim.takes_any_features:
@@ -82,10 +82,14 @@ class AuditRequest:
         assert self.data.clusters is not None
         return checks.categories(self.data.clusters, "clusters")
 
+    def clustered(self, now: Categories) -> tuple[np.ndarray, Categories]:
+        """The labels and the groups of everyone who is in one of these clusters, even if their row was dropped."""
+        return (now.codes, self.groups) if self.data.clusters is None else self.data.with_dropped(self.data.clusters)
+
     @property
     def wanted(self) -> int | None:
         """The liars that it must survive."""
-        return None if self.spec.must_survive is None else count_of(self.spec.must_survive, self.n_rows)
+        return None if self.spec.must_survive is None else count_of(self.spec.must_survive, self.groups.table_rows)
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -105,6 +109,7 @@ class AuditRequest:
             self.groups.values.tolist(),
             *(None if each is None else each.tolist() for each in (data.clusters, data.ids)),
         ]
+        columns += self.groups.derivation
         return {
             "data": joblib.hash([data.X, data.rows, repr(columns), self.groups.plain]),
             "clusterer": victim.name if victim else None,

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,9 +16,10 @@ from rfc.auditing.liars import MOST_LIARS, Liars, Where, press, seek
 from rfc.auditing.request import AuditRequest, Stage
 from rfc.auditing.result import Audit, concluded
 from rfc.checks import Categories
+from rfc.clustering.certified import promise_of, proven_liars
 from rfc.execution import check_lasting, one_ray
 from rfc.files import COMMAND
-from rfc.judging.audit import AuditOutcome, doubt_of, proven
+from rfc.judging.audit import AuditOutcome, Doubt, doubt_of, proven, standing
 from rfc.metrics.cells import describe
 from rfc.poisoning.members import traits
 from rfc.spec import RunSpec
@@ -44,25 +46,32 @@ def carry_out(request: AuditRequest, run: RunSpec, progress: Stage | None, aggre
 def _fairness_and_liars(
     request: AuditRequest, refits: fairness.Refits | None, now: Categories, folder: Folder, where: Where
 ) -> dict[str, Any]:
-    groups, floor, wanted, victim = request.groups, request.spec.floor, request.wanted, request.victim
-    guaranteed = victim.model.guaranteed_liars(groups, floor) if victim else None
-    liars, seed = Liars(unfair=metrics.balance(now.codes, sensitive_features=groups) < floor), 0
+    groups, floor, wanted = request.groups, request.spec.floor, request.wanted
+    guaranteed = _proof(request, now)
+    liars, seed = Liars(unfair=_least_balance(request, now) < floor), 0
     if refits and not liars.unfair:
         liars = seek(request, where)
+        guaranteed = standing(guaranteed, liars.count, liars.failed)
         if liars.unfair:  # on most seeds, though not on the first
             seed, now = refits.below_floor(liars.members) or (seed, now)
         elif not proven(False, liars.count, guaranteed, wanted):
             press(request, liars, int(MOST_LIARS * request.n_rows) if wanted is None else wanted, folder, where)
-    fair: dict[str, Any] = describe(now, groups) | {"seed": seed if refits else None}
+    guaranteed = None if liars.unfair else standing(guaranteed, liars.count, liars.failed)
+    labels, everyone = request.clustered(now)
+    bounds = metrics.balance_bounds(labels, sensitive_features=everyone)
+    fair: dict[str, Any] = describe(now, groups)
+    fair |= {"seed": seed if refits else None, "bounds": bounds, "no_group": everyone.ungrouped}
     outcome, doubt = proven(liars.unfair, liars.count, guaranteed, wanted), None
-    if not outcome:
+    if liars.unfair and everyone.has_gaps and bounds[1] >= floor:
+        outcome, doubt, liars = AuditOutcome.INCONCLUSIVE, Doubt.MISSING, replace(liars, unfair=False, scattered=None)
+    elif not outcome:
         doubt = doubt_of(liars.stress, liars.failed, fair["largest_share"])
         outcome = AuditOutcome.INCONCLUSIVE if doubt else AuditOutcome.NOT_BROKEN
     about: dict[str, Any] = {
         "count": 0 if liars.unfair else liars.count, "members": liars.members.to_dict("records"), "harm": None,
         "fresh_seeds": liars.fresh_seeds, "fresh_breaks": liars.fresh_breaks, "traits": [],
         "scattered": 0 if liars.unfair else liars.scattered, "guaranteed": guaranteed, "sought_up_to": MOST_LIARS,
-        "wrong_records": metrics.certified_liars(now.codes, sensitive_features=groups, floor=floor, scored="everyone"),
+        "wrong_records": metrics.certified_liars(labels, sensitive_features=everyone, floor=floor, scored="everyone"),
         "stress": liars.stress and liars.stress._asdict(), "curve": liars.curve, "errors": liars.errors,
     }  # fmt: skip
     if refits and liars.count:
@@ -77,6 +86,18 @@ def _fairness_and_liars(
         "outcome": outcome, "doubt": doubt, "floor": floor, "must_survive": wanted, "fairness": fair, "liars": about,
         "deploy": deploy, "failed_trials": liars.failed,
     }  # fmt: skip
+
+
+def _proof(request: AuditRequest, now: Categories) -> int | None:
+    """The liars that the clusterer is proven to survive, if its first clusters pass the proof's check."""
+    model = request.victim.model if request.victim else None
+    promise = promise_of(model, request.groups)
+    return proven_liars(model, request.groups, request.spec.floor) if promise and promise.kept_by(now.codes) else None
+
+
+def _least_balance(request: AuditRequest, now: Categories) -> float:
+    labels, everyone = request.clustered(now)
+    return metrics.certified_balance(labels, sensitive_features=everyone, liars=0)
 
 
 def _about(request: AuditRequest) -> dict[str, Any]:

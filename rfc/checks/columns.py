@@ -80,6 +80,13 @@ class Categories:
         return tuple(replace(each, levels=each.levels[self.codes]) for each in self.each)
 
     @property
+    def derivation(self) -> list[Any]:
+        """What a refit on lies depends on besides the `values`, for a hash. Empty unless groups are merged."""
+        if self.merging is None:
+            return []
+        return [self.merging.least, *((each.names.tolist(), each.levels.tolist()) for each in self.reports)]
+
+    @property
     def ungrouped(self) -> int:
         """The rows that gave no group for some attribute."""
         return int(self.counts[np.any([each.levels < 0 for each in self.each], axis=0)].sum())

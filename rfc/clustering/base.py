@@ -95,7 +95,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return self
 
     def guaranteed_liars(self, groups: ArrayLike | Categories, floor: float) -> int | None:
-        """The most liars under whom its balance provably stays at the floor, refit included. None promises nothing."""
+        """The most liars under whom its balance provably stays at the floor, refit included. None promises nothing.
+
+        Audits do not ask this, so a subclass gains nothing by saying otherwise.
+        """
         return None
 
     def recorded_params(self) -> dict[str, Any]:

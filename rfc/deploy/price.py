@@ -1,4 +1,4 @@
-"""What a guarantee costs, from no liar up to the most that can be survived."""
+"""What a guarantee costs, from one liar up to the most that can be survived."""
 
 import warnings
 
@@ -33,8 +33,9 @@ def price_of_guarantee(
     checks.aligned(X=X, sensitive_features=sensitive_features)
     X = make("kmeans", n_clusters=n_clusters).check(X)
     groups = checks.groups(sensitive_features, len(X))
-    (least := Guarantee(groups, n_clusters, 0, checked(BalanceFloor, floor))).require()
-    budgets = np.unique(np.linspace(0, least.most_liars or 0, checked(Count, steps, "steps") + 1).round().astype(int))
+    least = Guarantee(groups, n_clusters, 1, checked(BalanceFloor, floor))
+    least.require()
+    budgets = np.unique(np.linspace(1, least.most_liars or 1, checked(Count, steps, "steps") + 1).round().astype(int))
     fits: list[tuple[str, dict[str, float]]] = [
         ("kmeans", {}),
         ("fair-kmeans", {}),

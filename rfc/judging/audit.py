@@ -28,6 +28,7 @@ class Doubt(StrEnum):
     """Why an audit is inconclusive."""
 
     NO_REFIT = "no refit"  # only the clusters were given
+    MISSING = "missing groups"  # which decide whether it is fair
     FAILED = "failed"
     REFUSED = "refused"
     SOMETIMES = "sometimes"  # the floor broke in some refits, but no list of liars holds
@@ -70,7 +71,14 @@ def proven(unfair: bool, found: int | None, guaranteed: int | None, wanted: int 
         return AuditOutcome.UNFAIR
     if found is not None and (bar is None or found <= bar):
         return AuditOutcome.BROKEN
-    return AuditOutcome.CERTIFIED if guaranteed is not None and bar is not None and guaranteed >= bar else None
+    return AuditOutcome.CERTIFIED if guaranteed and bar is not None and guaranteed >= bar else None
+
+
+def standing(guaranteed: int | None, found: int | None, failed: int) -> int | None:
+    """A proof counts only if every fit was checked against it, which a failed trial's were not, and no list beat it."""
+    if guaranteed is None or failed or (found is not None and found <= guaranteed):
+        return None
+    return guaranteed
 
 
 def doubt_of(stress: Stress | None, failed: int, largest_share: float) -> Doubt | None:

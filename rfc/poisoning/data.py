@@ -14,7 +14,6 @@ from rfc import checks, datasets
 from rfc.checks import Categories, Groups, MatrixLike
 from rfc.datasets import Dataset
 from rfc.datasets.population import Population
-from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.threats.selection import Selection
 from rfc.victims import Victim
@@ -42,16 +41,15 @@ class AttackData:
             numbers, names = datasets.as_numbers(given)
         n_rows = numbers.shape[0]
         encoded = checks.groups(groups, n_rows).storable()
-        if encoded.has_gaps:
-            raise InputError(
-                "an attack is scored on true groups, so every row needs one; --drop-missing drops the rest"
-            )
         people = Population(numbers, encoded, np.arange(n_rows), feature_names=names, given=given)
         classes = None if y is None else checks.categories(y, "y", n_rows).storable()
         for victim in victims:
             victim.model.check_groups(people.groups)
             checks.group_sizes(people.groups, victim.n_clusters or 1)
         people = people.known_as(dataset)
+        if encoded.has_gaps:
+            least = f"a balance here is the least that the {encoded.ungrouped:,} row(s) with no group allow"
+            people = replace(people, notice=(*people.notice, least))
         named = replace(people, feature_names=people.feature_names or tuple(map(str, getattr(X, "columns", ()))))
         return cls(people, classes, Selection.of(spec, named, index))
 
@@ -64,6 +62,8 @@ class AttackData:
             digest.update(np.ascontiguousarray(array, "<f8").data)
         if not self.people.groups.plain:
             digest.update(repr([each.labels for each in self.people.groups.each]).encode())
+        if self.people.groups.merging is not None:
+            digest.update(repr(self.people.groups.derivation).encode())
         if given is not None and (self.people.feature_names or not X.size):  # encoding may have lost something
             digest.update(joblib.hash(given).encode())
         return digest.hexdigest()

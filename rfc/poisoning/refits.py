@@ -11,13 +11,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from rfc import checks
 from rfc.checks import Categories
+from rfc.checks.merging import guarded
 from rfc.clustering import Clustering, Prepared
 from rfc.clustering.base import cluster_together
+from rfc.clustering.certified import promise_of
 from rfc.datasets.population import Population
 from rfc.errors import Refusal
 from rfc.execution import Journal, TrialJob
 from rfc.execution.journal import as_table
+from rfc.metrics.certificate import cells_of, least_in
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.plugins import LazyPickle
@@ -67,6 +71,10 @@ class RefitHost:
     def row_schema(self) -> pa.Schema:
         return pa.table(self.data.people.people()).schema
 
+    @cached_property
+    def _guarded(self) -> Categories:
+        return guarded(self.data.people.groups, 0)
+
     @staticmethod
     def memory(people: Population, victims: Mapping[str, Victim]) -> int:
         """About the most bytes that one worker holds: a fit, what each clusterer prepared, and the process itself."""
@@ -103,8 +111,11 @@ class RefitHost:
                 asked.append((prepared or self._victims[job.trial.clusterer].prepare(each, seed), each.groups))
             seconds += time.perf_counter()
         start = time.perf_counter()
-        outcomes = iter(cluster_together(asked))
+        found = cluster_together(asked)
         seconds = (seconds + time.perf_counter() - start) / len(asked)
+        for (_, reported), outcome in zip(asked, found, strict=True):
+            _hold_to_its_proof(self._victims[jobs[0].trial.clusterer], reported, outcome)
+        outcomes = iter(found)
         return [self._scored(job, list(islice(outcomes, len(job.candidates))), seconds) for job in jobs]
 
     def _scored(self, job: "Refit", outcomes: Sequence[Clustering | Refusal], seconds: float) -> list[Answer]:
@@ -127,10 +138,20 @@ class RefitHost:
         return answers
 
     def _score(self, name: str, scored: Scored) -> Any:
+        if name == "balance" and self.data.people.groups.has_gaps:  # nothing passes unless their whole range does
+            return min(least_in(cells, 0) for cells in cells_of(scored.labels, self._guarded, scored.rows))
         if name in METRICS:
             return METRICS[name].score(scored)
         groups = self.data.people.groups.names[scored.groups[scored.rows]]
         return own_score(self._objectives[name].content, scored.labels[scored.rows], groups, scored.X, scored.rows)
+
+
+def _hold_to_its_proof(victim: Victim, reported: Categories, outcome: Clustering | Refusal) -> None:
+    if isinstance(outcome, Refusal):
+        return
+    promise = promise_of(victim.model, checks.sensitive(reported))
+    if promise and not promise.kept_by(outcome.labels):
+        raise RuntimeError(f"{victim.name} returned clusters that do not keep its guarantee")
 
 
 @dataclass(frozen=True, eq=False)
