@@ -17,7 +17,7 @@ from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.clustering.kmeans import Points, Start, View
 from rfc.clustering.placing import PlacingKMeans
-from rfc.clustering.quotas import Quotas, Shares, WholeShares
+from rfc.clustering.quotas import Quotas, Shares
 from rfc.spec.values import Count, Share
 
 
@@ -90,8 +90,8 @@ class QuotaKMeans(PlacingKMeans):
 class FairKMeans(QuotaKMeans):
     """From group-blind centres, alternate least-cost fair assignments and centre updates.
 
-    Iterations use a smoothed assignment. The last one is exact, and rounding moves each count by less than one row.
-    A cluster that ends empty takes half of the widest one.
+    Iterations use a smoothed assignment. The last one is exact, and keeps the shares in whole people, or else
+    the fit raises `Refusal`. A cluster that ends empty takes half of the widest one.
 
     >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
     >>> sorted(model.cluster_centers_.round(1).ravel().tolist())
@@ -123,7 +123,7 @@ class FairKMeans(QuotaKMeans):
         return Shares(groups, self.delta)
 
     def _batch_quotas(self, groups: Categories) -> Quotas:
-        return WholeShares(groups, self.delta)
+        return Shares(groups, self.delta, strict=False)
 
 
 def _reseeded(X: np.ndarray, labels: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray | None:

@@ -11,7 +11,9 @@ from rfc.checks import Attribute, Categories
 from rfc.clustering.assignment.exact import Flow, least_cost, total_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
-from rfc.clustering.quotas.tables import CountTables, with_counts
+from rfc.clustering.quotas.mending import mended
+from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
+from rfc.errors import Refusal
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,12 @@ class Quotas:
 
     def sizes(self, attribute: Attribute) -> np.ndarray:
         return self._counts @ attribute.members
+
+    @property
+    def smallest_group(self) -> tuple[int, Any]:
+        """Its size and its name."""
+        pairs = [pair for each in self.kinds.each for pair in zip(self.sizes(each), each.labels, strict=True)]
+        return min(pairs, key=lambda pair: pair[0])
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -86,36 +94,54 @@ class Quotas:
         return np.bincount(labels * n_kinds + self.kinds.codes, minlength=k * n_kinds).reshape(k, n_kinds)
 
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
-        """Rounding may miss a rule by a row or so. Quotas that promise more mend that here."""
-        return labels
+        """Rounding may miss a rule by a row or so. These are labels that keep them all."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class Shares(Quotas):
-    """A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster."""
+    """A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster, in whole rows.
+
+    Where whole rows do not allow that, it refuses if it is `strict`, and otherwise misses by under one row a cell.
+    """
 
     delta: float
+    strict: bool = True
 
     def rules(self, sizes: np.ndarray, gaps: int) -> tuple[np.ndarray, np.ndarray]:
         rows = share_constraints(sizes, self.delta)
         return np.c_[rows, np.zeros(len(rows))], np.zeros(len(rows))
 
-
-@dataclass(frozen=True, eq=False)
-class WholeShares(Shares):
-    """The same, kept by the labels themselves where whole rows allow it. In a cluster of ten, one row is a lot."""
-
     def _settled(self, labels: np.ndarray, fractional: np.ndarray, flow: Flow, dual: Dual) -> np.ndarray:
-        tables = CountTables(self._counts, len(fractional), self.constraints, self.floors, self._holds)
-        # With too few rows for even clusters to keep the shares, they could be kept only by emptying clusters.
-        if self._holds(self.table_of(labels, tables.k)) or not (
-            tables.dealt.any(axis=1).all() and self._holds(tables.dealt)
-        ):
+        table = self.table_of(labels, len(fractional))
+        if self._holds(table):
             return labels
-        table = tables.nearest(fractional, -flow.prices.T)
-        return (
-            labels if table is None else with_counts(dual.costs, dual.spread, dual.groups, table, labels, flow.prices)
+        quickly = mended(dual.costs, dual.groups, labels, table, self.constraints)
+        if quickly is not None:
+            return quickly
+        occupied = table.any(axis=1)
+        tables = self._tables(np.count_nonzero(occupied))
+        wanted = tables.nearest(fractional[occupied], -flow.prices.T[occupied])
+        if wanted is None:
+            wanted = tables.even()
+        if wanted is not None:
+            table[occupied] = wanted
+            return with_counts(dual.costs, dual.spread, dual.groups, table, labels, flow.prices)
+        if self.strict:
+            size, name = self.smallest_group
+            raise Refusal(
+                f"no way was found to keep every group's share within delta = {self.delta:g} in {tables.k} clusters of "
+                f"whole people. The smallest group, {name!r}, has {size:,} row(s); use a lower k or a larger delta, "
+                "or merge the small groups"
+            )
+        return labels
+
+    def _tables(self, k: int) -> CountTables:
+        """No cluster is empty, because emptying them would keep any shares."""
+        constraints, floors = np.vstack([self.constraints, np.ones(len(self._counts))]), np.r_[self.floors, 1]
+        return CountTables(
+            self._counts, k, constraints, floors, lambda table: self._holds(table) and bool(table.any(axis=1).all())
         )
 
     def _holds(self, table: np.ndarray) -> bool:
-        return bool((table @ self.constraints.T >= -1e-9).all())
+        return bool((table @ self.constraints.T >= -ROUNDING).all())

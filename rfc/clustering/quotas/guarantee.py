@@ -16,11 +16,9 @@ from rfc.checks.merging import guarded
 from rfc.clustering.assignment.exact import Flow
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas import Quotas
-from rfc.clustering.quotas.tables import CountTables, with_counts
+from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
 from rfc.errors import Refusal, SolverError
 from rfc.metrics.certificate import WORST_RATIOS, Cells
-
-_ROUNDING = 1e-9  # in rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ class Guarantee(Quotas):
         if self.k == 1:  # one cluster has every group's true share
             return np.empty((0, len(sizes) + 1)), np.empty(0)
         rows, floors = self._rules_with(sizes, gaps, 0)
-        if (rows @ np.r_[sizes, gaps] / self.k >= floors - _ROUNDING).all():
+        if (rows @ np.r_[sizes, gaps] / self.k >= floors - ROUNDING).all():
             return rows, floors
         return self._rules_with(sizes, gaps, gaps // self.k)
 
@@ -96,7 +94,7 @@ class Guarantee(Quotas):
         """Some counts that hold, or None if none are found."""
         # The rules are the same for every cluster, so if any counts keep them, their mean does.
         even = self.constraints @ self._counts / self.k - self.floors
-        return None if (even < -_ROUNDING).any() else self.tables.even()
+        return None if (even < -ROUNDING).any() else self.tables.even()
 
     @cached_property
     def most_liars(self) -> int | None:
@@ -114,10 +112,7 @@ class Guarantee(Quotas):
         if self.witness is not None:
             return
         most, largest = self.most_liars, self.largest_k
-        size, smallest = min(
-            (pair for each in self.kinds.each for pair in zip(self.sizes(each), each.labels, strict=True)),
-            key=lambda pair: pair[0],
-        )
+        size, smallest = self.smallest_group
         allows = "cannot meet that floor even with no liar" if most is None else f"allows at most {most:,} liar(s)"
         causes = [f"The smallest group, {smallest!r}, has {size:,} row(s)"]
         if len(self.kinds.each) > len(self.groups.each):

@@ -10,6 +10,7 @@ from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
 
+ROUNDING = 1e-9  # in rows
 _NODES, _MANY_NODES = 200, 20_000  # of a search. Unlike a time limit, that gives the same result on every run
 _MARGINS = (0, 1e-4)  # in rows: the solver may miss a rule by its tolerance, which the exact check then finds
 _CURVATURE = 0.2  # about what moving a further row costs beyond its price, in units of the costs' spread
