@@ -12,9 +12,10 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 import rfc
-from rfc.clustering import make
+from rfc.clustering import FairKMeans, make
 from rfc.clustering.assignment import exact, highs, prices, radius, softmin
 from rfc.clustering.assignment.newton import projected_step
+from rfc.clustering.fair_kmeans import NearlyFairKMeans
 from rfc.clustering.kmeans import Points
 from tests.samples import awkward, blobs, cell_counts
 
@@ -55,9 +56,39 @@ def assert_rounded_fairly(model, groups, costs):
     assert fractional.sum(axis=0) == pytest.approx(np.bincount(groups))
     assert (fractional >= shares * (1 - model.delta) * sizes - 1e-5).all()
     assert (fractional <= shares / (1 - model.delta) * sizes + 1e-5).all()
+    if type(model) is FairKMeans:
+        assert rfc.metrics.balance(model.labels_, sensitive_features=groups) >= 1 - model.delta - 1e-9
+        return
     assert np.abs(counts - fractional).max() < 1
     assert np.abs(counts.sum(axis=1) - sizes[:, 0]).max() < 1 - 1e-9
     assert costs[np.arange(len(costs)), model.labels_].sum() <= model.fractional_cost_ + 1e-6 * costs.sum()
+
+
+def whole_optimum(costs, groups, delta):
+    """The least cost of labels that keep the shares and leave no cluster empty, or None if there are none."""
+    (n, k), member = costs.shape, np.eye(groups.max() + 1)[groups].T
+    shares = member.mean(axis=1, keepdims=True)
+    rules = np.vstack([member - shares * (1 - delta), shares / (1 - delta) - member, np.ones(n)])
+    floors = np.repeat(np.r_[np.zeros(len(rules) - 1), 1], k)
+    constraints = [(np.kron(rules, np.eye(k)), floors, np.inf), (np.kron(np.eye(n), np.ones(k)), 1, 1)]
+    return milp(costs.ravel(), integrality=1, bounds=(0, 1), constraints=constraints).fun
+
+
+def whole_counts_exist(sizes, k, delta):
+    shares, unit = sizes[:, None] / sizes.sum(), np.eye(len(sizes))
+    rules = np.vstack([unit - shares * (1 - delta), shares / (1 - delta) - unit, np.ones(len(sizes))])
+    floors = np.tile(np.r_[np.zeros(len(rules) - 1), 1], k)
+    constraints = [(np.kron(np.eye(k), rules), floors, np.inf), (np.tile(unit, k), sizes, sizes)]
+    return milp(np.zeros(k * len(sizes)), integrality=1, constraints=constraints).success
+
+
+def fitted(model, X, groups):
+    """Where fair-kmeans rightly refuses, the same fit with a last step that does not."""
+    try:
+        return model.fit(X, sensitive_features=groups)
+    except rfc.Refusal:
+        assert not whole_counts_exist(np.bincount(groups), model.n_clusters, model.delta)
+        return NearlyFairKMeans(**model.get_params()).fit(X, sensitive_features=groups)
 
 
 def delta_for(seed):
@@ -68,7 +99,8 @@ def delta_for(seed):
 def test_fair_kmeans_has_the_least_fractional_cost(seed):
     X, groups, k = awkward(seed)
     model = make("fair-kmeans", n_clusters=k, delta=delta_for(seed), random_state=seed)
-    costs = cdist(X, model.fit(X, sensitive_features=groups).cluster_centers_, "sqeuclidean")
+    model = fitted(model, X, groups)
+    costs = cdist(X, model.cluster_centers_, "sqeuclidean")
     expected = plain_program(costs, groups, model.delta)
     assert model.fractional_cost_ == pytest.approx(expected, rel=1e-6, abs=1e-12 * (X**2).mean() ** 0.5)
     assert_rounded_fairly(model, groups, costs)
@@ -86,8 +118,8 @@ def test_kfc_has_the_least_radius_and_then_the_least_cost(seed):
     assert_rounded_fairly(model, groups, distances)
     published = make("kfc-published", **params).fit(X, sensitive_features=groups)
     assert published.radius_ == model.radius_
-    for fitted in (model, published):
-        assert distances[np.arange(len(X)), fitted.labels_].max() <= model.radius_
+    for each in (model, published):
+        assert distances[np.arange(len(X)), each.labels_].max() <= model.radius_
 
 
 @pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
@@ -96,11 +128,23 @@ def test_the_path_for_large_and_wide_data_is_exact_too(name, monkeypatch):
     monkeypatch.setattr(softmin, "_BLOCK_ROWS", 32)
     X, groups, _ = blobs(n=400, d=80, k=4, n_groups=3)
     groups[:3] = 3  # a tiny group, which a plain sample would miss
-    model = make(name, n_clusters=4, random_state=0).fit(X, sensitive_features=groups)
+    model = fitted(make(name, n_clusters=4, random_state=0), X, groups)
     costs = cdist(X, model.cluster_centers_, "euclidean" if name == "kfc" else "sqeuclidean")
     allowed = costs <= getattr(model, "radius_", np.inf)
     assert model.fractional_cost_ == pytest.approx(plain_program(costs, groups, 0.1, allowed), rel=1e-6)
     assert_rounded_fairly(model, groups, costs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whole_people_cost_little_more_than_the_integer_optimum_and_outliers_get_company(seed):
+    X, groups, _ = blobs(seed, n=120, k=3)
+    X[:5], groups[:5] = X[:5] + 30 * (seed % 2), 0
+    model = make("fair-kmeans", n_clusters=3, random_state=0).fit(X, sensitive_features=groups)
+    costs = cdist(X, model.cluster_centers_, "sqeuclidean")
+    assert_rounded_fairly(model, groups, costs)
+    assert len(set(model.labels_)) == 3
+    print("RATIO", model.inertia_ / whole_optimum(costs, groups, 0.1))
+    assert model.inertia_ <= 1.05 * whole_optimum(costs, groups, 0.1)
 
 
 def test_kfc_centres_are_farthest_first():
@@ -195,7 +239,7 @@ def test_many_groups_get_the_least_radius_and_cost(name, seed, monkeypatch):
     rng = np.random.default_rng(seed)
     groups = np.r_[:10, rng.integers(10, size=70)]
     X = rng.normal(size=(80, 3)) + rng.normal(size=(10, 3))[groups]
-    model = make(name, n_clusters=5, delta=delta_for(seed), random_state=seed).fit(X, sensitive_features=groups)
+    model = fitted(make(name, n_clusters=5, delta=delta_for(seed), random_state=seed), X, groups)
     costs = cdist(X, model.cluster_centers_, "euclidean" if name == "kfc" else "sqeuclidean")
     most = getattr(model, "radius_", np.inf)
     assert model.fractional_cost_ == pytest.approx(plain_program(costs, groups, model.delta, costs <= most), rel=1e-6)

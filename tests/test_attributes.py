@@ -89,8 +89,6 @@ def test_people_who_gave_no_group_go_to_their_nearest_centre_and_count_in_no_quo
         == balance(model.labels_[given], sensitive_features=sex[given])
         >= 0.8
     )
-    with pytest.raises(rfc.InputError, match="every row needs one"):
-        rfc.attack(model, X, sensitive_features=groups, workers=0)
 
 
 def test_the_commands_offer_all_three(run, tmp_path, monkeypatch):

@@ -85,7 +85,9 @@ def test_awkward_data_gets_labels(name, seed):
     fairlets = name.startswith("sfd")
     X, groups, k = awkward(seed, n_groups=2 if fairlets else None, largest=700)
     model = make(name, n_clusters=k, random_state=seed, **({"p": 1, "q": len(X)} if fairlets else {}))
-    if name == "certified-kmeans" and np.bincount(groups).min() < model.set_params(liars=0, floor=0.1).n_clusters:
+    if name == "certified-kmeans":
+        model.set_params(liars=0, floor=0.1)
+    if name in ("certified-kmeans", "fair-kmeans") and np.bincount(groups).min() < k:
         with pytest.raises(rfc.Refusal):
             model.fit(X, sensitive_features=groups)
         return

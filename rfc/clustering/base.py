@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from rfc import checks
 from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.errors import ClusteringWarning, InputError, Refusal
+from rfc.limits import QUOTAS
 from rfc.memory import require_memory
 from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import Count, Seed, checked, lookup, one_of
@@ -64,6 +65,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     labels_: np.ndarray
     places_rows = False  # that were not fitted
     takes_attributes = False  # several that count separately, or one that some rows lack
+    uses_groups = True
     uses_torch = False  # and so gives other results on another device
     stacks = False  # the queries of several seeds into one fit, on a GPU
 
@@ -138,6 +140,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def check_groups(self, groups: Categories) -> None:
         """Raise `Refusal` if these groups cannot be clustered."""
         checks.several_groups(groups, Refusal)
+        if self.uses_groups:
+            check_size(self.n_clusters, groups)
         if not (groups.plain or self.takes_attributes):
             raise Refusal(f"{self.name} takes neither separate attributes nor missing groups; {_PLACING} do")
 
@@ -267,6 +271,10 @@ def make(name: str, /, **params: Any) -> Clusterer:
     for param in params:
         one_of(param, model.get_params(), f"{name} parameter")
     return model.set_params(**params)
+
+
+def check_size(k: int, groups: Categories) -> None:
+    QUOTAS.check(k * len(groups.names), f"{k:,} clusters for {len(groups.names):,} groups")
 
 
 def _announce(result: Clustering) -> Clustering:

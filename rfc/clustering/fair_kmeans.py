@@ -126,6 +126,13 @@ class FairKMeans(QuotaKMeans):
         return Shares(groups, self.delta, strict=False)
 
 
+class NearlyFairKMeans(FairKMeans):
+    """It misses the shares by under a person where `FairKMeans` refuses. For labels that only guide another method."""
+
+    def _quotas(self, groups: Categories) -> Quotas:
+        return self._batch_quotas(groups)
+
+
 def _reseeded(X: np.ndarray, labels: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray | None:
     """Centres for which each empty cluster has taken half of the widest one. None if the rows are all alike.
 

@@ -112,6 +112,7 @@ class GroupBlindKMeans(PlacingKMeans):
     """
 
     name = "kmeans"
+    uses_groups = False
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         return partial(self._seed, Points(X, self.n_clusters))

@@ -10,6 +10,7 @@ from rfc import checks
 from rfc.checks import Groups, MatrixLike
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
+from rfc.clustering.base import check_size
 from rfc.clustering.geometry import cluster_means, squared_distances
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.clustering.quotas.tables import with_counts
@@ -50,6 +51,7 @@ def repair(
     segments = checks.categories(labels, "labels")
     before, k, n_rows = segments.codes, len(segments.names), len(segments.codes)
     groups = checks.groups(sensitive_features, n_rows)
+    check_size(k, groups)
     survived = count_of(checked(Liars, liars, "liars"), groups.table_rows)
     wanted = Guarantee(groups, k, survived, checked(BalanceFloor, floor))
     if len(X := np.zeros((n_rows, 1)) if X is None else checks.features(X)) != n_rows:
