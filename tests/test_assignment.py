@@ -143,7 +143,6 @@ def test_whole_people_cost_little_more_than_the_integer_optimum_and_outliers_get
     costs = cdist(X, model.cluster_centers_, "sqeuclidean")
     assert_rounded_fairly(model, groups, costs)
     assert len(set(model.labels_)) == 3
-    print("RATIO", model.inertia_ / whole_optimum(costs, groups, 0.1))
     assert model.inertia_ <= 1.05 * whole_optimum(costs, groups, 0.1)
 
 

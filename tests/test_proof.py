@@ -99,7 +99,7 @@ def test_an_audit_passes_only_if_the_whole_range_does():
     for way in ("keep_missing", "drop_missing"):
         found = audit(table=many.assign(segment=many.index < 120), clusters="segment", **{way: True})
         assert (found["outcome"], found["doubt"], found["fairness"]["balance"]) == ("inconclusive", "missing groups", 1)
-        assert found["fairness"]["bounds"] == pytest.approx([0.5, 1])  # 24 of 120 are F, against 96 of 240
+        assert found["fairness"]["bounds"] == pytest.approx([2 / 3, 1])  # 24 of 120 are F, against 72 of 240
     apart = many.assign(segment=TABLE.sex == "F")
     assert audit(table=apart, clusters="segment", keep_missing=True)["outcome"] == "unfair"
 
@@ -108,6 +108,6 @@ def test_an_attack_scores_the_least_that_missing_groups_allow():
     groups = rfc.protected_groups(TABLE.sex.mask(TABLE.index < 20), keep_missing=True)
     X, model = TABLE[["age"]].to_numpy(), make("kmeans", n_clusters=2)
     run = rfc.attack(model, X, sensitive_features=groups, scored="everyone", budget=2, seeds=1, replays=1, workers=0)
-    labels = run.read("labels").labels.iloc[0]
+    labels = run.read("labels", run.trials.trial.tolist()).labels.iloc[0]
     assert run.results.balance.iloc[0] == rfc.metrics.balance_bounds(labels, sensitive_features=groups)[0] < 0.9
     assert "with no group allow" in run._repr_html_()

@@ -290,7 +290,7 @@ class TestOnOneLocalRay:
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
             time.sleep(600)
 
-        monkeypatch.setattr("rfc.poisoning.refits._GRACE", 5)
+        monkeypatch.setattr("rfc.deadline._GRACE", 5)
         run = self.attack([sleeps, deaf, Scripted("works")], budget=1, time_limit=0.5, workers=1)
         assert run.trials.status.tolist() == ["failed", "failed", "done"]
         assert "time limit of 0.5 s" in run.trials.error[0]

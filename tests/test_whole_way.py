@@ -81,7 +81,9 @@ def test_no_truth_behind_the_reports_breaks_the_floor(sizes, gaps, least, liars,
     batch = model.assign(X[::-1], sensitive_features=grouped(reported))
     names = sorted(set(reported) - {None}) + ["unheard of"] * bool(least)
     for labels in (model.labels_.tolist(), batch.tolist()):
-        assert min(true_balance(labels, each, least) for each in truths(labels, reported, liars, names)) >= floor - 1e-12
+        assert (
+            min(true_balance(labels, each, least) for each in truths(labels, reported, liars, names)) >= floor - 1e-12
+        )
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -133,7 +135,9 @@ def test_one_lie_that_changes_the_merging_breaks_fair_kmeans_and_not_the_guarant
     assert run(*fit, "fair-kmeans", "--out", "fair.csv")[0] == 0
     assert "Guaranteed" in run(*fit, "certified-kmeans", "--out", "fit.csv", "--save", "m.json")[1]
     assert "Guaranteed" in run("assign", "m.json", "true.csv", "--out", "batch.csv")[1]
-    fair, *kept = (true_balance(pd.read_csv(f"{name}.csv").cluster, truth.group, 100) for name in ("fair", "fit", "batch"))
+    fair, *kept = (
+        true_balance(pd.read_csv(f"{name}.csv").cluster, truth.group, 100) for name in ("fair", "fit", "batch")
+    )
     assert fair < 0.5 < 0.8 <= min(kept)
     data = rfc.datasets.load(truth, group="group", merge_small=100)
     attacked = rfc.attack(

@@ -45,8 +45,9 @@ def choose(
     if isinstance(clusterer, list | tuple):
         raise InputError("an audit takes one clusterer at a time")
     chosen = {name: value for _, name, value in settings}
-    if k is not None and "n_clusters" in own.settable(clusterer):
-        chosen["n_clusters"] = k
+    count = own.count_parameter(own.settable(clusterer))
+    if k is not None and count:
+        chosen[count] = k
     return as_victim(own.configure(clusterer, chosen) if chosen else clusterer)
 
 

@@ -28,7 +28,8 @@ from rfc.spec.base import as_flags
 
 def carry_out(request: AuditRequest, run: RunSpec, progress: Stage | None, aggregate_only: bool = False) -> Audit:
     check_lasting(run.out)
-    (folder := Folder(run.out)).check(request.identity)
+    folder = Folder(run.out, aggregate_only)
+    folder.check(request.identity)
     refits = fairness.Refits(request, run) if request.victim else None
 
     def where(stage: str, part: str) -> dict[str, Any]:

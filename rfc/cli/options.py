@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import AfterValidator
 
 from rfc.spec import FLOOR
 from rfc.spec.audit import DEFAULT_CLUSTERER, parse_param
@@ -51,12 +50,8 @@ class ClustererSpec(Spec):
         return assign(names, settings_for(names, map(parse_param, self.param or [])))
 
 
-def _whole_if_a_count(liars: float) -> float:
-    return liars if liars % 1 else int(liars)
-
-
 class CertificateSpec(Spec):
-    liars: Annotated[Liars, AfterValidator(_whole_if_a_count)] | None = option(
+    liars: Liars | None = option(
         None,
         "N",
         float,

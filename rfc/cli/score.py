@@ -31,7 +31,9 @@ def score(
     wanted = None if must_survive is None else count_of(checked(Liars, must_survive, "must_survive"), groups.table_rows)
     display.show_notice(dataset)
     fields = clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
-    found = clustering.show_certificate(dataset, dataset.clusters, certificate.liars, certificate.floor)
+    found = clustering.show_certificate(
+        dataset, dataset.clusters, certificate.count(groups.table_rows), certificate.floor
+    )
     passed, most = None, found["everyone"]["most_liars"]
     if wanted is not None:
         passed = most is not None and most >= wanted

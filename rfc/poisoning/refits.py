@@ -18,6 +18,7 @@ from rfc.clustering import Clustering, Prepared
 from rfc.clustering.base import cluster_together
 from rfc.clustering.certified import promise_of
 from rfc.datasets.population import Population
+from rfc.deadline import job_limit
 from rfc.errors import Refusal
 from rfc.execution import Journal, TrialJob
 from rfc.execution.journal import as_table
@@ -34,7 +35,6 @@ from rfc.threats import Candidate
 from rfc.victims import Victim
 
 _KEPT_VICTIMS = 8
-_GRACE = 15  # seconds on top of a job's time limit, for imports and scoring
 _PROCESS_BYTES = 500_000_000  # the libraries, and the distances that silhouettes keep
 
 
@@ -51,7 +51,7 @@ class Dispatch(NamedTuple):
 
     def limit_for(self, candidates: int) -> float | None:
         """The clusterer interrupts itself where it can. This is for code that cannot be interrupted."""
-        return None if self.time_limit is None else self.time_limit * (candidates + 1) + _GRACE  # and `prepare`
+        return job_limit(self.time_limit, candidates)
 
 
 class RefitHost:

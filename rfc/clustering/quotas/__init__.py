@@ -116,7 +116,7 @@ class Shares(Quotas):
         table = self.table_of(labels, len(fractional))
         if self._holds(table):
             return labels
-        quickly = mended(dual.costs, dual.groups, labels, table, self.constraints)
+        quickly = mended(dual, flow.prices, labels, table, self.constraints)
         if quickly is not None:
             return quickly
         occupied = table.any(axis=1)

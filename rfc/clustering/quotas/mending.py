@@ -2,22 +2,24 @@
 
 import numpy as np
 
+from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas.tables import ROUNDING
 
 
 def mended(
-    costs: np.ndarray, kinds: np.ndarray, labels: np.ndarray, table: np.ndarray, constraints: np.ndarray
+    dual: Dual, prices: np.ndarray, labels: np.ndarray, table: np.ndarray, constraints: np.ndarray
 ) -> np.ndarray | None:
     """Labels for which ``constraints @ a cluster's counts >= 0``, or None if it gets stuck.
 
-    Each step moves the row that costs least for how much it mends. No cluster is emptied, and no empty one is entered.
+    Each step moves the row that costs least for how much it mends. Counting the `prices` of the fractional optimum as
+    costs keeps the result near that. No cluster is emptied, and no empty one is entered.
     """
     labels, table, (k, n_kinds) = labels.copy(), table.copy(), table.shape
-    order = np.argsort(labels * n_kinds + kinds, kind="stable")
+    order = np.argsort(labels * n_kinds + dual.groups, kind="stable")
     members = np.split(order, table.cumsum()[:-1])  # of each cell, who have not moved
 
     def further(cell: int) -> np.ndarray:
-        own = costs[members[cell]]
+        own = dual.costs[members[cell]] + dual.spread * prices[cell % n_kinds]
         return own - own[:, [cell // n_kinds]]
 
     cheapest = np.array([further(cell).min(axis=0, initial=np.inf) for cell in range(table.size)])
