@@ -47,9 +47,6 @@ class AttackData:
             victim.model.check_groups(people.groups)
             checks.group_sizes(people.groups, victim.n_clusters or 1)
         people = people.known_as(dataset)
-        if encoded.has_gaps:
-            least = f"a balance here is the least that the {encoded.ungrouped:,} row(s) with no group allow"
-            people = replace(people, notice=(*people.notice, least))
         named = replace(people, feature_names=people.feature_names or tuple(map(str, getattr(X, "columns", ()))))
         return cls(people, classes, Selection.of(spec, named, index))
 

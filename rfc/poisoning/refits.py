@@ -75,6 +75,11 @@ class RefitHost:
     def _guarded(self) -> Categories:
         return guarded(self.data.people.groups, 0)
 
+    @cached_property
+    def _caveats(self) -> tuple[str, ...]:
+        gaps = self.data.people.groups.ungrouped
+        return (f"the balance is the least that the {gaps:,} row(s) with no group allow",) if gaps else ()
+
     @staticmethod
     def memory(people: Population, victims: Mapping[str, Victim]) -> int:
         """About the most bytes that one worker holds: a fit, what each clusterer prepared, and the process itself."""
@@ -134,7 +139,7 @@ class RefitHost:
             )  # fmt: skip
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}
-            answers.append(Answer(compact(labels), seconds, scores, outcome.notes, outcome.warnings))
+            answers.append(Answer(compact(labels), seconds, scores, outcome.notes, outcome.warnings + self._caveats))
         return answers
 
     def _score(self, name: str, scored: Scored) -> Any:

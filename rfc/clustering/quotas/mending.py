@@ -5,6 +5,8 @@ import numpy as np
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas.tables import ROUNDING
 
+_PRICED = 0.9  # at the full prices every split row would move for nothing, and noise would choose among them
+
 
 def mended(
     dual: Dual, prices: np.ndarray, labels: np.ndarray, table: np.ndarray, constraints: np.ndarray
@@ -19,7 +21,7 @@ def mended(
     members = np.split(order, table.cumsum()[:-1])  # of each cell, who have not moved
 
     def further(cell: int) -> np.ndarray:
-        own = dual.costs[members[cell]] + dual.spread * prices[cell % n_kinds]
+        own = dual.costs[members[cell]] + _PRICED * dual.spread * prices[cell % n_kinds]
         return own - own[:, [cell // n_kinds]]
 
     cheapest = np.array([further(cell).min(axis=0, initial=np.inf) for cell in range(table.size)])
