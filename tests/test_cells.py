@@ -5,18 +5,10 @@ import sys
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import rfc
 from rfc.datasets import load
-from rfc.datasets.shapes import shapes_of, with_digits
-
-
-def test_a_shape_hides_all_digits_of_a_figure_but_the_first():
-    text = pa.array(["", "$8,250.75", "9", "7 m2", "0 047", "3.", "5"], pa.large_string())[1:]
-    assert shapes_of(text).to_pylist() == ["$8,111.11", "9", "7 m2", "0 111", "3.", "5"]
-    assert with_digits(shapes_of(text), text).equals(text)
 
 
 @pytest.mark.parametrize("form", ["{} €", "CHF {}", "{} m2", "{} zł", "{}"])

@@ -230,3 +230,81 @@ def test_a_workbook_with_merged_groups_and_a_pivot_sheet(tmp_path):
         TABLE[:9].to_excel(book, sheet_name="January", index=False)
     with pytest.raises(rfc.InputError, match="--sheet"):
         load(path, group="sex")
+
+
+DAYS = 44_000 + WHOLE % 900
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        *(("x", [f"{start}{each}" for each in WHOLE], "left out") for start in ["PT", "SR", "RM", "R", "KM", "SR "]),
+        ("x", [f"CAD{1000 + at}" for at in range(N)], "left out"),
+        ("price", [f"RM{each}" for each in WHOLE], "numbers"),
+        ("x", [f"RM{each:,.2f}" for each in AMOUNTS], "numbers"),
+        *(
+            (name, 10_000 + WHOLE, "left out")
+            for name in ["Zip", "PLZ", "home_postcode", "Postal Code", "CAP", "phone"]
+        ),
+        ("Zip", np.resize([10115, 80331, 1067], N), "categories"),
+        ("zip_income", 10_000 + WHOLE, "numbers"),
+        ("market cap", np.geomspace(10, 1e7, N).round(), "numbers"),
+        *(("x", [form.format(each % 56) for each in WHOLE], "numbers") for form in ["{} h", "{}h", "{} m", "{} km/h"]),
+        ("x", [f"{each % 56} day{'s' * int(each % 56 != 1)}" for each in WHOLE], "numbers"),
+        ("x", AMOUNTS / 7 * 7 / AMOUNTS, "left out as constant"),
+        ("x", AMOUNTS / 7 * 7 - AMOUNTS, "left out as constant"),
+        ("x", np.resize(np.float32([1, 0.99999994, 1.0000001]), N), "left out as constant"),
+        ("x", AMOUNTS * 1e-20, "numbers"),
+        ("x", 1e9 + AMOUNTS / 1e4, "numbers"),
+        *((name, DAYS, "left out as dates") for name in ["x", "joined", "SignupDate", "Geburtsdatum"]),
+        ("created", DAYS + AMOUNTS % 1, "left out as dates"),
+        ("salary", DAYS, "numbers"),
+        ("x", np.resize(["1", "2", "1,3", "3", "2,4"], N), "categories"),
+        ("x", np.resize(["1", "1,5", "2", "2,5"], N), "numbers"),
+        ("x", pd.to_timedelta(WHOLE * 9, "s"), "left out as dates"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else str(np.asarray(value)[0]),
+)
+def test_what_only_looks_like_a_quantity_and_what_is_one(name, cells, kind, saved):
+    table = BASE.assign(**{name: cells})
+    for source in (table, saved(table)):
+        lines = [line.partition(": ") for line in load(source, group="sex").notice[2:]]
+        (found,) = [start for start, _, names in lines if name in names.split(", ")]
+        assert found.startswith(kind)
+
+
+def test_no_column_decides_how_another_is_read(saved):
+    rent = 1000 + WHOLE % 900
+    table = BASE.assign(rent=[f"{each:,}" for each in rent], extras=np.resize(["1", "1,3", "2,4"], N))
+    assert load(saved(table), group="sex", scale="none").X[:, 1].tolist() == rent.tolist()
+    for sep, extras in [("\t", table.extras), (",", np.resize(["3,1", "0,5"], N))]:
+        with pytest.raises(rfc.InputError, match=r"column 'rent'.*--decimal"):
+            load(saved(table.assign(extras=extras), sep=sep), group="sex")
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("{}%", "0.{}"),
+        ("{} kg", "{} g"),
+        ("{} kg", "{}"),
+        ("${}k", "${}"),
+        ("${}k", "{}"),
+        ("{}.5", "{},5"),
+        ("1.2{}", "9{}"),
+    ],
+)
+def test_cells_on_different_scales_are_refused(forms, saved):
+    cells = [forms[at % 3 == 0].format(10 + at % 89) for at in range(N)]
+    with pytest.raises(rfc.InputError, match="of column 'x' holds"):
+        load(saved(BASE.assign(x=cells)), group="sex")
+
+
+def test_durations_and_dates_are_features_in_days_in_any_notation(saved, tmp_path):
+    lengths, days = pd.to_timedelta(WHOLE * 9, "s"), pd.Timestamp("1899-12-30") + pd.to_timedelta(DAYS, "D")
+    table = BASE.assign(length=lengths, day=days)
+    clocks = [f"{each // 3600}:{each // 60 % 60:02}:{each % 60:02}" for each in WHOLE * 9]
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    for source in (table, tmp_path / "t.xlsx", saved(table), table.assign(length=clocks)):
+        found = load(source, group="sex", features="length,day", scale="none").X
+        np.testing.assert_allclose(found, np.c_[WHOLE * 9 / 86_400, DAYS - DAYS.min()])

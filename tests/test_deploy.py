@@ -213,7 +213,7 @@ def test_new_data_that_does_not_fit(saved, table, options, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format 2.*upgrade"),
+        ({"format_version": 3}, "format 3.*upgrade"),
         ({"format": "other"}, "no model that rfc saved"),
         ({"clusterer": "os:system"}, "unknown clusterer"),
         ({"centres": [[0.0]]}, "do not fit"),
@@ -241,10 +241,11 @@ def test_what_is_not_saved(saved, tmp_path):
             rfc.save_model(model, path)
 
 
-def test_a_model_of_format_1_still_places_the_same_rows():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_still_places_the_same_rows(version):
     stored = Path(__file__).parent / "models"
-    rows = pd.read_csv(stored / "format-1.csv")
-    found = rfc.load_model(stored / "format-1.json").assign(rows, row_by_row=True)
+    rows = pd.read_csv(stored / f"format-{version}.csv")
+    found = rfc.load_model(stored / f"format-{version}.json").assign(rows, row_by_row=True)
     assert found.cluster.tolist() == rows.cluster.tolist()
 
 

@@ -141,8 +141,8 @@ def test_an_open_question_names_the_option_that_settles_it(saved):
         load(path, group="g")
     assert load(path, group="g", decimal=",", scale="none").X[:, 0].tolist() == [1234, 2500, 7]
     assert load(path, group="g", decimal=".", scale="none").X[:, 0].tolist() == [1.234, 2.5, 7]
-    # Another column can settle it too.
-    assert load(saved("g;v;w\na;1.234;0,5\nb;2.500;1\n"), group="g", scale="none").X[:, 0].tolist() == [1234, 2500]
+    with pytest.raises(rfc.InputError, match="--decimal"):  # another column does not settle it
+        load(saved("g;v;w\na;1.234;0,5\nb;2.500;1\n"), group="g")
 
     path = saved("0,1,2\n5,1,7\n6,0,9\n")
     with pytest.raises(rfc.InputError, match="--header 1 or --header none"):

@@ -107,7 +107,7 @@ def _about(request: AuditRequest) -> dict[str, Any]:
     return {
         "data": {
             "name": data.name, "rows": request.n_rows, "features": data.X.shape[1], "notice": data.notice,
-            "group_columns": list(data.encoding.groups) if data.encoding else [],
+            "group_columns": data.schema.group_columns if data.schema else [],
             "clusters_column": request.reading.clusters,
         },
         "clusterer": victim and victim.name,

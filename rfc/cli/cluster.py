@@ -34,8 +34,9 @@ def cluster(
     out: Annotated[Path, flag("FILE", "A new .csv or .parquet file, a row for each input row.")],
     save: Annotated[Path | None, flag("MODEL", "A new file for the model, which rfc assign reads.")] = None,
     start: Annotated[
-        Path | None, flag("MODEL", "Refit this saved model, with its clusterer, encoding and cluster numbers.")
+        Path | None, flag("MODEL", "Refit this saved model, with its clusterer, schema and cluster numbers.")
     ] = None,
+    accept_drift: options.AcceptDrift = False,
     chosen: options.ClustererSpec,
     seed: Annotated[int, flag("N", "The clusterer's random_state.")] = 0,
     certificate: options.CertificateSpec,
@@ -50,7 +51,7 @@ def cluster(
     from rfc.victims import as_victim
 
     export.check_target(out)
-    model, dataset = _restarted(start, data, chosen, table) if start else _fresh(data, chosen, table)
+    model, dataset = _restarted(start, data, chosen, table, accept_drift) if start else _fresh(data, chosen, table)
     if save:
         savable(model)
         check_new(save)
@@ -113,10 +114,12 @@ def _fresh(data: str, chosen: options.ClustererSpec, table: TableSpec) -> "tuple
     return model, dataset
 
 
-def _restarted(start: Path, data: str, chosen: options.ClustererSpec, table: TableSpec) -> "tuple[Clusterer, Dataset]":
+def _restarted(
+    start: Path, data: str, chosen: options.ClustererSpec, table: TableSpec, accept_drift: bool
+) -> "tuple[Clusterer, Dataset]":
     from rfc.deploy.saved import savable
 
-    model, dataset = rfc.load_model(start).restart(data, **table.stated())
+    model, dataset = rfc.load_model(start).restart(data, accept_drift=accept_drift, **table.stated())
     if chosen.k not in (None, model.n_clusters):
         raise InputError(f"{start} has {model.n_clusters} clusters, and a refit keeps them, so -k cannot be {chosen.k}")
     names = chosen.stated().get("clusterer", [model.name])

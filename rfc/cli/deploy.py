@@ -1,5 +1,7 @@
 """rfc assign, rfc repair and rfc price"""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +28,7 @@ def assign(
         bool, flag("", "Place each row by itself, without meeting the quotas on this batch.", "--row-by-row")
     ] = False,
     liars: Annotated[float | None, flag("N", "For certified-kmeans, another count or share for this batch.")] = None,
+    accept_drift: options.AcceptDrift = False,
     table: TableSpec,
 ) -> Reply:
     """Place new people in the clusters of a saved model."""
@@ -33,14 +36,15 @@ def assign(
 
     export.check_target(out)
     saved = rfc.load_model(model)
-    clusterer, dataset = saved.clusterer, saved.read(data, **dict(table))
+    clusterer, dataset = saved.clusterer, saved.read(data, accept_drift=accept_drift, **dict(table))
     if liars is not None:
         if row_by_row or "liars" not in clusterer.get_params():
             raise InputError("--liars is for a batch of certified-kmeans; nothing else has a guarantee")
         clusterer.set_params(liars=liars).check(clusterer.cluster_centers_)
     try:
-        place = clusterer.predict if row_by_row else clusterer.assign
-        labels = place(dataset.X, sensitive_features=dataset.sensitive_features)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", rfc.ClusteringWarning)
+            labels = saved.place(dataset, row_by_row)
     except rfc.Refusal as refusal:
         raise InputError(f"{refusal}. Use a larger batch, fewer --liars, or --row-by-row with no guarantee") from None
     display.show_notice(dataset)
@@ -50,8 +54,11 @@ def assign(
         print("Each row was placed by itself, so no quota or guarantee was enforced.")
     elif isinstance(clusterer, rfc.clustering.CertifiedKMeans):
         fields["guarantee"] = clustering.show_promise(clusterer, dataset, labels)
+    cautions = [str(each.message) for each in caught]
+    for caution in cautions:
+        print(f"warning: {caution}", file=sys.stderr)
     print(f"\nThe clusters are in {out}")
-    return Reply(lambda: fields)
+    return Reply(lambda: fields | {"warnings": cautions})
 
 
 @with_flags

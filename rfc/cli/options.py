@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from rfc.victims import Victim
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet, xlsx or .npz file, or a name from rfc datasets.")
+    str,
+    typer.Argument(metavar="DATA", help="A CSV, Parquet, xlsx, Stata, SPSS or .npz file, or a name from rfc datasets."),
+]
+AcceptDrift = Annotated[
+    bool, typer.Option("--accept-drift", help="Take a table that is far from the one that the model was fitted on.")
 ]
 AggregateOnly = Annotated[bool, typer.Option("--aggregate-only", help="Leave out everything about individuals.")]
 ANY_CLUSTERER = f"Any of {', '.join(CLUSTERERS)}, or your own as module:name. NAME=... names it in the results."

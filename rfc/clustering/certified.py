@@ -14,7 +14,7 @@ from rfc.clustering.fair_kmeans import QuotaKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.kmeans import Points, Start
 from rfc.clustering.quotas.guarantee import Guarantee
-from rfc.datasets.attributes import unreported
+from rfc.datasets.recognising import unreported
 from rfc.errors import Refusal
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Liars, count_of

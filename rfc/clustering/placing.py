@@ -13,7 +13,7 @@ from rfc.checks import Attribute, Categories, Matrix, MatrixLike
 from rfc.clustering.base import BuiltInClusterer
 from rfc.clustering.geometry import squared_distances
 from rfc.clustering.quotas import Quotas
-from rfc.datasets.attributes import recognised
+from rfc.datasets.recognising import recognised
 from rfc.errors import InputError
 from rfc.spec.values import Count
 from rfc.threads import limit_threads

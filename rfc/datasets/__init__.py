@@ -9,13 +9,12 @@ from scipy import sparse
 
 from rfc import checks
 from rfc.checks import Matrix, MatrixLike
-from rfc.datasets.assemble import assemble
+from rfc.datasets.cells.amounts import WordsAmongNumbers
 from rfc.datasets.dataset import Dataset
-from rfc.datasets.encoding import Encoding
-from rfc.datasets.named import NAMED, catalogue, is_named, read_named
+from rfc.datasets.loading import by_its_own_schema
+from rfc.datasets.named import NAMED, catalogue, read_named
 from rfc.datasets.reading import read_file, read_frame
 from rfc.datasets.table import RawTable
-from rfc.datasets.values import WordsAmongNumbers
 from rfc.errors import InputError
 from rfc.spec import DataSpec, with_keywords
 
@@ -28,22 +27,11 @@ def load(source: object, *, spec: DataSpec) -> Dataset:
 
     Named sets and .npz files have their own groups. By default, all columns that look like features are used.
     """
-    return assemble(_read(source, spec), spec)
+    return by_its_own_schema(read_table(source, spec), spec)
 
 
-def load_like(source: object, like: Encoding, spec: DataSpec) -> Dataset:
-    """Read other rows with the features and groups of an earlier table."""
-    if given := [name for name in ("features", "drop", "categorical", "scale") if getattr(spec, name)]:
-        raise InputError(f"a saved model fixes the features, so it takes no --{given[0]}")
-    if spec.group and not spec.cut and len(spec.group) == len(like.groups):  # the same columns, perhaps renamed
-        cuts = {name: points for name, points in zip(spec.group, like.groups.values(), strict=True) if points}
-        spec = spec.model_copy(update={"cut": cuts})
-    # The names help to find the header and the sheet. A named set has its own way of making its groups.
-    own = spec.group or spec.cut or (isinstance(source, str) and is_named(source))
-    return assemble(_read(source, spec if own else spec.model_copy(update={"group": list(like.groups)})), spec, like)
-
-
-def _read(source: object, spec: DataSpec) -> RawTable:
+def read_table(source: object, spec: DataSpec) -> RawTable:
+    """The rows and columns, before any has a role."""
     if not isinstance(source, str | PathLike):
         return read_frame(source)
     if isinstance(source, str) and (table := read_named(source, spec)):

@@ -10,7 +10,7 @@ import pandas as pd
 from rfc import checks
 from rfc.checks import Categories
 from rfc.checks.merging import with_gaps
-from rfc.datasets.encoding import Encoding
+from rfc.datasets.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,8 @@ class Dataset:
         notice: What was read, used, left out and filled, a line each.
         predictions, train: A model's output and the mark on its training rows, if columns were named as them.
         protected: The groups with their attributes, if they are separate, merged or partly missing.
-        encoding: How the table became X, which a saved model keeps.
+        schema: How the table became X and the groups, which a saved model keeps.
+        surprises: The lines of the notice about cells that a saved model's schema had not met.
         all_clusters: If rows were dropped, a code for the cluster of each row of the input, or -1 if it has none.
     """
 
@@ -49,7 +50,8 @@ class Dataset:
     predictions: np.ndarray | None = None
     train: np.ndarray | None = None
     protected: Categories | None = None
-    encoding: Encoding | None = None
+    schema: Schema | None = None
+    surprises: tuple[str, ...] = ()
     all_clusters: np.ndarray | None = None
 
     @property

@@ -25,7 +25,7 @@ class TableSpec(Spec):
     )  # fmt: skip
     separate: Flag = option(False, "", bool, "Be fair on each protected column by itself, not on their intersections.")
     merge_small: Natural = option(0, "N", int, "Merge the groups that have fewer rows than this.")
-    keep_missing: Flag = option(False, "", bool, "Keep the rows that gave no group. They count in no quota.")
+    keep_missing: Flag = option(False, "", bool, "Keep the rows that gave no group. A guarantee still holds.")
     label: Any = option(None, "COL", Name, "The column of true classes.")
     id: Any = option(None, "COL", Name, "The column of identifiers, for per-row output.")
     features: Names = option(None, "COLS", Name, "The only columns to use as features.", Many.REPEATS)

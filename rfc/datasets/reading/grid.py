@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rfc.datasets.kinds import DATE
+from rfc.datasets.cells.times import DATE, DURATION
 from rfc.datasets.reading.typed import typed
 
-_FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}|-?\d+ days?,? .*")
+_FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}|{DURATION}")
 
 Row = dict[int, str]  # the text of a line's filled cells, by their columns
 

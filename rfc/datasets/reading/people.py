@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from rfc.datasets.cells.column import MISSING
 from rfc.datasets.reading.grid import Row, is_figure
 from rfc.datasets.table import fold
-from rfc.datasets.values import MISSING
 
 _SUMMARY = re.compile(r"(.* )?(sub-?)?totals?( .*)?:?|(sum|average|avg|mean|median|all|overall):?")
 _ASKING = ("?", "response", "(please specify)")

@@ -1,0 +1,187 @@
+"""A column as numbers in one unit."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rfc.datasets.cells import units
+from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.figures import OTHER_MARK, Mark
+from rfc.datasets.cells.text import among, contains, matches
+from rfc.datasets.table import listing
+from rfc.errors import InputError
+
+# Among words, some of these are real values.
+_NO_NUMBER = ("none", "-", "--", "\N{EM DASH}", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+_ENOUGH = 10  # rows, to show a writer's habit
+
+
+class WordsAmongNumbers(InputError):
+    """`columns` are mostly numbers. `words` are their other values."""
+
+    def __init__(self, message: str, columns: Sequence[str] = (), words: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns, self.words = columns, words
+
+
+class Amounts:
+    """If numbers are `expected`, whatever stands beside the figures is their unit.
+
+    Attributes:
+        unit: Such as "$", "kg" or "%", or empty.
+        stated: Marks the column's values that are no gaps.
+        words: Marks those that are no number in that unit.
+        marks: The decimal marks that read the numbers. There are two if the column has only the likes of 950 and 1.234.
+    """
+
+    def __init__(self, column: Column, expected: bool = False) -> None:
+        self.column = column
+        self.unit = ""
+        self.stated = column.present
+        self.words = self._zeros = self._other_units = np.zeros_like(column.present)
+        self.marks: list[Mark] = list(OTHER_MARK)
+        self._numbers: dict[Mark, np.ndarray] = {}
+        if not column.is_typed_number:
+            self._look_at_text(expected)
+
+    def _look_at_text(self, expected: bool) -> None:
+        column, figures = self.column, self.column.figures
+        names, places = np.unique([units.usual_name(each.unit) for each in figures.dresses], return_inverse=True)
+        unit_of = places[figures.dress]  # 0 is none
+        typed = ~np.isnan(column.typed)
+        in_unit = unit_of == 0
+        sizes = np.bincount(unit_of[column.present & ~in_unit], minlength=1)
+        having = unit_of == sizes.argmax()
+        if sizes.any() and (expected or units.is_unit(str(names[sizes.argmax()]), column, having)):
+            self.unit = str(names[sizes.argmax()])
+            self._other_units = ~in_unit
+            # A bare 0.12 beside 12%, or 950 beside 1.2k, may be on either scale.
+            may_be_bare = units.is_currency(self.unit) | matches(figures.text, "0([.,]0*)?") | (column.typed == 0)
+            in_unit = having | (in_unit & may_be_bare)
+        self._zeros = self._dashes_for_zero(in_unit & (unit_of > 0))
+        self.stated = column.present & (self._zeros | ~among(column.keys, _NO_NUMBER))
+        fits = {mark: (((each | typed) & in_unit) | self._zeros) & self.stated for mark, each in figures.fits.items()}
+        rows = {mark: column.counts[each].sum() for mark, each in fits.items()}
+        self.marks = [mark for mark in rows if rows[mark] == max(rows.values())]
+        self.words = self.stated & ~fits[self.marks[0]]
+
+    def _dashes_for_zero(self, with_unit: np.ndarray) -> np.ndarray:
+        """The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals."""
+        column = self.column
+        zeros = with_unit & among(column.figures.text, ["-"])
+        dashes = among(column.keys, ["-"])
+        if dashes.any():
+            grouped = contains(column.figures.text, r"\d[.,' ]\d{3}(?:$|\D)").any()
+            zeros |= dashes & contains(column.written, r"\s$" if grouped else r"\s\s$")
+        return zeros
+
+    @property
+    def are_numbers(self) -> bool:
+        return bool(self.stated.any() and not self.words.any())
+
+    @property
+    def are_mostly_numbers(self) -> bool:
+        """By its rows, or by its distinct values. Numbers in another unit, or with the other decimal mark, count."""
+        column = self.column
+        numeric = ~np.isnan(column.typed) | self._zeros
+        if not column.is_typed_number:
+            known = (
+                self._other_units | np.array([not each.unit for each in column.figures.dresses])[column.figures.dress]
+            )
+            numeric |= known & (column.figures.fits["."] | column.figures.fits[","])
+        numeric &= self.stated
+        by_rows = 2 * column.counts[numeric].sum() > column.counts[self.stated].sum()
+        return bool(by_rows or (numeric.sum() > 5 and 2 * numeric.sum() > self.stated.sum()))
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """Marks the rows."""
+        if self.are_numbers:
+            return np.isnan(self.read(self.marks[0]))
+        return ~np.append(self.stated, False)[self.column.codes]
+
+    def words_among_numbers(self) -> WordsAmongNumbers:
+        column = self.column
+        return WordsAmongNumbers(column.quote(self.words), [column.name], column.written.filter(self.words).to_pylist())
+
+    @cached_property
+    def signs(self) -> list[Mark]:
+        """Which of the point and the comma occur."""
+        if self.column.is_typed_number:
+            return []
+        return [mark for mark, having in self.column.figures.having.items() if (having & self.stated).any()]
+
+    @property
+    def in_doubt(self) -> bool:
+        return len(self.marks) > 1 and bool(self.signs)
+
+    def decimal(self, said: Mark | None, usual: Mark | None) -> Mark:
+        """The column's own, or else the one that the user `said`, or else the `usual` one for the kind of file."""
+        if not self.in_doubt:
+            return self.marks[0]
+        if said:
+            return said
+        column = self.column
+        marked = column.figures.having["."] | column.figures.having[","]
+        # Who writes 950 and not 950.000 does not write all else with three decimals. So 1.250 is then no decimal.
+        whole = self.stated & ~marked & matches(column.figures.text, r"-?[1-9]\d*")
+        unlikely = usual in self.signs and whole.any() and column.counts[marked].sum() >= _ENOUGH
+        if usual and len(self.signs) == 1 and not unlikely:
+            return usual
+        raise InputError(
+            f"{column.quote(marked & self.stated)}, which could have a decimal mark or a thousands separator; "
+            "say --decimal . or --decimal ,"
+        )
+
+    def read(self, decimal: Mark) -> np.ndarray:
+        """A float for each row, and NaN in the gaps."""
+        if decimal not in self._numbers:
+            column, numbers = self.column, self.column.typed
+            if not column.is_typed_number:
+                numbers = np.where(np.isnan(numbers), column.figures.read(decimal), numbers)
+            numbers = np.where(self._zeros, 0, numbers)
+            numbers[~self.stated | np.isin(numbers, column.missing_numbers)] = np.nan
+            self._numbers[decimal] = column.by_row(numbers)
+        return self._numbers[decimal]
+
+
+def usual_mark(of_file: str | None, columns: Iterable[Amounts]) -> Mark | None:
+    """The decimal mark that is usual in this kind of file, unless a column shows that this one is different.
+
+    So one column never decides how another is read. At most, the user is asked.
+    """
+    commas = any(each.marks == [","] and each.are_numbers and not are_choices(each.column) for each in columns)
+    return "." if of_file == "." and not commas else None
+
+
+def are_choices(column: Column) -> bool:
+    """Whether it lists the answers that each person ticked, as in 1, "1,3" and "2,3,5"."""
+    if column.is_typed_number or not column.figures.having[","].any():
+        return False
+    keys = column.keys.filter(column.present)
+    if not matches(keys, r"[1-9]\d?(, ?[1-9]\d?)*").all():
+        return False
+    lists = [[int(part) for part in key.split(",")] for key in keys.to_pylist() if "," in key]
+    rising = all(each == sorted(set(each)) for each in lists)
+    return any(len(each) > 2 for each in lists) or (rising and {each[1] for each in lists} != {5})  # unlike 1,5 and 2,5
+
+
+def refusal(found: Sequence[WordsAmongNumbers], columns: Iterable[Column], may_be_left: bool) -> WordsAmongNumbers:
+    """One message for all such columns, with options that can be typed as they stand."""
+    names = [each.columns[0] for each in found]
+    words = {word for each in found for word in each.words}
+    ways = ["correct the cells"]
+    if len(words) <= 3:  # the option replaces the usual marks, so those in use are repeated
+        gaps = (column.written.filter(~column.present) for column in columns if not column.present.all())
+        marks = {mark.strip() for each in gaps for mark in each.to_pylist()} | words
+        ways.append(f"make them gaps with {_options('--missing', sorted(marks - {''}))}")
+    if may_be_left:
+        ways += [f"read codes as categories with {_options('--categorical', names)}", "leave them out with --drop"]
+    message = f"{', and '.join(map(str, found))} among numbers; {', or '.join(ways)}"
+    return WordsAmongNumbers(message, names, sorted(words))
+
+
+def _options(flag: str, values: Sequence[str]) -> str:
+    return " ".join(f"{flag} {shlex.quote(listing([value]))}" for value in values)

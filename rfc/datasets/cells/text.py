@@ -1,0 +1,51 @@
+"""Arrays of text. Arrow's kernels cost microseconds on a short array, which counts in a table of 1,000 columns."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rfc.datasets.table import fold
+
+_ODD = r"[^ -~€£¥]|  "  # all that `key_of` could change, other than case and outer spaces
+_PLAIN_SIGNS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{ZERO WIDTH SPACE}": None}
+)
+
+
+def texts(values: Iterable[str]) -> pa.Array:
+    return pa.array(values, pa.large_string())
+
+
+def as_numpy(array: pa.Array) -> np.ndarray:
+    return array.to_numpy(zero_copy_only=False)
+
+
+def contains(text: pa.Array, pattern: str) -> np.ndarray:
+    return as_numpy(pc.match_substring_regex(text, pattern))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    return contains(text, f"^(?:{pattern})$")
+
+
+def among(text: pa.Array, words: Iterable[str]) -> np.ndarray:
+    return as_numpy(pc.is_in(text, texts(words)))
+
+
+def key_of(text: str) -> str:
+    """Equal for spellings that differ only in case, spacing, Unicode form or the script of their digits."""
+    plain = fold(unicodedata.normalize("NFKC", text).translate(_PLAIN_SIGNS))
+    return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), plain)
+
+
+def keys_of(text: pa.Array) -> pa.Array:
+    """`key_of` for each."""
+    keys = pc.ascii_trim_whitespace(pc.ascii_lower(text))
+    odd = contains(keys, _ODD)
+    if not odd.any():
+        return keys
+    return pc.replace_with_mask(keys, odd, texts(map(key_of, keys.filter(odd).to_pylist())))

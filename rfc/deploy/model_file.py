@@ -1,0 +1,113 @@
+"""A saved model's JSON file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
+
+from rfc.checks import LARGEST_FEATURE, Attribute
+from rfc.checks.merging import OTHERS
+from rfc.datasets.cells.figures import OTHER_MARK
+from rfc.datasets.schema import Schema
+from rfc.errors import InputError
+from rfc.limits import load_json
+
+FORMAT_VERSION = 2
+
+
+class Groups(BaseModel):
+    """One protected attribute."""
+
+    name: str
+    names: list[str] | list[bool] | list[int] | list[FiniteFloat]
+    merged: tuple[str, ...]
+
+    @classmethod
+    def of(cls, attribute: Attribute) -> Self:
+        names = attribute.names.tolist()
+        plain = names if attribute.names.dtype.kind in "biufU" else list(map(str, names))
+        return cls(name=attribute.name, names=plain, merged=attribute.merged)
+
+    def attribute(self) -> Attribute:
+        return Attribute(self.name, np.arange(len(self.names)), np.array(self.names), self.merged)
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if len(set(self.names)) < max(len(self.names), 1) or (self.merged and OTHERS not in self.names):
+            raise ValueError("its groups are missing or repeated")
+        return self
+
+
+class ModelFile(BaseModel):
+    """`feature_names` are the estimator's own, if it was fitted on a DataFrame."""
+
+    format: Literal["rfc model"] = "rfc model"
+    format_version: Literal[2] = 2
+    clusterer: str
+    params: dict[str, int | float | None]
+    centres: list[list[FiniteFloat]]
+    offsets: list[list[FiniteFloat]]
+    attributes: list[Groups]
+    feature_names: list[str] | None
+    table: Schema
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        width, n_groups = len(self.table.names), sum(len(each.names) for each in self.attributes)
+        k = self.params.get("n_clusters")
+        if not (n_groups and _has_shape(self.centres, k, width) and _has_shape(self.offsets, k, n_groups)):
+            raise ValueError("its centres or offsets do not fit its features and groups")
+        if self.feature_names is not None and len(self.feature_names) != width:
+            raise ValueError("its features' names do not fit its centres")
+        if np.abs(self.centres).max(initial=0) > LARGEST_FEATURE:
+            raise ValueError("a centre is impossibly large")
+        starts = np.cumsum([0, *(len(each.names) for each in self.table.features)])
+        for feature, at in zip(self.table.features, starts, strict=False):
+            if feature.kind == "numbers" and feature.unit is None and any(row[at] for row in self.centres):
+                raise ValueError(f"{feature.column!r} has a scale of 0, yet the centres differ from 0 in it")
+        return self
+
+
+def _has_shape(rows: Sequence[Sequence[float]], count: object, width: int) -> bool:
+    return len(rows) == count and all(len(row) == width for row in rows)
+
+
+def read_model_file(path: Path) -> ModelFile:
+    try:
+        written = load_json(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not isinstance(written, dict) or written.get("format") != "rfc model":
+        raise InputError(f"{path} is no model that rfc saved")
+    version = written.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, and this rfc reads formats up to {FORMAT_VERSION}; upgrade rfc")
+    try:
+        return ModelFile.model_validate(_from_format_1(written) if version == 1 else written)
+    except ValidationError as error:
+        found = error.errors()[0]
+        where = f", at {'.'.join(map(str, found['loc']))}" if found["loc"] else ""
+        raise InputError(f"cannot use {path} as a model: {found['msg'].removeprefix('Value error, ')}{where}") from None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"cannot use {path} as a model: its encoding is damaged ({error})") from None
+
+
+def _from_format_1(written: dict[str, Any]) -> dict[str, Any]:
+    """It has no summaries, and of the notation only a decimal mark that the user gave."""
+    table = written["encoding"]
+    decimal = table.pop("decimal", None)
+    amount = {"kind": "amount", "decimal": decimal, "thousands": OTHER_MARK.get(decimal)}
+    for feature in table["features"]:
+        if feature["kind"] == "numbers":
+            first_day = feature.pop("first_day", None)
+            feature["notation"] = {"kind": "date", "first_day": first_day} if first_day else amount
+            feature["unit"] = feature["unit"] or None
+    from_a_frame = not (table["groups"] or table.get("ready_made"))
+    names = [feature["column"] for feature in table["features"]] if from_a_frame else None
+    table["groups"] = [
+        name if points is None else {"column": name, "points": points, "notation": amount}
+        for name, points in table["groups"].items()
+    ]
+    return written | {"format_version": 2, "table": table, "feature_names": names}
