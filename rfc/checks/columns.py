@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
@@ -105,7 +106,13 @@ class Categories:
         """Whether its names are simply the groups."""
         return len(self.attributes) < 2 and not self.has_gaps
 
-    def __getitem__(self, rows: np.ndarray) -> "Categories":
+    @property
+    def shape(self) -> tuple[int]:
+        """By this, scikit-learn knows to give each fold its own rows, which it asks for as ``groups[rows, ...]``."""
+        return (len(self.codes),)
+
+    def __getitem__(self, key: np.ndarray | tuple[np.ndarray, EllipsisType]) -> "Categories":
+        rows = key[0] if isinstance(key, tuple) else key
         index = None if self.index is None else self.index[rows]
         merging = None if self.merging is None else self.merging.among(rows)
         return Categories(self.codes[rows], self.names, self.attributes, index, merging).occurring()

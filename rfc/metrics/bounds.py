@@ -2,16 +2,16 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
+from scipy.optimize import Bounds, LinearConstraint
 
 from rfc.checks import Categories
 from rfc.checks.merging import guarded
 from rfc.metrics.certificate import Cells, cells_of, least_balance
 from rfc.metrics.counts import balance
+from rfc.solver import milp
 
 _PRECISION = 1e-7
 _NODES = 20  # of a search. Unlike a time limit, that gives the same result on every run
-_INFEASIBLE = 2  # SciPy's status
 
 
 def balance_range(labels: np.ndarray, groups: Categories) -> tuple[float, float]:
@@ -29,13 +29,8 @@ def _most(cells: Cells) -> float:
     reached, beyond = 0.0, 1 + _PRECISION
     while beyond - reached > _PRECISION:
         level = (reached + beyond) / 2
-        found = milp(
-            np.zeros(cells.held.size),
-            integrality=np.ones(cells.held.size),
-            constraints=_filled_to(cells, level),
-            options={"node_limit": _NODES},
-        )
-        if found.status == _INFEASIBLE:
+        found = milp(np.zeros(cells.held.size), 1, _filled_to(cells, level), Bounds(0), mip_max_nodes=_NODES)
+        if found.infeasible:
             beyond = level
         elif found.x is None:
             return min(beyond, 1.0)
