@@ -74,6 +74,11 @@ def test_files_come_all_or_none_and_older_ones_stay(error, tmp_path):
     assert list(tmp_path.iterdir()) == [old]
 
 
+def test_a_failed_out_leaves_no_model_behind(table, run):  # noqa: F811
+    status, _, err = run("cluster", *table, "-k", 2, "--out", "people.csv/clusters.csv", "--save", "model.json")
+    assert (status, "cannot write" in err, os.listdir()) == (2, True, ["people.csv"])
+
+
 class LikeWindows:
     """A file system that neither replaces nor removes a file that is open."""
 

@@ -45,7 +45,7 @@ def audit(
     privacy.check_choice(aggregate_only, show_people)
     dataset = rfc.datasets.load(data, spec=(reading := DataSpec(**dict(table), clusters=clusters)))
     request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
-    with progress.of_stages(dataset) as report:
+    with progress.of_stages(privacy.notice(dataset.notice) if aggregate_only else dataset) as report:
         found = carry_out(request, where, report, aggregate_only)
     return Reply(lambda: fields_of(found, show_people), show_audit(found, show_people))
 

@@ -122,11 +122,11 @@ def _finding(attacks: Attacks, subject: JudgedCase) -> Note:
             f"The harm shows at {harmed.nunique()} of the {cases.fraction.nunique()} shares of liars tried, "
             f"the least being {wording.share(harmed.min())}."
         )
-    text += filter(None, [_effect(worst), wording.overruled(worst)])
+    text += filter(None, [_effect(worst, rough=attacks.hides_counts), wording.overruled(worst)])
     return Note(" ".join(text), _title(attacks, worst), subject.word, wording.DECIDED.format_map(worst))
 
 
-def _effect(case: Row) -> str:
+def _effect(case: Row, rough: bool) -> str:
     score, name = aim(case["objective"])
     clean, random, attacked = (float(case[f"{score}_{stage}"]) for stage in ("clean", "random", "attacked"))
     if math.isnan(clean) or math.isnan(attacked):
@@ -138,7 +138,8 @@ def _effect(case: Row) -> str:
         if before == after
         else f"{'falls' if attacked < clean else 'rises'} from {before} to {after}"
     )
-    effect += f" ({wording.percent(change)})" if math.isfinite(change) and before != after else ""
+    if math.isfinite(change) and before != after and not rough:
+        effect += f" ({wording.percent(change)})"
     text = (
         f"When {wording.count(case['attackers'], 'row')} ({wording.share(case['fraction'])}) may lie, {name} {effect}."
     )

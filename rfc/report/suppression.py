@@ -32,7 +32,7 @@ def merged(table: np.ndarray, hidden: np.ndarray) -> np.ndarray:
 def hidden_clusters(tables: Sequence[np.ndarray]) -> np.ndarray:
     """Marks the clusters with a small cell in any of these tables, and others until together they have none."""
     table = np.hstack(tables)
-    hidden = (table < LEAST_CELL).any(axis=1)
+    hidden = table.min(axis=1) < LEAST_CELL
     if hidden.any() and not hidden.all() and (table[hidden].sum(axis=0) < LEAST_CELL).any():
         hidden[np.where(hidden, np.inf, table.sum(axis=1)).argmin()] = True  # its cells are all large, so one will do
     return hidden
@@ -51,4 +51,4 @@ def with_rough_scores(text: str) -> str:
 
 def without_numbers(text: str) -> str:
     """A message from a clusterer or a check, which may count the people in a group or a cluster."""
-    return re.sub(r"\d+(?:[.,]\d+)*", "#", text)
+    return re.sub(r"\d+(?:[.,]\d+)*", "[a number]", text)

@@ -170,7 +170,7 @@ class _Metadata(_Part):
     command: list[str] = []
     job: _Job | None = None
     usage: list[_Sitting] = []
-    devices: dict[str, dict[str, str]] = {}
+    devices: dict[str, dict[str, object]] = {}
     coalition: _Coalition = ABSENT
 
 

@@ -98,8 +98,8 @@ def _detail(found: Found) -> Iterator[Block]:
 def _method(found: Found) -> Iterator[tuple[str, str]]:
     fairness, liars, leakage, deploy = (found[key] for key in ("fairness", "liars", "leakage", "deploy"))
     seed = "" if fairness["seed"] is None else f" The clusters are those of seed {fairness['seed']}."
-    balance = f"{fairness['balance']:.3f}" if fairness["worst"] else _band(fairness["balance"])
-    other_balance = _band if found.get("aggregate_only") else "{:.3f}".format
+    balance = f"{fairness['balance']:.3f}" if fairness["worst"] else words.band(fairness["balance"])
+    other_balance = words.band if found.get("aggregate_only") else "{:.3f}".format
     yield "Balance", (
         f"{balance}, against a floor of {found['floor']:g}. It is the least ratio, either way round, "
         f"between a group's share of a cluster and its overall share.{seed}"
@@ -136,7 +136,3 @@ def _method(found: Found) -> Iterator[tuple[str, str]]:
     yield "Data", "; ".join(found["data"]["notice"]) or "{rows:,} rows, {features:,} features".format_map(found["data"])
     runs = "" if found.get("aggregate_only") else " rfc report writes the page of each run inside the audit's folder."
     yield "More", f"rfc {found['version']}.{runs}"
-
-
-def _band(rough: float) -> str:
-    return f"{rough:.2f} to {min(rough + suppression.STEP, 1):.2f}"

@@ -8,7 +8,7 @@ from rfc.datasets.table import listing
 from rfc.judging.audit import AuditOutcome, Doubt
 from rfc.judging.verdicts import Verdict
 from rfc.report import privacy
-from rfc.report.suppression import LEAST_CELL
+from rfc.report.suppression import LEAST_CELL, STEP
 from rfc.report.wording import count, people, sentence
 
 Found = Mapping[str, Any]
@@ -53,9 +53,16 @@ def _shares(found: Found, cell: Found) -> tuple[str, str]:
     return f"{cell['share']:.{digits}%}", f"The rule asks for at {'least' if low else 'most'} {limit:.{digits}%}."
 
 
+def band(rough: float) -> str:
+    return f"{rough:.2f} to {min(rough + STEP, 1):.2f}"
+
+
 def _worst(found: Found) -> str:
     if not (cell := found["fairness"]["worst"]):
-        return f"The worst place is not described, because that could give away a count of under {LEAST_CELL} people."
+        return (
+            f"Its balance is {band(found['fairness']['balance'])}, and the rule asks for {found['floor']:g}. The worst "
+            f"place is not described, because that could give away a count of under {LEAST_CELL} people."
+        )
     share, limit = _shares(found, cell)
     return sentence(
         f"{members(found, cell)} are {share} of {cluster(found, cell)} ({people(cell['cluster_size'])}), against "
