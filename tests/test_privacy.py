@@ -84,6 +84,24 @@ def test_a_category_that_few_liars_share_is_not_quoted():
     assert privacy.nameless(traits) == traits[1:]
 
 
+def test_an_aggregate_only_audit_writes_no_identifier_and_no_row(table, quickly, run):  # noqa: F811
+    command = ["audit", *table, "--clusterer", "tests.test_privacy:listed", "--param", "hint=[424242]", "--workers", 0]
+    status, out, err = run(*command, "--aggregate-only", "--out", "shared", "--json")
+    files = contents(Path("shared"))
+    assert (status, json.loads(out)["outcome"]) == (0, "broken")
+    assert set(files) == {"audit.json", "report.html", "request.json"}
+    for text in (out, err, *map(bytes.decode, files.values())):
+        assert not re.search(r'person-|"row"|424242|F \(96\)', text)
+    assert rfc.load_audit("shared").members.empty
+    assert "holds no people" in run("report", "shared", "--show-people")[2]
+    assert "holds an aggregate-only audit" in run(*command, "--out", "shared")[2]
+    assert contents(Path("shared")) == files
+
+
+def listed(X, groups, seed, hint=None):
+    return (pd.Series(X[:, 0]).groupby(groups).rank(pct=True) > 0.5).to_numpy()
+
+
 def rows_of(counts):
     cells = np.repeat(np.arange(counts.size), counts.ravel())
     return np.divmod(cells, counts.shape[1])
@@ -164,6 +182,17 @@ def test_runs_whose_small_cells_differ_get_the_same_shared_tables(undrawn):  # n
         tables = {name: each.drop(columns="trial", errors="ignore").to_csv() for name, each in report.tables.items()}
         pages.append([tables, repr(report.sections[:3])])
     assert pages[0] == pages[1]
+
+
+def test_a_shared_audit_does_not_tell_where_the_few_without_a_group_are():
+    segment, sex = rows_of(np.array([[60, 60], [41, 59], [40, 40]]))
+    frame = pd.DataFrame({"segment": segment, "sex": np.array(["F", "M"])[sex]})
+    frame.loc[[0, 120, 121], "sex"] = None
+    found = rfc.audit(frame, group="sex", clusters="segment", keep_missing=True, floor=0.85)
+    (least, most), answer = found.to_dict()["fairness"]["bounds"], found.to_dict(aggregate_only=True)
+    assert 0.8 < least < 0.85 < most < 0.9
+    assert (answer["fairness"]["bounds"], answer["fairness"]["largest_share"]) == ([0.8, 0.9], None)
+    assert "3 people gave no sex" in found.html(aggregate_only=True)
 
 
 def test_a_new_answer_keeps_the_earlier_one(tmp_path):

@@ -71,6 +71,8 @@ def _worst(found: Found) -> str:
 
 
 def _harm(found: Found) -> str:
+    if found["fairness"].get("no_group"):
+        return "With their lies, the rule breaks for some groups that the people who gave none could have."
     if not (cell := found["liars"]["harm"]):
         return "With their lies, a group's share of a cluster breaks the rule."
     share, limit = _shares(found, cell)
@@ -82,6 +84,15 @@ def _harm(found: Found) -> str:
 
 def _misreport(found: Found, n: int) -> str:
     return f"{people(n)} who misreport{'s' * (n == 1)} their {column(found)}"
+
+
+def _range(found: Found) -> str:
+    fairness = found["fairness"]
+    least, most = fairness["bounds"]
+    return (
+        f"{people(fairness['no_group'])} gave no {column(found)}. Depending on theirs, the balance is between "
+        f"{least:.3f} and {most:.3f}, and the rule asks for {found['floor']:g}."
+    )
 
 
 def _doubt(found: Found) -> str:
@@ -97,6 +108,8 @@ def _doubt(found: Found) -> str:
             )
         case Doubt.REFUSED:
             return "In {refused:,} of {refits:,} tries it gave no clusters, which is a harm too.".format_map(stress)
+        case Doubt.MISSING:
+            return _range(found)
         case Doubt.ONE_CLUSTER:
             share = found["fairness"]["largest_share"]
             held = "nearly all" if share is None else f"{share:.0%}"
@@ -118,6 +131,8 @@ def _next_step(found: Found) -> str:
         return "Run it without --aggregate-only to see the cause of the failures, and mend that."
     if doubt == Doubt.FAILED:
         return "Mend the cause of the failures, which the detail gives, and run the same command again."
+    if doubt == Doubt.MISSING and deploy["action"] is None:
+        return "Ask the people who gave no group, or lower --floor."
     if deploy["action"] == "repair":
         if deploy["moved"] == 0:
             return "Audit the method that made these clusters, with --clusterer."
@@ -158,11 +173,15 @@ def summary(found: Found) -> Summary:
 def _fair_now(found: Found) -> Iterator[str]:
     fairness, unfair = found["fairness"], found["outcome"] == AuditOutcome.UNFAIR
     lead = "It is not fair." if unfair else "It is fair while nobody lies, even where it comes closest."
+    if found["doubt"] == Doubt.MISSING:
+        lead = "That is not settled. This is the worst among those who gave a group."
     yield f"{lead} {_worst(found)}"
     if unfair and (fairness["seed"] or fairness["balance"] >= found["floor"]):
         yield "The clusters depend on chance. The first fit was fair, but on average they are not."
     if (cell := fairness["worst"]) and cell["cluster_size"] < _FRAGILE:
         yield "That cluster is so small that each person moves its shares a lot."
+    if fairness.get("no_group"):
+        yield _range(found)
 
 
 def _trait(trait: Found) -> str:
@@ -194,6 +213,9 @@ def _fewest(found: Found) -> Iterator[str]:
     liars = found["liars"]
     if found["outcome"] == AuditOutcome.UNFAIR:
         yield "Nobody needs to: it is unfair already."
+        return
+    if found["doubt"] == Doubt.MISSING:
+        yield "Perhaps nobody needs to: the people who gave no group may make it unfair already."
         return
     if found["clusterer"] is None:
         yield "This could not be tested, because the method that made the clusters was not given."
