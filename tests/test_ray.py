@@ -228,6 +228,13 @@ class TestOnOneLocalRay:
         assert resumed.metadata["usage"][-1]["nodes"]["driver"]["refits"] == 1 + 3
         same_tables(resumed, undisturbed)
 
+    def test_a_crash_in_an_audits_first_fit_is_an_error_and_leaves_no_folder(self, tmp_path, monkeypatch):
+        monkeypatch.setattr("rfc.runtime.actors._MAX_DEATHS", 1)
+        table = pd.DataFrame(X).add_prefix("x").assign(sex=GROUPS)
+        with pytest.raises(rfc.InputError, match="its worker died"):
+            rfc.audit(table, group="sex", clusterer=lambda X, groups, seed: os._exit(1), out=tmp_path / "audit")
+        assert not (tmp_path / "audit").exists()
+
     def outcomes(self, pool, jobs):
         def routine(job):
             try:

@@ -68,7 +68,8 @@ class AttackWork(Work[AttackTrial]):
 
     def run(self, trial: AttackTrial, context: Context) -> Routine[Tables]:
         dispatch, progress = self._dispatch(trial, context.has_gpus), _Progress(context.spent)
-        own, failure = trial.search in self.searches and trial.search not in (*SEARCHES, SUPPLIED), None
+        own = trial.search in self.searches and trial.search not in (*SEARCHES, SUPPLIED)
+        failure: JobFailed | None = None
         # A GPU is filled with the queries of many trials at once, so those are steered from here.
         if context.remote and not context.has_gpus and (not own or trial.search in self._travelling):
             try:

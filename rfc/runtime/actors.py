@@ -291,8 +291,8 @@ class ActorPool:
             task.deaths += len(running) == 1
         if len(running) == 1 and (cause is None or running[0].deaths >= _MAX_DEATHS):
             late = "a query timed out: it passed the time limit, and its worker was ended"
-            message = late if cause is None else f"its worker died {_MAX_DEATHS} times: {cause}"
-            self._end(slot.number, tasks.pop(0), WorkerLost(message))
+            died = f"its worker died {_MAX_DEATHS} times, as it does when code crashes or memory runs out"
+            self._end(slot.number, tasks.pop(0), WorkerLost(late if cause is None else died))
         for backlog in self._backlogs.values():
             backlog.forget(slot.number)
         for task in reversed(tasks):

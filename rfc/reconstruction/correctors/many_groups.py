@@ -119,8 +119,8 @@ def _whole(
     )
     # Whole counts leave a transport problem, whose vertices are whole. So only the counts need branching.
     is_count = np.arange(n_moves + n_cells) >= n_moves
-    options = {"time_limit": max(deadline - time.monotonic(), 1.0), "mip_rel_gap": float(gap)}
-    first = solve(integrality=is_count, bounds=Bounds(0, np.where(is_count, len(home), 1)), **options)
+    bounds, seconds = Bounds(0, np.where(is_count, len(home), 1)), max(deadline - time.monotonic(), 1.0)
+    first = solve(integrality=is_count, bounds=bounds, time_limit=seconds, mip_rel_gap=float(gap))
     if first.x is None:
         return Attempt(None, np.inf if first.infeasible else 0)
     fixed = np.where(is_count, first.x.round(), 0)
