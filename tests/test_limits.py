@@ -40,6 +40,7 @@ EXPECTED = {
     "down.xlsx": AGES,
     "merged.xlsx": AGES,
     "corner.ods": AGES,
+    "merged.ods": [*AGES, [7], [8]],
     "right.xlsx": "line 3 of right has more cells than the header",
     "diagonal.xlsx": "10,000,000 empty cells",
     "ragged.csv": "10,000,000 empty cells",
@@ -84,6 +85,9 @@ def outcomes(tmp_path_factory):
     filled = 'office:value-type="string" office:string-value="x"'
     gap = f"<table:table-row {down}><table:table-cell {across}/></table:table-row>"
     stray = f"<table:table-row><table:table-cell {across}/><table:table-cell {filled}/></table:table-row>"
+    merged = '<table:table-cell table:number-rows-spanned="999999" office:value-type="string" office:string-value="F"/>'
+    row = '<table:table-row>{}<table:table-cell office:value-type="float" office:value="{}"/></table:table-row>'
+    write_ods(folder / "merged.ods", gap + row.format(merged, 7) + row.format("<table:covered-table-cell/>", 8))
     write_ods(folder / "corner.ods", gap + stray)
     write_ods(
         folder / "repeated.ods", f"<table:table-row {down}><table:table-cell {across} {filled}/></table:table-row>"

@@ -1,10 +1,11 @@
 """Closing the wide gaps in a workbook. The library that reads it takes room for every cell up to the furthest."""
 
+import html
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
@@ -15,9 +16,13 @@ from rfc.memory import require_memory
 _PEAK_PER_BYTE = 8
 _WIDEST = 100  # empty rows or columns that are left as they are
 _XLSX_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^>]*?\br=["'])([A-Z]{1,3})(\d{1,7})(["'][^>]*(?<!/)>)(?!</)""")
-_ODS_ROW = re.compile(rb"<table:table-row\b(?:[^>]*/>|.*?</table:table-row>)", re.DOTALL)
+_ODS_ROW = re.compile(rb"<table:table-row\b(?!-)(?:[^>]*/>|.*?</table:table-row>)", re.DOTALL)
 _ODS_GAP = re.compile(rb'(<table:table-cell\b(?![^>]*value-type)[^>]*-repeated=")\d{3,}')
 _ODS_DOWN, _ODS_ACROSS = re.compile(rb'(?<=rows-repeated=")\d+'), re.compile(rb'(?<=columns-repeated=")\d+')
+_ODS_SHEET = re.compile(rb'<table:table\s[^>]*?table:name="([^"]*)"')
+_ODS_CELL, _ODS_SPAN = re.compile(rb"<table:(?:covered-)?table-cell\b[^>]*>"), re.compile(rb'(?<=rows-spanned=")\d+')
+
+Merge = tuple[tuple[int, int], tuple[int, int]]  # its first and last cell, each as a row and a column from 0
 
 
 @dataclass(eq=False)
@@ -38,8 +43,20 @@ class Axis:
         return places + shifts[np.searchsorted(self.now, places, side="right")]
 
 
-def without_gaps(path: Path) -> tuple[io.BytesIO, Axis, Axis]:
-    """An .xlsx or .ods file, and how its rows and its columns have moved."""
+@dataclass(eq=False)
+class Book:
+    """A workbook, how its rows and columns have moved, and by sheet the merged cells that the library cannot give."""
+
+    source: Path | io.BytesIO
+    rows: Axis = field(default_factory=lambda: Axis.of(set()))
+    columns: Axis = field(default_factory=lambda: Axis.of(set()))
+    merges: dict[str, list[Merge]] = field(default_factory=dict)
+
+
+def without_gaps(path: Path) -> Book:
+    """An .xls file is left as it is: its sheets have at most 65,536 rows of 256 cells."""
+    if not is_zipfile(path):
+        return Book(path)
     with ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         BYTES.check(size, str(path))
@@ -53,7 +70,7 @@ def without_gaps(path: Path) -> tuple[io.BytesIO, Axis, Axis]:
         for name, content in parts.items():
             archive.writestr(name, content)
     closed.seek(0)
-    return closed, rows, columns
+    return Book(closed, rows, columns, _ods_merges(parts.get("content.xml", b"")))
 
 
 def _close_xlsx(parts: dict[str, bytes], name: str) -> tuple[Axis, Axis]:
@@ -104,8 +121,29 @@ def _close_ods(content: bytes, name: str) -> bytes:
         nonlocal n_cells
         if b"value-type" not in row[0]:
             return _ODS_DOWN.sub(lambda count: b"%d" % min(int(count[0]), _WIDEST), row[0])
-        n_cells += max(map(int, _ODS_DOWN.findall(row[0])), default=1) * sum(map(int, _ODS_ACROSS.findall(row[0])), 1)
+        n_cells += _count(_ODS_DOWN, row[0]) * sum(map(int, _ODS_ACROSS.findall(row[0])), 1)
         CELLS.check(n_cells, name)
         return row[0]
 
     return _ODS_ROW.sub(shortened, _ODS_GAP.sub(rb"\g<1>%d" % _WIDEST, content))
+
+
+def _ods_merges(content: bytes) -> dict[str, list[Merge]]:
+    _, *pieces = _ODS_SHEET.split(content)
+    merges: dict[str, list[Merge]] = {}
+    for name, sheet in zip(pieces[::2], pieces[1::2], strict=True):
+        found = merges[html.unescape(name.decode(errors="replace"))] = []
+        top = 0
+        for row in _ODS_ROW.findall(sheet):
+            left = 0
+            for cell in _ODS_CELL.findall(row) if _ODS_SPAN.search(row) else []:
+                if _count(_ODS_SPAN, cell) > 1:
+                    found.append(((top, left), (top + _count(_ODS_SPAN, cell) - 1, left)))
+                left += _count(_ODS_ACROSS, cell)
+            top += _count(_ODS_DOWN, row)
+    return merges
+
+
+def _count(attribute: re.Pattern[bytes], element: bytes) -> int:
+    found = attribute.search(element)
+    return int(found[0]) if found else 1

@@ -43,7 +43,7 @@ def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
     else:
         columns = np.arange(np.flatnonzero(used)[-1] + 1)  # an empty column keeps its number
         notice.append("no header, so the columns are named 1, 2, ... (--header LINE changes that)")
-    check_span(len(lines) * len(columns), np.count_nonzero(within), name)
+    check_span(len(lines) * len(columns), int(within.sum()), name)
     names = unique_names(header.get(column, "") for column in range(columns[-1] + 1))
     frame = grid.frame(lines, columns).set_axis([names[column] for column in columns], axis=1)
     index = frame.columns[0] if has_header and columns[0] not in header else None

@@ -1,12 +1,11 @@
 """Spreadsheets."""
 
 from pathlib import Path
-from zipfile import is_zipfile
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from rfc.datasets.reading.gaps import Axis, without_gaps
+from rfc.datasets.reading.gaps import Book, Merge, without_gaps
 from rfc.datasets.reading.grid import CellGrid
 from rfc.datasets.reading.layout import check_span, find_table
 from rfc.datasets.reading.typed import plain
@@ -20,11 +19,11 @@ _TOP = 50  # lines, among which a sheet's header is
 
 def read_workbook(path: Path, how: DataSpec) -> RawTable:
     """Of several sheets, the one that has the columns that the user named, and is no summary of another."""
-    source, rows, columns = without_gaps(path) if is_zipfile(path) else (path, Axis.of(set()), Axis.of(set()))
+    closed = without_gaps(path)
     try:
-        with CalamineWorkbook.from_object(source) as book:
+        with CalamineWorkbook.from_object(closed.source) as book:
             names = book.sheet_names if how.sheet is None else [one_of(how.sheet, book.sheet_names, "sheet")]
-            sheets = {name: _grid(book.get_sheet_by_name(name), rows, columns) for name in names}
+            sheets = {name: _grid(book.get_sheet_by_name(name), closed) for name in names}
     except CalamineError as error:
         raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
     sheets = {name: grid for name, grid in sheets.items() if len(grid.cells)}
@@ -44,7 +43,7 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
     return table
 
 
-def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> CellGrid:
+def _grid(sheet: CalamineSheet, book: Book) -> CellGrid:
     cells, down, across = [], [], []
     try:
         for at, row in enumerate(sheet.iter_rows() if sheet.start else []):
@@ -61,8 +60,9 @@ def _grid(sheet: CalamineSheet, rows: Axis, columns: Axis) -> CellGrid:
             "format its column as numbers"
         ) from None
     _, left = sheet.start or (0, 0)  # it gives the empty rows above its cells, but not the columns before them
-    lines = rows.original(np.array(down, int)) + 1
-    return _unmerged(CellGrid(np.array(cells, object), lines, columns.original(np.array(across, int) + left)), sheet)
+    lines = book.rows.original(np.array(down, int)) + 1
+    grid = CellGrid(np.array(cells, object), lines, book.columns.original(np.array(across, int) + left))
+    return _unmerged(grid, sheet.merged_cell_ranges or book.merges.get(sheet.name, []), sheet.name)
 
 
 def _tidy(value: object) -> object:
@@ -72,20 +72,20 @@ def _tidy(value: object) -> object:
     return plain(value)
 
 
-def _unmerged(grid: CellGrid, sheet: CalamineSheet) -> CellGrid:
+def _unmerged(grid: CellGrid, merges: list[Merge], name: str) -> CellGrid:
     """A cell that is merged over several rows holds for each of them that has anything else."""
-    if not len(grid.cells) or not sheet.merged_cell_ranges:
+    if not len(grid.cells) or not merges:
         return grid
     filled = grid.filled.index.to_numpy()
     sources, lines = [np.arange(len(grid.cells))], [grid.lines]
     n_cells = len(grid.cells)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in merges:
         start, end = np.searchsorted(grid.lines, [top + 1, top + 2])
         for source in start + np.flatnonzero(grid.columns[start:end] == left):
             lines.append(filled[slice(*np.searchsorted(filled, [top + 2, bottom + 2]))])
             sources.append(np.full(len(lines[-1]), source))
             n_cells += len(lines[-1])
-            check_span(n_cells, len(grid.cells), f"the sheet {sheet.name!r}")
+            check_span(n_cells, len(grid.cells), f"the sheet {name!r}")
     source, line = np.concatenate(sources[::-1]), np.concatenate(lines[::-1])
     _, kept = np.unique(line * (grid.columns.max() + 1) + grid.columns[source], return_index=True)
     return CellGrid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
