@@ -11,6 +11,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+from openpyxl.worksheet.cell_range import CellRange
 
 import rfc
 from rfc.datasets import load
@@ -182,6 +183,15 @@ def test_a_sheets_lines_and_merges_are_kept_across_a_gap(read, tmp_path):
     table.to_excel(tmp_path / "a.xlsx", startrow=5000, startcol=700)
     found = read(None, "a.xlsx")
     assert (cells(found), found.frame.index[0]) == (table.reset_index().to_numpy().tolist(), 5002)
+
+
+def test_a_merge_never_hides_a_value(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["sex", "age"], ["F", 1], [None, 2], ["M", 3], [None, 4]]:
+        book.active.append(row)
+    book.active.merged_cells.ranges = {CellRange("A2:A5"), CellRange("A4:A5")}
+    book.save(tmp_path / "a.xlsx")
+    assert read(None, "a.xlsx").frame.sex.tolist() == ["F", "F", "M", "M"]
 
 
 def test_frames_and_parquet_keep_their_types(read, tmp_path):

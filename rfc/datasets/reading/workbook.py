@@ -73,20 +73,23 @@ def _tidy(value: object) -> object:
 
 
 def _unmerged(grid: CellGrid, merges: list[Merge], name: str) -> CellGrid:
-    """A cell that is merged over several rows holds for each of them that has anything else."""
+    """A cell that is merged over several rows holds for each of them that has anything else.
+
+    Some writers overstate a merge, so a cell's own value comes first, and then the nearest above it.
+    """
     if not len(grid.cells) or not merges:
         return grid
     filled = grid.filled.index.to_numpy()
     sources, lines = [np.arange(len(grid.cells))], [grid.lines]
     n_cells = len(grid.cells)
-    for (top, left), (bottom, _) in merges:
+    for (top, left), (bottom, _) in sorted(merges, reverse=True):
         start, end = np.searchsorted(grid.lines, [top + 1, top + 2])
         for source in start + np.flatnonzero(grid.columns[start:end] == left):
             lines.append(filled[slice(*np.searchsorted(filled, [top + 2, bottom + 2]))])
             sources.append(np.full(len(lines[-1]), source))
             n_cells += len(lines[-1])
             check_span(n_cells, len(grid.cells), f"the sheet {name!r}")
-    source, line = np.concatenate(sources[::-1]), np.concatenate(lines[::-1])
+    source, line = np.concatenate(sources), np.concatenate(lines)
     _, kept = np.unique(line * (grid.columns.max() + 1) + grid.columns[source], return_index=True)
     return CellGrid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
 
