@@ -12,6 +12,7 @@ from pyarrow import fs
 
 import rfc
 from rfc.cli import export
+from rfc.results.lock import Lease
 from rfc.results.store import Store
 from tests.test_audit import halves, people, quickly, table  # noqa: F401
 
@@ -77,6 +78,23 @@ def test_files_come_all_or_none_and_older_ones_stay(error, tmp_path):
 def test_a_failed_out_leaves_no_model_behind(table, run):  # noqa: F811
     status, _, err = run("cluster", *table, "-k", 2, "--out", "people.csv/clusters.csv", "--save", "model.json")
     assert (status, "cannot write" in err, os.listdir()) == (2, True, ["people.csv"])
+
+
+def test_a_page_replaces_only_a_page(tmp_path):
+    found = rfc.load_audit(Path(__file__).parent / "stored" / "audit-format-1")
+    found.save(found.save(tmp_path / "page.html"))
+    (tmp_path / "mine.html").write_text("<p>my own</p>")
+    with pytest.raises(rfc.InputError, match="never overwritten"):
+        found.save(tmp_path / "mine.html")
+    assert (tmp_path / "mine.html").read_text() == "<p>my own</p>"
+
+
+def test_a_writer_whose_lease_was_taken_stops_at_once(tmp_path):
+    lease = Lease(Store(tmp_path))
+    (tmp_path / ".lock").write_text('{"token": "another"}')
+    with pytest.raises(rfc.InputError, match="another process"):
+        lease.check()
+    lease.release()
 
 
 class LikeWindows:

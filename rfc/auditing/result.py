@@ -13,12 +13,12 @@ from jinja2 import TemplateError
 
 from rfc.auditing.folder import ANSWER, LIARS, PAGE, REQUEST
 from rfc.errors import InputError
-from rfc.files import write_whole
 from rfc.judging.audit import AuditOutcome
 from rfc.limits import load_json
 from rfc.plain import as_plain
-from rfc.report import privacy
-from rfc.report.audit import page, words
+from rfc.report import page, privacy
+from rfc.report.audit import words
+from rfc.report.audit.page import render
 from rfc.report.audit.privacy import about_people, without_individuals
 from rfc.report.formats import as_text
 from rfc.results.store import Store
@@ -74,7 +74,7 @@ class Audit:
 
     def html(self, aggregate_only: bool = False, show_people: bool = False) -> str:
         """One page that works offline."""
-        return page.render(self.to_dict(aggregate_only, show_people))
+        return render(self.to_dict(aggregate_only, show_people))
 
     def save(
         self, path: str | PathLike[str] | None = None, aggregate_only: bool = False, show_people: bool = False
@@ -82,9 +82,7 @@ class Audit:
         """Write the page, by default into the audit's folder, and return where."""
         content = self.html(aggregate_only, show_people).encode(errors="replace")
         if path is not None:
-            if Path(path).suffix.lower() not in (".html", ".htm"):
-                raise InputError(f"a report's file must end in .html, unlike {path}")
-            return str(write_whole(Path(path).expanduser(), content, private=not aggregate_only))
+            return page.save(path, content, private=not aggregate_only)
         if not self._store:
             raise InputError("the audit was not kept in a folder, so say where the report should go")
         self._store.write(PAGE, content)

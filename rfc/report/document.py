@@ -167,9 +167,7 @@ class Report:
             if first.path is None:
                 raise InputError("the run was not kept in a folder, so say where the report should go")
             return first.save("report.html" if len(self.runs) == 1 else "comparison.html", self._bytes())
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"a report's file must end in .html, unlike {path}")
-        return str(write_whole(Path(path).expanduser(), self._bytes(), private=not self.aggregate_only))
+        return page.save(path, self._bytes(), private=not self.aggregate_only)
 
     def _bytes(self) -> bytes:
         return self.html.encode(errors="replace")  # a file's name need not be Unicode

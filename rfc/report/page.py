@@ -2,12 +2,17 @@
 
 from base64 import b64encode
 from functools import cache
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from rfc.errors import InputError
+from rfc.files import write_whole
 from rfc.report.blocks import Chart, Panel
 
+_OUR_HEAD = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"  # from base.html
 TONES = {
     **dict.fromkeys(
         ["vulnerable", "unfair without any liar", "unfair without any liar, and vulnerable", "broken", "leaks"], "bad"
@@ -39,3 +44,17 @@ def _environment() -> jinja2.Environment:
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def save(path: str | PathLike[str], content: bytes, private: bool) -> str:
+    """It replaces an earlier page, and no other file."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"a report's file must end in .html, unlike {path}")
+    try:
+        foreign = file.is_file() and file.stat().st_size > 0 and _OUR_HEAD not in file.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    if foreign:
+        raise InputError(f"{file} is no page of rfc's, so it is never overwritten; choose another output file")
+    return str(write_whole(file, content, private))

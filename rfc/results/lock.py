@@ -69,13 +69,16 @@ class Lease:
                 f"another process, on {holder['host']}, is writing to {store}; if it has died, try again in {STALE:g} s"
             )
         self._renew()
-        self._released, self._lost = threading.Event(), not self._mine()
+        self._released, self._lost = threading.Event(), False
         self.check()
         self._keeper = threading.Thread(target=self._keep, daemon=True)
         self._keeper.start()
         _HELD.add(self._me["token"])
 
     def check(self) -> None:
+        """It reads the lease afresh, so that of two writers who both got it, one stops before it writes more."""
+        with self._store.saving():
+            self._lost = self._lost or not self._mine()
         if self._lost:
             raise InputError(f"another process has started writing to {self._store}")
 
