@@ -209,6 +209,9 @@ def test_a_new_answer_keeps_the_earlier_one(tmp_path):
     assert all(last[f"earlier/1/{name}"] == first[name] for name in ("audit.json", "report.html"))
     folders = [tmp_path / "earlier" / "1", tmp_path / "earlier" / "2", tmp_path]
     assert [rfc.load_audit(each).to_dict()["must_survive"] for each in folders] == [1, 2, 3]
+    (tmp_path / "audit.json").unlink()
+    with pytest.raises(rfc.InputError, match="Its earlier answers are the folders in"):
+        rfc.load_audit(tmp_path)
 
 
 def test_an_audit_prints_the_warning_that_it_cites(quickly):  # noqa: F811

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import TemplateError
 
-from rfc.auditing.folder import ANSWER, LIARS, PAGE, REQUEST
+from rfc.auditing.folder import ANSWER, EARLIER, LIARS, PAGE, REQUEST
 from rfc.errors import InputError
 from rfc.judging.audit import AuditOutcome
 from rfc.limits import load_json
@@ -126,6 +126,8 @@ def load_audit(folder: str | PathLike[str]) -> Audit:
         content = store.read(ANSWER)
     except OSError:
         cause = "has not ended; the same command resumes it" if is_audit(folder) else "is not there"
+        if is_audit(folder) and store.exists(EARLIER):
+            cause += f". Its earlier answers are the folders in {store.where(EARLIER)}"
         raise InputError(f"the audit in {store} {cause}") from None
     damaged = f"{store.where(ANSWER)} is damaged, and the same command writes it again"
     try:
