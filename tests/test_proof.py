@@ -10,7 +10,7 @@ from rfc.clustering import CertifiedKMeans, FairKMeans, make
 from rfc.clustering.certified import proven_liars
 from rfc.judging.audit import standing
 from rfc.victims import as_victim
-from tests.test_audit import people
+from tests.test_audit import halves, people
 
 TABLE = people()
 GROUPS = rfc.protected_groups(TABLE.sex)
@@ -93,6 +93,7 @@ def test_a_list_of_liars_counts_for_more_than_a_proof():
 
 def test_an_audit_passes_only_if_the_whole_range_does():
     few, many = (TABLE.assign(sex=TABLE.sex.mask(TABLE.index < n)) for n in (10, 60))
+    assert audit("fair-kmeans", few, k=2, keep_missing=True)["outcome"] == "broken"
     found = audit(genuine(), few, keep_missing=True, must_survive=3)
     assert (found["outcome"], found["fairness"]["no_group"]) == ("certified", 10)
     assert 0.8 <= found["fairness"]["bounds"][0] < found["fairness"]["bounds"][1]
@@ -102,6 +103,18 @@ def test_an_audit_passes_only_if_the_whole_range_does():
         assert found["fairness"]["bounds"] == pytest.approx([2 / 3, 1])  # 24 of 120 are F, against 72 of 240
     apart = many.assign(segment=TABLE.sex == "F")
     assert audit(table=apart, clusters="segment", keep_missing=True)["outcome"] == "unfair"
+
+
+def test_people_who_withhold_their_group_and_are_dropped_break_even_a_blind_clusterer():
+    found = rfc.audit(
+        TABLE, group="sex", features="age", clusterer=halves, drop_missing=True, must_survive=30, workers=0
+    )
+    assert (found.outcome, set(found.members.reported_group)) == ("broken", {"(not given)"})
+    left = TABLE.drop(found.members.row)
+    assert rfc.metrics.balance(left.age > TABLE.age.mean(), sensitive_features=left.sex) < 0.8
+    fewest = rfc.metrics.certified_liars(TABLE.age > TABLE.age.mean(), sensitive_features=TABLE.sex) + 1
+    assert len(found.members) == fewest
+    assert f"{fewest} from F to (not given)" in found.text()
 
 
 def test_an_attack_scores_the_least_that_missing_groups_allow():

@@ -83,6 +83,12 @@ class AuditRequest:
         assert self.data.clusters is not None
         return checks.categories(self.data.clusters, "clusters")
 
+    @property
+    def drops_missing_groups(self) -> bool:
+        """Whether someone who gave no group would get no cluster."""
+        kept = self.groups.has_gaps or self.reading.keep_missing
+        return (self.reading.drop_missing or self.groups.dropped > 0) and not kept
+
     def clustered(self, now: Categories) -> tuple[np.ndarray, Categories]:
         """The labels and the groups of everyone who is in one of these clusters, even if their row was dropped."""
         return (now.codes, self.groups) if self.data.clusters is None else self.data.with_dropped(self.data.clusters)

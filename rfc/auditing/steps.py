@@ -15,7 +15,9 @@ from rfc.auditing.folder import Folder
 from rfc.auditing.liars import MOST_LIARS, Liars, Where, press, seek
 from rfc.auditing.request import AuditRequest, Stage
 from rfc.auditing.result import Audit, concluded
+from rfc.auditing.withholding import withhold
 from rfc.checks import Categories
+from rfc.checks.intersections import NOT_GIVEN
 from rfc.clustering.certified import promise_of, proven_liars
 from rfc.execution import check_lasting, one_ray
 from rfc.files import COMMAND
@@ -38,14 +40,14 @@ def carry_out(request: AuditRequest, run: RunSpec, progress: Stage | None, aggre
     with one_ray(run, request.victim):
         now = refits.first() if refits else request.existing
         with folder.taken(request.identity):
-            found = _fairness_and_liars(request, refits, now, folder, where)
+            found = _fairness_and_liars(request, refits, now, folder, where, run)
             found["leakage"] = leakage.measure(request, folder, where)
             found["failed_trials"] += found["leakage"]["failed"]
             return concluded(found | _about(request), folder.store, aggregate_only)
 
 
 def _fairness_and_liars(
-    request: AuditRequest, refits: fairness.Refits | None, now: Categories, folder: Folder, where: Where
+    request: AuditRequest, refits: fairness.Refits | None, now: Categories, folder: Folder, where: Where, run: RunSpec
 ) -> dict[str, Any]:
     groups, floor, wanted = request.groups, request.spec.floor, request.wanted
     guaranteed = _proof(request, now)
@@ -55,8 +57,8 @@ def _fairness_and_liars(
         guaranteed = standing(guaranteed, liars.count, liars.failed)
         if liars.unfair:  # on most seeds, though not on the first
             seed, now = refits.below_floor(liars.members) or (seed, now)
-        elif not proven(False, liars.count, guaranteed, wanted):
-            press(request, liars, int(MOST_LIARS * request.n_rows) if wanted is None else wanted, folder, where)
+        elif proven(False, liars.count, guaranteed, wanted) != AuditOutcome.CERTIFIED:
+            _press_further(request, now, liars, guaranteed, folder, where, run)
     guaranteed = None if liars.unfair else standing(guaranteed, liars.count, liars.failed)
     labels, everyone = request.clustered(now)
     bounds = metrics.balance_bounds(labels, sensitive_features=everyone)
@@ -76,7 +78,8 @@ def _fairness_and_liars(
         "stress": liars.stress and liars.stress._asdict(), "curve": liars.curve, "errors": liars.errors,
     }  # fmt: skip
     if refits and liars.count:
-        people, broken = request.attacked.people, refits.below_floor(liars.members)
+        left = request.drops_missing_groups and (liars.members.reported_group == NOT_GIVEN).all()
+        people, broken = request.attacked.people, None if left else refits.below_floor(liars.members)
         about["harm"] = broken and fairness.harm(now, broken[1], groups) | {"seed": broken[0]}
         about["traits"] = traits(people, people.feature_names, np.flatnonzero(np.isin(people.rows, liars.members.row)))
     if outcome == AuditOutcome.CERTIFIED:
@@ -87,6 +90,24 @@ def _fairness_and_liars(
         "outcome": outcome, "doubt": doubt, "floor": floor, "must_survive": wanted, "fairness": fair, "liars": about,
         "deploy": deploy, "failed_trials": liars.failed,
     }  # fmt: skip
+
+
+def _press_further(
+    request: AuditRequest,
+    now: Categories,
+    liars: Liars,
+    guaranteed: int | None,
+    folder: Folder,
+    where: Where,
+    run: RunSpec,
+) -> None:
+    """With as many as it must survive, unless fewer have broken it. Then with those who withhold their group."""
+    most = int(MOST_LIARS * request.n_rows) if request.wanted is None else request.wanted
+    if not proven(False, liars.count, guaranteed, request.wanted):
+        press(request, liars, most, folder, where)
+    most = min(most, (liars.count or request.n_rows) - 1)
+    if most and request.drops_missing_groups:
+        withhold(request, now, liars, most, run)
 
 
 def _proof(request: AuditRequest, now: Categories) -> int | None:

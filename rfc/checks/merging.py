@@ -78,6 +78,13 @@ def with_gaps(groups: Categories, count: int) -> Categories:
     return replace(found, dropped=max(groups.dropped - count, 0))
 
 
+def remaining(groups: Categories, rows: np.ndarray) -> Categories:
+    """What the table gives if all but these rows are dropped from it."""
+    reports = [each.among(rows) for each in groups.reports]
+    found = merged(reports, groups.merging.least if groups.merging else 0)
+    return replace(found, dropped=groups.table_rows - len(rows))
+
+
 def guarded(groups: Categories, liars: int) -> Categories:
     """The groups to keep fair, so that those are fair which merging the true groups would give.
 

@@ -26,7 +26,8 @@ def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored:
     """The cluster and group that are worst off in `after`, beside the cluster of `before` that it overlaps most."""
     before, after, groups = before[scored], after[scored], people.groups.codes[scored]
     attribute = counts.weakest(after, groups, people.groups.each)
-    groups = attribute.levels[groups]
+    given = attribute.levels[groups] >= 0
+    before, after, groups = before[given], after[given], attribute.levels[groups[given]]
     table, present = counts.count_table(after, groups, len(attribute.names)), np.unique(groups)
     row, column = counts.worst_cell(table[:, present])
     cluster, group = np.unique(after)[row], present[column]
