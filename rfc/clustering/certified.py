@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from rfc import checks
 from rfc.checks import Categories, Matrix
+from rfc.checks.intersections import NOT_GIVEN
+from rfc.checks.merging import OTHERS
 from rfc.clustering.base import Clustering
 from rfc.clustering.fair_kmeans import QuotaKMeans
 from rfc.clustering.geometry import matched
@@ -70,6 +72,12 @@ class CertifiedKMeans(QuotaKMeans):
 
     def check_groups(self, groups: Categories) -> None:
         super().check_groups(groups)
+        derived = [name for name in map(str, groups.names.tolist()) if OTHERS in name or NOT_GIVEN in name]
+        if derived and not groups.attributes:
+            raise Refusal(
+                f"a guarantee needs what people reported, and the group {derived[0]!r} hides that; give the original "
+                "column, or in Python data.sensitive_features instead of data.groups"
+            )
         self._quotas(groups).require()
 
     def _quotas(self, groups: Categories) -> Guarantee:
