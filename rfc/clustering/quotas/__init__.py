@@ -120,7 +120,7 @@ class Shares(Quotas):
         if quickly is not None:
             return quickly
         occupied = table.any(axis=1)
-        tables = self._tables(np.count_nonzero(occupied))
+        tables = self._tables(int(occupied.sum()))
         wanted = tables.nearest(fractional[occupied], -flow.prices.T[occupied])
         if wanted is None:
             wanted = tables.even()
