@@ -9,7 +9,7 @@ from rfc.search.aimed.scene import Scene
 from rfc.threads import limit_threads
 
 # The simplest attacks, which even a small budget should reach.
-OPENING = ("depth", "extremes", "depth", "extremes", "depth", "share", "ball", "depth", "boundary", "share")
+OPENING = ("depth", "depth", "depth", "extremes", "extremes", "depth", "share", "ball", "boundary", "share")
 
 
 class Ensemble:

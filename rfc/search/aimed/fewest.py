@@ -106,9 +106,10 @@ class FewestLiars:
 
     def _open(self, size: int) -> Querying[None]:
         """Lengthen the first rankings of each family ever faster, until one breaks the floor."""
+        draws = min(max(self._evidence.left // SEEDS, 3), len(OPENING))  # a small budget must reach the long lists too
         for step in count(2):
             self._ensemble = Ensemble(self._scene)
-            for _ in OPENING:
+            for _ in range(draws):
                 drawn = self._ensemble.draw(size)
                 if drawn and (yield from self._enter(*drawn, size)):
                     return
