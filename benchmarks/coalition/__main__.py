@@ -1,6 +1,6 @@
-"""Benchmarks of the aimed search. Exits 1 if a target is missed. All parts take about three CPU hours.
+"""Benchmarks of the aimed search. Exits 1 if a target is missed.
 
-Each run is kept under --out, and one that is already there is not repeated.
+The runs on public data are kept under --out, and one that is already there is not repeated.
 """
 
 import argparse
@@ -9,10 +9,12 @@ import warnings
 from pathlib import Path
 
 import rfc
-from benchmarks.coalition import counts, fsc, searches, tiny
+from benchmarks.coalition import counts, ensemble, fsc, searches, tiny
 from benchmarks.coalition.cases import CLUSTERERS, DATA, cases
+from benchmarks.coalition.targets import SETS
 
-PARTS = ("counts", "tiny", "searches", "fsc")
+PARTS = ("ensemble", "counts", "tiny", "searches", "fsc")
+VICTIMS = [name for names in SETS.values() for name in names]
 
 
 def main() -> int:
@@ -20,13 +22,18 @@ def main() -> int:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--data", nargs="+", choices=DATA, help="by default, each part's own")
     parser.add_argument("--clusterer", nargs="+", choices=CLUSTERERS, help="by default, each part's own")
+    parser.add_argument("--victims", nargs="+", choices=VICTIMS, default=VICTIMS, help="of the part ensemble")
+    parser.add_argument("--commit", default="2b70a65", help="that the part ensemble compares with")
+    parser.add_argument("--seed", type=int, default=0, help="of the part ensemble")
     parser.add_argument("--out", type=Path, default=Path("runs/coalition"))
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
 
     met = []
+    if "ensemble" in args.parts:
+        met.append(ensemble.compare(args.victims, args.commit, args.seed))
     if "counts" in args.parts:
-        met.append(counts.compare(cases(args.data or DATA, args.clusterer or CLUSTERERS), args.out))
+        counts.tabulate(cases(args.data or DATA, args.clusterer or CLUSTERERS), args.out)
     if "tiny" in args.parts:
         met.append(tiny.compare(args.clusterer or CLUSTERERS))
     if "searches" in args.parts:

@@ -1,31 +1,26 @@
-"""What `smallest_coalition` of the release 6ef5557, taken from git, finds with its defaults."""
+"""The liars that an earlier commit needs."""
 
-import json
+import shutil
 import subprocess
 import sys
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-import numpy as np
-
-from benchmarks.coalition.cases import Case
-from benchmarks.release import COMMIT, released
-
-_SCRIPT = """
-import json, sys, numpy, rfc
-name, params, floor, data, out = sys.argv[1:]
-data, model = numpy.load(data), rfc.clustering.make(name, **json.loads(params))
-rfc.smallest_coalition(model, data["X"], sensitive_features=data["s"], floor=float(floor), workers=0, out=out)
-"""
+from benchmarks.release import HERE, released
 
 
-def found_before(case: Case, out: Path) -> dict[str, Any]:
-    """Its `status` and `liars`. A run that is already under `out` is not repeated."""
-    folder = out.absolute() / f"{COMMIT}-{case.name}-{case.model.name}"
-    if not (folder / "trials.parquet").exists():
-        with released() as source:
-            np.savez(data := source / "data.npz", X=case.data.X, s=case.data.groups)
-            params = json.dumps(case.model.recorded_params())
-            arguments = [case.model.name, params, str(case.floor), str(data), str(folder)]
-            subprocess.run([sys.executable, "-W", "ignore", "-c", _SCRIPT, *arguments], cwd=source, check=True)
-    return json.loads((folder / "run.json").read_text())["coalition"]
+@contextmanager
+def search_of(commit: str) -> Iterator[Callable[[str, float, int], int | None]]:
+    """A function from a target's name, a floor and a seed to the count. The commit's `rfc` runs today's targets."""
+    with released(commit) as source:
+        shutil.copytree(HERE / "benchmarks" / "coalition", source / "benchmarks" / "coalition", dirs_exist_ok=True)
+        command = [sys.executable, "-m", "benchmarks.coalition.targets"]
+        with subprocess.Popen(command, cwd=source, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+            def liars(name: str, floor: float, seed: int) -> int | None:
+                assert process.stdin
+                assert process.stdout
+                print(name, floor, seed, file=process.stdin, flush=True)
+                return int(process.stdout.readline()) or None
+
+            yield liars

@@ -77,4 +77,12 @@ def median_tree(X: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
     return labels
 
 
-VICTIMS = [standard_scores, quartiles, thresholds, group_means, matching, median_tree]
+# Each with its groups' shares of the rows.
+VICTIMS = {
+    standard_scores: (0.7, 0.3),
+    quartiles: (0.5, 0.3, 0.2),
+    thresholds: (0.7, 0.3),
+    group_means: (0.7, 0.3),
+    matching: (0.7, 0.3),
+    median_tree: (0.5, 0.3, 0.2),
+}
