@@ -125,11 +125,11 @@ def _needs(counts: np.ndarray, unforced: np.ndarray, level: float) -> np.ndarray
     return needs
 
 
-def aims(problem: Problem, seen: Sequence[Weaknesses], most: int) -> list[Aim]:
+def aims(problem: Problem, seen: Sequence[Weaknesses], most: int, targets: int = _TARGETS) -> list[Aim]:
     """Distinct rankings of up to `most` liars against all these clusterings at once, the most promising first."""
     found: dict[bytes, Aim] = {}
     for each in seen:
-        for cluster, source, claim in each.targets(max(_TARGETS // len(seen), 3)):
+        for cluster, source, claim in each.targets(max(targets // len(seen), 3)):
             aim = _aim_at(problem, seen, each, cluster, source, claim, most)
             core = np.sort(aim.lies.who[: int(min(aim.needs.min(), most))])
             if aim.lies.size:

@@ -119,5 +119,5 @@ class Scene:
     def aimed_after(self, lead: Lead) -> Lies:
         """Those deepest inside a cluster that the lead has weakened."""
         if lead.aims is None:
-            lead.aims = aims(self.problem, [Weaknesses(self.problem, lead.labels, further)], self.most)[:3]
+            lead.aims = aims(self.problem, [Weaknesses(self.problem, lead.labels, further)], self.most, targets=3)
         return lead.aims[min(self.rng.geometric(0.6), len(lead.aims)) - 1].lies if lead.aims else lead.ranking
