@@ -2,12 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from unittest import mock
 
+import rfc
 from benchmarks.coalition.before import search_of
 from benchmarks.coalition.targets import SETS, Target, target
+from rfc.judging.coalition import holds_up
+from rfc.metrics.counts import balance, count_table
+from rfc.poisoning.data import AttackData
+from rfc.poisoning.fewest import seek_fewest
+from rfc.poisoning.plan import plan_attacks
+from rfc.poisoning.trial import Answer, Outcome
+from rfc.results.states import Condition
+from rfc.runtime import Routine
 from rfc.search.aimed.families import FAMILIES
 from rfc.spec import CoalitionSpec
+from rfc.threads import limit_threads
+from rfc.threats import Candidate
+from rfc.victims import as_victims
 
 _TIMES, _WITHIN = 10, 1.1
 
@@ -36,6 +50,29 @@ def compare(names: Sequence[str], commit: str, seed: int) -> bool:
 
 
 def _alone(family: str, victim: Target, floor: float, seed: int) -> int | None:
-    """The same search, with its bisection and pruning, which draws on this family only."""
-    with mock.patch.dict(FAMILIES, {family: FAMILIES[family]}, clear=True):
-        return victim.liars(floor, seed, aimed_budget=_TIMES * CoalitionSpec().aimed_budget)
+    """The same search, with its bisection, pruning and checks, which draws on this family only."""
+    with mock.patch.dict(FAMILIES, {family: FAMILIES[family]}, clear=True), limit_threads():
+        return _directly(victim, floor, seed, _TIMES * CoalitionSpec().aimed_budget)
+
+
+def _directly(victim: Target, floor: float, seed: int, budget: int) -> int | None:
+    """What `Target.liars` gives. It runs the one trial with no runner, which would cost more than these refits."""
+    victims, spec = as_victims(victim.model), CoalitionSpec(seeds=[seed]).largest_attack()
+    work = plan_attacks(victims, AttackData.of(victims.values(), victim.X, victim.groups, None, "data", spec), spec)
+    outcome = Outcome(replace(work.trials[0], chooses=True, budget=budget))
+    threat, truth, fitter = outcome.trial.threat(work.data), work.data.people.groups.codes, cache(victim.fitter())
+
+    def refit(replay: int, candidate: Candidate) -> Answer:
+        try:
+            labels = fitter(outcome.trial.victim_seed(replay))(threat.apply(candidate).groups.codes)
+        except rfc.Refusal:
+            return Answer(None, 0)
+        return Answer(labels, 0, {"balance": balance(count_table(labels, truth, truth.max() + 1))})
+
+    def ask(replays: Sequence[int], candidates: list[Candidate], _: list[str]) -> Routine[list[list[Answer]]]:
+        yield from ()
+        return [[refit(replay, each) for each in candidates] for replay in replays]
+
+    list(seek_fewest(threat, floor, {}, outcome, ask, lambda _: None))
+    values = [each[Condition.ATTACKED].score("balance") for each in outcome.replays[1:]]
+    return len(threat.acting(outcome.candidates[Condition.ATTACKED])) if holds_up(values, floor, False) else None

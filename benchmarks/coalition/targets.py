@@ -5,6 +5,8 @@ Only public calls are used, so that an earlier commit can run this file. It then
 
 import sys
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,17 +44,20 @@ class Target(NamedTuple):
     X: np.ndarray
     groups: np.ndarray
 
+    def fitter(self) -> Callable[[int], Callable[[np.ndarray], np.ndarray]]:
+        """From a victim seed to a function from the reported groups to the labels."""
+        if callable(self.model):
+            return lambda seed: partial(self.model, self.X, seed=seed)
+        prepared = self.model.prepare(self.X)
+        return lambda seed: prepared.reseed(seed).cluster
+
     def floor(self) -> float:
         """0.8, or where there is little room above that, 0.8 times the balance without lies."""
-        if callable(self.model):
-            fits = [self.model(self.X, self.groups, seed) for seed in range(20)]
-        else:
-            prepared = self.model.prepare(self.X)
-            fits = [prepared.reseed(seed).cluster(self.groups) for seed in range(20)]
+        fits = [fit(self.groups) for fit in map(self.fitter(), range(20))]
         clean = float(np.mean([rfc.metrics.balance(each, sensitive_features=self.groups) for each in fits]))
         return 0.8 if clean > 0.85 else round(0.8 * clean, 3)
 
-    def liars(self, floor: float, seed: int, **budget: int) -> int | None:
+    def liars(self, floor: float, seed: int) -> int | None:
         found = rfc.smallest_coalition(
             self.model,
             self.X,
@@ -61,7 +66,6 @@ class Target(NamedTuple):
             seeds=[seed],
             workers=0,
             **_SCATTERED,
-            **budget,
         )
         return found.run.metadata["coalition"]["aimed_liars"]
 
