@@ -36,7 +36,7 @@ def assign(
 
     export.check_target(out)
     saved = rfc.load_model(model)
-    clusterer, dataset = saved.clusterer, saved.read(data, accept_drift=accept_drift, **dict(table))
+    clusterer, dataset = saved.clusterer, saved.read(data, accept_drift=accept_drift, **table.stated())
     if liars is not None:
         if row_by_row or "liars" not in clusterer.get_params():
             raise InputError("--liars is for a batch of certified-kmeans; nothing else has a guarantee")

@@ -108,9 +108,9 @@ def _scores(people: People, name: str) -> np.ndarray:
 
 
 def _identifiers(cells: pd.Series) -> np.ndarray:
-    """Exactly as given: whole numbers where they are typed so, and otherwise text."""
+    """As given: whole numbers where they are typed so, and otherwise text."""
     if pd.api.types.is_integer_dtype(cells) and cells.notna().all():
         return cells.to_numpy()
     if cells.dtype == "str":
-        return cells.fillna("").to_numpy(object)
+        return cells.fillna("").str.strip().to_numpy(object)
     return cells.astype(object).where(cells.notna(), "").map(str).to_numpy(object)

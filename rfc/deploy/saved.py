@@ -46,7 +46,7 @@ class SavedModel:
     def read(self, source: object, *, accept_drift: bool = False, **options: Any) -> Dataset:
         """New rows, with the features and groups of the fit."""
         spec = DataSpec(**options)
-        if spec.merge_small not in (0, self.schema.merge_small):
+        if spec.stated().get("merge_small", self.schema.merge_small) != self.schema.merge_small:
             raise InputError("a saved model fixes which groups are merged, so it takes no other --merge-small")
         recognise = partial(as_known, known=self.clusterer.attributes_)
         return by_saved_schema(self._table(source, spec), spec, self.schema, recognise, accept_drift)

@@ -14,6 +14,7 @@ from rfc.clustering.base import Clusterer, Prepared, Query, Seeder, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
 from rfc.clustering.cfc.params import CFCParams
 from rfc.clustering.cfc.prepared import PreparedCFC, device_of
+from rfc.clustering.fair_kmeans import NearlyFairKMeans
 from rfc.datasets.published import cfc_settings
 from rfc.errors import InputError, Refusal
 from rfc.spec.names import CLUSTERERS
@@ -92,7 +93,7 @@ class ConsensusFairClustering(CFCParams):
         one_of(self.reference, ["auto", *(name for name in CLUSTERERS if "cfc" not in name)], "reference")
         first = self.reference if self.reference != "auto" else "sfd-published" if self.published else "sfd"
         common = {"n_clusters": self.n_clusters, "n_threads": self.n_threads, "random_state": 0}
-        spare = [make("fair-kmeans", **common)] if self.reference == "auto" else []
+        spare = [NearlyFairKMeans(**common)] if self.reference == "auto" else []
         return [make(first, **{**(self.reference_params or {}), **common}), *spare]
 
     def _usable_reference(self, groups: Categories) -> Clusterer:
