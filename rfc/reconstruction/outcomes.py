@@ -95,7 +95,7 @@ class Outcomes:
         if wanted:
             self.taken[what] = listing([names[spellings.index(wanted)]]) if wanted in spellings else "no value"
         else:
-            self._unsettled[what], self.taken[what] = names, "neither value (the verdict is the same for both)"
+            self._unsettled[what], self.taken[what] = names, "neither value (it does not matter here)"
             of_labels = [_spelling(name) for name in self._unsettled.get("y", [])]
             choices = of_labels if set(spellings) <= set(of_labels) else spellings
             wanted = "1" if "1" in choices else choices[-1]

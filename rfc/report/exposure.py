@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rfc.judging.leakage import DECISIONS, SCORES
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict
 from rfc.report import advice, leakage, outcome, wording
 from rfc.report.advice import Step
@@ -44,7 +45,10 @@ def of_audits(audits: Evidence) -> Conclusion:
 
 def _output(audits: Evidence, row: Row) -> str:
     """A phrase that is only ever the object of a verb, so that its number does not matter."""
-    if (target := row["target"]) not in _GIVEN:
+    target = row["target"]
+    if pd.notna(row["metric"]) and target.endswith((SCORES, DECISIONS)):
+        return f"the {target}"
+    if target not in _GIVEN:
         return f"the {'clusters' if pd.isna(row['metric']) else 'predictions'} of {target}"
     recorded = Command.recorded(audits.runs[row["run"]])
     columns = recorded.values(f"--{target}") if recorded else []
