@@ -60,6 +60,8 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
+    # The release's fair-kmeans stopped at rounding. Everything else must give what it gave.
+    monkeypatch.setattr("rfc.clustering.quotas.Shares._settled", lambda self, labels, *solved: labels)
     runs.write_inputs()
 
 
