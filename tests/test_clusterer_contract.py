@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import rfc
 from rfc.clustering import make
 from tests.samples import INSTALLED, awkward, blobs
+from tests.test_assignment import whole_counts_exist
 
 pytestmark = pytest.mark.parametrize("name", INSTALLED)
 
@@ -87,7 +88,8 @@ def test_awkward_data_gets_labels(name, seed):
     model = make(name, n_clusters=k, random_state=seed, **({"p": 1, "q": len(X)} if fairlets else {}))
     if name == "certified-kmeans":
         model.set_params(liars=0, floor=0.1)
-    if name in ("certified-kmeans", "fair-kmeans") and np.bincount(groups).min() < k:
+    too_few = name == "certified-kmeans" and np.bincount(groups).min() < k
+    if too_few or (name == "fair-kmeans" and not whole_counts_exist(np.bincount(groups), k, model.delta)):
         with pytest.raises(rfc.Refusal):
             model.fit(X, sensitive_features=groups)
         return
