@@ -82,8 +82,7 @@ AROUND = {
     "an end mark": CSV + "\x1a",
     "a long title": "Our customers, by age, sex and city\n" * 70 + CSV,
     "a quoted title": '"Customers\nof the shop; all of them\n2024"\n' + CSV,
-    "NULs at the end": CSV.encode("cp1252") + bytes(4096),
-    "NULs in cells": (HEADER + BODY.replace(",", "\0\0\0,")).encode("cp1252"),
+    "NULs at the end": CSV.encode() + bytes(4096),
     "UTF-16 without a mark": CSV.encode("utf-16-le"),
     "joined with their marks": "\ufeff" + HEADER + "".join(ROWS[:9]) + "\ufeff" + HEADER + "".join(ROWS[9:]),
 }
@@ -148,9 +147,17 @@ def test_two_encodings_are_refused(read, content):
 @pytest.mark.parametrize(("word", "encoding"), [("Москва", "cp1251"), ("Αθήνα", "cp1253"), ("北京市", "gbk")])
 def test_another_script_needs_its_encoding(read, word, encoding):
     content = CSV.replace("Köln", word).replace("ã", "a").encode(encoding)
-    with pytest.raises(rfc.InputError, match="--encoding"):
-        read(content)
+    assert "--encoding" in read(content).notice[0]
     assert word in read(content, encoding=encoding).frame.city.tolist()
+
+
+@pytest.mark.parametrize(
+    "padded", [CSV + "\0" * 4096, CSV + "\0" * 4097, HEADER + BODY.replace(",", "\0\0\0,")], ids=range(3)
+)
+def test_nuls_that_hide_the_encoding_are_named(read, padded):
+    with pytest.raises(rfc.InputError, match="NUL"):
+        read(padded.encode("cp1252"))
+    assert cells(read(padded.encode("cp1252"), encoding="cp1252")) == CLEAN
 
 
 def test_a_long_cell(read):

@@ -33,9 +33,10 @@ class RawTable:
 
     def find(self, wanted: Any) -> str:
         """The column that a user means, whatever its case and spacing."""
-        names, wanted = list(self.frame.columns), str(wanted)
-        if wanted in names:
+        wanted = str(wanted)
+        if wanted in self.frame.columns:
             return wanted
+        names = list(self.frame.columns)
         matches = [name for name in names if fold(wanted) in (fold(name), fold(name.rpartition("#")[0]))]
         if len(matches) == 1:
             return matches[0]

@@ -30,15 +30,14 @@ class Column:
         self.name = str(cells.name)
         self._rows, self._row_word = cells.index, row_word
         self.is_typed_category = isinstance(cells.dtype, pd.CategoricalDtype)
-        cells = _in_plain_types(cells)
-        codes, self._values = pd.factorize(cells)
-        self.is_typed_number = types.is_any_real_numeric_dtype(cells)
+        codes, self._values = _distinct(cells)
+        self.is_typed_number = types.is_any_real_numeric_dtype(self._values)
         marks = ["", *(MISSING if missing is None else map(key_of, missing))]
         self.missing_numbers = [float(mark) for mark in marks if re.fullmatch(r"[+-]?(\d+\.?\d*|inf)", mark)]
         self.typed = np.full(len(self._values), np.nan)
         if self.is_typed_number:
             self.typed = self._values.to_numpy(float)
-        elif types.is_object_dtype(cells):
+        elif types.is_object_dtype(self._values):
             self.typed = np.array([np.nan if isinstance(value, str) else value for value in self._values], float)
         self.present = ~np.isin(self.typed, self.missing_numbers)
         if not self.is_typed_number:
@@ -49,7 +48,7 @@ class Column:
 
     @cached_property
     def written(self) -> pa.Array:
-        return texts(self._values.astype("str").array)
+        return texts(self._values.array.astype("str", copy=False))
 
     @cached_property
     def keys(self) -> pa.Array:
@@ -104,14 +103,16 @@ class Column:
         return bool(padded.size and padded.max() >= np.median(lengths))
 
 
-def _in_plain_types(cells: pd.Series) -> pd.Series:
-    """Numbers stay numbers, and everything else becomes text, as a CSV file would have it."""
+def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """As `pandas.factorize`. Numbers stay numbers, and everything else becomes text, as a CSV file would have it."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object).infer_objects()
     if types.is_object_dtype(cells):
         plain = [cell if _is_number(cell) else str(cell) for cell in cells]
-        return pd.Series(plain, cells.index, object).where(cells.notna())
-    return cells if types.is_any_real_numeric_dtype(cells) else cells.astype("str")
+        cells = pd.Series(plain, cells.index, object).where(cells.notna())
+    elif not types.is_any_real_numeric_dtype(cells) and cells.dtype != "str":
+        cells = cells.astype("str")
+    return pd.factorize(cells)
 
 
 def _is_number(cell: object) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rfc.datasets.cells.text import as_numpy, contains, matches, texts
+from rfc.datasets.cells.text import Shapes, as_numpy, texts
 
 Mark = Literal[".", ","]
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
@@ -49,25 +49,25 @@ class Dress:
 
 
 class Figures:
-    """Each of some keys as a figure in a dress. A key that is nothing of the kind has an empty figure.
+    """Each of some keys as a figure in a dress. A key that is nothing of the kind stays whole, and fits no mark.
 
     Attributes:
         dresses: The distinct ones. The first is that of a bare figure.
         dress: Each key's place among them.
+        text, shapes: Of the figures.
     """
 
     def __init__(self, keys: pa.Array) -> None:
         self.dresses, self.dress = [Dress()], np.zeros(len(keys), np.intp)
-        self.text = keys
-        bare = matches(keys, _BARE)
-        if bare.all():
-            return
-        self.text = pc.if_else(bare, keys, "")
-        dressed = ~bare & (as_numpy(pc.binary_length(keys)) <= _LONGEST) & contains(keys, _DRESSED)
+        self.text, self.shapes = keys, Shapes(keys)
+        dressed = ~self.shapes.like(rf"{_BARE}|[^\d-]*") & (as_numpy(pc.binary_length(keys)) <= _LONGEST)
         if not dressed.any():
             return
         parts = pc.extract_regex(keys.filter(dressed), _DRESSED)
-        self.text = pc.replace_with_mask(self.text, dressed, parts.field("figure"))
+        dressed[dressed] = as_numpy(parts.is_valid())
+        parts = parts.drop_null()
+        self.text = pc.replace_with_mask(keys, dressed, parts.field("figure"))
+        self.shapes = Shapes(self.text)
         around = [parts.field(name) for name in ("open", "front", "space", "sign", "close", "back", "end")]
         found = pc.binary_join_element_wise(*around, texts(["#"])[0]).dictionary_encode()
         self.dresses += [_dress(*each.split("#")) for each in found.dictionary.to_pylist()]
@@ -76,12 +76,12 @@ class Figures:
     @cached_property
     def having(self) -> dict[Mark, np.ndarray]:
         """For the point and the comma, the figures that have it."""
-        return {mark: as_numpy(pc.match_substring(self.text, mark)) for mark in OTHER_MARK}
+        return {mark: self.shapes.having(mark) for mark in OTHER_MARK}
 
     @cached_property
     def fits(self) -> dict[Mark, np.ndarray]:
         """For each decimal mark, the figures that it makes numbers of."""
-        return {mark: matches(self.text, _pattern(mark)) & (self._signs != 0) for mark in OTHER_MARK}
+        return {mark: self.shapes.like(_pattern(mark)) & (self._signs != 0) for mark in OTHER_MARK}
 
     @cached_property
     def _signs(self) -> np.ndarray:
@@ -92,7 +92,8 @@ class Figures:
         fits = self.fits[decimal]
         plain = self.text.filter(fits)
         for mark, instead in [(OTHER_MARK[decimal], ""), (" ", ""), ("'", ""), (",", ".")]:
-            plain = pc.replace_substring(plain, mark, instead)
+            if self.shapes.having(mark).any():
+                plain = pc.replace_substring(plain, mark, instead)
         numbers = np.full(len(fits), np.nan)
         numbers[fits] = as_numpy(plain.cast(pa.float64()))
         return numbers * self._signs

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from rfc.datasets.table import fold
 
-_ODD = r"[^ -~€£¥]|  "  # all that `key_of` could change, other than case and outer spaces
+_ODD = r"(?s).*(?:[^ -~€£¥]|  ).*"  # all that `key_of` could change, other than case and outer spaces
+_DIGITS_AS_ONE = bytes.maketrans(b"23456789", b"11111111")
 _PLAIN_SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{ZERO WIDTH SPACE}": None}
 )
@@ -36,6 +37,23 @@ def among(text: pa.Array, words: Iterable[str]) -> np.ndarray:
     return as_numpy(pc.is_in(text, texts(words)))
 
 
+class Shapes:
+    """Texts with 1 for every digit but 0. A million numbers have few shapes, and each is looked at once."""
+
+    def __init__(self, text: pa.Array) -> None:
+        *layout, content = text.buffers()
+        masked = pa.py_buffer(content.to_pybytes().translate(_DIGITS_AS_ONE))
+        found = pa.Array.from_buffers(text.type, len(text), [*layout, masked], offset=text.offset).dictionary_encode()
+        self._distinct, self._places = found.dictionary, as_numpy(found.indices)
+
+    def like(self, pattern: str) -> np.ndarray:
+        """Marks the texts whose whole shape is like that."""
+        return matches(self._distinct, pattern).take(self._places)
+
+    def having(self, part: str) -> np.ndarray:
+        return as_numpy(pc.match_substring(self._distinct, part)).take(self._places)
+
+
 def key_of(text: str) -> str:
     """Equal for spellings that differ only in case, spacing, Unicode form or the script of their digits."""
     plain = fold(unicodedata.normalize("NFKC", text).translate(_PLAIN_SIGNS))
@@ -45,7 +63,7 @@ def key_of(text: str) -> str:
 def keys_of(text: pa.Array) -> pa.Array:
     """`key_of` for each."""
     keys = pc.ascii_trim_whitespace(pc.ascii_lower(text))
-    odd = contains(keys, _ODD)
+    odd = Shapes(keys).like(_ODD)
     if not odd.any():
         return keys
     return pc.replace_with_mask(keys, odd, texts(map(key_of, keys.filter(odd).to_pylist())))

@@ -30,6 +30,16 @@ _RECENT_SERIALS = (36_526, 49_310)  # 2000 to 2034
 _NUMERIC_DATES = [_SERIALS, (190001, 210012), (19000101, 21001231), (1e8, np.inf)]
 
 
+def are_times(amounts: Amounts) -> bool:
+    """Whether most are written as dates or lengths of time. Of bare numbers, only the likes of 03.2021 can be."""
+    column = amounts.column
+    if column.is_typed_number:
+        return False
+    if amounts.are_numbers and not amounts.unit and not column.figures.shapes.like(r"[01]\d\.1\d{3}").any():
+        return False
+    return column.mostly(f"{DATE}|{DURATION}")
+
+
 def are_dates(name: str, numbers: np.ndarray) -> bool:
     """Dates that were saved as bare numbers. Few other columns are whole, unrounded, and all close to 45,000."""
     low, high = numbers.min(), numbers.max()

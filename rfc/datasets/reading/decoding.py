@@ -1,25 +1,18 @@
 """From a file's bytes to its text."""
 
 import io
-import re
+import string
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rfc.datasets.cells.text import contains, keys_of, texts
 from rfc.errors import InputError
 from rfc.limits import BYTES, LINE
 from rfc.memory import require_memory
 
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_UNICODE = rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4][\x80-\x9f\xa1-\xbf][\x80-\xbf]|\xff\xfe"
-_OTHER_SCRIPT = rb"([\xa1-\xff])(?!\1)[\xa1-\xff]{4}"
-_MIXED = "mixes two encodings, so that one word may have two spellings; save all of it as UTF-8"
-# Any bytes decode as these two encodings. Text that is really in them does not hold the patterns.
-_FOREIGN = [
-    ("windows-1252", _UNICODE, f"{_MIXED}, or if it has just one, name that with --encoding"),
-    ("windows-1252", _OTHER_SCRIPT, "is not in UTF-8, UTF-16 or Windows-1252; name its encoding with --encoding"),
-    ("utf-16", rb"[ -~]{20}\r?\n(?!\0)", _MIXED),
-]
 _MISREAD = "[\xc2-\xf4][" + bytes(range(0x80, 0xC0)).decode("cp1252", "ignore") + "]"  # as UTF-8 looks in Windows-1252
 _PEAK_PER_BYTE = 15
 
@@ -33,21 +26,18 @@ def read_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> tup
     require_memory(_PEAK_PER_BYTE * _size(stream, name), f"reading {name}", "save fewer rows, or use Parquet")
     stream.seek(0)
     raw = stream.read()
+    encoding = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
-        unpadded = raw if b"\0" in raw[:4] else raw.replace(b"\0", b"")  # in UTF-16, they are part of the letters
-        encoding = chardet.detect(unpadded, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise InputError(
-                f"{name} is not text, or holds NUL or other control bytes. Other formats need their own ending, such "
-                "as .xlsx, .parquet or .gz; if it is text, name its encoding with --encoding"
-            )
-        _check_encoding(raw, encoding, name)
+        raise InputError(
+            f"{name} is not text, or holds NUL or other control bytes. Other formats need their own ending, such "
+            "as .xlsx, .parquet or .gz; if it is text, name its encoding with --encoding"
+        )
     try:
         return raw.decode(encoding).replace("\ufeff", "").replace("\0", "").removesuffix("\x1a").encode(), encoding
     except (LookupError, UnicodeError) as error:
         raise InputError(
-            f"cannot read {name} as {encoding}: {error}. Name its encoding with --encoding, or if it mixes two, save "
-            "all of it as UTF-8"
+            f"cannot read {name} as {encoding}: {error}. Name its encoding with --encoding, or if it mixes two or is "
+            "padded with NULs, save all of it as UTF-8"
         ) from None
 
 
@@ -63,21 +53,16 @@ def _size(stream: io.BufferedIOBase, name: str) -> int:
     return size
 
 
-def _check_encoding(raw: bytes, encoding: str, name: str) -> None:
-    for suspect, pattern, cause in _FOREIGN:
-        found = re.search(pattern, raw) if encoding.lower().startswith(suspect) else None
-        if found:
-            line = raw.count(b"\n", 0, found.start()) + 1
-            raise InputError(f"{name}, as its line {line} shows, {cause}")
-
-
-def check_spellings(frame: pd.DataFrame, name: str) -> None:
-    """Two encodings that were mixed before the file was saved leave a value both as it is and garbled."""
-    for column, cells in frame.items():
-        garbled = cells[cells.str.contains(_MISREAD)].unique()
-        meant = cells[cells.isin([cell.encode("cp1252", "replace").decode("utf-8", "replace") for cell in garbled])]
-        if len(meant):
-            raise InputError(
-                f"{name} mixes two encodings: column {column!r} holds {meant.iloc[0]!r} on line {meant.index[0]}, and "
-                "the same with garbled letters elsewhere; correct those, or save the file again from its source"
-            )
+def check_spellings(cells: pa.Array, name: str) -> None:
+    """Refuse a file that holds a value both as it is and garbled, or whole rows as one garbled word."""
+    values = cells.filter(pc.invert(pc.string_is_ascii(cells))).unique()
+    garbled = values.filter(contains(values, _MISREAD)).to_pylist()
+    meant = texts([cell.encode("cp1252", "replace").decode("utf-8", "replace") for cell in garbled])
+    twice = meant.filter(pc.is_in(keys_of(meant), keys_of(values))).to_pylist() if garbled else []
+    advice = "save all of it as UTF-8, from its source"
+    if twice:
+        raise InputError(f"{name} mixes two encodings: it holds {twice[0]!r} also with garbled letters; {advice}")
+    for cell in values.filter(contains(values, r"^[^\x00-\xff]{40}")).to_pylist():
+        pairs = cell.encode("utf-16-le")  # each of its letters may be two of a row's
+        if pairs.count(b"\n") > 2 and 10 * len(pairs.translate(None, string.printable.encode())) < len(pairs):
+            raise InputError(f"{name} mixes two encodings or is padded with NULs, so some rows are garbled; {advice}")

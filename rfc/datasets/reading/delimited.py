@@ -1,50 +1,49 @@
 """CSV, TSV and their relatives."""
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import TYPE_CHECKING
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
+from scipy import sparse
 
+from rfc.datasets.cells.text import as_numpy, texts
 from rfc.datasets.reading.decoding import check_spellings, read_text
-from rfc.datasets.reading.grid import CellGrid, is_figure
-from rfc.datasets.reading.layout import find_table
+from rfc.datasets.reading.grid import CellGrid
+from rfc.datasets.reading.layout import check_span, find_table
+from rfc.datasets.reading.people import is_figure
 from rfc.datasets.table import RawTable, fold
 from rfc.errors import InputError
-from rfc.limits import CELLS, COLUMNS, LINE
+from rfc.limits import CELLS, COLUMNS
 from rfc.spec import DataSpec
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
 _DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value
-_HEAD = 200_000  # characters
-_BLOCK = 2_000  # rows
-_ADVICE = "Check the quotes there, or use --delimiter"
+_HEAD_BYTES, _BLOCK_BYTES = 200_000, 1 << 30
+_QUOTED = '"(?:[^"]|"")*"'
 
-Record = tuple[int, int, str]  # its first line, its number of cells, and those with NULs between them
+
+class Fit(NamedTuple):
+    """How a delimiter splits the head of a file. The greater is the better."""
+
+    shows_named_columns: bool
+    share: float  # of the rows that have the commonest `width` above 1
+    width: int
 
 
 def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
     text, encoding = read_text(stream, name, how.encoding)
-    csv.field_size_limit(max(csv.field_size_limit(), LINE.most))
-    with io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="") as lines:
-        head = lines.readlines(_HEAD)
-        delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
-        if not re.fullmatch(r"[\t !#-~]", delimiter):
-            raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
-        CELLS.check(max(text.count(b"\n"), text.count(b"\r")) + text.count(delimiter.encode()), name)
-        grid = _grid(_records(chain(head, lines), delimiter, name, _shapes(head, delimiter)), name)
-    table = find_table(grid, name, how)
+    head = b"".join(text[: max(_HEAD_BYTES, text.find(b"\n", _HEAD_BYTES))].splitlines(keepends=True)[:1000])
+    delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
+    if not re.fullmatch(r"[\t !#-~]", delimiter):
+        raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
+    grid = _grid(text, delimiter, _fit(head, delimiter, how).width, name)
     if not text.isascii():
-        check_spellings(table.frame, name)
+        check_spellings(grid.cells, name)
+    table = find_table(grid, name, how)
     short = table.frame.iloc[:, -1] == ""
     if delimiter == " " and short.any():  # no gap can show between spaces
         raise InputError(
@@ -56,83 +55,115 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     return table
 
 
-def _split(lines: Iterable[str], delimiter: str) -> "Reader":
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _delimiter(head: list[str], how: DataSpec) -> str:
+def _delimiter(head: bytes, how: DataSpec) -> str:
     """The one that shows the columns that the user named, or else gives the most rows of one length."""
-    wanted = {fold(column) for column in how.named if not column.isdigit()}
-
-    def fit(delimiter: str) -> tuple[bool, float]:
-        rows = [row for row in _split(head, delimiter) if row]
-        split = [row for row in rows if len(row) > 1]
-        named = any(wanted & set(map(fold, row)) for row in split[:100])
-        return named, max(Counter(map(len, split)).values(), default=0) / max(len(rows), 1)
-
-    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
+    fits = {delimiter: _fit(head, delimiter, how)[:2] for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)
-    return " " if fits[best] < (False, 0.5) < fit(" ") else best
+    return " " if fits[best] < (False, 0.5) < _fit(head, " ", how)[:2] else best
 
 
-def _shape(cells: list[str]) -> tuple[bool, ...]:
-    return tuple(is_figure(fold(cell)) for cell in cells)
+def _fit(head: bytes, delimiter: str, how: DataSpec) -> Fit:
+    whole, split = _parse(_tidy(head, delimiter), delimiter, 1)
+    wanted = {fold(column) for column in how.named if not column.isdigit()}
+    named = any(fold(cell).strip('"') in wanted for row in split[:100] for cell in row.text.split(delimiter))
+    width, count = max(Counter(row.actual_columns for row in split).items(), key=lambda each: each[1], default=(1, 0))
+    return Fit(named, count / max(len(split) + np.count_nonzero(pc.binary_length(whole[0])), 1), width)
 
 
-def _shapes(head: list[str], delimiter: str) -> set[tuple[bool, ...]]:
-    """Where rows have their figures. That tells them from the lines of a note."""
-    shapes = {_shape(line.split(delimiter)) for line in head[:50]}
-    return set(filter(any, shapes)) or shapes
+def _tidy(text: bytes, delimiter: str) -> bytes:
+    """Without the spaces before a cell, which would hide its quote. A blank line at the end shows an open quote."""
+    whole, start = pa.array([text + b"\n\n"], pa.large_binary()), rf"(^|[\x{ord(delimiter):02x}\r\n])"
+    if b" " in text and pc.match_substring_regex(whole, f"{start} ")[0].as_py():
+        whole = pc.replace_substring_regex(whole, f"{start}(?: +({_QUOTED})?|({_QUOTED}))", r"\1\2\3")
+    return whole[0].as_py()
 
 
-def _records(lines: Iterable[str], delimiter: str, name: str, shapes: set[tuple[bool, ...]]) -> Iterator[Record]:
-    """A quote that is not closed in its own row takes in the rows up to the next one, or the blank line added here."""
-    reader = _split(chain(lines, ["\n"]), delimiter)
-    start, line, cells = 1, 1, list[str]()
-    try:
-        for cells in reader:
-            line, start = start, reader.line_num + 1
-            if start > line + 1 and _holds_rows(cells, delimiter, shapes):
-                raise InputError(
-                    f"a quote on line {line} of {name} is not closed, and takes in the rows below it. {_ADVICE}"
-                )
-            yield line, len(cells), "\0".join(cells)
-    except csv.Error:
-        raise InputError(f"a quote on line {start} of {name} is not closed for megabytes. {_ADVICE}") from None
-    if cells:
-        raise InputError(f"a quote on line {line} of {name} is not closed. {_ADVICE}")
+def _parse(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The rows that have `width` cells or are blank, and the others."""
+    others = []
 
+    def set_aside(row: csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
 
-def _holds_rows(cells: list[str], delimiter: str, shapes: set[tuple[bool, ...]]) -> bool:
-    lines = [line.split(delimiter) for line in delimiter.join(cells).splitlines()]
-    whole = [line for line in lines if len(line) >= max(len(cells), 2)]
-    return len(whole) > 1 and sum(_shape(line) in shapes for line in whole) > max(1, len(lines) / 2)
-
-
-def _grid(records: Iterator[Record], name: str) -> CellGrid:
-    """Python holds a block of rows at a time, since its strings take several times the room of Arrow's."""
-    blocks = [_block(block, name) for block in iter(lambda: list(islice(records, _BLOCK)), [])]
-    texts, *places = zip(*blocks, strict=True)
-    return CellGrid(pd.array(pa.concat_arrays(texts), "str"), *map(np.concatenate, places))
-
-
-def _block(records: list[Record], name: str) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
-    """The fields of a `CellGrid`."""
-    starts, counts, joined = zip(*records, strict=True)
-    COLUMNS.check(max(counts), name)
-    widths = np.maximum(counts, 1, dtype=np.int32)
-    lines = np.repeat(np.array(starts, np.int32), widths)
-    columns = np.arange(len(lines), dtype=np.int32) - np.repeat(widths.cumsum(dtype=np.int32) - widths, widths)
-    cells = _as_arrow("\0".join(joined))
-    filled = (np.asarray(pc.binary_length(cells)) > 0) & ~np.asarray(pc.utf8_is_space(cells))
-    return cells.filter(filled), lines[filled], columns[filled], np.array(starts)[widths == 1]
-
-
-def _as_arrow(joined: str) -> pa.Array:
-    """The texts that NULs separate. Arrow holds them end to end, with the place at which each starts."""
-    content = f"\0{joined}\0".encode()
-    marks = np.flatnonzero(np.frombuffer(content, np.uint8) == 0)
-    offsets = marks - np.arange(len(marks))
-    return pa.LargeStringArray.from_buffers(
-        len(marks) - 1, pa.py_buffer(offsets), pa.py_buffer(content.translate(None, b"\0"))
+    names = list(map(str, range(width)))
+    table = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
+    return table, others
+
+
+def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
+    """Arrow parses rows of one width at a time: first those of the `usual` one."""
+    line_end = "\n" if b"\n" in text else "\r"
+    n_lines, n_delimiters = text.count(line_end.encode()), text.count(delimiter.encode())
+    COLUMNS.check(usual, name)
+    CELLS.check(n_lines + n_delimiters, name)
+    check_span(n_lines * usual, n_delimiters + n_lines, name)
+    table, others = _parse(_tidy(text, delimiter), delimiter, usual)
+    widths = np.full(len(table) + len(others), usual)
+    by_width = defaultdict(list)
+    for row in others:
+        widths[row.number - 1] = row.actual_columns
+        by_width[row.actual_columns].append(row.text)
+    COLUMNS.check(widths.max(), name)
+    tables = [table, *(_parse("\n".join([*rows, ""]).encode(), delimiter, n)[0] for n, rows in by_width.items())]
+    cells, places = _joined(tables, widths)
+
+    breaks = as_numpy(pc.count_substring(cells, line_end)) if n_lines + 2 > len(widths) else np.zeros(len(cells), int)
+    heights = 1 + sparse.csr_array((breaks[places.data], places.indices, places.indptr), places.shape).sum(axis=1)
+    places.data *= ((as_numpy(pc.binary_length(cells)) > 0) & ~as_numpy(pc.utf8_is_space(cells)))[places.data]
+    places.eliminate_zeros()
+    grid = CellGrid(cells, places, heights.cumsum() - heights + 1, bare=np.flatnonzero(widths == 1))
+    _check_quotes(grid, np.flatnonzero(heights > 1), widths, delimiter, name)
+    return grid
+
+
+def _joined(tables: list[pa.Table], widths: np.ndarray) -> tuple[pa.Array, sparse.csr_array]:
+    """The cells of a `CellGrid`, and their places. Each table has the rows of one of the `widths`."""
+    starts = np.r_[0, widths.cumsum()].astype(np.int32)
+    places, columns = np.empty((2, starts[-1]), np.int32)
+    first = 1
+    for table in tables:
+        height, width = table.shape
+        own = starts[:-1][widths == width, None] + np.arange(width)
+        places[own] = np.arange(first, first + own.size, dtype=np.int32).reshape(width, height).T
+        columns[own] = np.arange(width)
+        first += own.size
+    chunks = [chunk for table in tables for column in table.columns for chunk in column.chunks]
+    return pa.concat_arrays([texts([""]), *chunks]), sparse.csr_array((places, columns, starts))
+
+
+def _check_quotes(grid: CellGrid, tall: np.ndarray, widths: np.ndarray, delimiter: str, name: str) -> None:
+    """A quote that is not closed in its own row takes in the rows up to the next one, or the blank line at the end.
+
+    Those rows have their figures where others do, unlike the lines of a note.
+    """
+
+    def shape(cells: list[str]) -> tuple[bool, ...]:
+        return tuple(is_figure(fold(cell)) for cell in cells)
+
+    def split(at: int) -> list[list[str]]:
+        row = grid.row(at)
+        text = delimiter.join(row.get(column, "") for column in range(widths[at]))
+        return [line.split(delimiter) for line in text.splitlines()]
+
+    advice = "Check the quotes there, or use --delimiter"
+    if grid.filled[-1]:
+        raise InputError(f"a quote on line {grid.lines[-1]} of {name} is not closed. {advice}")
+    if not len(tall):
+        return
+    shapes = {shape(line) for line in [line for at in range(len(widths))[:50] for line in split(at)][:50]}
+    shapes = set(filter(any, shapes)) or shapes
+    for at in tall:
+        lines = split(at)
+        whole = [line for line in lines if len(line) >= max(widths[at], 2)]
+        if len(whole) > 1 and sum(shape(line) in shapes for line in whole) > max(1, len(lines) / 2):
+            raise InputError(
+                f"a quote on line {grid.lines[at]} of {name} is not closed, and takes in the rows below it. {advice}"
+            )

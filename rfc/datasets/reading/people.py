@@ -3,14 +3,35 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from rfc.datasets.cells.column import MISSING
-from rfc.datasets.reading.grid import Row, is_figure
+from rfc.datasets.cells.times import DATE, DURATION
+from rfc.datasets.reading.grid import Row
 from rfc.datasets.table import fold
 
+_FIGURE = re.compile(rf"[^\w]*\d[\d\s.,']*(?:e[+-]?\d+)?[^\w]*|{DATE}|{DURATION}")
 _SUMMARY = re.compile(r"(.* )?(sub-?)?totals?( .*)?:?|(sum|average|avg|mean|median|all|overall):?")
 _ASKING = ("?", "response", "(please specify)")
 _PROSE = re.compile(r": |:$|^[*#({\[\N{COPYRIGHT SIGN}]|^[-=_]{3}|^\d[.)] |^(notes?|sources?|end of)\b")
+
+
+def is_figure(folded: str) -> bool:
+    """Whether the text looks like a number, a date or a duration."""
+    return len(folded) < 100 and bool(_FIGURE.fullmatch(folded))
+
+
+class Tally(NamedTuple):
+    """A row's `words` and `figures` in columns of figures, and its `new` and `known` values in the others."""
+
+    words: int
+    figures: int
+    new: int
+    known: int
+
+    @property
+    def fitting(self) -> int:
+        return self.figures + self.known
 
 
 class Sample:
@@ -35,12 +56,7 @@ class Sample:
     def _most_words(self, column: int) -> int:
         return max((len(value.split()) for value in self._values[column]), default=0)
 
-    def recurs(self, row: Row) -> bool:
-        """Whether it has one of the words that its columns hold."""
-        return self._tally(row)[3] > 0
-
-    def _tally(self, row: Row) -> tuple[int, int, int, int]:
-        """The row's words among figures, its figures among them, and its new and known values of other columns."""
+    def tally(self, row: Row) -> Tally:
         words = figures = new = known = 0
         for column, cell in self._stated(row).items():
             if column in self._figures:
@@ -50,11 +66,11 @@ class Sample:
                 known += 1
             else:
                 new += self._is_category(column)
-        return words, figures, new, known
+        return Tally(words, figures, new, known)
 
     def is_header(self, row: Row) -> bool | None:
         """Whether it differs in kind from the rows, or None if that cannot be told."""
-        words, figures, new, known = self._tally(row)
+        words, figures, new, known = self.tally(row)
         if words:  # columns may be named by years, and a first row of data may have one bad cell
             return not known or words + new > figures + known
         names = list(row.values())  # pandas names unnamed columns 0, 1, 2 and so on
@@ -68,7 +84,7 @@ class Sample:
             return True
         # Above a box to tick, the line has the column's only answer.
         row = {column: cell for column, cell in row.items() if list(self._values[column]) != [fold(cell)]}
-        words, figures, new, known = self._tally(row)
+        words, figures, new, known = self.tally(row)
         if len(row) == 1:  # it may be a person who gave nothing but a group
             return any(cell.endswith(_ASKING) for cell in self._stated(row).values()) and not known
         asked = sum(self._is_question(column, cell) for column, cell in self._stated(row).items())
@@ -102,7 +118,7 @@ class Sample:
 
     def _is_unlike(self, row: Row) -> bool:
         """It has a new value among a few categories, or a number far above all others."""
-        return self._tally(row)[2] > 0 or any(
+        return self.tally(row).new > 0 or any(
             _size(cell) > 2 * max(map(_size, self._values[column])) > 0
             for column, cell in row.items()
             if column in self._figures
@@ -112,7 +128,7 @@ class Sample:
         """Whether a line below the table is a remark. `apart` says that it is set off, as by a blank line."""
         column, cell = next(iter(row.items()))
         cell = fold(cell)
-        words, figures, _, known = self._tally(row)
+        words, figures, _, known = self.tally(row)
         if known or (len(row) >= width and not words):
             return False
         if self._is_prose(column, cell):
@@ -122,11 +138,6 @@ class Sample:
         if column in groups:
             return apart and not figures
         return apart or not self._values[column] or (width > 2 and not is_figure(cell))
-
-    def fits(self, row: Row) -> bool:
-        """Whether any of its cells is like those of its column."""
-        _, figures, _, known = self._tally(row)
-        return figures + known > 0
 
 
 def _mostly_figures(values: Counter[str]) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from scipy import sparse
 
 from rfc.datasets.reading.gaps import Book, Merge, without_gaps
 from rfc.datasets.reading.grid import CellGrid
@@ -26,12 +27,12 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
             sheets = {name: _grid(book.get_sheet_by_name(name), closed) for name in names}
     except CalamineError as error:
         raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
-    sheets = {name: grid for name, grid in sheets.items() if len(grid.cells)}
+    sheets = {name: grid for name, grid in sheets.items() if grid.filled.any()}
     if not sheets:
         raise InputError(f"{path} is empty")
     wanted = set(map(fold, how.named))
     fitting = [name for name, grid in sheets.items() if any(wanted <= row for row in _top(grid))]
-    largest = max(fitting, key=lambda name: len(sheets[name].filled), default="")
+    largest = max(fitting, key=lambda name: np.count_nonzero(sheets[name].filled), default="")
     fitting = [name for name in fitting if not _sums_up(sheets[name], sheets[largest])]
     if len(sheets) > 1 and len(fitting) != 1:
         raise InputError(f"{path} has the sheets {listing(list(sheets))}; choose one with --sheet")
@@ -44,7 +45,8 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
 
 
 def _grid(sheet: CalamineSheet, book: Book) -> CellGrid:
-    cells, down, across = [], [], []
+    cells: list[object] = [None]
+    down, across = [], []
     try:
         for at, row in enumerate(sheet.iter_rows() if sheet.start else []):
             if row.count("") == len(row):
@@ -60,9 +62,10 @@ def _grid(sheet: CalamineSheet, book: Book) -> CellGrid:
             "format its column as numbers"
         ) from None
     _, left = sheet.start or (0, 0)  # it gives the empty rows above its cells, but not the columns before them
-    lines = book.rows.original(np.array(down, int)) + 1
-    grid = CellGrid(np.array(cells, object), lines, book.columns.original(np.array(across, int) + left))
-    return _unmerged(grid, sheet.merged_cell_ranges or book.merges.get(sheet.name, []), sheet.name)
+    rows, columns = book.rows.original(np.array(down, int)), book.columns.original(np.array(across, int) + left)
+    merges = sheet.merged_cell_ranges or book.merges.get(sheet.name, [])
+    places = _places(rows, columns, merges, sheet.name)
+    return CellGrid(np.array(cells, object), places, np.arange(places.shape[0]) + 1)
 
 
 def _tidy(value: object) -> object:
@@ -72,33 +75,32 @@ def _tidy(value: object) -> object:
     return plain(value)
 
 
-def _unmerged(grid: CellGrid, merges: list[Merge], name: str) -> CellGrid:
-    """A cell that is merged over several rows holds for each of them that has anything else.
+def _places(rows: np.ndarray, columns: np.ndarray, merges: list[Merge], name: str) -> sparse.csr_array:
+    """Those of a `CellGrid`. A cell that is merged over several rows holds for each of them that has anything else.
 
     Some writers overstate a merge, so a cell's own value comes first, and then the nearest above it.
     """
-    if not len(grid.cells) or not merges:
-        return grid
-    filled = grid.filled.index.to_numpy()
-    sources, lines = [np.arange(len(grid.cells))], [grid.lines]
-    n_cells = len(grid.cells)
+    filled = np.unique(rows)
+    sources, targets, n_cells = [np.arange(len(rows))], [rows], len(rows)
     for (top, left), (bottom, _) in sorted(merges, reverse=True):
-        start, end = np.searchsorted(grid.lines, [top + 1, top + 2])
-        for source in start + np.flatnonzero(grid.columns[start:end] == left):
-            lines.append(filled[slice(*np.searchsorted(filled, [top + 2, bottom + 2]))])
-            sources.append(np.full(len(lines[-1]), source))
-            n_cells += len(lines[-1])
-            check_span(n_cells, len(grid.cells), f"the sheet {name!r}")
-    source, line = np.concatenate(sources), np.concatenate(lines)
-    _, kept = np.unique(line * (grid.columns.max() + 1) + grid.columns[source], return_index=True)
-    return CellGrid(grid.cells[source[kept]], line[kept], grid.columns[source[kept]])
+        start, end = np.searchsorted(rows, [top, top + 1])
+        for source in start + np.flatnonzero(columns[start:end] == left):
+            targets.append(filled[slice(*np.searchsorted(filled, [top + 1, bottom + 1]))])
+            sources.append(np.full(len(targets[-1]), source))
+            n_cells += len(targets[-1])
+            check_span(n_cells, len(rows), f"the sheet {name!r}")
+    source, row = np.concatenate(sources), np.concatenate(targets)
+    shape = rows.max(initial=0) + 1, columns.max(initial=0) + 1
+    _, kept = np.unique(row * shape[1] + columns[source], return_index=True)
+    return sparse.csr_array((source[kept] + 1, (row[kept], columns[source[kept]])), shape)
 
 
 def _top(grid: CellGrid) -> list[set[str]]:
-    return [set(map(fold, grid.row(line).values())) for line in grid.filled.index[:_TOP]]
+    return [set(map(fold, grid.row(at).values())) for at in np.flatnonzero(grid.filled)[:_TOP]]
 
 
 def _sums_up(grid: CellGrid, largest: CellGrid) -> bool:
     """As a pivot table does, it has far fewer rows, and another header."""
     header = max(_top(largest), key=len)
-    return 2 * len(grid.filled) < len(largest.filled) and not any(header <= row for row in _top(grid))
+    few = 2 * np.count_nonzero(grid.filled) < np.count_nonzero(largest.filled)
+    return few and not any(header <= row for row in _top(grid))

@@ -80,7 +80,7 @@ def _feature(people: People, name: str, scaling: str, categorical: bool, chosen:
         return "empty"
     if categorical:
         return _levels(column, chosen, may_be_text=False)
-    if column.mostly(times.DATE) or column.mostly(times.DURATION):
+    if times.are_times(amounts):
         return _time(amounts, hints, scaling) if chosen else "dates"
     if _is_code(amounts, chosen):
         if not (chosen or _has_few_codes(column)):
