@@ -4,7 +4,7 @@ import lazy_loader
 
 import rfc.moved  # noqa: F401
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names in __init__.pyi are loaded on first use, so that `import rfc` and `rfc --help` are instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

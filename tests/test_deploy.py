@@ -322,3 +322,35 @@ def test_the_command_lists_the_moves_that_meet_a_guarantee(run, tmp_path):
     assert f"{len(moves)} of 900 people move. No fewer would do." in out
     assert certified_balance(labels, sensitive_features=table.sex, liars=5, scored="everyone") >= 0.8
     assert rfc.repair(labels, sensitive_features=table.sex, liars=5).moves.empty
+
+
+@pytest.mark.parametrize("noise", [-1, "noise"])
+def test_a_repair_moves_nobody_into_noise_or_out_of_it(noise, run, tmp_path):
+    rng = np.random.default_rng(0)
+    sex, features = rng.choice(["f", "m"], 300), rng.normal(size=(300, 2))
+    labels = np.where(rng.random(300) < np.where(sex == "f", 0.7, 0.3), 0, 1).astype(type(noise))
+    stray = rng.random(300) < np.where(sex == "f", 0.05, 0.3)
+    labels = np.where(stray, noise, labels)
+    fixed = rfc.repair(labels, features, sensitive_features=sex)
+    alone = rfc.repair(labels[~stray], features[~stray], sensitive_features=sex[~stray])
+    assert np.array_equal(fixed.labels == noise, stray)
+    assert np.array_equal(fixed.labels[~stray], alone.labels)
+    assert np.array_equal(fixed.labels[fixed.moves.row], fixed.moves.to)
+    pd.DataFrame({"sex": sex, "segment": labels}).to_csv(tmp_path / "t.csv", index=False)
+    _, out, _ = run(
+        "repair", tmp_path / "t.csv", "--group", "sex", "--clusters", "segment", "--out", tmp_path / "m.csv"
+    )
+    assert f"{stray.sum()} people are noise" in out
+    assert f"The balance is {balance(alone.labels, sensitive_features=sex[~stray]):.3f}" in out
+    with pytest.raises(rfc.Refusal, match="everyone of the group 'm' is noise"):
+        rfc.repair(np.where(sex == "m", noise, labels), sensitive_features=sex)
+
+
+@pytest.mark.parametrize("size", [1e7, 1e13])
+def test_far_outliers_in_a_batch_go_to_their_nearest_centre_and_the_floor_holds(size):
+    model = make("certified-kmeans", n_clusters=3, liars=2, random_state=0).fit(X, sensitive_features=GROUPS)
+    batch, groups = X[:300].copy(), GROUPS[:300]
+    batch[:6] = size * np.random.default_rng(0).normal(size=(6, X.shape[1]))
+    labels = model.assign(batch, sensitive_features=groups)
+    assert labels[:6].tolist() == (batch[:6] @ model.cluster_centers_.T).argmax(axis=1).tolist()
+    assert certified_balance(labels, sensitive_features=groups, liars=2, scored="everyone") >= 0.8

@@ -260,3 +260,13 @@ def test_a_model_file_with_an_impossible_value_is_refused(version, place, key, v
     (tmp_path / "m").write_text(json.dumps(content))
     with pytest.raises(rfc.InputError, match=r"cannot use .* as a model"):
         rfc.load_model(tmp_path / "m")
+
+
+def test_an_estimator_finds_its_group_columns_by_name(tmp_path):
+    frame = PAIRS[["rate", "ratio"]]
+    model = make("fair-kmeans", n_clusters=3, random_state=0).fit(frame, sensitive_features=PAIRS[["a", "b"]])
+    rfc.save_model(model, tmp_path / "m")
+    saved, expected = rfc.load_model(tmp_path / "m"), model.predict(frame, sensitive_features=PAIRS[["a", "b"]])
+    for estimator in (model, saved.clusterer):
+        assert np.array_equal(estimator.predict(frame, sensitive_features=PAIRS[["b", "a"]]), expected)
+    assert np.array_equal(saved.assign(PAIRS, row_by_row=True, group=["b", "a"]).cluster, expected)

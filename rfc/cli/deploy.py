@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -72,8 +74,12 @@ def repair(
     table: TableSpec,
 ) -> Reply:
     """Make a segmentation that exists fair, by moving as few people as possible."""
+    import numpy as np
+
+    from rfc import checks
     from rfc.cli import clustering, display, export
     from rfc.datasets.table import listing
+    from rfc.deploy.repairing import is_noise
 
     export.check_target(out)
     # Whoever is in a segment counts towards its balance, so only those who have none are dropped.
@@ -87,14 +93,21 @@ def repair(
         moves.insert(1, "id", dataset.ids[fixed.moves.row])
     display.show_notice(dataset)
     export.write_table(out, moves)
-    before = rfc.metrics.balance(dataset.clusters, sensitive_features=groups)
+    segmented = ~is_noise(checks.categories(dataset.clusters, "labels"))
+    among = checks.sensitive(groups)[segmented]
+    before = rfc.metrics.balance(dataset.clusters[segmented], sensitive_features=among)
     least = "No fewer would do." if fixed.fewest else "It is not proven that no fewer would do."
     print(f"The balance was {before:.3f}. {len(moves):,} of {len(dataset.groups):,} people move. {least}")
     if len(counts := moves.value_counts(["group", "from", "to"])):
         lines = [[*(listing([name]) for name in key), f"{count:,}"] for key, count in counts[:_MOST_LINES].items()]
         display.print_table([["group", "from", "to", "people"], *lines])
         print(f"  and {len(counts) - _MOST_LINES:,} rarer kinds of move\n" * (len(counts) > _MOST_LINES), end="")
-    fields = clustering.show_batch(dataset, fixed.labels)
+    if not segmented.all():
+        noise = Counter(dataset.groups[~segmented].tolist())
+        by_group = listing([f"{group} ({people:,})" for group, people in noise.items()])
+        print(f"{noise.total():,} people are noise, in no segment: {by_group}. They stay so, and count in no figure.")
+        dataset = replace(dataset, groups=among.values, protected=among)
+    fields = clustering.show_batch(dataset, fixed.labels[segmented]) | {"noise": int(np.sum(~segmented))}
     print(f"\nThe moves are in {out}, nearest first.")
     return Reply(lambda: fields | {"balance_before": before, "moved": len(moves), "fewest": fixed.fewest, "out": out})
 

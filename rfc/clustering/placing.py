@@ -1,9 +1,10 @@
 """Placing new rows at a fitted k-means' centres."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,6 +18,8 @@ from rfc.datasets.recognising import recognised
 from rfc.errors import InputError
 from rfc.spec.values import Count
 from rfc.threads import limit_threads
+
+_REACH = 1e4  # times the usual gap between a row's costs
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,6 +35,7 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         cluster_centers_: np.ndarray = field(init=False)
         offsets_: np.ndarray = field(init=False)
         attributes_: tuple[Attribute, ...] = field(init=False)
+        group_columns_: list[str] = field(init=False)
 
     @property
     def groups_(self) -> np.ndarray:
@@ -63,6 +67,12 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         """None for a clusterer that ignores the groups."""
         return None
 
+    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> Self:
+        super().fit(X, sensitive_features=sensitive_features)
+        names = list(sensitive_features.columns) if isinstance(sensitive_features, pd.DataFrame) else []
+        self.group_columns_ = names if all(isinstance(name, str) for name in names) else []
+        return self
+
     def transform(self, X: MatrixLike) -> np.ndarray:
         """Each row's distance from each centre, shape (n_rows, n_clusters)."""
         return np.sqrt(self._costs(X))
@@ -83,7 +93,7 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
             dropped = sensitive_features.dropped if isinstance(sensitive_features, Categories) else 0
             quotas = self._batch_quotas(replace(checks.combined(attributes), dropped=dropped))
         with limit_threads(self.n_threads):
-            return quotas.assign(costs)[0] if quotas else costs.argmin(axis=1)
+            return quotas.assign(_within_reach(costs))[0] if quotas else costs.argmin(axis=1)
 
     def score(
         self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories | None = None
@@ -104,6 +114,9 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         if groups is None:
             raise InputError(f"{self.name} places a row by its reported group too, so it needs sensitive_features")
         checks.aligned(X=X, sensitive_features=groups)
+        names = getattr(self, "group_columns_", [])
+        if isinstance(groups, pd.DataFrame) and set(groups.columns) == set(names):
+            groups = groups[names]  # or "0 & 1" would be taken for "1 & 0"
         return recognised(groups, self.attributes_, n_rows)
 
     def _costs(self, X: MatrixLike) -> np.ndarray:
@@ -118,3 +131,14 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         if (X := checks.features(X)).shape[1] != self.n_features_in_:
             raise InputError(f"X has {X.shape[1]:,} features, but the model was fitted on {self.n_features_in_:,}")
         return squared_distances(X, self.cluster_centers_)
+
+
+def _within_reach(costs: np.ndarray) -> np.ndarray:
+    """Costs that a solver can hold side by side. A far outlier's grow only as their logarithm, and keep their order."""
+    gaps = costs - costs.min(axis=1, keepdims=True)
+    reach = _REACH * np.median(gaps[gaps > 0]) if gaps.any() else np.inf
+    far = gaps > reach
+    if not far.any():
+        return costs
+    gaps[far] = reach * (1 + np.log(gaps[far] / reach))
+    return gaps

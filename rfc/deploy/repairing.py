@@ -7,14 +7,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
-from rfc.checks import Groups, MatrixLike
+from rfc.checks import Categories, Groups, MatrixLike
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.base import check_size
 from rfc.clustering.geometry import cluster_means, squared_distances
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.clustering.quotas.tables import with_counts
-from rfc.errors import InputError
+from rfc.errors import InputError, Refusal
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Liars, checked, count_of
 from rfc.threads import limit_threads
@@ -41,34 +41,61 @@ def repair(
 ) -> Repair:
     """Move as few people as possible, so that the balance is at least `floor` even if `liars` reports are false.
 
-    Those who move are nearest to their new segment in the features X. No segment is emptied.
+    Those who move are nearest to their new segment in the features X. No segment is emptied. Rows that are
+    noise, such as DBSCAN's -1, are in no segment: they stay as they are, and the balance is that of the others.
 
     >>> fixed = repair(list("aaaabbbb"), sensitive_features=list("fffmmmmf"), floor=1)
     >>> fixed.moves[["group", "from", "to"]].sort_values("group").values.tolist()
     [['f', 'a', 'b'], ['m', 'b', 'a']]
     """
     checks.aligned(labels=labels, X=X, sensitive_features=sensitive_features)
-    segments = checks.categories(labels, "labels")
-    before, k, n_rows = segments.codes, len(segments.names), len(segments.codes)
+    given = checks.categories(labels, "labels")
+    n_rows = len(given.codes)
     groups = checks.groups(sensitive_features, n_rows)
-    check_size(k, groups)
     survived = count_of(checked(Liars, liars, "liars"), groups.table_rows)
-    wanted = Guarantee(groups, k, survived, checked(BalanceFloor, floor))
-    if len(X := np.zeros((n_rows, 1)) if X is None else checks.features(X)) != n_rows:
+    X = np.zeros((n_rows, 1)) if X is None else checks.features(X)
+    if len(X) != n_rows:
         raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
+    rows = np.flatnonzero(~is_noise(given))
+    segments = given[rows]
+    if len(rows) < n_rows:
+        X, groups = X[rows], _among_segments(groups, rows)
+    before, k = segments.codes, len(segments.names)
+    check_size(k, groups)
+    wanted = Guarantee(groups, k, survived, checked(BalanceFloor, floor))
     with limit_threads():
         further = squared_distances(X, cluster_means(X, before))
         further -= np.take_along_axis(further, before[:, None], 1)
         after, fewest = (before, True) if wanted.kept_by(before) else _moved(wanted, before, further)
-    rows = np.flatnonzero(after != before)
+    moving = np.flatnonzero(after != before)
     moves = {
-        "row": rows,
-        "group": groups.values[rows],
-        "from": segments.values[rows],
-        "to": segments.names[after[rows]],
+        "row": rows[moving],
+        "group": groups.values[moving],
+        "from": segments.values[moving],
+        "to": segments.names[after[moving]],
+        "further": further[moving, after[moving]],
     }
-    listed = pd.DataFrame(moves | {"further": further[rows, after[rows]]})
-    return Repair(segments.names[after], listed.sort_values("further", kind="stable", ignore_index=True), fewest)
+    repaired = given.values
+    repaired[rows] = segments.names[after]
+    return Repair(repaired, pd.DataFrame(moves).sort_values("further", kind="stable", ignore_index=True), fewest)
+
+
+def is_noise(segments: Categories) -> np.ndarray:
+    """Marks the rows that are in no segment. DBSCAN and HDBSCAN number their clusters from 0, and those rows below."""
+    names = [str(name).strip().lower().removesuffix(".0") for name in segments.names.tolist()]
+    numbered = "0" in names or names == ["-1"]
+    return np.array([name == "noise" or (numbered and name in ("-1", "-2", "-3")) for name in names])[segments.codes]
+
+
+def _among_segments(groups: Categories, rows: np.ndarray) -> Categories:
+    if not len(rows):
+        raise InputError("every row is noise, so there are no segments to repair")
+    among = groups[rows]
+    for ours, everyones in zip(among.each, groups.each, strict=True):
+        absent = [name for name in everyones.labels if name not in ours.labels]
+        if absent:
+            raise Refusal(f"everyone of the group {absent[0]!r} is noise, so no moves between segments make them fair")
+    return among
 
 
 def _moved(wanted: Guarantee, before: np.ndarray, further: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -134,7 +134,8 @@ def save_model(model: Clusterer, path: str | PathLike[str], dataset: Dataset | N
     schema = dataset.schema if dataset else None
     if schema is None:
         numbers = tuple(Numbers(str(name)) for name in names or range(width))
-        schema = Schema(numbers, ready_made=names is None, separate=len(distinct(model.attributes_)) > 1)
+        groups = tuple(getattr(model, "group_columns_", ()))
+        schema = Schema(numbers, groups, ready_made=names is None, separate=len(distinct(model.attributes_)) > 1)
     if len(schema.names) != width:
         raise InputError(f"the model has {width:,} features and the data set {len(schema.names):,}, so they differ")
     params = {name: value for name, value in model.get_params().items() if name != "init"}
@@ -168,6 +169,7 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
         raise InputError(f"cannot use {path} as a model: {error}") from None
     model.cluster_centers_, model.offsets_ = centres, np.array(content.offsets, float)
     model.attributes_ = tuple(each.attribute() for each in content.attributes)
+    model.group_columns_ = content.table.group_columns
     model.n_features_in_ = centres.shape[1]
     if content.feature_names is not None:
         model.feature_names_in_ = np.array(content.feature_names, object)
