@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from rfc.threads import limit_threads
+from rfc._util.threads import limit_threads
 
 
 def seconds(work: Callable[..., object], *args: Any, **kwargs: Any) -> float:

@@ -2,8 +2,6 @@
 
 import lazy_loader
 
-import rfc.moved  # noqa: F401
-
 __version__ = "0.2.0"
 
 # The names in __init__.pyi are loaded on first use, so that `import rfc` and `rfc --help` are instant.

@@ -1,8 +1,8 @@
 from . import auditing, clustering, datasets, deploy, leaderboard, metrics, reconstruction, report, search, study
+from ._util.errors import ClusteringWarning, InputError, Refusal
 from .auditing import Audit, audit, load_audit
 from .datasets.attributes import protected_groups
 from .deploy import load_model, repair, save_model
-from .errors import ClusteringWarning, InputError, Refusal
 from .judging.runs import Run, load_run
 from .poisoning import Coalition, attack, smallest_coalition
 from .reconstruction import reconstruct

@@ -8,7 +8,7 @@ import pytest
 import requests
 
 import rfc
-import rfc.runtime.opening
+import rfc.engine.workers.opening
 from rfc.cli import main
 from rfc.clustering import CLUSTERERS
 
@@ -60,9 +60,9 @@ def quick_cfc():
 @pytest.fixture(scope="session", autouse=True)
 def isolating():
     """Ray takes seconds to start, so tests' own clusterers get workers only on request. This gives the real rule."""
-    real = rfc.runtime.opening._at_once
+    real = rfc.engine.workers.opening._at_once
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rfc.runtime.opening._at_once", lambda workers, isolate: real(workers, False))
+        patch.setattr("rfc.engine.workers.opening._at_once", lambda workers, isolate: real(workers, False))
         yield real
 
 

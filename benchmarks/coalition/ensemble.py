@@ -9,6 +9,8 @@ from unittest import mock
 import rfc
 from benchmarks.coalition.before import search_of
 from benchmarks.coalition.targets import SETS, Target, target
+from rfc._util.threads import limit_threads
+from rfc.engine.workers import Routine
 from rfc.judging.coalition import holds_up
 from rfc.metrics.counts import balance, count_table
 from rfc.poisoning.data import AttackData
@@ -16,10 +18,8 @@ from rfc.poisoning.fewest import seek_fewest
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.trial import Answer, Outcome
 from rfc.results.states import Condition
-from rfc.runtime import Routine
 from rfc.search.aimed.families import FAMILIES
 from rfc.spec import CoalitionSpec
-from rfc.threads import limit_threads
 from rfc.threats import Candidate
 from rfc.victims import as_victims
 

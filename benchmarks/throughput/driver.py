@@ -25,15 +25,15 @@ from benchmarks.release import released
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
-from rfc.execution.runner import Runner, describe, planned
+from rfc.engine.runner import Runner, describe, planned
+from rfc.engine.workers import Cache
+from rfc.engine.workers.actors import ActorPool
+from rfc.engine.workers.private import private_ray
 from rfc.poisoning import delegation
 from rfc.poisoning.delegation import Stint
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
 from rfc.poisoning.work import AttackWork
 from rfc.results.folder import FolderWriter
-from rfc.runtime import Cache
-from rfc.runtime.actors import ActorPool
-from rfc.runtime.private import private_ray
 from rfc.search import Problem
 
 QUERY_SECONDS = 0.02  # that a worker sleeps for each refit

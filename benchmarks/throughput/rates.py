@@ -12,7 +12,7 @@ import rfc
 from benchmarks.throughput import textbook
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from rfc.datasets import Dataset
-from rfc.execution import open_runner, run_all
+from rfc.engine import open_runner, run_all
 from rfc.spec import RunSpec
 
 SIZES = (1_000, 3_000, 30_000)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rfc import checks, metrics
+from rfc._util.errors import InputError, Refusal
 from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories
 from rfc.datasets.population import Population
-from rfc.errors import InputError, Refusal
-from rfc.execution import run_alone
+from rfc.engine import run_alone
 from rfc.judging.coalition import FRESH_SEEDS
 from rfc.metrics.cells import describe
 from rfc.spec import RunSpec

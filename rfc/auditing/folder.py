@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from typing import Any
 
-from rfc.errors import InputError
-from rfc.limits import load_json
+from rfc._util.errors import InputError
+from rfc._util.limits import load_json
 from rfc.results import lock
 from rfc.results.loading import read_metadata
 from rfc.results.store import Store, inside

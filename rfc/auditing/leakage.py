@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from rfc._util.errors import InputError
 from rfc.auditing.folder import Folder
 from rfc.auditing.liars import Where
 from rfc.auditing.request import AuditRequest
-from rfc.errors import InputError
 from rfc.judging.audit import leakage_verdict
 from rfc.reconstruction import reconstruct
 from rfc.reconstruction.plan import Audited, plan_audits

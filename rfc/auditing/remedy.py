@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rfc import metrics
+from rfc._util.errors import ClusteringWarning, InputError
 from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories
 from rfc.clustering import CertifiedKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.deploy import repair
-from rfc.errors import ClusteringWarning, InputError
 from rfc.metrics.costs import kmeans_cost
 from rfc.spec.values import count_of
 

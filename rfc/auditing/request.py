@@ -9,11 +9,12 @@ from typing import Any
 import joblib
 import numpy as np
 
-from rfc import checks, plugins
+from rfc import checks
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.fingerprint import fingerprint
 from rfc.checks import Categories
 from rfc.datasets import Dataset
-from rfc.errors import InputError
-from rfc.fingerprint import fingerprint
 from rfc.poisoning.data import AttackData
 from rfc.spec import AttackSpec, DataSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec, parse_param

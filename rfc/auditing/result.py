@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 from jinja2 import TemplateError
 
+from rfc._util.errors import InputError
+from rfc._util.limits import load_json
+from rfc._util.plain import as_plain
 from rfc.auditing.folder import ANSWER, EARLIER, LIARS, PAGE, REQUEST
-from rfc.errors import InputError
 from rfc.judging.audit import AuditOutcome
-from rfc.limits import load_json
-from rfc.plain import as_plain
 from rfc.report import page, privacy
 from rfc.report.audit import words
 from rfc.report.audit.page import render

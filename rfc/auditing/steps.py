@@ -10,6 +10,7 @@ import numpy as np
 
 import rfc
 from rfc import metrics
+from rfc._util.files import COMMAND
 from rfc.auditing import fairness, leakage, remedy
 from rfc.auditing.folder import Folder
 from rfc.auditing.liars import MOST_LIARS, Liars, Where, press, seek
@@ -19,8 +20,7 @@ from rfc.auditing.withholding import withhold
 from rfc.checks import Categories
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.clustering.certified import promise_of, proven_liars
-from rfc.execution import check_lasting, one_ray
-from rfc.files import COMMAND
+from rfc.engine import check_lasting, one_ray
 from rfc.judging.audit import AuditOutcome, Doubt, doubt_of, proven, standing
 from rfc.metrics.cells import describe
 from rfc.poisoning.members import traits

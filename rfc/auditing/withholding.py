@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rfc import metrics
+from rfc._util.errors import InputError, Refusal
 from rfc.auditing.liars import Liars
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.result import MEMBER_COLUMNS
@@ -20,8 +21,7 @@ from rfc.checks import Categories
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.checks.merging import remaining
 from rfc.datasets.population import Population
-from rfc.errors import InputError, Refusal
-from rfc.execution import run_alone
+from rfc.engine import run_alone
 from rfc.judging.coalition import FRESH_SEEDS, holds_up
 from rfc.metrics.counts import count_table
 from rfc.spec import RunSpec

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from rfc._util.errors import InputError
 from rfc.checks.columns import Categories
-from rfc.errors import InputError
 
 
 def aligned(**inputs: object) -> pd.Index | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 
 _BLANKS = ("", "nan", "<NA>", "NaT")  # the others are what a gap becomes when it is turned into text
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rfc._util.errors import InputError
 from rfc.checks.columns import Attribute, Categories, categories
-from rfc.errors import InputError
 
 NOT_GIVEN = "(not given)"
 MAX_GROUPS = 50  # in a table, and of measurements

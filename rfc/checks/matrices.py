@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 
 Matrix: TypeAlias = np.ndarray | sparse.sparray  # checked features: a row for each person
 MatrixLike: TypeAlias = Any  # features as users pass them: an array, a sparse matrix or a table of any library

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rfc._util.errors import Refusal
 from rfc.checks.columns import Attribute, Categories, Merging, categories
 from rfc.checks.intersections import combined
-from rfc.errors import Refusal
 
 OTHERS = "(small groups)"
 

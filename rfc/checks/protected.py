@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rfc._util.errors import InputError
 from rfc.checks.columns import Categories, as_array, column
 from rfc.checks.intersections import ONE_EACH, intersect
 from rfc.checks.merging import merged_again
-from rfc.errors import InputError
 
 Groups: TypeAlias = ArrayLike | Categories  # as users pass them
 

@@ -11,6 +11,8 @@ from typing import Annotated
 import typer
 
 import rfc
+from rfc._util.errors import InputError
+from rfc._util.files import COMMAND, without_secrets
 from rfc.cli.answering import answering
 from rfc.cli.attack import attack, coalition
 from rfc.cli.audit import audit
@@ -22,8 +24,6 @@ from rfc.cli.reconstruct import reconstruct
 from rfc.cli.report import report
 from rfc.cli.run import run
 from rfc.cli.score import score
-from rfc.errors import InputError
-from rfc.files import COMMAND, without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -12,8 +12,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from rfc._util.errors import InputError
 from rfc.cli.flags import flag
-from rfc.errors import InputError
 
 
 class Status(IntEnum):
@@ -54,7 +54,7 @@ def answering(command: Callable[..., Reply]) -> Callable[..., None]:
 
 
 def _print(command: str, status: Status, fields: Mapping[str, Any]) -> None:
-    from rfc.plain import as_plain
+    from rfc._util.plain import as_plain
 
     print(json.dumps(as_plain({"command": command, "exit_status": int(status), **fields}), allow_nan=False))
 

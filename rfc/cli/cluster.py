@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import rfc
+from rfc._util.errors import ClusteringWarning, InputError
 from rfc.cli import options
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
-from rfc.errors import ClusteringWarning, InputError
 from rfc.spec import RunSpec, TableSpec
 from rfc.spec.audit import parse_param
 from rfc.spec.base import Spec, option
@@ -47,7 +47,7 @@ def cluster(
     from rfc import checks
     from rfc.cli import clustering, display, export, progress
     from rfc.deploy.saved import check_new, savable
-    from rfc.execution import run_alone
+    from rfc.engine import run_alone
     from rfc.victims import as_victim
 
     export.check_target(out)

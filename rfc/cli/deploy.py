@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 import rfc
+from rfc._util.errors import InputError
 from rfc.cli import options
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
-from rfc.errors import InputError
 from rfc.spec import FLOOR, DataSpec, TableSpec
 
 _MOST_LINES = 20

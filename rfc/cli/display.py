@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from rfc._util.files import without_secrets
 from rfc.cli.answering import Reply, Status
 from rfc.datasets import Dataset
-from rfc.files import without_secrets
 from rfc.judging.runs import JudgedRun
 from rfc.judging.verdicts import among_many
 from rfc.report import build

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from rfc.errors import InputError
-from rfc.files import write_whole
+from rfc._util.errors import InputError
+from rfc._util.files import write_whole
 from rfc.report.formats import as_text
 
 

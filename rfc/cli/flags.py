@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.spec.base import Many, Option, spec_arguments, spelling, spread
 
 T = TypeVar("T")

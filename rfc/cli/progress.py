@@ -9,7 +9,7 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from rfc import stages
+from rfc._util import stages
 from rfc.cli.display import show_notice
 from rfc.datasets import Dataset
 

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 import rfc
+from rfc._util.errors import InputError
 from rfc.cli import options
 from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
-from rfc.errors import InputError
 from rfc.spec import DataSpec, LeakageSpec, RunSpec
 from rfc.spec.base import Many, option
 from rfc.spec.names import TARGETS

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 import rfc
+from rfc._util.errors import InputError
 from rfc.cli import options
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, split
-from rfc.errors import InputError
 from rfc.spec.names import FORMATS
 
 ShowPeople = Annotated[bool, flag("", "Name the liars, with their groups.", "--show-people")]

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from rfc._util.errors import InputError
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
 from rfc.cli.report import ShowPeople
-from rfc.errors import InputError
 from rfc.spec import RunSpec
 
 _AUTOSCALE = "Ask the cluster's autoscaler for workers, up to --workers."

@@ -13,13 +13,13 @@ from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils import check_random_state
 
 from rfc import checks
+from rfc._util.errors import ClusteringWarning, InputError, Refusal
+from rfc._util.limits import QUOTAS
+from rfc._util.memory import require_memory
+from rfc._util.threads import limit_threads
 from rfc.checks import Categories, Matrix, MatrixLike
-from rfc.errors import ClusteringWarning, InputError, Refusal
-from rfc.limits import QUOTAS
-from rfc.memory import require_memory
 from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import Count, Seed, checked, lookup, one_of
-from rfc.threads import limit_threads
 
 _PLACING = "kmeans, fair-kmeans and certified-kmeans"
 RandomState = int | np.random.RandomState | None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import Refusal
 from rfc.checks import Categories, Matrix
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.checks.merging import OTHERS
@@ -17,7 +18,6 @@ from rfc.clustering.geometry import matched
 from rfc.clustering.kmeans import Points, Start
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.datasets.recognising import unreported
-from rfc.errors import Refusal
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Liars, count_of
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
-from rfc import stages
+from rfc._util import stages
 from rfc.checks import Categories, Matrix
 from rfc.clustering.assignment.prices import Dual, sample_by_group
 from rfc.clustering.base import Clustering, Query, Seeder

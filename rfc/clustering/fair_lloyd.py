@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rfc import stages
+from rfc._util import stages
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.geometry import nearest_centres, squared_norms
 from rfc.clustering.kmeans import Points

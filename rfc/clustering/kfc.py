@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rfc import stages
+from rfc._util import stages
+from rfc._util.errors import SolverError
 from rfc.clustering.assignment import fair_labels
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.radius import least_radius, lower_bound, usable
 from rfc.clustering.assignment.rounding import round_at_random
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
-from rfc.errors import SolverError
 from rfc.spec.values import Flag, Share
 
 

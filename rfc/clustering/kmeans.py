@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfc._util.compiled import kernel
 from rfc.checks import Attribute, Categories, MatrixLike
 from rfc.clustering import lloyd
 from rfc.clustering.assignment.softmin import Members
@@ -14,7 +15,6 @@ from rfc.clustering.base import Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_basis, squared_norms
 from rfc.clustering.panels import Panels
 from rfc.clustering.placing import PlacingKMeans
-from rfc.compiled import kernel
 
 _START_ROWS = 20_000
 _LEAST_COMPONENTS = 64

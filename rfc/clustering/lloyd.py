@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rfc import stages
+from rfc._util import stages
+from rfc._util.compiled import kernel
 from rfc.clustering.geometry import squared_norms
 from rfc.clustering.panels import Panels, distances
-from rfc.compiled import kernel
 
 _MAX_ITER = 300
 _TOLERANCE = 1e-4  # stop once the centres move less than this share of a feature's mean variance

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rfc.compiled import kernel
-from rfc.precision import single_is_enough
+from rfc._util.compiled import kernel
+from rfc._util.precision import single_is_enough
 
 _WIDTH, _DEPTH = 64, 128  # the rows and the features that are taken at a time
 

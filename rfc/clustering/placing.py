@@ -10,14 +10,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rfc import checks
+from rfc._util.errors import InputError
+from rfc._util.threads import limit_threads
 from rfc.checks import Attribute, Categories, Matrix, MatrixLike
 from rfc.clustering.base import BuiltInClusterer
 from rfc.clustering.geometry import squared_distances
 from rfc.clustering.quotas import Quotas
 from rfc.datasets.recognising import recognised
-from rfc.errors import InputError
 from rfc.spec.values import Count
-from rfc.threads import limit_threads
 
 _REACH = 1e4  # times the usual gap between a row's costs
 

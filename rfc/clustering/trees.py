@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfc.compiled import kernel
+from rfc._util.compiled import kernel
 
 _GRID_LEVELS = 40
 _FITTED_ROWS = 512  # a large node's split is fitted on about this many of its rows

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import Matrix, MatrixLike
 from rfc.datasets.cells.amounts import WordsAmongNumbers
 from rfc.datasets.dataset import Dataset
@@ -15,7 +16,6 @@ from rfc.datasets.loading import by_its_own_schema
 from rfc.datasets.named import NAMED, catalogue, read_named
 from rfc.datasets.reading import read_file, read_frame
 from rfc.datasets.table import RawTable
-from rfc.errors import InputError
 from rfc.spec import DataSpec, with_keywords
 
 __all__ = ["NAMED", "Dataset", "catalogue", "load"]

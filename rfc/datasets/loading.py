@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rfc._util.errors import InputError
 from rfc.checks import Categories
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.levels import levels_of
@@ -16,7 +17,6 @@ from rfc.datasets.schema.groups import about_groups, groups_of
 from rfc.datasets.schema.inferring import MAX_LEVELS, infer, infer_groups
 from rfc.datasets.schema.people import People, find_people
 from rfc.datasets.table import RawTable, listing
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 
 _MOST_CHANGES = 5

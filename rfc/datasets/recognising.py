@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import ClusteringWarning, InputError
 from rfc.checks import Attribute, Categories
 from rfc.checks.columns import Merging
 from rfc.checks.merging import OTHERS
 from rfc.datasets.attributes import protected_groups
 from rfc.datasets.cells.levels import Vocabulary
 from rfc.datasets.table import listing
-from rfc.errors import ClusteringWarning, InputError
 
 _UNKNOWN = -1
 _MOST_UNKNOWN = 0.05  # of the rows. More than that is another way to write the groups, and no rare group

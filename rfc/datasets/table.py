@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.spec.values import listed
 
 

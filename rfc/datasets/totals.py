@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.text import matches
-from rfc.errors import InputError
 
 _TOTAL = r"(.* )?(sub-?)?totals?( .*)?:?"
 _EDGE, _LEAST_TERMS = 5, 10  # rows

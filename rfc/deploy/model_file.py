@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
 
+from rfc._util.errors import InputError
+from rfc._util.limits import load_json
 from rfc.checks import LARGEST_FEATURE, Attribute
 from rfc.checks.merging import OTHERS
 from rfc.datasets.cells.figures import OTHER_MARK
 from rfc.datasets.schema import Schema
-from rfc.errors import InputError
-from rfc.limits import load_json
 
 FORMAT_VERSION = 2
 

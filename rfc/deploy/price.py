@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rfc import checks
+from rfc._util.errors import ClusteringWarning
 from rfc.checks import Groups, MatrixLike
 from rfc.clustering import make
 from rfc.clustering.quotas.guarantee import Guarantee
-from rfc.errors import ClusteringWarning
 from rfc.metrics import balance
 from rfc.metrics.costs import kmeans_cost
 from rfc.spec import FLOOR

@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import InputError, Refusal
+from rfc._util.threads import limit_threads
 from rfc.checks import Categories, Groups, MatrixLike
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
@@ -14,10 +16,8 @@ from rfc.clustering.base import check_size
 from rfc.clustering.geometry import cluster_means, squared_distances
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.clustering.quotas.tables import with_counts
-from rfc.errors import InputError, Refusal
 from rfc.spec import FLOOR
 from rfc.spec.values import BalanceFloor, Liars, checked, count_of
-from rfc.threads import limit_threads
 
 
 @dataclass(frozen=True, eq=False)

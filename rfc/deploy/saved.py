@@ -13,6 +13,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from rfc import checks
+from rfc._util.errors import ClusteringWarning, InputError
+from rfc._util.files import write_whole
 from rfc.checks import Categories
 from rfc.checks.merging import merged
 from rfc.clustering import CertifiedKMeans, Clusterer, make
@@ -24,8 +26,6 @@ from rfc.datasets.recognising import as_known, distinct
 from rfc.datasets.schema import Numbers, Schema
 from rfc.datasets.table import RawTable
 from rfc.deploy.model_file import Groups, ModelFile, read_model_file
-from rfc.errors import ClusteringWarning, InputError
-from rfc.files import write_whole
 from rfc.spec import DataSpec
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from rfc import plugins
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.files import write_whole
 from rfc.auditing.request import Stage, choose
-from rfc.errors import InputError
-from rfc.execution import check_lasting, one_ray
-from rfc.files import write_whole
+from rfc.engine import check_lasting, one_ray
 from rfc.judging.leaderboard import standings
 from rfc.leaderboard.definition import Form
 from rfc.leaderboard.measuring import measure

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from rfc._util.errors import InputError
 from rfc.datasets import Dataset
-from rfc.errors import InputError
 from rfc.study.data import load_data
 from rfc.study.jobfile import DataEntry
 

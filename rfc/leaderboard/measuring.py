@@ -9,15 +9,15 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from rfc import checks
+from rfc._util.errors import Refusal
+from rfc._util.threads import limit_threads
 from rfc.datasets import Dataset
-from rfc.errors import Refusal
 from rfc.judging.runs import Run
 from rfc.leaderboard.definition import Form, signature
 from rfc.metrics.costs import kmeans_cost
 from rfc.poisoning import attack, smallest_coalition
 from rfc.reconstruction import reconstruct
 from rfc.results.states import Condition, TrialStatus
-from rfc.threads import limit_threads
 from rfc.victims import Victim
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import Categories, Groups, MatrixLike
-from rfc.errors import InputError
 from rfc.metrics import bounds, certificate, counts
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes

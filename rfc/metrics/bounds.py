@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
+from rfc._util.solver import milp
 from rfc.checks import Categories
 from rfc.checks.merging import guarded
 from rfc.metrics.certificate import Cells, cells_of, least_balance
 from rfc.metrics.counts import balance
-from rfc.solver import milp
 
 _PRECISION = 1e-7
 _NODES = 20  # of a search. Unlike a time limit, that gives the same result on every run

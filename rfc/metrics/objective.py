@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.metrics.scores import METRICS
 from rfc.spec.values import one_of
 

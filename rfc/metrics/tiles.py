@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from rfc.compiled import VECTORISED, kernel
-from rfc.precision import single_is_enough
+from rfc._util.compiled import VECTORISED, kernel
+from rfc._util.precision import single_is_enough
 
 _SIDE = 240
 

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
-from rfc.execution import Progress, run_all
+from rfc.engine import Progress, run_all
 from rfc.judging.runs import Run
 from rfc.poisoning.coalition import Coalition, smallest_coalition
 from rfc.poisoning.data import AttackData

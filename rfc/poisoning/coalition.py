@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, fields
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rfc._util.errors import InputError
 from rfc.checks import Groups, MatrixLike
 from rfc.clustering.certified import proven_liars
 from rfc.datasets import Dataset
-from rfc.errors import InputError
-from rfc.execution import Progress, open_runner
+from rfc.engine import Progress, open_runner
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import Run
 from rfc.poisoning.data import AttackData

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from rfc.execution import Context, Journal, TrialJob
-from rfc.execution.journal import as_table, by_key
+from rfc.engine import Context, Journal, TrialJob
+from rfc.engine.journal import as_table, by_key
+from rfc.engine.workers import JobFailed, Routine
+from rfc.engine.workers.pool import attempt
 from rfc.poisoning import records
 from rfc.poisoning.loop import run_trial
 from rfc.poisoning.procedures import procedure_of
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
 from rfc.poisoning.trial import AttackTrial, Outcome
 from rfc.results.parts import Packed
-from rfc.runtime import JobFailed, Routine
-from rfc.runtime.pool import attempt
 
 STINT_SECONDS = 2.0  # progress is this old at most, and five times that with many workers
 _MANY_WORKERS = 8

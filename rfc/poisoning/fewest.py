@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfc.engine.workers import Routine
 from rfc.judging.coalition import FRESH_SEEDS, holds_up, sign_of
 from rfc.judging.intervals import estimate
 from rfc.metrics import METRICS
 from rfc.poisoning.loop import Ask, problem_of, record_query
 from rfc.poisoning.trial import Answer, Outcome
 from rfc.results.states import Condition
-from rfc.runtime import Routine
 from rfc.search import Feedback
 from rfc.search.aimed.evidence import SEEDS
 from rfc.search.aimed.fewest import FewestLiars

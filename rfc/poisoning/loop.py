@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from rfc.checks import Matrix
+from rfc.engine.workers import JobFailed, Routine
 from rfc.metrics import METRICS
 from rfc.poisoning.refits import Dispatch, Refit, refit_key
 from rfc.poisoning.trial import Answer, AttackTrial, Outcome, Query
 from rfc.results.states import Condition, QueryStatus
-from rfc.runtime import JobFailed, Routine
 from rfc.search import Feedback, Problem, Search
 from rfc.search.own import Strategy
 from rfc.threats import Candidate, Threat

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rfc import plugins
-from rfc.errors import InputError
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.plugins import LazyPickle
 from rfc.metrics.objective import Objective
-from rfc.plugins import LazyPickle
 
 __all__ = ["Objective", "needs_features", "own_score", "read_objectives"]
 

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from rfc import plugins
-from rfc.errors import InputError
-from rfc.fingerprint import fingerprint
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.fingerprint import fingerprint
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.objective import needs_features, read_objectives
 from rfc.poisoning.trial import NO_SEARCH, SUPPLIED, AttackTrial

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
+from rfc.engine.workers import Routine
 from rfc.poisoning.refits import Dispatch, Refit
 from rfc.poisoning.trial import Answer, AttackTrial
 from rfc.results.states import Condition
-from rfc.runtime import Routine
 from rfc.threats import Threat
 
 _QUERIES = 3

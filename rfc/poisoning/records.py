@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from rfc._util.threads import limit_threads
 from rfc.datasets.population import Population
 from rfc.judging.coalition import FRESH_SEEDS, sign_of
 from rfc.judging.setting import typical_change
@@ -17,7 +18,6 @@ from rfc.poisoning.data import AttackData
 from rfc.poisoning.trial import Outcome
 from rfc.results import schemas
 from rfc.results.states import Condition, QueryStatus, TrialStatus
-from rfc.threads import limit_threads
 from rfc.threats import Threat
 from rfc.threats.selection import stated
 

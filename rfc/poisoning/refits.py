@@ -12,25 +12,25 @@ import numpy as np
 import pyarrow as pa
 
 from rfc import checks
+from rfc._util.deadline import job_limit
+from rfc._util.errors import Refusal
+from rfc._util.plugins import LazyPickle
+from rfc._util.threads import limit_threads
 from rfc.checks import Categories
 from rfc.checks.merging import guarded
 from rfc.clustering import Clustering, Prepared
 from rfc.clustering.base import cluster_together
 from rfc.clustering.certified import promise_of
 from rfc.datasets.population import Population
-from rfc.deadline import job_limit
-from rfc.errors import Refusal
-from rfc.execution import Journal, TrialJob
-from rfc.execution.journal import as_table
+from rfc.engine import Journal, TrialJob
+from rfc.engine.journal import as_table
+from rfc.engine.workers import Cache
 from rfc.metrics.certificate import cells_of, least_in
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
-from rfc.plugins import LazyPickle
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.objective import own_score
 from rfc.poisoning.trial import Answer, AttackTrial, compact
-from rfc.runtime import Cache
-from rfc.threads import limit_threads
 from rfc.threats import Candidate
 from rfc.victims import Victim
 

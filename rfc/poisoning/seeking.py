@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rfc.execution import Runner
+from rfc.engine import Runner
 from rfc.judging.coalition import FRESH_SEEDS, Check, judge_size, promising, sign_of, status_of
 from rfc.judging.intervals import estimate
 from rfc.judging.setting import Losses

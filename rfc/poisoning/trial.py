@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rfc.execution import Trial
+from rfc.engine import Trial
 from rfc.metrics.objective import Objective
 from rfc.poisoning.data import AttackData
 from rfc.results.states import Condition, QueryStatus

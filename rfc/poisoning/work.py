@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from rfc.execution import Context, Tables, Work
-from rfc.execution.journal import by_key
+from rfc._util.plugins import LazyPickle
+from rfc.engine import Context, Tables, Work
+from rfc.engine.journal import by_key
+from rfc.engine.workers import Cache, JobFailed, Routine, WorkerLost
 from rfc.metrics.objective import Objective
-from rfc.plugins import LazyPickle
 from rfc.poisoning import delegation, recheck, records
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.loop import run_trial
@@ -20,7 +21,6 @@ from rfc.poisoning.refits import Dispatch, RefitHost
 from rfc.poisoning.trial import FEWEST, NO_SEARCH, SUPPLIED, AttackTrial, Outcome
 from rfc.results.folder import FolderWriter
 from rfc.results.states import RunKind, TrialStatus
-from rfc.runtime import Cache, JobFailed, Routine, WorkerLost
 from rfc.search import SEARCHES
 from rfc.search.own import Strategy
 from rfc.threats.selection import stated

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
-from rfc.execution import Progress, run_all
+from rfc.engine import Progress, run_all
 from rfc.judging.runs import LeakageRun
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.correctors.program import correct_general

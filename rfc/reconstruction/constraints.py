@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.spec.names import CONSTRAINTS
 from rfc.spec.values import NotNegative, checked
 

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import Groups, MatrixLike
 from rfc.datasets.table import fold, listing
-from rfc.errors import InputError
 from rfc.reconstruction.scores import Scores
 
 FAVOURABLE = "taken as favourable"

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from rfc import checks, plugins
+from rfc import checks
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.fingerprint import fingerprint
+from rfc._util.plugins import LazyPickle
 from rfc.checks import Groups, MatrixLike
 from rfc.datasets import Dataset
-from rfc.errors import InputError
-from rfc.fingerprint import fingerprint
 from rfc.judging.leakage import DECISIONS, SCORES
-from rfc.plugins import LazyPickle
 from rfc.reconstruction import adversaries, constraints, stand_ins
 from rfc.reconstruction import subject as inputs
 from rfc.reconstruction.outcomes import Outcomes

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import MatrixLike
 from rfc.datasets import as_numbers
-from rfc.errors import InputError
 
 _TRAINED = {"1", "1.0", "true", "yes", "y", "train", "training"}
 _NOT_TRAINED = {"0", "0.0", "false", "no", "n", "test", "val", "valid", "validation", "holdout"}

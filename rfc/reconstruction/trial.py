@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
+from rfc._util.plugins import LazyPickle
 from rfc.datasets.population import Population
-from rfc.execution import Trial
+from rfc.engine import Trial
 from rfc.judging.leakage import SCORES
-from rfc.plugins import LazyPickle
 from rfc.reconstruction.scores import Scores
 from rfc.victims import Victim
 

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rfc.deadline import job_limit
-from rfc.execution import Context, Tables, TrialJob, Work
-from rfc.plugins import LazyPickle
+from rfc._util.deadline import job_limit
+from rfc._util.plugins import LazyPickle
+from rfc._util.threads import limit_threads
+from rfc.engine import Context, Tables, TrialJob, Work
+from rfc.engine.workers import Cache, JobFailed, Routine
 from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
 from rfc.results.folder import FolderWriter
 from rfc.results.schemas import LEAKAGE
 from rfc.results.states import RunKind, TrialStatus
-from rfc.runtime import Cache, JobFailed, Routine
-from rfc.threads import limit_threads
 
 _FITS_OF_A_CLASSIFIER = 6  # in one trial, at most
 _GAINS = {

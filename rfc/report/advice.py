@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rfc import plugins
+from rfc._util import plugins
 from rfc.judging.runs import JudgedRun
 from rfc.judging.setting import CLEARING_SEEDS
 from rfc.report import commands

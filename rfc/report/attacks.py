@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfc.errors import MissingFile
+from rfc._util.errors import MissingFile
 from rfc.judging.attacks import QUALITIES, gravest_first, worst_cases
 from rfc.judging.coalition import checks_a_list
 from rfc.judging.intervals import estimate

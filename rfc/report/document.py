@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from rfc import plugins
+from rfc._util import plugins
+from rfc._util.errors import InputError
+from rfc._util.files import write_whole
 from rfc.datasets.table import listing
-from rfc.errors import InputError
-from rfc.files import write_whole
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import JudgedRun, load_run
 from rfc.judging.verdicts import Verdict

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from rfc._util.errors import MissingFile
 from rfc.clustering.geometry import matched
-from rfc.errors import MissingFile
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.setting import typical_change
 from rfc.judging.verdicts import Verdict

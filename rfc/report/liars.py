@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from rfc.errors import MissingFile
+from rfc._util.errors import MissingFile
 from rfc.judging.coalition import CoalitionStatus
 from rfc.poisoning.coalition import MEMBERS
 from rfc.poisoning.members import members_of

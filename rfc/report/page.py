@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
-from rfc.errors import InputError
-from rfc.files import write_whole
+from rfc._util.errors import InputError
+from rfc._util.files import write_whole
 from rfc.report.blocks import Chart, Panel
 
 _OUR_HEAD = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"  # from base.html

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.report.suppression import LEAST_CELL
 
 NO_MESSAGE = "the message is left out, as it may quote the data"

@@ -1,7 +1,5 @@
 """Storing and loading the Parquet tables of a run, with no judgement. docs/results.md describes the format."""
 
-from rfc.moved import forwarding
 from rfc.results.schemas import FORMAT_VERSION
 
-__all__ = ["FORMAT_VERSION", "LeakageRun", "Run", "RunWriter", "load_run"]
-__getattr__ = forwarding(__name__)
+__all__ = ["FORMAT_VERSION"]

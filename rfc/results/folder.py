@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import rfc
-from rfc.errors import InputError
-from rfc.files import COMMAND
+from rfc._util.errors import InputError
+from rfc._util.files import COMMAND
 from rfc.results import lock, schemas
 from rfc.results.loading import layouts, make_run, open_run, read_metadata, table_schemas
 from rfc.results.parts import ANSWERS, PARTS, Packed, Tables, conform, pack, read_parquet, unpack

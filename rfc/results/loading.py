@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from rfc.errors import InputError
-from rfc.limits import load_json
+from rfc._util.errors import InputError
+from rfc._util.limits import load_json
 from rfc.results import schemas
 from rfc.results.metadata import check_metadata
 from rfc.results.parts import Tables, conform, read_parquet

@@ -12,8 +12,8 @@ from typing import Any
 import filelock
 import psutil
 
-from rfc.errors import InputError, StorageError
-from rfc.limits import load_json
+from rfc._util.errors import InputError, StorageError
+from rfc._util.limits import load_json
 from rfc.results.store import Store
 
 _NAME = ".lock"

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError, model_validator
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.results.states import RunKind
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]

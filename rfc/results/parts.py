@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rfc.errors import InputError, MissingFile, StorageError
+from rfc._util.errors import InputError, MissingFile, StorageError
 from rfc.results.schemas import Layout
 from rfc.results.states import TrialStatus
 from rfc.results.store import Store

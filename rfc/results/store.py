@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs
 
-from rfc.errors import InputError, StorageError
-from rfc.files import UNFINISHED, create, make_folder, whole_or_absent, without_secrets
+from rfc._util.errors import InputError, StorageError
+from rfc._util.files import UNFINISHED, create, make_folder, whole_or_absent, without_secrets
 
 
 class Store:

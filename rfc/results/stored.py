@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.results.schemas import ON_REQUEST
 from rfc.results.store import Store
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfc._util.threads import limit_threads
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.metrics.counts import worst_cell
 from rfc.search.base import Feedback, Problem, Search
 from rfc.spec import FLOOR
-from rfc.threads import limit_threads
 
 _REMOTE = 0.99  # the share of a cluster's rows that are nearer to its centre than its remote place is
 

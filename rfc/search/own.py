@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.search.base import Feedback, Problem, Search
 
 Script = Callable[[Problem], Generator[Any, Feedback, Any]]

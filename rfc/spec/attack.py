@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.spec.base import Many, option
 from rfc.spec.names import SCORED, SEARCHES, THREATS
 from rfc.spec.run import TIME_LIMIT, TrialSpec

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from rfc.errors import InputError
-from rfc.limits import LimitError, load_json
+from rfc._util.errors import InputError
+from rfc._util.limits import LimitError, load_json
 from rfc.spec.attack import FLOOR
 from rfc.spec.base import Spec, option
 from rfc.spec.run import TIME_LIMIT

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.spec.base import Option, Spec, option
 from rfc.spec.values import Count, Natural, Seed, checked, some
 

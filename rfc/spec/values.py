@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, WrapValidator
 from pydantic_core.core_schema import ValidationInfo, ValidatorFunctionWrapHandler
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 
 T = TypeVar("T")
 MAX_SEED = 2**32 - 1

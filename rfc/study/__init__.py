@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rfc.errors import InputError
-from rfc.execution import Progress, Trial, Work, run_all
+from rfc._util.errors import InputError
+from rfc.engine import Progress, Trial, Work, run_all
 from rfc.judging.runs import Run, judged
 from rfc.poisoning.work import AttackWork
 from rfc.results.schemas import ATTACK, LEAKAGE

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from os import PathLike
 
-from rfc import plugins
+from rfc._util import plugins
+from rfc._util.errors import InputError
 from rfc.auditing import Audit
 from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.steps import carry_out
 from rfc.datasets.named import is_named
-from rfc.errors import InputError
 from rfc.results.store import inside
 from rfc.spec import DataSpec, RunSpec, with_keywords
 from rfc.spec.audit import AuditSpec

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from rfc import datasets
+from rfc._util.errors import InputError
 from rfc.datasets import Dataset
 from rfc.datasets.named import is_named
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 from rfc.study.jobfile import DataEntry
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from rfc._util.errors import InputError
 from rfc.datasets import Dataset
-from rfc.errors import InputError
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.work import AttackWork

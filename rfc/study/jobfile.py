@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model, model_validator
 
-from rfc.errors import InputError
-from rfc.limits import load_toml
+from rfc._util.errors import InputError
+from rfc._util.limits import load_toml
 from rfc.spec import DataSpec, LeakageSpec
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
 from rfc.spec.audit import AuditSpec

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.threats.seeds import Stream, derive_seed
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from rfc._util.errors import InputError
 from rfc.datasets.population import Population
-from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.threats.attackers import Attackers
 from rfc.threats.seeds import Stream, derive_seed

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.population import Population
 from rfc.datasets.table import fold, listing
-from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.spec.attack import DEFAULT_RADIUS
 from rfc.threats.base import Candidate

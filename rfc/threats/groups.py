@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.datasets.population import Population
 from rfc.datasets.table import fold, listing
-from rfc.errors import InputError
 from rfc.spec.attack import DEFAULT_SEARCH
 from rfc.threats.base import Candidate, Threat
 from rfc.threats.selection import group_codes, row_mask

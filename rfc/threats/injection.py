@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.population import Population
-from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.threats.attackers import Attackers
 from rfc.threats.base import Candidate

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.datasets.population import Population
-from rfc.errors import InputError
 from rfc.spec import AttackSpec
 from rfc.threats.base import Threat
 

@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import Categories
 from rfc.datasets.population import Population
 from rfc.datasets.table import fold, listing
-from rfc.errors import InputError
 from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_THREAT, AttackSpec
 from rfc.spec.names import SCORED, THREATS
 from rfc.spec.values import listed, lookup

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from rfc import plugins
+from rfc._util import plugins
 from rfc.spec.values import some
 from rfc.victims.base import Victim
 from rfc.victims.own import OwnClusterer, OwnVictim, adopt

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from rfc import plugins
+from rfc._util import plugins
+from rfc._util.errors import InputError
 from rfc.clustering import Clusterer, make
 from rfc.datasets import Dataset
-from rfc.errors import InputError
 from rfc.spec.values import one_of
 from rfc.victims import own
 

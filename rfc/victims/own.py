@@ -15,12 +15,13 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from rfc import checks, plugins
+from rfc import checks
+from rfc._util import plugins
+from rfc._util.deadline import time_limit
+from rfc._util.errors import InputError
+from rfc._util.plugins import LazyPickle
 from rfc.checks import Categories, MatrixLike
 from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, RandomState, Seeder
-from rfc.deadline import time_limit
-from rfc.errors import InputError
-from rfc.plugins import LazyPickle
 from rfc.spec.values import Positive, checked
 from rfc.victims.base import Victim
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rfc._util.compiled import kernel
+from rfc._util.errors import SolverError
 from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.prices import Dual, prices_of
-from rfc.compiled import kernel
-from rfc.errors import SolverError
 
 TOLERANCE = 1e-6  # in rows
 _PRICE_TOLERANCE = 1e-7  # in units of the cost spread

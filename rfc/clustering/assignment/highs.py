@@ -5,8 +5,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
-from rfc.errors import SolverError
-from rfc.solver import milp, new_solver, own_threads
+from rfc._util.errors import SolverError
+from rfc._util.solver import milp, new_solver, own_threads
 
 # The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
 _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]

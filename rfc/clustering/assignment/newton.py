@@ -6,7 +6,7 @@ counts within each group, and counts back to constraints, and each of those is a
 
 import numpy as np
 
-from rfc.compiled import VECTORISED, kernel
+from rfc._util.compiled import VECTORISED, kernel
 
 _MOST_ITERATIONS = 30  # a small system is solved by then, and a large one has a good direction
 _RESIDUAL = 1e-6

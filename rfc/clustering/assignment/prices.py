@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rfc import stages
+from rfc._util import stages
 from rfc.clustering.assignment import softmin
 from rfc.clustering.assignment.newton import projected_step
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from rfc._util.compiled import kernel
 from rfc.clustering.assignment.exact import MANY_RULES, TOLERANCE, Flow, Program
 from rfc.clustering.assignment.prices import Dual
-from rfc.compiled import kernel
 
 _DIVERGING = 100  # temperatures: multipliers above this are probably on their way to infinity
 _ROUNDS = 12  # of Newton steps at one radius

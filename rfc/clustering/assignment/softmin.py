@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from rfc._util.compiled import VECTORISED, kernel
 from rfc.clustering.geometry import cluster_means
-from rfc.compiled import VECTORISED, kernel
 
 _BLOCK_ROWS = 512  # their costs and shares stay in cache
 _FAR = 18.0  # temperatures: a share beyond that is lost in single precision

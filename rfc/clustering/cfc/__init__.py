@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from rfc import checks
+from rfc._util.errors import InputError, Refusal
 from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.clustering.base import Clusterer, Prepared, Query, Seeder, make
 from rfc.clustering.cfc.consensus import Consensus, basic_partitions
@@ -16,7 +17,6 @@ from rfc.clustering.cfc.params import CFCParams
 from rfc.clustering.cfc.prepared import PreparedCFC, device_of
 from rfc.clustering.fair_kmeans import NearlyFairKMeans
 from rfc.datasets.published import cfc_settings
-from rfc.errors import InputError, Refusal
 from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import one_of
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from rfc import stages
+from rfc._util import stages
 from rfc.clustering import lloyd
 from rfc.clustering.geometry import squared_norms
 

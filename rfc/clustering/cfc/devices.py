@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import torch
 
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 
 T = TypeVar("T")
 

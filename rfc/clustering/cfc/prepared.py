@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rfc._util.errors import Refusal
+from rfc._util.threads import RESERVED_GPUS
 from rfc.clustering.base import Clustering, Prepared
 from rfc.clustering.cfc.consensus import Consensus
 from rfc.clustering.cfc.params import CFCParams
-from rfc.errors import Refusal
 from rfc.metrics import counts
-from rfc.threads import RESERVED_GPUS
 
 
 def device_of(model: CFCParams) -> dict[str, str]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter, functional
 
-from rfc import stages
+from rfc._util import stages
 from rfc.clustering.cfc import losses
 from rfc.clustering.cfc.consensus import Consensus
 from rfc.clustering.cfc.devices import Replayed

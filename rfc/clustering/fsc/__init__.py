@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from rfc import checks
+from rfc._util.errors import InputError, Refusal
 from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.clustering import lloyd
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.fsc.graph import check_graph, neighbour_graph
 from rfc.clustering.fsc.spectrum import Spectrum
-from rfc.errors import InputError, Refusal
 from rfc.spec.values import Count, among
 
 

@@ -5,10 +5,10 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from rfc import checks
+from rfc._util.compiled import kernel
+from rfc._util.errors import InputError
 from rfc.checks import MatrixLike
 from rfc.clustering.trees import median_splits
-from rfc.compiled import kernel
-from rfc.errors import InputError
 
 _BLOCK_ROWS = 128
 _MANY_FEATURES = 200  # above this, boxes exclude too little and matrix products win

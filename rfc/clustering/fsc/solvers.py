@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
-from rfc.compiled import kernel
-from rfc.errors import SolverError
+from rfc._util.compiled import kernel
+from rfc._util.errors import SolverError
 
 _WIDTH = 8  # blocks fill whole cache lines
 _INVERSE_DEGREE = 32

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
+from rfc._util.errors import SolverError
 from rfc.clustering.fsc.solvers import Factorised, Polynomial
-from rfc.errors import SolverError
 
 _DENSE_ROWS = 300
 _ALWAYS_FACTORISE = 10_000  # rows

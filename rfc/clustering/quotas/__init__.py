@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
+from rfc._util.errors import Refusal
 from rfc.checks import Attribute, Categories
 from rfc.clustering.assignment.exact import Flow, least_cost, total_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.quotas.mending import mended
 from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
-from rfc.errors import Refusal
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from rfc import checks
+from rfc._util.errors import Refusal, SolverError
 from rfc.checks import Categories
 from rfc.checks.merging import guarded
 from rfc.clustering.assignment.exact import Flow
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas import Quotas
 from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
-from rfc.errors import Refusal, SolverError
 from rfc.metrics.certificate import WORST_RATIOS, Cells
 
 

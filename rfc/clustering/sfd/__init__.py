@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from rfc._util.errors import InputError, Refusal
 from rfc.checks import Categories
 from rfc.clustering.base import BuiltInClusterer, Clustering, Query, Seeder
 from rfc.clustering.geometry import leading_components, squared_norms
 from rfc.clustering.sfd import fairlets
 from rfc.clustering.sfd.kmedoids import k_medoids
 from rfc.clustering.trees import Tree, shifted_grid, two_means_splits
-from rfc.errors import InputError, Refusal
 from rfc.spec.values import Count, Flag, must
 
 _COMPONENTS = 32

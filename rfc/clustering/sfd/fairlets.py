@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rfc.compiled import kernel
+from rfc._util.compiled import kernel
 
 
 @kernel()

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg.blas import ssyrk
 
+from rfc._util.compiled import kernel
 from rfc.clustering.geometry import squared_norms
-from rfc.compiled import kernel
 
 
 def k_medoids(X: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

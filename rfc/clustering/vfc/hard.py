@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rfc._util.compiled import kernel
 from rfc.clustering.geometry import cluster_means
 from rfc.clustering.kmeans import View
 from rfc.clustering.vfc.penalty import Penalty
-from rfc.compiled import kernel
 
 _MAX_PASSES = 10  # over the rows, between two centre updates
 

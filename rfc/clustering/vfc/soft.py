@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfc import stages
+from rfc._util import stages
 from rfc.clustering.geometry import nearest_centres
 from rfc.clustering.kmeans import View
 from rfc.clustering.vfc.penalty import Bound, Penalty

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells import units
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
 from rfc.datasets.cells.text import among, contains, matches
 from rfc.datasets.table import listing
-from rfc.errors import InputError
 
 # Among words, some of these are real values.
 _NO_NUMBER = ("none", "-", "--", "\N{EM DASH}", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")

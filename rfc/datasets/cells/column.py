@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
+from rfc._util.errors import InputError
 from rfc.checks import LARGEST_FEATURE
 from rfc.datasets.cells.figures import Figures
 from rfc.datasets.cells.text import among, as_numpy, key_of, keys_of, matches, texts
-from rfc.errors import InputError
 
 MISSING = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.text import as_numpy, key_of, matches
-from rfc.errors import InputError
 
 GAP, NEW = -1, -2
 

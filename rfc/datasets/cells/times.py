@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.names import named_as_amount, named_as_date
-from rfc.errors import InputError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t?ember|ober)?\.?"
 _YEAR = r"(?:19|20)\d\d"

@@ -6,12 +6,12 @@ import zlib
 from dataclasses import replace
 from zipfile import BadZipFile
 
+from rfc._util.errors import InputError
 from rfc.datasets.named import arrays
 from rfc.datasets.named.census import Census
 from rfc.datasets.named.sources import Adult, ArraySet, Bank, Demo, Digits, Source, cora_sample
 from rfc.datasets.named.store import Original, data_folder
 from rfc.datasets.table import RawTable
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 
 _UCI = "https://archive.ics.uci.edu"

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc._util.files import writing
 from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
 from rfc.datasets.published import cfc_params
 from rfc.datasets.reading import read_file
 from rfc.datasets.table import RawTable
-from rfc.files import writing
 from rfc.spec import DataSpec
 
 

@@ -16,8 +16,8 @@ from typing import IO
 
 import platformdirs
 
-from rfc.errors import InputError
-from rfc.files import writing
+from rfc._util.errors import InputError
+from rfc._util.files import writing
 
 
 def data_folder() -> Path:

@@ -11,13 +11,13 @@ from zipfile import BadZipFile
 import pandas as pd
 import pyarrow as pa
 
+from rfc._util.errors import InputError
 from rfc.datasets.reading.delimited import read_delimited
 from rfc.datasets.reading.frames import read_frame, read_parquet
 from rfc.datasets.reading.labelled import read_labelled
 from rfc.datasets.reading.npz import read_npz
 from rfc.datasets.reading.workbook import read_workbook
 from rfc.datasets.table import RawTable, listing
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 
 __all__ = ["read_file", "read_frame", "read_rows"]

@@ -6,10 +6,10 @@ import string
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rfc._util.errors import InputError
+from rfc._util.limits import BYTES, LINE
+from rfc._util.memory import require_memory
 from rfc.datasets.cells.text import contains, keys_of, texts
-from rfc.errors import InputError
-from rfc.limits import BYTES, LINE
-from rfc.memory import require_memory
 
 # Other one-byte encodings cannot be told from Windows-1252 by the few accents in a table.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]

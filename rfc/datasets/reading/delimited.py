@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 from scipy import sparse
 
+from rfc._util.errors import InputError
+from rfc._util.limits import CELLS, COLUMNS
 from rfc.datasets.cells.text import as_numpy, texts
 from rfc.datasets.reading.decoding import check_spellings, read_text
 from rfc.datasets.reading.grid import CellGrid
 from rfc.datasets.reading.layout import check_span, find_table
 from rfc.datasets.reading.people import is_figure
 from rfc.datasets.table import RawTable, fold
-from rfc.errors import InputError
-from rfc.limits import CELLS, COLUMNS
 from rfc.spec import DataSpec
 
 _DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from rfc._util.errors import InputError
+from rfc._util.limits import BYTES, CELLS, COLUMNS
+from rfc._util.memory import require_memory
 from rfc.datasets.reading.people import Sample
 from rfc.datasets.reading.typed import typed
 from rfc.datasets.table import RawTable, unique_names
-from rfc.errors import InputError
-from rfc.limits import BYTES, CELLS, COLUMNS
-from rfc.memory import require_memory
 
 _BYTES_PER_CELL = 40
 _SAMPLE = 200  # rows

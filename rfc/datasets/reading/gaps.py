@@ -9,9 +9,9 @@ from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
+from rfc._util.limits import BYTES, CELLS
+from rfc._util.memory import require_memory
 from rfc.datasets.reading.layout import check_span
-from rfc.limits import BYTES, CELLS
-from rfc.memory import require_memory
 
 _PEAK_PER_BYTE = 8
 _WIDEST = 100  # empty rows or columns that are left as they are

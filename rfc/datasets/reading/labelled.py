@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rfc._util.errors import InputError
+from rfc._util.limits import BYTES
 from rfc.datasets.reading.frames import check_size, read_frame
 from rfc.datasets.reading.typed import plain, typed
 from rfc.datasets.table import RawTable, fold, listing
-from rfc.errors import InputError
-from rfc.limits import BYTES
 from rfc.spec import DataSpec
 
 _DAY = 86_400  # seconds

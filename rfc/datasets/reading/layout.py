@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from rfc._util.errors import InputError
+from rfc._util.limits import CELLS, EMPTY_CELLS
 from rfc.datasets.reading.grid import CellGrid, Row
 from rfc.datasets.reading.people import Sample
 from rfc.datasets.table import RawTable, fold, unique_names
-from rfc.errors import InputError
-from rfc.limits import CELLS, EMPTY_CELLS
 from rfc.spec import DataSpec
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 10_000

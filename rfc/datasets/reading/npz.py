@@ -6,10 +6,10 @@ import pandas as pd
 from numpy.lib.npyio import NpzFile
 
 from rfc import checks
+from rfc._util.errors import InputError
+from rfc._util.limits import BYTES
+from rfc._util.memory import require_memory
 from rfc.datasets.table import RawTable, listing
-from rfc.errors import InputError
-from rfc.limits import BYTES
-from rfc.memory import require_memory
 from rfc.spec import DataSpec
 
 

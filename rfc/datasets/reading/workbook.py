@@ -6,12 +6,12 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from scipy import sparse
 
+from rfc._util.errors import InputError
 from rfc.datasets.reading.gaps import Book, Merge, without_gaps
 from rfc.datasets.reading.grid import CellGrid
 from rfc.datasets.reading.layout import check_span, find_table
 from rfc.datasets.reading.typed import plain
 from rfc.datasets.table import RawTable, fold, listing
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 from rfc.spec.values import one_of
 

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from rfc._util.errors import InputError
+from rfc._util.memory import require_memory
 from rfc.datasets.cells.amounts import WordsAmongNumbers, refusal
 from rfc.datasets.cells.levels import GAP, NEW, places_among
 from rfc.datasets.schema import Cut, Levels, Numbers, Quantity, Schema
 from rfc.datasets.schema.drift import FALSE_ALARMS, Spread, change_of_shares
 from rfc.datasets.schema.people import People
 from rfc.datasets.table import listing
-from rfc.errors import InputError
-from rfc.memory import require_memory
 
 _BLOCK = 8192  # rows of the matrix, which stay in the processor's cache while their columns are written
 Part = TypeVar("Part", bound=Quantity | Levels)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rfc import checks
+from rfc._util.errors import InputError
 from rfc.checks import MAX_GROUPS, Categories
 from rfc.datasets.attributes import protected_groups
 from rfc.datasets.cells.levels import GAP, levels_of
 from rfc.datasets.schema import Cut, Schema
 from rfc.datasets.schema.people import People
 from rfc.datasets.table import listing
-from rfc.errors import InputError
 
 
 def groups_of(people: People, schema: Schema, numbers: Mapping[str, np.ndarray], merge_small: int) -> Categories:

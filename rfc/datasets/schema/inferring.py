@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells import names, times
 from rfc.datasets.cells.amounts import Amounts, WordsAmongNumbers, are_choices, refusal
 from rfc.datasets.cells.column import Column
@@ -15,7 +16,6 @@ from rfc.datasets.schema import Cut, Feature, Levels, Numbers, Schema
 from rfc.datasets.schema.notations import Amount, Date, Duration, Hints, Notation
 from rfc.datasets.schema.people import People
 from rfc.datasets.table import listing
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 from rfc.spec.names import SCALINGS
 

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells import times, units
 from rfc.datasets.cells.amounts import Amounts
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
 from rfc.datasets.schema.drift import FALSE_ALARMS, Spread
-from rfc.errors import InputError
 
 
 class Hints(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts, usual_mark
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.figures import Mark
@@ -15,7 +16,6 @@ from rfc.datasets.schema import Cut, Schema
 from rfc.datasets.schema.notations import Hints
 from rfc.datasets.table import RawTable, fold, listing
 from rfc.datasets.totals import check_totals
-from rfc.errors import InputError
 from rfc.spec import DataSpec
 
 GroupColumns = dict[str, list[float] | None]  # each with its cut points, if it is cut

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
+from rfc._util.solver import milp
 from rfc.clustering.assignment.exact import Program
 from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import is_fair
 from rfc.reconstruction.correctors.scaling import CAP, Attempt, solve_rescaled
-from rfc.solver import milp
 
 _CORE_MOVES = 2_000
 _GOOD_ENOUGH = 1e-4  # the gap at which a large problem is left

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfc._util.errors import InputError
+from rfc._util.solver import own_threads
 from rfc.datasets.table import listing
-from rfc.errors import InputError
 from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import Correction, Request, is_fair
 from rfc.reconstruction.correctors.scaling import Attempt, solve_rescaled
 from rfc.results.states import CorrectionStatus
-from rfc.solver import own_threads
 from rfc.spec.values import Natural, Positive, checked, one_of
 
 # From a row and a group to the PuLP expression that is 1 if the row is in the group.

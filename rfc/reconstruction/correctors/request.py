@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rfc import checks
-from rfc.errors import InputError
+from rfc._util.errors import InputError
 from rfc.reconstruction import constraints
 from rfc.results.states import CorrectionStatus
 from rfc.spec.names import CONSTRAINTS

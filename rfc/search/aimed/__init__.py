@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rfc._util.threads import limit_threads
 from rfc.search.aimed.aiming import Lies, Weaknesses, at_random
 from rfc.search.aimed.ensemble import Ensemble
 from rfc.search.aimed.scene import Lead, Scene, further
 from rfc.search.base import Feedback, Problem, Search
-from rfc.threads import limit_threads
 
 _REDRAWS = 10  # of a list that was tried before
 

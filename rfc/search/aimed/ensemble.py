@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain, cycle
 
+from rfc._util.threads import limit_threads
 from rfc.search.aimed.aiming import Lies
 from rfc.search.aimed.families import FAMILIES
 from rfc.search.aimed.scene import Scene
-from rfc.threads import limit_threads
 
 # The simplest attacks, which even a small budget should reach.
 OPENING = ("depth", "depth", "depth", "extremes", "extremes", "depth", "share", "ball", "boundary", "share")

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfc._util.threads import limit_threads
 from rfc.search.aimed.aiming import Goal, Lies, Weaknesses, at_random
 from rfc.search.aimed.ensemble import OPENING, Ensemble
 from rfc.search.aimed.evidence import SEEDS, Evidence, OutOfQueries, Querying, Record
 from rfc.search.aimed.scene import Lead, Scene
 from rfc.search.base import Feedback, Problem
-from rfc.threads import limit_threads
 
 _PATIENCE = 12  # pruning stops after so many vain tries in a row
 

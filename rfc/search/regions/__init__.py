@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rfc._util.threads import limit_threads
 from rfc.search.base import Feedback, Problem, Search
 from rfc.search.regions.moves import Lie, Moves
 from rfc.search.regions.positions import ObservedClustering, Positions
-from rfc.threads import limit_threads
 
 _PRIORS = {"crowd_out": 3.0, "add_front": 2.0, "reinforce": 1.0, "withdraw": 1.0, "patch": 1.5}
 _FORGETTING = 0.9

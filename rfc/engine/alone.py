@@ -1,0 +1,69 @@
+"""A few fits that belong to no run. Users' code gets a worker for them too."""
+
+import pickle
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from rfc._util.deadline import job_limit
+from rfc._util.errors import InputError
+from rfc._util.plugins import LazyPickle
+from rfc.engine.work import TrialJob
+from rfc.engine.workers import JobFailed, open_pool
+from rfc.spec import RunSpec
+from rfc.victims import Victim
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class _Call(TrialJob):
+    """A job whose host is the function to call. Bad input comes back as it is, to be raised in the caller."""
+
+    seconds: float | None
+
+    @property
+    def affinity(self) -> Hashable:
+        return None
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.seconds
+
+    def run(self, host: LazyPickle) -> object:
+        try:
+            return host.content()
+        except InputError as error:
+            return error
+
+
+def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: int = 1) -> T:
+    """Call a function that fits this clusterer up to `fits` times.
+
+    A user's clusterer is fitted in a worker, unless `where` asks for none. If it raises, crashes or passes its time
+    limit, the result is an `InputError` that says so.
+    """
+    if not victim.is_users:
+        return function()
+    if where.workers != 0:  # refuse what cannot be sent before Ray starts
+        pickle.dumps(LazyPickle(victim.source))
+    with open_pool(
+        partial(_same, LazyPickle(function)),
+        workers=where.workers and 1,
+        address=where.address,
+        resources=victim.model.resources,
+        useful=1,
+        isolate=True,
+    ) as pool:
+        pool.submit(None, _Call(job_limit(victim.time_limit, fits)), None)
+        _, _, result = pool.wait()
+    if isinstance(result, JobFailed):
+        raise InputError(f"{victim.name} fails on these groups: {result}")
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _same(function: LazyPickle) -> LazyPickle:
+    return function
