@@ -18,7 +18,7 @@ from rfc.leaderboard import Leaderboard, measure_all
 from rfc.leaderboard.controls import CONTROLS
 from rfc.leaderboard.definition import STORED, Form
 from rfc.report.blocks import Table
-from rfc.report.formats import files_of, markdown
+from rfc.report.render.formats import files_of, markdown
 from rfc.spec import RunSpec
 from rfc.spec.names import CLUSTERERS
 from rfc.victims.choosing import split_name

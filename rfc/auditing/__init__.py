@@ -9,7 +9,7 @@ from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
 from rfc.judging.audit import AuditOutcome
-from rfc.report import privacy
+from rfc.report.privacy import redaction
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords
 from rfc.spec.audit import AuditSpec
 
@@ -43,7 +43,7 @@ def audit(
         show_people: Name the liars on the page that is written into `out`.
         progress: Called with a stage's name, its steps that are done, and their total.
     """
-    privacy.check_choice(aggregate_only, show_people)
+    redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
     dataset = data if isinstance(data, datasets.Dataset) else datasets.load(data, spec=reading)
     source = str(data) if isinstance(data, str | PathLike) else None

@@ -16,11 +16,12 @@ from rfc._util.limits import load_json
 from rfc._util.plain import as_plain
 from rfc.auditing.folder import ANSWER, EARLIER, LIARS, PAGE, REQUEST
 from rfc.judging.audit import AuditOutcome
-from rfc.report import page, privacy
-from rfc.report.audit import words
-from rfc.report.audit.page import render
-from rfc.report.audit.privacy import about_people, without_individuals
-from rfc.report.formats import as_text
+from rfc.report.narrator.audit import words
+from rfc.report.narrator.audit.page import render
+from rfc.report.narrator.audit.privacy import about_people, without_individuals
+from rfc.report.privacy import redaction
+from rfc.report.render import page
+from rfc.report.render.formats import as_text
 from rfc.results.store import Store
 
 FORMAT_VERSION = 1
@@ -58,7 +59,7 @@ class Audit:
 
     def to_dict(self, aggregate_only: bool = False, show_people: bool | None = None) -> dict[str, Any]:
         """Plain values that JSON can hold. Like `members`, it names the liars, unless `show_people` is False."""
-        privacy.check_choice(aggregate_only, bool(show_people))
+        redaction.check_choice(aggregate_only, bool(show_people))
         if self._found.get("aggregate_only"):
             if show_people:
                 raise InputError("this audit was made with --aggregate-only, so it holds no people to show")

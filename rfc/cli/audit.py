@@ -40,12 +40,12 @@ def audit(
     from rfc.auditing.request import AuditRequest, choose
     from rfc.auditing.steps import carry_out
     from rfc.cli import progress
-    from rfc.report import privacy
+    from rfc.report.privacy import redaction
 
-    privacy.check_choice(aggregate_only, show_people)
+    redaction.check_choice(aggregate_only, show_people)
     dataset = rfc.datasets.load(data, spec=(reading := DataSpec(**dict(table), clusters=clusters)))
     request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
-    with progress.of_stages(privacy.notice(dataset.notice) if aggregate_only else dataset) as report:
+    with progress.of_stages(redaction.notice(dataset.notice) if aggregate_only else dataset) as report:
         found = carry_out(request, where, report, aggregate_only)
     return Reply(lambda: fields_of(found, show_people), show_audit(found, show_people))
 

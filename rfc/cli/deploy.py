@@ -123,8 +123,8 @@ def price(
 ) -> Reply:
     """Show what certified-kmeans costs, against the liars that it survives."""
     from rfc.cli import display, export
-    from rfc.report import drawing
-    from rfc.report.price import chart
+    from rfc.report.figures import drawing
+    from rfc.report.figures.price import chart
 
     if figure:
         export.check_target(figure, (".png", ".pdf"), "--figure")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc._util.files import write_whole
-from rfc.report.formats import as_text
+from rfc.report.render.formats import as_text
 
 
 def check_target(out: Path, endings: Sequence[str] = (".csv", ".parquet"), flag: str = "--out") -> None:

@@ -21,7 +21,7 @@ def leaderboard(
 ) -> Reply:
     """Run the fixed benchmark for your method, and rank it beside the built-in ones."""
     from rfc.cli import display, progress
-    from rfc.report.leaderboard import overview
+    from rfc.report.narrator.leaderboard import overview
 
     with progress.of_stages("Measuring your methods." if clusterer else "These are the stored results.") as report:
         board = rfc.leaderboard.run(

@@ -6,7 +6,9 @@ from rfc.cli.display import print_table
 from rfc.cli.verdict import show_troubles
 from rfc.datasets.table import listing
 from rfc.poisoning.coalition import MEMBERS, Coalition
-from rfc.report import coalition, privacy, wording
+from rfc.report import wording
+from rfc.report.narrator import coalition
+from rfc.report.privacy import redaction
 
 _MOST_NAMED = 30
 
@@ -33,7 +35,7 @@ def show_coalition(found: Coalition, show_people: bool) -> None:
     print("", coalition.headline(about), *coalition.details(about), sep="\n")
     people = (found.members.row >= 0).any()  # fake rows are nobody
     if people and not show_people:
-        print(privacy.where_listed(MEMBERS if run.path else None))
+        print(redaction.where_listed(MEMBERS if run.path else None))
     elif people:
         named = found.members.id.notna().all()
         who = listing(found.members["id" if named else "row"].tolist(), _MOST_NAMED)

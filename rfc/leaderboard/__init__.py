@@ -18,9 +18,9 @@ from rfc.engine import check_lasting, one_ray
 from rfc.judging.leaderboard import standings
 from rfc.leaderboard.definition import Form
 from rfc.leaderboard.measuring import measure
-from rfc.report import leaderboard as display
 from rfc.report.blocks import Chart, Table
-from rfc.report.formats import as_text, files_of
+from rfc.report.narrator import leaderboard as display
+from rfc.report.render.formats import as_text, files_of
 from rfc.results.store import Store, inside
 from rfc.spec import RunSpec, with_keywords
 from rfc.spec.names import FORMATS

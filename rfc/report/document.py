@@ -17,26 +17,16 @@ from rfc.datasets.table import listing
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import JudgedRun, load_run
 from rfc.judging.verdicts import Verdict
-from rfc.report import (
-    cautions,
-    charts,
-    examples,
-    exposure,
-    findings,
-    leakage,
-    liars,
-    outcome,
-    page,
-    people,
-    privacy,
-    provenance,
-    tables,
-    wording,
-)
-from rfc.report.attacks import Attacks
+from rfc.report import wording
 from rfc.report.blocks import Block, Chart, Conclusion, Note, Notes, Section, Table
-from rfc.report.evidence import Evidence, is_quick
-from rfc.report.formats import files_of
+from rfc.report.evidence import examples
+from rfc.report.evidence.attacks import Attacks
+from rfc.report.evidence.trials import Evidence, is_quick
+from rfc.report.figures import charts, people
+from rfc.report.narrator import cautions, exposure, findings, guessing, liars, outcome, provenance, tables
+from rfc.report.privacy import redaction
+from rfc.report.render import page
+from rfc.report.render.formats import files_of
 from rfc.spec.names import FORMATS
 from rfc.spec.values import Flag, checked, lookup, one_of, some
 
@@ -82,7 +72,7 @@ class Report:
             ]
         first, *rest = sorted(outcomes, key=lambda each: _URGENCY.index(page.TONES[each.verdict]))
         asides = [f"Also: {each.headline}" for each in rest] + [_caution(first, self._warnings.items)]
-        details = [*(findings.details(attacks) if attacks else []), *(leakage.details(audits) if audits else [])]
+        details = [*(findings.details(attacks) if attacks else []), *(guessing.details(audits) if audits else [])]
         return [replace(first, caution=" ".join(asides).strip()), *rest, *details]
 
     @cached_property
@@ -93,7 +83,7 @@ class Report:
             if is_quick(run)
         ]
         notes += cautions.of_attacks(self._attacks) if self._attacks else []
-        notes += leakage.warnings(self._audits) if self._audits else []
+        notes += guessing.warnings(self._audits) if self._audits else []
         calm = "Nothing went wrong in this run. That does not show that the model is safe."
         return Notes(notes, caption="" if notes else calm, rest="the run's table of trials")
 
@@ -101,7 +91,7 @@ class Report:
     def sections(self) -> list[Section]:
         attacks, audits = self._attacks, self._audits
         threats: list[Block] = [findings.threat_model(attacks)] if attacks else []
-        threats += [leakage.threat_model(audits)] if audits else []
+        threats += [guessing.threat_model(audits)] if audits else []
         sections = [
             Section("Verdict", self._verdicts()),
             Section("Threat model", threats),
@@ -110,7 +100,9 @@ class Report:
         if attacks and len(attacks.drawn):
             sections += _attack_sections(attacks)
         if audits and len(audits.trials):
-            sections += [Section("Leakage", [leakage.gains(audits), *leakage.charts(audits), leakage.guessers(audits)])]
+            sections += [
+                Section("Leakage", [guessing.gains(audits), *guessing.charts(audits), guessing.guessers(audits)])
+            ]
         about: list[Block] = [provenance.about(name, run, self.aggregate_only) for name, run in self.runs.items()]
         about += [
             provenance.parameters(kind, key) for kind, key in [(attacks, "clusterer"), (audits, "target")] if kind
@@ -135,7 +127,7 @@ class Report:
 
     def figure(self, name: str) -> Any:
         """One of `figure_names` as a matplotlib figure."""
-        from rfc.report import drawing
+        from rfc.report.figures import drawing
 
         return drawing.figure(lookup(name, {chart.name: chart for chart in self._blocks(Chart)}, "figure"))
 
@@ -148,7 +140,7 @@ class Report:
         data = dict.fromkeys(each["name"] for run in self.runs.values() for each in run.metadata["datasets"])
         ended = sum(len(evidence.trials) for evidence in (self._attacks, self._audits) if evidence)
         scope = [f"{wording.count(ended, 'trial')} on {listing(list(self.only.get('dataset', data)))}."]
-        tidy = privacy.name if self.aggregate_only else str
+        tidy = redaction.name if self.aggregate_only else str
         scope += [f"Only {key} {listing([tidy(str(each)) for each in chosen])}." for key, chosen in self.only.items()]
         return page.render(
             "page.html",
@@ -196,7 +188,7 @@ def build(
         show_people: List the liars of a smallest coalition.
         only: The settings to show, such as {"dataset": "digits", "fraction": [0.05, 0.15]}.
     """
-    privacy.check_choice(aggregate_only, show_people)
+    redaction.check_choice(aggregate_only, show_people)
     loaded = [_as_run(each) for each in some([run for each in runs for run in _listed(each)], "run")]
     named = dict(zip(_names(loaded), loaded, strict=True))
     chosen = {key: _matching(loaded, key, wanted) for key, wanted in (only or {}).items()}
@@ -217,7 +209,7 @@ def glance(run: JudgedRun) -> str:
         blocks += [liars.other_counts(attacks), tables.coalition(attacks)]
         blocks += [table for table in tables.scores(attacks) if not table.folded][:1]
     if audits and len(audits.trials):
-        blocks += [leakage.gains(audits)]
+        blocks += [guessing.gains(audits)]
     return page.render("glance.html", blocks=list(filter(_has_content, blocks)), warnings=report._warnings)
 
 

@@ -64,5 +64,7 @@ CONSTRAINTS: dict[str, tuple[int | None, ...]] = {
 # Whether each of Ferry et al.'s adversaries sees the model's predictions.
 ADVERSARIES = {"a-prime": True, "a": False}
 SCALINGS = {"standard": "standardised", "minmax": "scaled to [0, 1]", "none": "unscaled"}
-TABLE_FORMATS = Registry(csv="rfc.report.formats:csv", md="rfc.report.formats:markdown", tex="rfc.report.formats:latex")
+TABLE_FORMATS = Registry(
+    csv="rfc.report.render.formats:csv", md="rfc.report.render.formats:markdown", tex="rfc.report.render.formats:latex"
+)
 FORMATS = (*TABLE_FORMATS, "png", "pdf")

@@ -14,7 +14,7 @@ import rfc
 from benchmarks.leaderboard import METHODS, PAGE, with_tables
 from rfc.leaderboard import Leaderboard, measure_all
 from rfc.leaderboard.definition import Form
-from rfc.report import drawing
+from rfc.report.figures import drawing
 from rfc.spec import RunSpec
 from tests.browser import SIZES, browser, check_page  # noqa: F401
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import rfc
-from rfc.report import build, drawing
+from rfc.report import build
+from rfc.report.figures import drawing
 from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_tables, opened  # noqa: F401
 
 RELEASE = Path(__file__).parents[1] / "released" / "6ef5557"

@@ -16,10 +16,12 @@ from rfc import checks
 from rfc.cli import main
 from rfc.datasets.population import Population
 from rfc.judging.runs import LeakageRun
-from rfc.report import advice, build, drawing, wording
+from rfc.report import build, wording
 from rfc.report.blocks import Conclusion
-from rfc.report.commands import Command
-from rfc.report.naming import Naming
+from rfc.report.evidence.naming import Naming
+from rfc.report.figures import drawing
+from rfc.report.narrator import advice
+from rfc.report.narrator.commands import Command
 from rfc.threats.seeds import Stream, derive_seed
 from tests.report.test_report import Page, block
 from tests.samples import same_tables

@@ -14,8 +14,8 @@ from scipy.optimize import linprog
 import rfc
 from rfc import checks
 from rfc.metrics.cells import describe
-from rfc.report import privacy
-from rfc.report.audit.privacy import without_individuals
+from rfc.report.narrator.audit.privacy import without_individuals
+from rfc.report.privacy import redaction
 from tests.auditing.test_audit import people, quickly, table  # noqa: F401
 from tests.report.test_report import undrawn  # noqa: F401
 
@@ -81,7 +81,7 @@ def test_no_command_names_anybody(table, quickly, run, undrawn):  # noqa: F811
 
 def test_a_category_that_few_liars_share_is_not_quoted():
     traits = [{"feature": "job=mayor", "end": "is", "liars": 1}, {"feature": "age", "end": "highest", "liars": 1}]
-    assert privacy.nameless(traits) == traits[1:]
+    assert redaction.nameless(traits) == traits[1:]
 
 
 def test_an_aggregate_only_audit_writes_no_identifier_and_no_row(table, quickly, run):  # noqa: F811

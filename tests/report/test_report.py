@@ -19,10 +19,14 @@ import rfc
 from rfc.cli import main
 from rfc.clustering import make
 from rfc.judging.setting import typical_change
-from rfc.report import build, drawing, examples, formats, tables, wording
-from rfc.report.attacks import Attacks
+from rfc.report import build, wording
 from rfc.report.blocks import Chart, Column, Notes, Panel, Style, Table
-from rfc.report.page import render
+from rfc.report.evidence import examples
+from rfc.report.evidence.attacks import Attacks
+from rfc.report.figures import drawing
+from rfc.report.narrator import tables
+from rfc.report.render import formats
+from rfc.report.render.page import render
 from tests.samples import blobs, same_tables
 from tests.victims.scripted import Scripted
 

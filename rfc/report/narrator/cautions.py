@@ -10,10 +10,11 @@ import pandas as pd
 from rfc.datasets.table import listing
 from rfc.judging.setting import CLEARING_SEEDS
 from rfc.poisoning.trial import SUPPLIED
-from rfc.report import privacy, suppression, wording
-from rfc.report.attacks import SETTING, Attacks
+from rfc.report import wording
 from rfc.report.blocks import Note, Row
-from rfc.report.evidence import Evidence, is_seeking
+from rfc.report.evidence.attacks import SETTING, Attacks
+from rfc.report.evidence.trials import Evidence, is_seeking
+from rfc.report.privacy import redaction, suppression
 from rfc.results.states import TrialStatus
 from rfc.spec import AttackSpec
 
@@ -34,7 +35,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
             )
     failed = trials[trials.status == TrialStatus.FAILED]
     errors = (
-        (row, privacy.NO_MESSAGE if evidence.aggregate_only else _cut(row["error"]))
+        (row, redaction.NO_MESSAGE if evidence.aggregate_only else _cut(row["error"]))
         for row in failed[[*keys, "trial", "error"]].to_dict("records")
     )
     for text, where, times in _alike(evidence, keys, errors):
@@ -45,7 +46,7 @@ def of_trials(evidence: Evidence, keys: list[str], kind: str) -> Iterator[Note]:
         )
     warned = trials[[*keys, "trial", "warnings"]].explode("warnings").dropna(subset="warnings")
     if evidence.aggregate_only:
-        warned = warned.assign(warnings=warned.warnings.map(privacy.warning))
+        warned = warned.assign(warnings=warned.warnings.map(redaction.warning))
     if evidence.hides_counts:
         warned = warned.assign(warnings=warned.warnings.map(suppression.without_numbers))
     for text, where, times in _alike(evidence, keys, ((row, row["warnings"]) for row in warned.to_dict("records"))):

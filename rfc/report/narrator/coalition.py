@@ -6,7 +6,7 @@ from typing import Any
 from rfc.datasets.table import listing
 from rfc.judging.attacks import CAVEAT
 from rfc.judging.coalition import CoalitionStatus
-from rfc.report import privacy
+from rfc.report.privacy import redaction
 from rfc.report.wording import count
 
 Found = Mapping[str, Any]
@@ -15,7 +15,7 @@ Found = Mapping[str, Any]
 def as_told(found: Found, show_people: bool) -> Found:
     if show_people or "traits" not in found:
         return found
-    return {**found, "traits": privacy.nameless(found["traits"])}
+    return {**found, "traits": redaction.nameless(found["traits"])}
 
 
 def headline(found: Found) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from rfc.datasets.table import listing
 from rfc.judging.audit import AuditOutcome, Doubt
 from rfc.judging.verdicts import Verdict
-from rfc.report import privacy
-from rfc.report.suppression import LEAST_CELL, STEP
+from rfc.report.privacy import redaction
+from rfc.report.privacy.suppression import LEAST_CELL, STEP
 from rfc.report.wording import count, people, sentence
 
 Found = Mapping[str, Any]
@@ -198,7 +198,7 @@ def _who(found: Found) -> Iterator[str]:
     stand_out = f" What sets them apart: {', '.join(map(_trait, traits))}." if traits else ""
     yield f"The false reports: {listing(told, 4)}.{stand_out}"
     if not liars["members"]:
-        yield privacy.where_listed(liars["members_file"])
+        yield redaction.where_listed(liars["members_file"])
 
 
 def named(found: Found) -> str:

@@ -4,13 +4,14 @@ import pandas as pd
 
 from rfc.judging.leakage import DECISIONS, SCORES
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict
-from rfc.report import advice, leakage, outcome, wording
-from rfc.report.advice import Step
+from rfc.report import wording
 from rfc.report.blocks import Conclusion, Row
-from rfc.report.commands import Command
-from rfc.report.evidence import Evidence
-from rfc.report.naming import Naming
-from rfc.report.outcome import NO_PASS
+from rfc.report.evidence.naming import Naming
+from rfc.report.evidence.trials import Evidence
+from rfc.report.narrator import advice, guessing, outcome
+from rfc.report.narrator.advice import Step
+from rfc.report.narrator.commands import Command
+from rfc.report.narrator.outcome import NO_PASS
 
 _GIVEN = ("predictions", "clusters")  # the targets whose output the user supplied
 
@@ -20,8 +21,8 @@ def of_audits(audits: Evidence) -> Conclusion:
         return outcome.not_yet(audits, "No leakage audit has finished, so there is no verdict yet.")
     if not audits.summary.seeds.any():
         return outcome.failed(audits, "Every leakage audit failed, so there is no verdict.")
-    models = leakage.models(audits)
-    worst, verdict = leakage.shown_setting(models[0]), Verdict(models[0].verdict.iloc[0])
+    models = guessing.models(audits)
+    worst, verdict = guessing.shown_setting(models[0]), Verdict(models[0].verdict.iloc[0])
     seen, secret = _output(audits, worst), Naming.of(audits.runs[worst.run], worst.dataset).noun
     reason = _guesses(worst, seen, secret) if worst.seeds else "Errors stopped every test of it."
     if verdict == Verdict.LEAKS:
@@ -39,7 +40,7 @@ def of_audits(audits: Evidence) -> Conclusion:
         reason = f"{reason} {doubt}".rstrip()
     if len(models) > 1:
         headline = _tally(audits, models)
-        reason = f"The gravest case is {audits.label(worst, leakage.SETTING[:3], ['target'])}. {reason}"
+        reason = f"The gravest case is {audits.label(worst, guessing.SETTING[:3], ['target'])}. {reason}"
     return outcome.concluded(audits, verdict, headline, reason, step)
 
 
@@ -88,7 +89,9 @@ def _tally(audits: Evidence, models: list[pd.DataFrame]) -> str:
         Verdict.NO_LEAKAGE: "No leakage was found in {}.",
     }
     named = {
-        verdict: [audits.label(rows.iloc[0], leakage.SETTING[:3]) for rows in models if rows.verdict.iloc[0] == verdict]
+        verdict: [
+            audits.label(rows.iloc[0], guessing.SETTING[:3]) for rows in models if rows.verdict.iloc[0] == verdict
+        ]
         for verdict in phrases
     }
     return " ".join(phrases[each].format(outcome.cases(names, len(models))) for each, names in named.items() if names)

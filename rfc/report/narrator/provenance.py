@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from rfc.datasets.table import listing
 from rfc.judging.runs import JudgedRun
-from rfc.report import privacy, wording
+from rfc.report import wording
 from rfc.report.blocks import Code, Facts, Table
-from rfc.report.commands import hidden, how_to_complete, rebuilt, typed
-from rfc.report.evidence import Evidence, key_column
+from rfc.report.evidence.trials import Evidence, key_column
+from rfc.report.narrator.commands import hidden, how_to_complete, rebuilt, typed
+from rfc.report.privacy import redaction
 
 _LONGEST_JOB = 20_000
 
@@ -45,7 +46,7 @@ def parameters(evidence: Evidence, model: str) -> Table:
     keys = ["run", "dataset", model]
     distinct = evidence.planned.drop_duplicates(keys)
     texts = [
-        ", ".join(f"{name}={privacy.parameter(value, evidence.aggregate_only)}" for name, value in params.items())
+        ", ".join(f"{name}={redaction.parameter(value, evidence.aggregate_only)}" for name, value in params.items())
         for params in distinct.params
     ]
     data = distinct[keys].assign(parameters=texts)

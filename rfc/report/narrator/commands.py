@@ -11,7 +11,7 @@ import pandas as pd
 from rfc.datasets import NAMED
 from rfc.judging.coalition import checks_a_list
 from rfc.judging.runs import JudgedRun
-from rfc.report import privacy
+from rfc.report.privacy import redaction
 from rfc.spec import AttackSpec, CoalitionSpec, DataSpec, LeakageSpec, RunSpec, TableSpec
 from rfc.spec.base import spelling
 from rfc.spec.names import TARGETS
@@ -77,7 +77,7 @@ class Command:
 
 def hidden(arguments: Sequence[str]) -> list[str]:
     """For an aggregate-only report."""
-    return [privacy.argument(*pair) for pair in pairwise(["", *arguments])]
+    return [redaction.argument(*pair) for pair in pairwise(["", *arguments])]
 
 
 def typed(arguments: Sequence[str]) -> str:
@@ -107,8 +107,8 @@ def how_to_complete(arguments: Sequence[str]) -> str:
 
 def settings(params: Mapping[str, Any], prefix: str = "") -> list[str]:
     """Values for --param. Lists are left out: a clusterer derives them, as cfc-published does J."""
-    plain = {name: value for name, value in params.items() if privacy.is_setting(value)}
-    return [f"{prefix}{name}={privacy.parameter(value, False)}" for name, value in plain.items()]
+    plain = {name: value for name, value in params.items() if redaction.is_setting(value)}
+    return [f"{prefix}{name}={redaction.parameter(value, False)}" for name, value in plain.items()]
 
 
 def rebuilt(run: JudgedRun) -> list[str]:

@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from rfc.judging.runs import JudgedRun
-from rfc.report import privacy, wording
+from rfc.report import wording
 from rfc.report.blocks import Column, Row
+from rfc.report.privacy import redaction
 
 _PHRASES = {
     "run": "run {}",
@@ -45,7 +46,7 @@ class Evidence(Generic[Kind]):
             table = table[table[key].isin(values)] if key in table else table[:0]
         if self.aggregate_only:
             for key in {"clusterer", "other", "rival", "target"} & set(table):
-                table[key] = table[key].map({each: privacy.name(each) for each in table[key].dropna().unique()})
+                table[key] = table[key].map({each: redaction.name(each) for each in table[key].dropna().unique()})
         return table.reset_index(drop=True)
 
     @cached_property

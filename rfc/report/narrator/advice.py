@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 from rfc._util import plugins
 from rfc.judging.runs import JudgedRun
 from rfc.judging.setting import CLEARING_SEEDS
-from rfc.report import commands
 from rfc.report.blocks import Row
-from rfc.report.commands import Command
-from rfc.report.evidence import Evidence, is_quick
+from rfc.report.evidence.trials import Evidence, is_quick
+from rfc.report.narrator import commands
+from rfc.report.narrator.commands import Command
 from rfc.spec import FLOOR
 from rfc.spec.base import spelling
 from rfc.spec.names import CLUSTERERS

@@ -14,11 +14,12 @@ from rfc.judging.verdicts import Verdict
 from rfc.metrics import counts
 from rfc.poisoning.members import members_of
 from rfc.poisoning.trial import FEWEST
-from rfc.report import suppression, wording
-from rfc.report.attacks import CASE, SETTING, Attacks, aim
+from rfc.report import wording
 from rfc.report.blocks import Row
-from rfc.report.evidence import left_out
-from rfc.report.naming import NamedAttribute, Naming
+from rfc.report.evidence.attacks import CASE, SETTING, Attacks, aim
+from rfc.report.evidence.naming import NamedAttribute, Naming
+from rfc.report.evidence.trials import left_out
+from rfc.report.privacy import suppression
 from rfc.results.states import Condition, TrialStatus
 from rfc.threats.selection import threats_in
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from rfc.report import privacy, suppression
-from rfc.report.audit.words import Found
-from rfc.report.suppression import LEAST_CELL
+from rfc.report.narrator.audit.words import Found
+from rfc.report.privacy import redaction, suppression
+from rfc.report.privacy.suppression import LEAST_CELL
 
 
 def about_people(whole: Found, members_file: str | None, show_people: bool) -> Found:
@@ -19,7 +19,7 @@ def about_people(whole: Found, members_file: str | None, show_people: bool) -> F
     claims = [{"true_group": true, "reported_group": said, "count": n} for (true, said), n in told.most_common()]
     liars = liars | {"claims": claims, "members_file": members_file if claims else None}
     if not show_people:
-        liars |= {"members": [], "traits": privacy.nameless(liars["traits"])}
+        liars |= {"members": [], "traits": redaction.nameless(liars["traits"])}
     return deepcopy({**whole, "liars": liars})
 
 
@@ -27,11 +27,11 @@ def without_individuals(whole: Found) -> Found:
     """Free text goes too, because notices, errors and the names of one-hot features may quote a cell."""
     found = deepcopy({**whole, "aggregate_only": True})
     liars, deploy = found["liars"], found["deploy"]
-    errors = [privacy.NO_MESSAGE] if liars["errors"] else []
+    errors = [redaction.NO_MESSAGE] if liars["errors"] else []
     liars |= {"members": [], "claims": [], "members_file": None, "traits": [], "errors": errors}
     found["data"]["notice"] = []
-    found["leakage"]["warnings"] = list(map(privacy.warning, found["leakage"]["warnings"]))
-    found["parameters"] = {name: value for name, value in found["parameters"].items() if privacy.is_setting(value)}
+    found["leakage"]["warnings"] = list(map(redaction.warning, found["leakage"]["warnings"]))
+    found["parameters"] = {name: value for name, value in found["parameters"].items() if redaction.is_setting(value)}
     found["repeat"], deploy["command"] = _command(found["repeat"]), deploy["command"] and _command(deploy["command"])
     # These two are of other clusterings, whose cells may be small.
     deploy["balance"] = _rough(deploy["balance"])
@@ -92,4 +92,4 @@ def _rough(score: float | None) -> float | None:
 
 
 def _command(text: str) -> str:
-    return shlex.join(privacy.argument(*pair) for pair in pairwise(["", *shlex.split(text)]))
+    return shlex.join(redaction.argument(*pair) for pair in pairwise(["", *shlex.split(text)]))

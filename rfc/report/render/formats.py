@@ -108,6 +108,6 @@ def files_of(blocks: Sequence[Block], formats: str | Iterable[str]) -> Iterator[
             if isinstance(block, Table) and kind in TABLE_FORMATS:
                 yield f"{block.name}.{kind}", TABLE_FORMATS[kind](block).encode(errors="replace")
             elif isinstance(block, Chart) and kind not in TABLE_FORMATS:
-                from rfc.report import drawing
+                from rfc.report.figures import drawing
 
                 yield f"{block.name}.{kind}", drawing.image(block, kind)

@@ -23,7 +23,7 @@ TONES = {
 
 
 def _image(panel: Panel, chart: Chart) -> dict[str, Any]:
-    from rfc.report import drawing
+    from rfc.report.figures import drawing
 
     source = "data:image/svg+xml;base64," + b64encode(drawing.svg(panel, chart.width).encode()).decode()
     return {"src": source, "width": round(96 * chart.width), "height": round(96 * panel.height)}

@@ -8,10 +8,11 @@ from rfc._util.errors import MissingFile
 from rfc.judging.coalition import CoalitionStatus
 from rfc.poisoning.coalition import MEMBERS
 from rfc.poisoning.members import members_of
-from rfc.report import privacy, wording
-from rfc.report.attacks import Attacks
+from rfc.report import wording
 from rfc.report.blocks import Block, Column, Notes, Row, Table
-from rfc.report.evidence import key_column
+from rfc.report.evidence.attacks import Attacks
+from rfc.report.evidence.trials import key_column
+from rfc.report.privacy import redaction
 from rfc.results.states import Condition
 
 _MOST_OPEN = 25
@@ -31,7 +32,7 @@ def members(attacks: Attacks) -> Iterator[Block]:
         return
     if not attacks.show_people:
         kept = all(attacks.runs[name].path for name in lists)
-        yield Notes([], caption=privacy.where_listed(MEMBERS if kept else None))
+        yield Notes([], caption=redaction.where_listed(MEMBERS if kept else None))
         return
     try:
         lies = {name: attacks.runs[name].read("perturbations", [trial]) for name, trial in lists.items()}

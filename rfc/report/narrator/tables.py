@@ -10,10 +10,10 @@ from rfc.judging.intervals import estimate, with_ends
 from rfc.metrics.counts import ratio_direction
 from rfc.metrics.objective import Objective
 from rfc.report import wording
-from rfc.report.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.blocks import Column, Row, Table
-from rfc.report.coalition import breaks
-from rfc.report.evidence import estimate_column, key_column, split
+from rfc.report.evidence.attacks import CASE, SETTING, Attacks, aim
+from rfc.report.evidence.trials import estimate_column, key_column, split
+from rfc.report.narrator.coalition import breaks
 
 _MEANINGS = {
     "value": "the objective, signed so that the attack lowers it",

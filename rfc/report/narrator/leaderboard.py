@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rfc.judging.leaderboard import OVERALL
-from rfc.report import page
 from rfc.report.blocks import GREY, Bold, Chart, Column, Panel, Row, Style, Table, styles
+from rfc.report.render import page
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -18,9 +18,10 @@ from rfc.metrics import METRICS
 from rfc.metrics.counts import count_table
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
-from rfc.report import coalition, suppression, wording
+from rfc.report import wording
 from rfc.report.blocks import Row
-from rfc.report.evidence import Evidence
+from rfc.report.evidence.trials import Evidence
+from rfc.report.privacy import redaction, suppression
 from rfc.results.states import Condition
 
 SETTING = ["run", "dataset", "clusterer", "objective", "fraction", "search", "budget"]
@@ -84,7 +85,9 @@ class Attacks(Evidence[Run]):
         return {name: self._as_told(each) for name, each in found.items()}
 
     def _as_told(self, found: Row) -> Row:
-        told = dict(coalition.as_told(found, self.show_people))
+        told = dict(found)
+        if "traits" in found and not self.show_people:
+            told["traits"] = redaction.nameless(found["traits"])
         if self.aggregate_only:
             told["claims"] = []
         if self.hides_counts:

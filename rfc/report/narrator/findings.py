@@ -12,11 +12,12 @@ from rfc.datasets.table import listing
 from rfc.judging.attacks import CAVEAT
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.verdicts import Verdict, gravity
-from rfc.report import coalition, wording
-from rfc.report.attacks import SUBJECT, Attacks, aim
+from rfc.report import wording
 from rfc.report.blocks import Facts, Note, Notes, Row, Table
-from rfc.report.evidence import key_column, shown, split
-from rfc.report.examples import NoExample, example_of
+from rfc.report.evidence.attacks import SUBJECT, Attacks, aim
+from rfc.report.evidence.examples import NoExample, example_of
+from rfc.report.evidence.trials import key_column, shown, split
+from rfc.report.narrator import coalition
 from rfc.spec import MARGIN
 from rfc.threats.selection import selections, threats_in, who_acts
 

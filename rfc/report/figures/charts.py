@@ -11,11 +11,11 @@ import pandas as pd
 from rfc.judging.attacks import QUALITIES
 from rfc.judging.intervals import estimate
 from rfc.metrics.scores import bounds_of
-from rfc.report import plots
-from rfc.report.attacks import CASE, SETTING, SUBJECT, Attacks, aim, possible, value_bounds
 from rfc.report.blocks import BLACK, GREY, Chart, Panel, Row, Style, styles
-from rfc.report.evidence import left_out, split
-from rfc.report.plots import Curve, Mark
+from rfc.report.evidence.attacks import CASE, SETTING, SUBJECT, Attacks, aim, possible, value_bounds
+from rfc.report.evidence.trials import left_out, split
+from rfc.report.figures import plots
+from rfc.report.figures.plots import Curve, Mark
 from rfc.results.states import TrialStatus
 
 _CLEAN, _RANDOM, _FLOOR = Style(BLACK, "", ":"), Style(GREY, "", "--"), Style("#b3261e", "", "-.")

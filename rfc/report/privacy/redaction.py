@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rfc._util.errors import InputError
-from rfc.report.suppression import LEAST_CELL
+from rfc.report.privacy.suppression import LEAST_CELL
 
 NO_MESSAGE = "the message is left out, as it may quote the data"
 _WORD = re.compile(r"[\w.:+-]{0,40}")

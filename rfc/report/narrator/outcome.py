@@ -10,15 +10,16 @@ import pandas as pd
 from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.setting import CLEARING_SEEDS
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict
-from rfc.report import advice, wording
-from rfc.report.advice import Step
-from rfc.report.attacks import SUBJECT, Attacks, aim
+from rfc.report import wording
 from rfc.report.blocks import Conclusion, Row
-from rfc.report.cautions import USUAL_BUDGET, searched
-from rfc.report.evidence import Evidence
-from rfc.report.examples import Example, Harm, NoExample, example_of
-from rfc.report.findings import JudgedCase, subjects
-from rfc.report.naming import Naming
+from rfc.report.evidence.attacks import SUBJECT, Attacks, aim
+from rfc.report.evidence.examples import Example, Harm, NoExample, example_of
+from rfc.report.evidence.naming import Naming
+from rfc.report.evidence.trials import Evidence
+from rfc.report.narrator import advice
+from rfc.report.narrator.advice import Step
+from rfc.report.narrator.cautions import USUAL_BUDGET, searched
+from rfc.report.narrator.findings import JudgedCase, subjects
 from rfc.results.states import TrialStatus
 from rfc.spec import FLOOR, AttackSpec
 from rfc.threats.selection import selections, threats_in

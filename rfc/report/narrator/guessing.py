@@ -9,10 +9,12 @@ import pandas as pd
 from rfc.judging import leakage
 from rfc.judging.intervals import with_ends
 from rfc.judging.verdicts import Verdict, among_many, gravity
-from rfc.report import cautions, plots, wording
+from rfc.report import wording
 from rfc.report.blocks import BLACK, GREY, Chart, Column, Facts, Note, Notes, Panel, Row, Style, Table, styles
-from rfc.report.evidence import Evidence, estimate_column, key_column, left_out, split
-from rfc.report.findings import FOR_ANALYSTS, counted, values
+from rfc.report.evidence.trials import Evidence, estimate_column, key_column, left_out, split
+from rfc.report.figures import plots
+from rfc.report.narrator import cautions
+from rfc.report.narrator.findings import FOR_ANALYSTS, counted, values
 from rfc.results.states import CorrectionStatus
 
 SETTING = ["run", *leakage.SETTING]

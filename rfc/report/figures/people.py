@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from rfc.report import plots, suppression, wording
-from rfc.report.attacks import aim
+from rfc.report import wording
 from rfc.report.blocks import BLACK, Chart, Column, Panel, Row, Style, Table, styles
-from rfc.report.evidence import key_column
-from rfc.report.examples import Example
+from rfc.report.evidence.attacks import aim
+from rfc.report.evidence.examples import Example
+from rfc.report.evidence.trials import key_column
+from rfc.report.figures import plots
+from rfc.report.privacy import suppression
 
 _MOST_CLUSTERS, _MOST_GROUPS, _MOST_POINTS = 60, 8, 6000
 _OTHERS = Style("#565d66", "o", "")

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from rfc.judging.audit import AuditOutcome
-from rfc.report import page, suppression, wording
-from rfc.report.audit import words
-from rfc.report.audit.words import Found
+from rfc.report import wording
 from rfc.report.blocks import Block, Code, Column, Facts, Table
+from rfc.report.narrator.audit import words
+from rfc.report.narrator.audit.words import Found
+from rfc.report.privacy import suppression
+from rfc.report.render import page
 
 _MOST_BARS = 24
 _TONES = {AuditOutcome.UNFAIR: "bad", AuditOutcome.BROKEN: "bad", AuditOutcome.INCONCLUSIVE: "open"}

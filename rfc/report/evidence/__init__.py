@@ -1,0 +1,1 @@
+"""What the runs of a report hold, gathered once for the narrator and the figures."""
