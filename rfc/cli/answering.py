@@ -8,12 +8,15 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import IntEnum
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from rfc._util.errors import InputError
 from rfc.cli.flags import flag
+
+if TYPE_CHECKING:
+    from rfc._util.result import Result
 
 
 class Status(IntEnum):
@@ -24,9 +27,9 @@ class Status(IntEnum):
 
 
 class Reply(NamedTuple):
-    """`fields` is called only for --json. docs/json.md lists them."""
+    """`result` is what --json prints. `rfc.cli.results` lists each command's."""
 
-    fields: Callable[[], Mapping[str, Any]]
+    result: "Result | Callable[[], Mapping[str, Any]]"
     status: Status = Status.DONE
 
 
@@ -36,7 +39,7 @@ def answering(command: Callable[..., Reply]) -> Callable[..., None]:
         try:
             with _text_on_stderr() if as_json else nullcontext():
                 answer = command(**given)
-                fields = answer.fields() if as_json else {}
+                fields = _fields(answer) if as_json else {}
         except InputError as error:
             if as_json:
                 _print(command.__name__, Status.BAD_INPUT, {"error": str(error)})
@@ -51,6 +54,10 @@ def answering(command: Callable[..., Reply]) -> Callable[..., None]:
     call.__signature__ = whole.replace(parameters=[*whole.parameters.values(), added])  # type: ignore[attr-defined]
     call.__annotations__ = command.__annotations__ | {"as_json": hint}
     return call
+
+
+def _fields(answer: Reply) -> Mapping[str, Any]:
+    return answer.result() if callable(answer.result) else answer.result.to_dict()
 
 
 def _print(command: str, status: Status, fields: Mapping[str, Any]) -> None:

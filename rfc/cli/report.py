@@ -35,12 +35,14 @@ def report(
     """Write a run's report as one HTML page that works offline, or compare several runs."""
     from rfc.auditing.result import is_audit
     from rfc.report import build
+    from rfc.report.results import Written
 
     if any(map(is_audit, runs)):
         if len(runs) > 1 or only or export or format:
             raise InputError("an audit has one page. To compare, filter or export, name the run folders inside it")
-        print(f"The report is in {(page := rfc.load_audit(runs[0]).save(out, aggregate_only, show_people))}")
-        return Reply(lambda: {"report": page, "files": []})
+        page = rfc.load_audit(runs[0]).save(out, aggregate_only, show_people)
+        print(f"The report is in {page}")
+        return Reply(Written(report=page, files=[]))
     if format is not None and export is None:
         raise InputError("--format says what --export writes, so it needs --export FOLDER")
     chosen: dict[str, list[str]] = {}
@@ -57,5 +59,6 @@ def report(
         for message in dict.fromkeys(str(each.message) for each in caught):
             print(f"warning: {message}", file=sys.stderr)
         print(f"{len(files)} tables and figures are in {export}")
-    print(f"The report is in {(page := document.save(out))}")
-    return Reply(lambda: {"report": page, "files": files})
+    page = document.save(out)
+    print(f"The report is in {page}")
+    return Reply(Written(report=page, files=[str(file) for file in files]))

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -82,6 +83,15 @@ class Table:
     columns: Sequence[Column]
     folded: bool = False
 
+    @classmethod
+    def of_text(
+        cls, headers: Sequence[str], rows: Iterable[Sequence[str]], title: str = "", caption: str = "", name: str = ""
+    ) -> Self:
+        """From cells that are written already. The first column names the rows, and the others hold numbers."""
+        keys = [str(at) for at in range(len(headers))]
+        columns = [Column(header, itemgetter(key), key != "0") for key, header in zip(keys, headers, strict=True)]
+        return cls(name, title, caption, pd.DataFrame(list(rows), columns=keys), columns)
+
     @property
     def n_labels(self) -> int:
         """How many of the first columns say which row it is."""
@@ -125,7 +135,7 @@ class Chart:
         return 3.7 if self.across == 3 else 5.0
 
 
-Block = Conclusion | Notes | Facts | Code | Table | Chart
+Block = str | Conclusion | Notes | Facts | Code | Table | Chart
 
 
 class Section(NamedTuple):

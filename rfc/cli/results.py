@@ -1,0 +1,16 @@
+"""What each command prints with --json. The manual's reference is generated from these models."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rfc._util.result import Result
+
+_MODELS = {
+    "report": ["rfc.report.results:Written"],
+}
+
+
+def result_models() -> "dict[str, list[type[Result]]]":
+    """Each command's results, the usual one first. Every object also has `command` and `exit_status`."""
+    return {command: [resolve_name(name) for name in names] for command, names in _MODELS.items()}
