@@ -1,4 +1,4 @@
-"""Rows that sum up the others, and so are nobody."""
+"""Rows that sum up the others or name their columns, and so are nobody."""
 
 from collections.abc import Mapping
 
@@ -29,7 +29,7 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str 
         if not amounts.are_numbers:
             continue
         numbers = amounts.read(amounts.marks[0])
-        sizes = np.nan_to_num(np.abs(numbers), posinf=0)
+        sizes = np.where(np.isfinite(numbers), np.abs(numbers), 0)
         if posing.any() and np.median(sizes[posing]) > 2 * sizes[~posing].max(initial=0) > 0:
             raise InputError(f"{group.quote(totals)}; delete the rows of totals")
         at = int(sizes.argmax())
@@ -39,6 +39,24 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str 
                 f"{column.where(column.codes[at])} is the sum of the other rows; delete that row of totals, or if it "
                 "is none, leave the column out with --drop"
             )
+
+
+def check_second_header(columns: Mapping[str, Amounts], group_name: str) -> None:
+    """Over columns of words, a row of short names shows only in that no other row shares anything with it."""
+    group = columns[group_name].column
+    alone, rare = [], 0
+    for amounts in columns.values():
+        column = amounts.column
+        if len(column.codes) <= 2 * _LEAST_TERMS or (column.codes[0] >= 0 and amounts.are_numbers):
+            return
+        if column.codes[0] >= 0:
+            alone.append(column.counts[column.codes[0]] == 1)
+            rare += _LEAST_TERMS * np.count_nonzero(column.counts == 1) <= len(column.codes)
+    if all(alone) and rare > 1 and group.codes[0] >= 0:
+        raise InputError(
+            f"{group.quote(np.arange(len(group.counts)) == group.codes[0])}, and no other row has any value of that "
+            "row; delete it if it is a second header, and otherwise move it down"
+        )
 
 
 def _ends_alone(column: Column) -> bool:

@@ -10,7 +10,7 @@ from rfc._util.errors import InputError
 from rfc.datasets.cells import units
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
-from rfc.datasets.cells.text import among, contains, matches
+from rfc.datasets.cells.text import contains, matches
 from rfc.datasets.table import listing
 
 # Among words, some of these are real values.
@@ -61,7 +61,7 @@ class Amounts:
             may_be_bare = units.is_currency(self.unit) | matches(figures.text, "0([.,]0*)?") | (column.typed == 0)
             in_unit = having | (in_unit & may_be_bare)
         self._zeros = self._dashes_for_zero(in_unit & (unit_of > 0))
-        self.stated = column.present & (self._zeros | ~among(column.keys, _NO_NUMBER))
+        self.stated = column.present & (self._zeros | ~column.shapes.among(_NO_NUMBER))
         fits = {mark: (((each | typed) & in_unit) | self._zeros) & self.stated for mark, each in figures.fits.items()}
         rows = {mark: column.counts[each].sum() for mark, each in fits.items()}
         self.marks = [mark for mark in rows if rows[mark] == max(rows.values())]
@@ -70,8 +70,10 @@ class Amounts:
     def _dashes_for_zero(self, with_unit: np.ndarray) -> np.ndarray:
         """The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals."""
         column = self.column
-        zeros = with_unit & among(column.figures.text, ["-"])
-        dashes = among(column.keys, ["-"])
+        if "-" not in column.shapes:
+            return np.zeros_like(with_unit)
+        zeros = with_unit & column.figures.shapes.among(["-"])
+        dashes = column.shapes.among(["-"])
         if dashes.any():
             grouped = contains(column.figures.text, r"\d[.,' ]\d{3}(?:$|\D)").any()
             zeros |= dashes & contains(column.written, r"\s$" if grouped else r"\s\s$")
@@ -158,7 +160,7 @@ def usual_mark(of_file: str | None, columns: Iterable[Amounts]) -> Mark | None:
 
 def are_choices(column: Column) -> bool:
     """Whether it lists the answers that each person ticked, as in 1, "1,3" and "2,3,5"."""
-    if column.is_typed_number or not column.figures.having[","].any():
+    if column.is_typed_number or "," not in column.shapes:
         return False
     keys = column.keys.filter(column.present)
     if not matches(keys, r"[1-9]\d?(, ?[1-9]\d?)*").all():

@@ -13,7 +13,7 @@ from pandas.api import types
 from rfc._util.errors import InputError
 from rfc.checks import LARGEST_FEATURE
 from rfc.datasets.cells.figures import Figures
-from rfc.datasets.cells.text import among, as_numpy, key_of, keys_of, matches, texts
+from rfc.datasets.cells.text import TEXT, Shapes, among, as_numpy, key_of, keys_of, matches, texts
 
 MISSING = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
 
@@ -30,14 +30,15 @@ class Column:
         self.name = str(cells.name)
         self._rows, self._row_word = cells.index, row_word
         self.is_typed_category = isinstance(cells.dtype, pd.CategoricalDtype)
-        codes, self._values = _distinct(cells)
-        self.is_typed_number = types.is_any_real_numeric_dtype(self._values)
+        cells = _in_plain_types(cells)
+        codes, self._values = cells.array.factorize()
+        self.is_typed_number = cells.dtype.kind in "iuf"
         marks = ["", *(MISSING if missing is None else map(key_of, missing))]
         self.missing_numbers = [float(mark) for mark in marks if re.fullmatch(r"[+-]?(\d+\.?\d*|inf)", mark)]
         self.typed = np.full(len(self._values), np.nan)
         if self.is_typed_number:
             self.typed = self._values.to_numpy(float)
-        elif types.is_object_dtype(self._values):
+        elif cells.dtype == object:
             self.typed = np.array([np.nan if isinstance(value, str) else value for value in self._values], float)
         self.present = ~np.isin(self.typed, self.missing_numbers)
         if not self.is_typed_number:
@@ -48,16 +49,25 @@ class Column:
 
     @cached_property
     def written(self) -> pa.Array:
-        return texts(self._values.array.astype("str", copy=False))
+        return texts(self._values.astype(TEXT, copy=False))
 
     @cached_property
     def keys(self) -> pa.Array:
         return keys_of(self.written)
 
     @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self._texts)
+
+    @cached_property
     def figures(self) -> Figures:
-        """Of the text. What the format holds as a number is never in doubt."""
-        return Figures(pc.if_else(np.isnan(self.typed), self.keys, ""))
+        return Figures(self._texts, self.shapes)
+
+    @cached_property
+    def _texts(self) -> pa.Array:
+        """What the format holds as a number is never in doubt, so it has no text here."""
+        untyped = np.isnan(self.typed)
+        return self.keys if untyped.all() else pc.if_else(untyped, self.keys, "")
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -95,24 +105,22 @@ class Column:
     @cached_property
     def has_leading_zeros(self) -> bool:
         """Up to the usual length, as postcodes and account numbers have, and quantities do not."""
-        if self.is_typed_number:
+        if self.is_typed_number or not self.shapes.like(r"0\d\d+").any():
             return False
         whole = self.keys.filter(pc.ascii_is_decimal(self.keys))
         lengths = as_numpy(pc.binary_length(whole))
         padded = lengths[as_numpy(pc.starts_with(whole, "0")) & (lengths > 2)]
-        return bool(padded.size and padded.max() >= np.median(lengths))
+        return bool(padded.max() >= np.median(lengths))
 
 
-def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """As `pandas.factorize`. Numbers stay numbers, and everything else becomes text, as a CSV file would have it."""
+def _in_plain_types(cells: pd.Series) -> pd.Series:
+    """Numbers stay numbers, and everything else becomes text, as a CSV file would have it."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object).infer_objects()
-    if types.is_object_dtype(cells):
+    if cells.dtype == object:
         plain = [cell if _is_number(cell) else str(cell) for cell in cells]
-        cells = pd.Series(plain, cells.index, object).where(cells.notna())
-    elif not types.is_any_real_numeric_dtype(cells) and cells.dtype != "str":
-        cells = cells.astype("str")
-    return pd.factorize(cells)
+        return pd.Series(plain, cells.index, object).where(cells.notna())
+    return cells if cells.dtype.kind in "iuf" or cells.dtype == TEXT else cells.astype(TEXT)
 
 
 def _is_number(cell: object) -> bool:

@@ -57,10 +57,10 @@ class Figures:
         text, shapes: Of the figures.
     """
 
-    def __init__(self, keys: pa.Array) -> None:
+    def __init__(self, keys: pa.Array, shapes: Shapes) -> None:
         self.dresses, self.dress = [Dress()], np.zeros(len(keys), np.intp)
-        self.text, self.shapes = keys, Shapes(keys)
-        dressed = ~self.shapes.like(rf"{_BARE}|[^\d-]*") & (as_numpy(pc.binary_length(keys)) <= _LONGEST)
+        self.text, self.shapes = keys, shapes
+        dressed = ~shapes.like(rf"{_BARE}|[^\d-]*") & (as_numpy(pc.binary_length(keys)) <= _LONGEST)
         if not dressed.any():
             return
         parts = pc.extract_regex(keys.filter(dressed), _DRESSED)
@@ -92,7 +92,7 @@ class Figures:
         fits = self.fits[decimal]
         plain = self.text.filter(fits)
         for mark, instead in [(OTHER_MARK[decimal], ""), (" ", ""), ("'", ""), (",", ".")]:
-            if self.shapes.having(mark).any():
+            if mark in self.shapes:
                 plain = pc.replace_substring(plain, mark, instead)
         numbers = np.full(len(fits), np.nan)
         numbers[fits] = as_numpy(plain.cast(pa.float64()))

@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rfc.datasets.table import fold
 
+TEXT = pd.StringDtype("pyarrow", np.nan)
 _ODD = r"(?s).*(?:[^ -~€£¥]|  ).*"  # all that `key_of` could change, other than case and outer spaces
 _DIGITS_AS_ONE = bytes.maketrans(b"23456789", b"11111111")
 _PLAIN_SIGNS = str.maketrans(
@@ -45,10 +47,17 @@ class Shapes:
         masked = pa.py_buffer(content.to_pybytes().translate(_DIGITS_AS_ONE))
         found = pa.Array.from_buffers(text.type, len(text), [*layout, masked], offset=text.offset).dictionary_encode()
         self._distinct, self._places = found.dictionary, as_numpy(found.indices)
+        self._content = self._distinct.buffers()[-1].to_pybytes()
+
+    def __contains__(self, letter: str) -> bool:
+        return letter.encode() in self._content
 
     def like(self, pattern: str) -> np.ndarray:
         """Marks the texts whose whole shape is like that."""
         return matches(self._distinct, pattern).take(self._places)
+
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        return among(self._distinct, words).take(self._places)
 
     def having(self, part: str) -> np.ndarray:
         return as_numpy(pc.match_substring(self._distinct, part)).take(self._places)

@@ -33,9 +33,9 @@ _NUMERIC_DATES = [_SERIALS, (190001, 210012), (19000101, 21001231), (1e8, np.inf
 def are_times(amounts: Amounts) -> bool:
     """Whether most are written as dates or lengths of time. Of bare numbers, only the likes of 03.2021 can be."""
     column = amounts.column
-    if column.is_typed_number:
+    if column.is_typed_number or not ("0" in column.shapes or "1" in column.shapes):
         return False
-    if amounts.are_numbers and not amounts.unit and not column.figures.shapes.like(r"[01]\d\.1\d{3}").any():
+    if amounts.are_numbers and not amounts.unit and not column.shapes.like(r"[01]\d\.1\d{3}").any():
         return False
     return column.mostly(f"{DATE}|{DURATION}")
 

@@ -72,10 +72,13 @@ def _fit(head: bytes, delimiter: str, how: DataSpec) -> Fit:
 
 def _tidy(text: bytes, delimiter: str) -> bytes:
     """Without the spaces before a cell, which would hide its quote. A blank line at the end shows an open quote."""
-    whole, start = pa.array([text + b"\n\n"], pa.large_binary()), rf"(^|[\x{ord(delimiter):02x}\r\n])"
-    if b" " in text and pc.match_substring_regex(whole, f"{start} ")[0].as_py():
-        whole = pc.replace_substring_regex(whole, f"{start}(?: +({_QUOTED})?|({_QUOTED}))", r"\1\2\3")
-    return whole[0].as_py()
+    text, start = text + b"\n\n", rf"(^|[\x{ord(delimiter):02x}\r\n])"
+    if b" " not in text:
+        return text
+    whole = pa.scalar(text, pa.large_binary())
+    if not pc.match_substring_regex(whole, f"{start} ").as_py():
+        return text
+    return pc.replace_substring_regex(whole, f"{start}(?: +({_QUOTED})?|({_QUOTED}))", r"\1\2\3").as_py()
 
 
 def _parse(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
@@ -115,8 +118,9 @@ def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
     tables = [table, *(_parse("\n".join([*rows, ""]).encode(), delimiter, n)[0] for n, rows in by_width.items())]
     cells, places = _joined(tables, widths)
 
-    breaks = as_numpy(pc.count_substring(cells, line_end)) if n_lines + 2 > len(widths) else np.zeros(len(cells), int)
-    heights = 1 + sparse.csr_array((breaks[places.data], places.indices, places.indptr), places.shape).sum(axis=1)
+    heights = np.ones(len(widths), int)
+    if n_lines + 2 > len(widths):  # some cells hold line breaks
+        heights += np.add.reduceat(as_numpy(pc.count_substring(cells, line_end))[places.data], places.indptr[:-1])
     places.data *= ((as_numpy(pc.binary_length(cells)) > 0) & ~as_numpy(pc.utf8_is_space(cells)))[places.data]
     places.eliminate_zeros()
     grid = CellGrid(cells, places, heights.cumsum() - heights + 1, bare=np.flatnonzero(widths == 1))
@@ -127,14 +131,13 @@ def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
 def _joined(tables: list[pa.Table], widths: np.ndarray) -> tuple[pa.Array, sparse.csr_array]:
     """The cells of a `CellGrid`, and their places. Each table has the rows of one of the `widths`."""
     starts = np.r_[0, widths.cumsum()].astype(np.int32)
-    places, columns = np.empty((2, starts[-1]), np.int32)
-    first = 1
+    columns = np.arange(starts[-1], dtype=np.int32) - starts[:-1].repeat(widths)
+    tops, steps, first = np.empty_like(starts[:-1]), np.empty_like(starts[:-1]), 1
     for table in tables:
-        height, width = table.shape
-        own = starts[:-1][widths == width, None] + np.arange(width)
-        places[own] = np.arange(first, first + own.size, dtype=np.int32).reshape(width, height).T
-        columns[own] = np.arange(width)
-        first += own.size
+        own = widths == table.num_columns
+        tops[own], steps[own] = first + np.arange(len(table)), len(table)
+        first += len(table) * table.num_columns
+    places = tops.repeat(widths) + columns * steps.repeat(widths)
     chunks = [chunk for table in tables for column in table.columns for chunk in column.chunks]
     return pa.concat_arrays([texts([""]), *chunks]), sparse.csr_array((places, columns, starts))
 

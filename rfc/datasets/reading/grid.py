@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from rfc.datasets.cells.text import TEXT
 from rfc.datasets.reading.typed import typed
 
 Row = dict[int, str]  # the text of a row's filled cells, by their columns
@@ -47,4 +48,4 @@ class CellGrid:
         return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
     def _take(self, places: np.ndarray) -> pd.Series:
-        return pd.Series(self.cells.take(places), dtype="str" if isinstance(self.cells, pa.Array) else object)
+        return pd.Series(self.cells.take(places), dtype=TEXT if isinstance(self.cells, pa.Array) else object)

@@ -15,7 +15,7 @@ from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.schema import Cut, Schema
 from rfc.datasets.schema.notations import Hints
 from rfc.datasets.table import RawTable, fold, listing
-from rfc.datasets.totals import check_totals
+from rfc.datasets.totals import check_second_header, check_totals
 from rfc.spec import DataSpec
 
 GroupColumns = dict[str, list[float] | None]  # each with its cut points, if it is cut
@@ -76,6 +76,7 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) ->
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
         columns, amounts = _columns(table, columns, missing)
     check_totals(amounts, next(iter(groups)), roles.clusters)
+    check_second_header(amounts, next(iter(groups)))
     hints = Hints(cast(Mark | None, spec.decimal), usual_mark(table.decimal, amounts.values()))
     return People(table, columns, amounts, kept, features, groups, roles, hints, missing, keep_missing, all_clusters)
 
