@@ -20,6 +20,7 @@ CLEARING_SEEDS = math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - _RARE_COLLAPS
 _MOST_LOST = 0.25  # the share of queries or replays that may be refused, undefined or failed
 _LEAST_ROOM = 0.01  # for each unit of weight in the objective
 DOMINANT_SHARE = 0.9  # of the rows; one cluster that holds more is nearly fair whatever happens
+CROWDED_SHARE = 0.75  # of the rows; one cluster that holds more draws a warning
 _COLLAPSED_SHARE = 0.75  # of the clusters that were asked for, or less, are occupied
 _VAST = 1e100  # stands for an infinite score, so that changes can be compared
 
