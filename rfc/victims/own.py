@@ -219,7 +219,7 @@ def _prepares(model: Any) -> bool:
     if isinstance(model, Clusterer) and any(callable(getattr(kind, name, None)) for name in vars(model)):
         return False  # a copy of its parameters would lose the methods that it was given
     if issubclass(kind, Clusterer):
-        return kind.fit is Clusterer.fit and kind.fit_predict is Clusterer.fit_predict
+        return all(getattr(each, "__module__", "").startswith("rfc.") for each in (kind.fit, kind.fit_predict))
     return hasattr(model, "prepare")
 
 
