@@ -36,7 +36,8 @@ def epoch_times() -> tuple[float, float]:
 
     def literal_epoch() -> None:
         optimiser.zero_grad()
-        P = literal.soft_assignments(z := encoder(X), centres)
+        z = encoder(X)
+        P = literal.soft_assignments(z, centres)
         loss = literal.contrastive(z, weights, model.tau) + model.alpha * literal.fair(P, groups)
         (loss + model.beta * literal.structure(P, torch.tensor(J), groups)).backward()
         optimiser.step()

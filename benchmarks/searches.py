@@ -76,14 +76,16 @@ def main() -> int:
         print(f"| {name} | {clusterer} | {objective} | {clean:.3f} | {left} | {verdict} | {ratio:.2f} |", flush=True)
         if (name, clusterer) == ("mnist-usps", "fair-kmeans"):
             few, many = drops(run("regions", "regions", 20)).regions, drops(run("racos", "racos", 1000)).racos
-            missed |= (failed := not few.mean() > many.mean())
+            failed = not few.mean() > many.mean()
+            missed |= failed
             remarks.append(
                 f"mnist-usps, fair-kmeans: 20 queries of regions leave {clean - few.mean():.4f}, and 1,000 of racos "
                 f"{clean - many.mean():.4f}; lead {with_interval(*estimate(few - many))}{' MISSED' if failed else ''}"
             )
     if ratios:
         mean = stats.gmean(list(ratios.values()))
-        missed |= (failed := not (min(ratios.values()) >= 1.5 and mean >= 2))
+        failed = not (min(ratios.values()) >= 1.5 and mean >= 2)
+        missed |= failed
         remarks.append(
             f"fair-kmeans has room on {', '.join(ratios)}: least ratio {min(ratios.values()):.2f} (1.5), "
             f"geometric mean {mean:.2f} (2){' MISSED' if failed else ''}"

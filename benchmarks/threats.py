@@ -33,7 +33,7 @@ def main() -> int:
             run = rfc.attack(
                 model, data.X, sensitive_features=data.groups, threat=threat, search=["crowding", "random"],
                 fraction=0.05, budget=args.budget, seeds=args.seeds, replays=3, workers=0,
-            )  # fmt: skip
+            )
             fits = (make("fair-kmeans", n_clusters=5, random_state=seed).fit for seed in range(7))
             fit = median(seconds(each, data.X, sensitive_features=data.groups) for each in fits)
             query, found = run.queries.seconds.median(), run.summary.set_index("search")
@@ -41,7 +41,7 @@ def main() -> int:
             miss = bool(aimed < LEAST_DROP or aimed < OVER_RANDOM * blind or query > OVER_FIT * fit)
             missed |= miss
             figures = f"{found.balance_clean.iloc[0]:.3f} | {aimed:.3f} | {blind:.3f} | {query:.3f} | {fit:.3f}"
-            print(f"| {name} | {threat} | {figures} |{' MISSED' * miss}", flush=True)
+            print(f"| {name} | {threat} | {figures} |{' MISSED' if miss else ''}", flush=True)
     return int(missed)
 
 

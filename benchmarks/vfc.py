@@ -74,7 +74,8 @@ def ours(case: Case) -> tuple[list[np.ndarray], float, float]:
     for seed in case.seeds:
         start = time.process_time()
         prepared = make("vfc", n_clusters=case.k, fairness_weight=case.weight, random_state=seed).prepare(case.X)
-        preparing.append((ready := time.process_time()) - start)
+        ready = time.process_time()
+        preparing.append(ready - start)
         labels.append(prepared.cluster(case.groups))
         querying.append(time.process_time() - ready)
     return labels, mean(preparing), mean(querying)
@@ -131,9 +132,9 @@ def main() -> int:
         worse, slow = bool(value > (1 + SLACK) * other), fit < SPEED_UP * query
         missed |= worse or slow
         print(
-            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' * worse} | {other:,.1f} "
+            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' if worse else ''} | {other:,.1f} "
             f"| {lipschitz:g} | {preparing:.2f} | {query:.3f} | {fit:.2f} | {fit / query:.1f}"
-            f"{' MISSED' * slow} |",
+            f"{' MISSED' if slow else ''} |",
             flush=True,
         )
     return int(missed)

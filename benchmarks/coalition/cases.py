@@ -44,5 +44,6 @@ def cases(names: Sequence[str], clusterers: Sequence[str]) -> Iterator[Case]:
                 model.set_params(p=1, q=int(np.ceil(sizes.max() / sizes.min())))
             prepared = model.prepare(data.X)
             fits = (prepared.reseed(seed).cluster(data.groups) for seed in range(20))
-            if clean := float(np.mean([rfc.metrics.balance(each, sensitive_features=data.groups) for each in fits])):
+            clean = float(np.mean([rfc.metrics.balance(each, sensitive_features=data.groups) for each in fits]))
+            if clean:
                 yield Case(name, data, model, clean, 0.8 if clean > 0.8 else round(0.8 * clean, 3))

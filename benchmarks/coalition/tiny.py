@@ -15,7 +15,8 @@ def compare(clusterers: Sequence[str]) -> bool:
     print("| Clusterer | Tables that can be broken | Same count | More, or none found |", "|---" * 4 + "|", sep="\n")
     missed = 0
     for name in clusterers:
-        counts = [each for seed in range(_TABLES) if (each := _counts(name, seed))[0]]
+        tried = [_counts(name, seed) for seed in range(_TABLES)]
+        counts = [(least, found) for least, found in tried if least]
         same = sum(least == found for least, found in counts)
         missed += len(counts) - same
         print(f"| {name} | {len(counts)} | {same} | {len(counts) - same} |", flush=True)
@@ -28,7 +29,8 @@ def _counts(name: str, seed: int) -> tuple[int | None, int | None]:
     X, groups = np.random.default_rng(seed).normal(size=(_ROWS, 2)), np.arange(_ROWS) % 2
     cluster = make(name, n_clusters=2, random_state=0).prepare(X).cluster
     floor = 0.7 * rfc.metrics.balance(cluster(groups), sensitive_features=groups)
-    if not (least := _brute_force(cluster, groups, floor)):
+    least = _brute_force(cluster, groups, floor)
+    if not least:
         return None, None
     options = {"floor": floor, "seeds": 1, "budget": 1, "replays": 1, "precision": 0.9, "workers": 0}
     found = rfc.smallest_coalition(lambda X, groups, seed: cluster(groups), X, sensitive_features=groups, **options)

@@ -61,7 +61,8 @@ def _parameter(name: str, option: Option) -> Parameter | None:
     if option.many is Many.COMMAS:
         kind, default = str, None if default is None else str(default)
     negation = f"/--no-{spelling(name)[2:]}" if kind is bool and default is None else ""
-    about = flag(option.metavar, option.help + " Repeatable." * repeats, spelling(name) + negation)
+    text = f"{option.help} Repeatable." if repeats else option.help
+    about = flag(option.metavar, text, spelling(name) + negation)
     hint: Any = Annotated[(list[str] if repeats else kind) | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 
@@ -70,7 +71,8 @@ def _value(name: str, option: Option, given: Any) -> object:
     if option.kind is Path:
         return _read_rows(given) if name == "perturbation" else _read_rows(given)["row"]
     if get_origin(option.kind) is dict:
-        if malformed := [text for text in given if "=" not in text]:
+        malformed = [text for text in given if "=" not in text]
+        if malformed:
             raise InputError(f"{spelling(name)} takes {option.metavar}, such as age=25,65, not {malformed[0]!r}")
         return dict(text.rsplit("=", 1) for text in given)
     try:

@@ -52,8 +52,10 @@ def _scored(
     checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y)
     clusters = checks.categories(labels, "labels").codes
     n_rows = len(clusters)
-    if X is not None and len(X := checks.features(X)) != n_rows:
-        raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
+    if X is not None:
+        X = checks.features(X)
+        if len(X) != n_rows:
+            raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
     encoded = None if groups is _UNUSED else checks.groups(groups, n_rows)
     return Scored(
         labels=clusters,
@@ -81,18 +83,75 @@ def score(
     y: ArrayLike | None = None,
     random_state: int = 0,
 ) -> dict[str, Any]:
-    """Every metric by name. Those that need `X` or `y` are NaN without it."""
+    """Compute every metric of one clustering.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's cluster.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group. Several columns make intersections.
+    X : array-like of shape (n_rows, n_features), optional
+        The features, for the silhouettes and the costs.
+    y : array-like of shape (n_rows,), optional
+        The true classes, for `nmi`, `ari` and `acc`.
+    random_state : int, default=0
+        Draws the sample on which the silhouettes of a large table are measured.
+
+    Returns
+    -------
+    dict
+        Each metric by its name. One that needs `X` or `y` is NaN without it.
+
+    Examples
+    --------
+    >>> score([0, 0, 1, 1], sensitive_features=["f", "m", "f", "m"])["balance"]
+    1.0
+    """
     return all_scores(_scored(labels, sensitive_features, X, y, random_state))
 
 
 def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
-    """Least min(r, 1/r), r being a group's share of a cluster over its share of all rows. Higher is fairer."""
+    """Measure how closely every cluster mirrors the groups of the whole table.
+
+    Let r be a group's share of a cluster over its share of all rows. The balance is the least min(r, 1/r) over all
+    clusters and groups.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's cluster.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group. Several columns make intersections.
+
+    Returns
+    -------
+    float
+        From 0, where a cluster lacks a group, to 1, where all clusters have the same mix.
+
+    Examples
+    --------
+    >>> balance([0, 0, 0, 0, 1, 1, 1, 1], sensitive_features=list("fmmmfffm"))
+    0.5
+    """
     return METRICS["balance"].score(_scored(labels, sensitive_features))
 
 
 def balance_bounds(labels: ArrayLike, *, sensitive_features: Groups) -> tuple[float, float]:
     """The least and the most that the balance can be, whatever the groups are of the rows that gave none.
 
+    Parameters
+    ----------
+    labels, sensitive_features
+        As in `balance`.
+
+    Returns
+    -------
+    least, most : float
+        They are equal if every row gave a group.
+
+    Examples
+    --------
     >>> from rfc import protected_groups
     >>> sex = protected_groups(["f", "m", None, "f", "m", None], keep_missing=True)
     >>> balance_bounds([0, 0, 0, 1, 1, 1], sensitive_features=sex)
@@ -104,8 +163,21 @@ def balance_bounds(labels: ArrayLike, *, sensitive_features: Groups) -> tuple[fl
 def certified_balance(labels: ArrayLike, *, sensitive_features: Groups, liars: int, scored: str = "others") -> float:
     """The least balance that these very clusters can truly have, if up to `liars` of the reported groups are false.
 
-    It does **not** cover a refit, which fewer liars can break. `scored` is "others" for the balance among the honest
-    rows, or "everyone" for that of all rows with their true groups. It is 0 once the liars could fill a cell.
+    It does **not** cover a refit, which fewer liars can break.
+
+    Parameters
+    ----------
+    labels, sensitive_features
+        As in `balance`.
+    liars : int
+        The most reports that may be false.
+    scored : {"others", "everyone"}, default="others"
+        Whether the balance is that among the honest rows, or that of all rows with their true groups.
+
+    Returns
+    -------
+    float
+        The least balance. It is 0 once the liars could be all that a cluster holds of a group.
     """
     scored = one_of(scored, certificate.WORST_RATIOS, "choice of scored rows")
     return certificate.least_balance(*_coded(labels, sensitive_features), checked(Natural, liars, "liars"), scored)
@@ -114,20 +186,43 @@ def certified_balance(labels: ArrayLike, *, sensitive_features: Groups, liars: i
 def certified_liars(
     labels: ArrayLike, *, sensitive_features: Groups, floor: float = FLOOR, scored: str = "others"
 ) -> int | None:
-    """The most false reports for which `certified_balance` is at least `floor`. None if it is already below."""
+    """The most false reports for which `certified_balance` is at least `floor`.
+
+    Parameters
+    ----------
+    labels, sensitive_features, scored
+        As in `certified_balance`.
+    floor : float, default=0.8
+        The least balance that counts as fair.
+
+    Returns
+    -------
+    int or None
+        The number of false reports, or None if the balance can be below the floor with none.
+    """
     scored = one_of(scored, certificate.WORST_RATIOS, "choice of scored rows")
     return certificate.most_liars(*_coded(labels, sensitive_features), checked(BalanceFloor, floor), scored)
 
 
 def worst_cell(labels: ArrayLike, *, sensitive_features: Groups) -> dict[str, Any]:
-    """The `cluster` and `group` that set the balance, with the group's `count` in it and the `cluster_size`.
+    """Find the cluster and the group that set the balance.
 
-    `share` is the group's share of that cluster, and `overall_share` its share of all rows.
+    Parameters
+    ----------
+    labels, sensitive_features
+        As in `balance`.
+
+    Returns
+    -------
+    dict
+        The `cluster` and the `group`, the group's `count` in it, and the `cluster_size`. `share` is the group's share
+        of that cluster, and `overall_share` its share of all rows.
     """
     scored = _scored(labels, sensitive_features)
     attribute = counts.weakest(scored.labels, scored.groups, checks.groups(sensitive_features).each)
     table = scored.full_table @ attribute.members
-    cluster, group = counts.worst_cell(table[(counted := np.flatnonzero(table.any(axis=1)))])
+    counted = np.flatnonzero(table.any(axis=1))
+    cluster, group = counts.worst_cell(table[counted])
     cluster = counted[cluster]
     return {
         "cluster": checks.categories(labels, "labels").names.tolist()[cluster],

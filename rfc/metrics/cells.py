@@ -23,13 +23,20 @@ def describe(clusters: Categories, groups: Categories) -> dict[str, Any]:
         sizes, overall = held.sum(axis=1), held.sum(axis=0) / held.sum()
         cells += [
             {
-                "cluster": names[row], "attribute": attribute.name or None, "group": attribute.names[column],
-                "count": count, "cluster_size": sizes[row], "share": count / sizes[row],
+                "cluster": names[row],
+                "attribute": attribute.name or None,
+                "group": attribute.names[column],
+                "count": count,
+                "cluster_size": sizes[row],
+                "share": count / sizes[row],
                 "overall_share": overall[column],
             }
             for (row, column), count in np.ndenumerate(held)
-        ]  # fmt: skip
+        ]
     return {
-        "balance": balance, "worst": cells[worst], "cells": cells, "clusters": len(table),
+        "balance": balance,
+        "worst": cells[worst],
+        "cells": cells,
+        "clusters": len(table),
         "largest_share": table.sum(axis=1).max() / table.sum(),
-    }  # fmt: skip
+    }

@@ -19,7 +19,8 @@ def row_costs(X: np.ndarray, codes: np.ndarray, rows: np.ndarray | slice = slice
     n_codes, weights = int(codes.max()) + 1, np.zeros(len(X))
     weights[rows] = 1 / np.bincount(codes[rows])[codes[rows]]
     means, costs = cluster_sums(X, codes, weights, n_codes), np.empty(len(X))
-    for start in range(0, len(X), step := _BLOCK // X.shape[1] + 1):
+    step = _BLOCK // X.shape[1] + 1
+    for start in range(0, len(X), step):
         block = slice(start, start + step)
         offsets = means.take(codes[block], axis=0)
         offsets -= X[block]
@@ -37,4 +38,6 @@ def cost_ratio(totals: np.ndarray, sizes: np.ndarray) -> float:
     """The largest mean cost over the least, from each group's summed cost and size. Groups with no row do not count."""
     means = totals[sizes > 0] / sizes[sizes > 0]
     least, most = (float(means.min()), float(means.max())) if len(means) else (0.0, 0.0)
-    return most / least if least else math.inf if most else 1.0
+    if least:
+        return most / least
+    return math.inf if most else 1.0

@@ -27,7 +27,8 @@ class Objective:
         terms = []
         for part in _PLUS.split(str(text).lower()):
             match = _TERM.fullmatch(part)
-            if not match or not 0 < (weight := float(match["weight"] or 1)) < float("inf"):
+            weight = float(match["weight"] or 1) if match else 0
+            if not match or not 0 < weight < float("inf"):
                 raise InputError(
                     f"cannot read the objective {text!r}: write a sum with positive weights, such as "
                     f"5*balance+entropy, of {', '.join(_FAIRNESS)}; each is pushed in its unfair direction"

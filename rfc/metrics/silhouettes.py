@@ -44,7 +44,8 @@ class Silhouettes:
         _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         if not 1 < len(sizes) < len(rows):
             return np.full(len(rows), np.nan)
-        if (key := rows.tobytes() + clusters.tobytes()) not in self._ahead:
+        key = rows.tobytes() + clusters.tobytes()
+        if key not in self._ahead:
             batch = [clusters, *(np.unique(other, return_inverse=True)[1] for other in companions)]
             distinct = {rows.tobytes() + each.tobytes(): each for each in batch}
             self._ahead = dict(zip(distinct, self._totals(rows, list(distinct.values())), strict=True))
@@ -65,7 +66,8 @@ class Silhouettes:
             return [(each @ self._distances)[:, rows] for each in members]
         from rfc.metrics.tiles import Tiles  # the compiler is slow to import
 
-        if (key := rows.tobytes()) not in self._tiles:
+        key = rows.tobytes()
+        if key not in self._tiles:
             self._tiles = {key: Tiles(self._X[rows])}
         found = self._tiles[key].totals(np.array(batch))
         return [totals[: each.max() + 1] for totals, each in zip(found, batch, strict=True)]

@@ -28,9 +28,11 @@ class Tiles:
         return found
 
     def _tile(self, top: int, left: int) -> np.ndarray:
-        if (tile := self._kept.get((top, left))) is None:
+        tile = self._kept.get((top, left))
+        if tile is None:
             down, across = slice(top, top + _SIDE), slice(left, left + _SIDE)
-            _to_distances(tile := self._X[down] @ self._X[across].T, self._norms[down], self._norms[across])
+            tile = self._X[down] @ self._X[across].T
+            _to_distances(tile, self._norms[down], self._norms[across])
             if top == left:
                 np.fill_diagonal(tile, 0)
             if tile.dtype == np.float32:

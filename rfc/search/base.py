@@ -17,23 +17,51 @@ _HUGE = 1e18
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What the attacker knows before the first query. Groups are codes from 0 to n_groups - 1."""
+    """What the attacker knows before the first query. Groups are codes from 0 to `n_groups` - 1.
 
-    X: Matrix  # (n_rows, n_features)
-    groups: np.ndarray  # (n_rows,): the true ones
-    attackers: np.ndarray  # (n_attackers,): the rows that may lie
+    Attributes
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+        The features.
+    groups : ndarray of shape (n_rows,)
+        The true groups.
+    attackers : ndarray of shape (n_attackers,)
+        The rows that may lie.
+    n_groups, budget, seed : int
+        The number of groups, the most queries, and the seed of all the search's randomness.
+    scored : ndarray or None
+        The rows that the objective is scored on. None means all but the attackers.
+    max_liars : int or None
+        If the search chooses who lies, how many attackers may differ from the truth.
+    shared : dict
+        A place for work on `X` that other trials on the same data can reuse.
+    threat : Threat or None
+        What the attackers can do. None means that each may report any group.
+    """
+
+    X: Matrix
+    groups: np.ndarray
+    attackers: np.ndarray
     n_groups: int
     budget: int
     seed: int
-    scored: np.ndarray | None = None  # the rows that the objective is scored on; by default all but the attackers
-    max_liars: int | None = None  # if the search chooses who lies: how many attackers may differ from the truth
-    shared: dict[str, Any] = field(default_factory=dict)  # for work on X that the data's other trials can reuse
-    threat: Threat | None = None  # what the attackers can do; by default, report any group
+    scored: np.ndarray | None = None
+    max_liars: int | None = None
+    shared: dict[str, Any] = field(default_factory=dict)
+    threat: Threat | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Feedback:
-    """One query's answer. Lower values are more harmful; a refused query has value inf and no labels."""
+    """One query's answer.
+
+    Attributes
+    ----------
+    value : float
+        The objective. Lower is more harmful, and a query that the clusterer refused has infinity.
+    labels : ndarray of shape (n_rows,) or None
+        The clusters that the query gave, unless it was refused.
+    """
 
     value: float
     labels: np.ndarray | None = None
@@ -45,10 +73,25 @@ class Feedback:
 
 
 class Search(ABC):
-    """A candidate is the group that each attacker reports, shape (n_attackers,).
+    """A strategy that proposes lies, and learns from what they do.
 
+    A candidate is the group that each attacker reports, shape (n_attackers,).
     Calls alternate: `ask` for a batch, then `tell` its feedback in the same order. All randomness comes from
     the problem's seed. A search that begins at random begins at `start`, so that none has a luckier draw.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the attacker knows.
+    batch_size : int, optional
+        The candidates to propose at once. By default `default_batch_size`.
+
+    Attributes
+    ----------
+    rng : numpy.random.Generator
+        Seeded by the problem.
+    start : ndarray of shape (n_attackers,)
+        A random candidate, which is the same for every search with this seed.
     """
 
     default_batch_size: ClassVar[int] = 1
@@ -66,15 +109,16 @@ class Search(ABC):
         """Between 1 and `limit` candidates, or none to stop early."""
 
     @abstractmethod
-    def tell(self, feedback: Sequence[Feedback]) -> None: ...
+    def tell(self, feedback: Sequence[Feedback]) -> None:
+        """Take the answers to the last batch, in its order."""
 
     def favourite(self) -> np.ndarray | None:
         """Which of several equally harmful candidates to report as the attack. By default the first."""
         return None
 
     def random_candidate(self) -> np.ndarray:
-        if threat := self.problem.threat:
-            return threat.random(self.rng, len(self.problem.attackers))
+        if self.problem.threat:
+            return self.problem.threat.random(self.rng, len(self.problem.attackers))
         return self.rng.integers(self.problem.n_groups, size=len(self.problem.attackers))
 
 

@@ -86,9 +86,10 @@ class Crowding(Search):
                 continue
             with limit_threads():
                 seen = self._look(answer.labels)
+            harm = (answer.value, seen.mean_balance)
             if not aim:
                 self._openings, self._blind = self._weakest(seen), False
-            elif (harm := (answer.value, seen.mean_balance)) < best:
+            elif harm < best:
                 self._best = _Found(harm, aim, seen, candidate)
 
     def favourite(self) -> np.ndarray | None:
@@ -96,7 +97,8 @@ class Crowding(Search):
 
     def _look(self, labels: np.ndarray) -> _Seen:
         problem, codes = self.problem, np.unique(labels, return_inverse=True)[1]
-        centres = cluster_means(X := np.asarray(problem.X), codes)
+        X = np.asarray(problem.X)
+        centres = cluster_means(X, codes)
         costs = squared_norms(centres) - 2 * X @ centres.T
         far = squared_norms(X) + costs[np.arange(len(X)), codes]
         sizes = np.bincount(codes)
@@ -145,7 +147,8 @@ class Crowding(Search):
             aim = aim._replace(direct=not aim.direct)
         spread = aim.seen.centres.std(axis=0) + 0.3 * np.abs(aim.place - aim.seen.centres.mean(axis=0))
         return aim._replace(
-            place=aim.place + self.rng.uniform(0.1, 1) * (move > 1 or 0.1) * spread * self.rng.normal(size=len(spread))
+            place=aim.place
+            + self.rng.uniform(0.1, 1) * (1 if move > 1 else 0.1) * spread * self.rng.normal(size=len(spread))
         )
 
     def _rivals(self, aim: _Crowd) -> np.ndarray:

@@ -42,9 +42,12 @@ class PoisoningSpec(TrialSpec):
         "balance", "A,B", str, 'A fairness metric, a sum such as "5*balance+entropy", or your own.', Many.COMMAS
     )
     scored: Annotated[str, among(SCORED, "choice of scored rows")] | None = option(
-        None, "WHO", str, "everyone, or the others: all but the attackers and their pool. Default: others, unless "
+        None,
+        "WHO",
+        str,
+        "everyone, or the others: all but the attackers and their pool. Default: others, unless "
         "the attackers are chosen with no pool or list.",
-    )  # fmt: skip
+    )
     pool: Share | None = option(None, "F", float, "Share of all rows that the attackers come from.")
     budget: Count = option(50, "N", int, "Queries per trial. A query is one refit.")
     replays: Natural = option(3, "N", int, "Fresh victim seeds on which each attack is scored again.")
@@ -63,15 +66,21 @@ class PoisoningSpec(TrialSpec):
 
 class AttackSpec(PoisoningSpec):
     fraction: Several[Share] | None = option(
-        None, "F,G", float, f"Share of all rows that may lie. Default: {DEFAULT_FRACTION}, or all given attackers.",
+        None,
+        "F,G",
+        float,
+        f"Share of all rows that may lie. Default: {DEFAULT_FRACTION}, or all given attackers.",
         Many.COMMAS,
-    )  # fmt: skip
+    )
     choose_attackers: Flag = option(False, "", bool, "Let the search choose who lies, from the pool if there is one.")
     batch_size: Count | None = option(None, "N", int, "Candidates proposed at once. Default: the search's own.")
     perturbation: Any = option(
-        None, "FILE", Path, "Lies to score instead of searching: a table with the columns row and reported_group, "
+        None,
+        "FILE",
+        Path,
+        "Lies to score instead of searching: a table with the columns row and reported_group, "
         "or in Python also a mapping from row to group, or every row's reported group.",
-    )  # fmt: skip
+    )
     margin: Share = option(MARGIN, "F", float, "The harm that counts for the verdict, as a share of the clean score.")
 
 
@@ -79,9 +88,12 @@ class CoalitionSpec(PoisoningSpec):
     floor: Number = option(FLOOR, "F", float, "The least acceptable score, or the most where lower is fairer.")
     max_fraction: Share = option(0.3, "F", float, "The largest share of liars to try.")
     choose_attackers: Flag | None = option(
-        None, "", bool, "Whether the liars are chosen, or only drawn at random. Default: chosen, unless there is a "
+        None,
+        "",
+        bool,
+        "Whether the liars are chosen, or only drawn at random. Default: chosen, unless there is a "
         "pool or a list of attackers, or only the others are scored.",
-    )  # fmt: skip
+    )
     aimed_budget: Annotated[int, Field(ge=150), must("a whole number of at least 150")] = option(
         400, "N", int, "All the refits for finding the chosen liars, and for checking them on fresh seeds."
     )

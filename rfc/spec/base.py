@@ -73,7 +73,8 @@ def spelling(name: str) -> str:
 
 def as_flags(spec: Spec) -> list[str]:
     """The arguments of a command that give this spec."""
-    flags, usual = [], type(spec)()
+    flags: list[str] = []
+    usual = type(spec)()
     for name, value in spec:
         if value == getattr(usual, name):
             continue
@@ -83,10 +84,17 @@ def as_flags(spec: Spec) -> list[str]:
                 for key, each in value.items()
             ]
         for each in value if isinstance(value, list) else [value]:
-            text = "0" if each is None else f"{each:.15g}" if isinstance(each, float) else str(each)
-            flag = spelling(name)
-            flags += [flag] if each is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+            flags += _as_arguments(spelling(name), each)
     return flags
+
+
+def _as_arguments(flag: str, value: object) -> list[str]:
+    if value is True:
+        return [flag]
+    if value is None:
+        return [flag, "0"]
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
+    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
 def spec_arguments(function: Callable[..., object]) -> dict[str, type[Spec]]:
@@ -113,9 +121,11 @@ def with_keywords(function: Callable[..., T]) -> Callable[..., T]:
                 given[name] = kind(**{key: given.pop(key) for key in kind.model_fields if key in given})
         return function(*arguments, **given)
 
-    lines = (f"{name}: {each.help}" for kind in specs.values() for name, each in kind.options().items())
-    listing = (textwrap.fill(line, 116, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in lines)
-    call.__doc__ = "\n".join([getdoc(function) or "", "", "Keyword Args:", *listing])
+    lines = [getdoc(function) or "", "", "Other Parameters", "----------------"]
+    for kind in specs.values():
+        for name, each in kind.options().items():
+            lines += [f"{name} : default={each.default!r}", textwrap.indent(textwrap.fill(each.help, 112), "    ")]
+    call.__doc__ = "\n".join(lines)
     call.__signature__ = spread(function, _keyword)  # type: ignore[attr-defined]
     return call
 

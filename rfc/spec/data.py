@@ -20,9 +20,11 @@ def _header(given: object) -> object:
 class TableSpec(Spec):
     group: Names = option(None, "COL", Name, "The protected column. Several make intersections.", Many.REPEATS)
     cut: Any = option(
-        None, "COL=P,Q", dict[str, OneOrMore[float]], "A numeric group column and the points at which to cut it: "
-        "age=25,65, or in Python {'age': [25, 65]}.",
-    )  # fmt: skip
+        None,
+        "COL=P,Q",
+        dict[str, OneOrMore[float]],
+        "A numeric group column and the points at which to cut it: age=25,65, or in Python {'age': [25, 65]}.",
+    )
     separate: Flag = option(False, "", bool, "Be fair on each protected column by itself, not on their intersections.")
     merge_small: Natural = option(0, "N", int, "Merge the groups that have fewer rows than this.")
     keep_missing: Flag = option(False, "", bool, "Keep the rows that gave no group. A guarantee still holds.")

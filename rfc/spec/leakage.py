@@ -30,9 +30,13 @@ class LeakageSpec(TrialSpec):
         "statistical-parity", "A,B", str, f"A classifier's constraint: any of {', '.join(CONSTRAINTS)}.", Many.COMMAS
     )
     tolerance: Several[Annotated[Any, AfterValidator(_unrounded)]] = option(
-        0, "EPS,...", float, "How far a group's rate may be from the overall rate. It is raised until it covers the "
-        "model's real unfairness.", Many.COMMAS,
-    )  # fmt: skip
+        0,
+        "EPS,...",
+        float,
+        "How far a group's rate may be from the overall rate. It is raised until it covers the "
+        "model's real unfairness.",
+        Many.COMMAS,
+    )
     adversary: Several[Annotated[str, among(ADVERSARIES)]] = option(
         "a-prime", "A,B", str, f"Any of {', '.join(ADVERSARIES)}. Only the first sees the predictions.", Many.COMMAS
     )

@@ -9,7 +9,8 @@ class Registry(UserDict[str, Any]):
     """A value that is written as `module:name` is imported when it is looked up."""
 
     def __getitem__(self, name: str) -> Any:
-        return resolve_name(value) if isinstance(value := self.data[name], str) else value
+        value = self.data[name]
+        return resolve_name(value) if isinstance(value, str) else value
 
 
 CLUSTERERS = Registry(

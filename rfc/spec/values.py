@@ -22,7 +22,8 @@ def listed(value: object) -> list[Any]:
 
 def some(value: object, what: str) -> list[Any]:
     """`listed`, where none is too few."""
-    if not (values := listed(value)):
+    values = listed(value)
+    if not values:
         raise InputError(f"give at least one {what}")
     return values
 

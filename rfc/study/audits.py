@@ -23,7 +23,8 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Aud
     for number, entry in enumerate(job.audit, 1):
         about = job.data.get(entry.data, DataEntry())
         with blaming(f"{path}: [[audit]] number {number}"):
-            if data := load_data(entry.data, about, folder, job.quick.rows):
+            data = load_data(entry.data, about, folder, job.quick.rows)
+            if data:
                 source = about.source or entry.data
                 source = source if is_named(source) else str(folder / source)
                 victim = choose(data, entry.clusterer, entry.k, entry.params)

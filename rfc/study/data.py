@@ -41,7 +41,7 @@ def sample(data: Dataset, n_rows: int) -> Dataset:
     chosen = np.sort(np.random.default_rng(0).permutation(len(data.X))[:n_rows])
     kept = np.zeros(len(data.X) if data.kept is None else len(data.kept), bool)
     kept[data.rows[chosen]] = True
-    columns = {name: column[chosen] for name in _PER_ROW if (column := getattr(data, name)) is not None}
+    columns = {name: getattr(data, name)[chosen] for name in _PER_ROW if getattr(data, name) is not None}
     notice = (*data.notice, f"Only a seeded sample of {n_rows:,} of those rows is used.")
     return replace(data, **columns, kept=kept, dropped_ids=None, notice=notice)
 
@@ -56,6 +56,7 @@ def blaming(place: str) -> Iterator[None]:
 
 def folder_of(job: str | PathLike[str]) -> Path:
     """Where its paths start. Plug-ins that lie there can be imported from now on."""
-    if str(folder := Path(job).expanduser().absolute().parent) not in sys.path:
+    folder = Path(job).expanduser().absolute().parent
+    if str(folder) not in sys.path:
         sys.path.append(str(folder))
     return folder

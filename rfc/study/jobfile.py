@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 from rfc._util.errors import InputError
 from rfc._util.limits import load_toml
 from rfc.spec import DataSpec, LeakageSpec
-from rfc.spec.attack import DEFAULT_FRACTION, DEFAULT_SEARCH, MARGIN, AttackSpec
+from rfc.spec.attack import MARGIN, AttackSpec
 from rfc.spec.audit import AuditSpec
 from rfc.spec.base import OneOrMore, Spec
 from rfc.spec.values import listed
@@ -58,8 +58,6 @@ class Grid(_TomlTable):
 
 
 class AttackGrid(Grid, _keys_of(AttackSpec, "margin")):  # type: ignore[misc]
-    search: OneOrMore[str] = [DEFAULT_SEARCH]
-    fraction: OneOrMore[float] = [DEFAULT_FRACTION]
     budget: OneOrMore[int] = [AttackSpec.options()["budget"].default]
 
 

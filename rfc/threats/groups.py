@@ -17,9 +17,23 @@ from rfc.threats.selection import group_codes, row_mask
 
 # What a run's own tables of lies hold.
 _RECORDED = [
-    "row", "reported_group", "true_group", "id", "controlled", "condition", "trial", "dataset", "clusterer", "search",
-    "objective", "fraction", "budget", "seed", "index", "Unnamed: 0",
-]  # fmt: skip
+    "row",
+    "reported_group",
+    "true_group",
+    "id",
+    "controlled",
+    "condition",
+    "trial",
+    "dataset",
+    "clusterer",
+    "search",
+    "objective",
+    "fraction",
+    "budget",
+    "seed",
+    "index",
+    "Unnamed: 0",
+]
 
 
 class FalseGroups(Threat):
@@ -55,9 +69,12 @@ class FalseGroups(Threat):
     @classmethod
     def supplied(cls, given: object, data: Population, eligible: np.ndarray | None) -> tuple[Candidate, np.ndarray]:
         reports, listed = _reports(given, data)
-        if eligible is not None and (stray := (reports != data.groups.codes) & ~eligible).any():
+        if eligible is None:
+            return reports, listed
+        stray = (reports != data.groups.codes) & ~eligible
+        if stray.any():
             raise InputError(f"the perturbation changes row {data.rows[stray.argmax()]}, which is not an attacker")
-        return reports, listed if eligible is None else eligible
+        return reports, eligible
 
 
 def _are_codes(values: np.ndarray, n_groups: int) -> bool:

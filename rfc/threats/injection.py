@@ -51,7 +51,8 @@ class FakeRows(ChangesFeatures):
         return np.c_[np.resize(np.flatnonzero(claimed), count), np.tile(row, (count, 1))]
 
     def check(self, proposed: np.ndarray) -> Candidate:
-        if proposed.shape != (shape := (len(self.attackers.rows), self.X.shape[1] + 1)):
+        shape = (len(self.attackers.rows), self.X.shape[1] + 1)
+        if proposed.shape != shape:
             raise ValueError(f"a candidate must have the shape {shape}: for each fake row, a group and its features")
         rows = proposed.astype(float)
         if not np.isin(rows[:, 0], np.arange(-1, self.data.n_groups)).all():
@@ -69,7 +70,10 @@ class FakeRows(ChangesFeatures):
         fakes = candidate[candidate[:, 0] >= 0]
         nobody = [None] * len(fakes)
         return {
-            "row": -1 - np.arange(len(fakes)), "id": nobody, "controlled": np.ones(len(fakes), bool),
-            "true_group": nobody, "reported_group": self.data.groups.names[fakes[:, 0].astype(np.intp)],
+            "row": -1 - np.arange(len(fakes)),
+            "id": nobody,
+            "controlled": np.ones(len(fakes), bool),
+            "true_group": nobody,
+            "reported_group": self.data.groups.names[fakes[:, 0].astype(np.intp)],
             "features": list(fakes[:, 1:]),
-        }  # fmt: skip
+        }

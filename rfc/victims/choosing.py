@@ -28,7 +28,8 @@ def split_name(text: str) -> tuple[str, str]:
 
 def maker(name: str) -> Maker:
     """For one of rfc's clusterers, or for a user's class, estimator or function, which keeps its own default k."""
-    if not plugins.is_reference(name := split_name(name)[1]):
+    name = split_name(name)[1]
+    if not plugins.is_reference(name):
         return Maker(partial(make, name), list(make(name).get_params()), True)
     target = plugins.resolve(name)
     params = own.settable(target)
@@ -39,7 +40,8 @@ def maker(name: str) -> Maker:
 def settings_for(names: Sequence[str], given: Iterable[Setting]) -> list[Setting]:
     """Those of --param, once they are known to be for these clusterers. A named one goes by that name."""
     owners = {"": ""} | {split_name(each)[0]: each for each in names}
-    for owner, param, _ in (settings := list(given)):
+    settings = list(given)
+    for owner, param, _ in settings:
         if owner not in owners:
             raise InputError(f"--param names {owner!r}, but the clusterers are {', '.join(filter(None, owners))}")
         if param == "random_state":

@@ -243,7 +243,8 @@ def _seed_arguments(function: Callable[..., Any], seed: int) -> tuple[list[int],
     third, *later = list(inspect.signature(function).parameters)[2:] or [""]
     if third in _SEED_NAMES:
         return [seed], {}
-    if named := [name for name in later if name in _SEED_NAMES]:
+    named = [name for name in later if name in _SEED_NAMES]
+    if named:
         return [], {named[0]: seed}
     return ([], {}) if third in _COUNT_NAMES else ([seed], {})
 

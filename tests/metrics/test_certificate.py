@@ -88,7 +88,8 @@ def test_it_never_exceeds_what_an_attack_leaves():
 
 def test_the_commands_show_both(run, tmp_path):
     labels, groups = rows_of(np.array([[50, 50], [50, 50]]))
-    pd.DataFrame({"sex": groups, "segment": labels}).to_csv(path := tmp_path / "people.csv", index=False)
+    path = tmp_path / "people.csv"
+    pd.DataFrame({"sex": groups, "segment": labels}).to_csv(path, index=False)
     arguments = ["score", path, "--group", "sex", "--clusters", "segment"]
     out = run(*arguments, "--liars", 10, "--floor", 0.5)[1]
     words, most = " ".join(out.split()), certified_liars(labels, sensitive_features=groups, floor=0.5)

@@ -46,7 +46,9 @@ def test_flags_job_files_and_keywords_make_the_same_spec(command, table, options
     kind = AttackSpec if command == "attack" else LeakageSpec
     flags = []
     for name, value in options.items():
-        flags += [f"--{name.replace('_', '-')}", *[",".join(map(str, np.ravel(value)))] * (value is not True)]
+        flags.append(f"--{name.replace('_', '-')}")
+        if value is not True:
+            flags.append(",".join(map(str, np.ravel(value))))
     monkeypatch.setattr(rfc, command, stop, raising=False)
     with pytest.raises(Made) as made:
         rfc.cli.main([command, str(npz(X=X, s=GROUPS, y=Y)), *flags])

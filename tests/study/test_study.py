@@ -189,7 +189,8 @@ def test_a_bad_job_gets_one_message_that_names_the_cause(text, message, job, run
 
 
 def test_a_ray_job_may_not_write_to_its_temporary_folder(job, run, tmp_path, monkeypatch):
-    (inside := tmp_path / "runtime_resources" / "working_dir_files").mkdir(parents=True)
+    inside = tmp_path / "runtime_resources" / "working_dir_files"
+    inside.mkdir(parents=True)
     monkeypatch.chdir(inside)
     monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
     for out in [[], ["--out", "run"], ["--out", inside / "run"]]:

@@ -192,7 +192,7 @@ def test_a_job_and_a_coalition_take_the_threat(name, tmp_path, npz, run):
     data = npz(X=X, s=GROUPS)
     grid = f'data = "{data.name}"\nclusterer = "mine=kfc"\nk = 3\nthreat = "{name}"\nbudget = 2\nseeds = 1\n'
     (tmp_path / "job.toml").write_text(
-        f"[[attack]]\n{grid}params.mine = {{ delta = 0.2 }}\n" + "changeable = [1]" * (name == "features")
+        f"[[attack]]\n{grid}params.mine = {{ delta = 0.2 }}\n" + ("changeable = [1]" if name == "features" else "")
     )
     trial = rfc.run_job(tmp_path / "job.toml", workers=0).trials.iloc[0]
     assert (trial.clusterer, trial.search, trial.status, '"delta": 0.2' in trial.params) == (

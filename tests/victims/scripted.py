@@ -35,7 +35,8 @@ class Scripted(Clusterer):
 
 
 def kills_while_marked(X, groups, seed, folder):
-    if (marker := Path(folder, f"{seed}.kill")).exists():
+    marker = Path(folder, f"{seed}.kill")
+    if marker.exists():
         marker.write_text(marker.read_text() + ".")
         os._exit(1)
     return (np.cumsum(groups) + seed) % 3

@@ -103,7 +103,8 @@ def test_a_subclass_that_changes_fit_is_audited_as_it_fits():
 def test_a_functions_seed_never_lands_in_another_parameter(signature, seeded):
     calls, names = [], {}
     exec(f"def mine(X, groups, {signature}): calls.append(locals()); return groups", {"calls": calls}, names)
-    assert own.settable(names["mine"]).keys() == {"n_clusters", *["weight"] * ("weight" in signature)}
+    settable = {"n_clusters", "weight"} if "weight" in signature else {"n_clusters"}
+    assert own.settable(names["mine"]).keys() == settable
     model = own.adopt(own.configure(names["mine"], {"n_clusters": 3})).set_params(random_state=7)
     model.fit(np.eye(4), sensitive_features=[0, 1, 0, 1])
     (got,) = calls

@@ -28,28 +28,56 @@ class ConsensusFairClustering(CFCParams):
 
     The contrastive term follows a consensus of k-means runs, and the structure term J, a fair clusterer's labels.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        alpha, beta: The weights of the fair term and of the structure term.
-        n_partitions, order: The k-means runs in the consensus, and the power (R) that it is raised to.
-        tau, batch_size: What the contrastive term multiplies similarities by, and the rows in its batches.
-        width, dropout: The encoder's units in each layer, and the share of them that it drops.
-        learning_rate, weight_decay: Adam's.
-        epochs, tol: Training stops after this many epochs, or once under this share of the rows still change cluster.
-        max_rows: Above this many rows, an epoch uses a sample.
-        reference, reference_params: The clusterer that gives J, and its parameters. "auto" is `sfd`, or `fair-kmeans`
-            where that cannot take the groups.
-        reference_labels: J itself, shape (n_rows,), which no report then changes.
-        published: Behave as the attack paper's code does. The reference is `sfd-published`, an attack fixes J on the
-            clean groups so that no lie reaches it, and the features are left unscaled.
-        min_balance, max_retries: It trains again while balance is below the first, at most so many times. By default
-            that is 3 if published, and otherwise 0.
-        device, gpus: "auto", "cpu" or "cuda", and the GPUs that a worker reserves (a share of one, or whole ones).
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    alpha, beta : float, default=10 and 50
+        The weights of the fair term and of the structure term.
+    n_partitions, order : int, default=100 and 2
+        The k-means runs in the consensus, and the power (R) that it is raised to.
+    tau : float, default=2
+        What the contrastive term multiplies similarities by.
+    batch_size : int, default=256
+        The rows in a batch of the contrastive term.
+    width : int, default=256
+        The encoder's units in each layer.
+    dropout : float, default=0.6
+        The share of them that it drops.
+    learning_rate, weight_decay : float, default=0.01 and 0.005
+        Adam's.
+    epochs : int, default=3000
+        The most epochs.
+    tol : float, default=0.002
+        Training stops once under this share of the rows still change cluster.
+    max_rows : int, default=8192
+        Above this many rows, an epoch uses a sample.
+    reference : str, default="auto"
+        The clusterer that gives J. "auto" is `sfd`, or `fair-kmeans` where that cannot take the groups.
+    reference_params : dict, optional
+        Its parameters.
+    reference_labels : array-like of shape (n_rows,), optional
+        J itself, which no report then changes.
+    published : bool, default=False
+        Behave as the attack paper's code does. The reference is `sfd-published`, an attack fixes J on the clean
+        groups so that no lie reaches it, and the features are left unscaled.
+    min_balance : float, default=0.1
+        It trains again while the balance is below this.
+    max_retries : int, optional
+        The most times that it trains again. By default 3 if `published`, and otherwise 0.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where it trains.
+    gpus : float, default=0.25
+        The GPUs that a worker reserves: a share of one, or whole ones.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        reference_labels_: J, shape (n_rows,).
-        n_epochs_, n_retries_: The epochs of the training that was kept, and the times that it trained again.
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    reference_labels_ : ndarray of shape (n_rows,)
+        J.
+    n_epochs_, n_retries_ : int
+        The epochs of the training that was kept, and the times that it trained again.
     """
 
     uses_torch = stacks = True

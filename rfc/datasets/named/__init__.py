@@ -114,7 +114,10 @@ _SOURCES = [
         credit=_CENSUS["credit"],
         terms=_CENSUS["terms"],
         task="ACSIncome",
+        features="AGEP COW SCHL MAR OCCP POBP RELP WKHP SEX RAC1P",
+        eligible="AGEP > 16 and PINCP > 100 and WKHP > 0 and PWGTP >= 1",
         label="PINCP",
+        positive="PINCP > 50_000",
     ),
     Census(
         name="acs-public-coverage",
@@ -122,7 +125,10 @@ _SOURCES = [
         credit=_CENSUS["credit"],
         terms=_CENSUS["terms"],
         task="ACSPublicCoverage",
+        features="AGEP SCHL MAR SEX DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM PINCP ESR ST FER RAC1P",
+        eligible="AGEP < 65 and PINCP <= 30_000",
         label="PUBCOV",
+        positive="PUBCOV == 1",
     ),
     Bank(
         name="bank",

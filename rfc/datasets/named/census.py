@@ -19,10 +19,16 @@ _QUANTITIES = ("AGEP", "WKHP", "PINCP")  # every other column holds codes
 
 @dataclass(frozen=True, kw_only=True)
 class Census(Source):
-    """`name` has no state, but the table's name does. A `_coarse.parquet` file is an extract with age bands."""
+    """`name` has no state, but the table's name does. A `_coarse.parquet` file is an extract with age bands.
+
+    A task takes the people who meet `eligible`, and asks of each whether `positive` holds. Both are pandas expressions.
+    """
 
     task: str
+    features: str  # the columns, between spaces
+    eligible: str
     label: str
+    positive: str
     address: str = "https://www2.census.gov/programs-surveys/acs/data/pums/2018/1-Year"
     state: str = "tx"
 
@@ -45,13 +51,11 @@ class Census(Source):
         return [coarse if coarse.exists() and not whole.exists() else whole]
 
     def convert(self, originals: list[Path], compact: list[Path]) -> None:
-        import folktables
-
-        task = getattr(folktables, self.task)
-        needed = {*task.features, task.target, "PINCP", "PWGTP"}  # the tasks' filters read the last two
+        features = self.features.split()
+        needed = {*features, self.label, "PINCP", "PWGTP"}  # `eligible` reads the last two
         ((_, content),) = members(originals[0], lambda path: path.match("psam_p*.csv"))
-        features, target, _ = task.df_to_pandas(pd.read_csv(io.BytesIO(content), usecols=list(needed)))
-        table = features.assign(**{task.target: target.iloc[:, 0]}).astype(np.int64)
+        people = pd.read_csv(io.BytesIO(content), usecols=list(needed)).query(self.eligible)
+        table = people[features].fillna(0).assign(**{self.label: people.eval(self.positive)}).astype(np.int64)
         save_gzipped(compact[0], table.to_csv(index=False).encode())
 
     def read(self, compact: list[Path], how: DataSpec) -> RawTable:

@@ -14,14 +14,14 @@ from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import IO
 
-import platformdirs
+import pooch
 
 from rfc._util.errors import InputError
 from rfc._util.files import writing
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("RFC_DATA") or platformdirs.user_cache_dir("rfc")).expanduser()
+    return Path(os.environ.get("RFC_DATA") or pooch.os_cache("rfc")).expanduser()
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ class Original:
         return path
 
     def _download(self, folder: Path) -> None:
-        import pooch
         from rich.console import Console
         from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 

@@ -93,10 +93,12 @@ class Weaknesses:
         attributes = categories_of(problem).each
         level = max(goal(min(map(balance, by_attribute(counts, attributes)))), 1e-3)
         # Shape (n_clusters, the liars' true group, the group that they claim).
-        needs = np.array([
-            _needs(counts @ each.members, unforced @ each.members, level)[:, each.levels][:, :, each.levels]
-            for each in attributes
-        ])  # fmt: skip
+        needs = np.array(
+            [
+                _needs(counts @ each.members, unforced @ each.members, level)[:, each.levels][:, :, each.levels]
+                for each in attributes
+            ]
+        )
         self.needs, self._levels = needs.min(axis=0), np.array([each.levels for each in attributes])
         self._weakest = needs.argmin(axis=0)
         self.counts = counts
@@ -145,7 +147,8 @@ def _aim_at(
     truth, points = problem.groups[problem.attackers], embedding(problem)[problem.attackers]
     inside = first.clusters == cluster
     remoteness = squared_norms(points - points[inside].mean(axis=0)) if inside.any() else np.zeros(len(points))
-    useless = (alike := first.alike(cluster, source, claim))[truth] == alike[claim]
+    alike = first.alike(cluster, source, claim)
+    useless = alike[truth] == alike[claim]
     liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(useless, np.inf, 0)
     size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(~useless)
     order = np.argsort(-(inside * (1 + first.depths) + liking), kind="stable")[:able]

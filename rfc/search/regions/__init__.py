@@ -76,9 +76,11 @@ class Regions(Search):
         fewest = np.where(self._refused < 0, 0, (self._refused + self._accepted + 1) // 2)
         for attempt in range(_MAX_REDRAWS):
             move, lie = self._draw()
-            # If the sizes leave nothing new to try, the refusals may have had another cause.
-            reports = self._within_limits(lie, fewest * (attempt < _MAX_REDRAWS // 2))
-            if (key := zlib.crc32(reports.astype(np.int32).data)) not in self._known:
+            if attempt == _MAX_REDRAWS // 2:  # the sizes leave nothing new, so the refusals may have another cause
+                fewest = np.zeros_like(fewest)
+            reports = self._within_limits(lie, fewest)
+            key = zlib.crc32(reports.astype(np.int32).data)
+            if key not in self._known:
                 break
         self._known.add(key)
         self._spent += 1
