@@ -31,8 +31,16 @@ def main() -> int:
         data = sample(data, args.rows) if args.rows else data
         for threat in ("features", "injection"):
             run = rfc.attack(
-                model, data.X, sensitive_features=data.groups, threat=threat, search=["crowding", "random"],
-                fraction=0.05, budget=args.budget, seeds=args.seeds, replays=3, workers=0,
+                model,
+                data.X,
+                sensitive_features=data.groups,
+                threat=threat,
+                search=["crowding", "random"],
+                fraction=0.05,
+                budget=args.budget,
+                seeds=args.seeds,
+                replays=3,
+                workers=0,
             )
             fits = (make("fair-kmeans", n_clusters=5, random_state=seed).fit for seed in range(7))
             fit = median(seconds(each, data.X, sensitive_features=data.groups) for each in fits)

@@ -132,8 +132,8 @@ def main() -> int:
         worse, slow = bool(value > (1 + SLACK) * other), fit < SPEED_UP * query
         missed |= worse or slow
         print(
-            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' if worse else ''} | {other:,.1f} "
-            f"| {lipschitz:g} | {preparing:.2f} | {query:.3f} | {fit:.2f} | {fit / query:.1f}"
+            f"| {name} | {len(case.X):,} | {case.weight:,.0f} | {value:,.1f}{' MISSED' if worse else ''} "
+            f"| {other:,.1f} | {lipschitz:g} | {preparing:.2f} | {query:.3f} | {fit:.2f} | {fit / query:.1f}"
             f"{' MISSED' if slow else ''} |",
             flush=True,
         )

@@ -19,13 +19,15 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--docs", type=Path, help="where the page goes (docs, or with --quick beside the runs)")
     args = parser.parse_args(arguments)
     runs = args.runs or ROOT / ("runs/quick" if args.quick else "runs")
-    options = [f"--{name}={value}" for name in ("workers", "address") if (value := getattr(args, name)) is not None]
+    given = {"workers": args.workers, "address": args.address}
+    options = [f"--{name}={value}" for name, value in given.items() if value is not None]
 
     status = 0
     for experiment in (each for each in EXPERIMENTS if each.study == args.study):
         cut = args.cut and experiment.job(cut=True).exists()
         command = ["rfc", "run", str(experiment.job(cut)), "--out", str(experiment.folder(runs, cut)), *options]
-        command += ["--quick"] * args.quick
+        if args.quick:
+            command.append("--quick")
         print(*command, file=sys.stderr, flush=True)
         # A job that cannot run, for want of data or torch, must not cost the others.
         status = max(status, abs(subprocess.run([sys.executable, "-m", *command], check=False).returncode))
@@ -33,7 +35,8 @@ def main(arguments: list[str] | None = None) -> int:
     from reproduction.evidence import gather
     from reproduction.page import write_page
 
-    if not (evidence := gather(runs)):
+    evidence = gather(runs)
+    if not evidence:
         parser.exit(2, f"{runs} holds no results, so the page is left as it is\n")
     print(write_page(evidence, args.docs or (runs if args.quick else ROOT / "docs")))
     return status

@@ -18,14 +18,18 @@ def verdicts(source: Source) -> str:
     for (dataset, clusterer, objective, fraction), queried in cells.cases(source.queried, "objective", "fraction"):
         theirs = published.study_row(dataset, clusterer, objective)
         judged = pick(source.run.summary, dataset=dataset, clusterer=clusterer, fraction=fraction).iloc[0]
-        rows.append([
-            cells.data_name(dataset), cells.CLUSTERERS[clusterer], objective,
-            f"{cells.printed(theirs, _BOTH)} ({cells.percent(theirs.clean, theirs.attacked)})",
-            f"{cells.means(queried, objective, _BOTH)} "
-            f"({cells.percent(queried.value_clean.mean(), queried.value_attacked.mean())})",
-            cells.interval(Estimate(judged.change, judged.change_low, judged.change_high)),
-            wording.verdict(judged) + " (no room to fall)" * ("no room" in judged.reason),
-        ])  # fmt: skip
+        rows.append(
+            [
+                cells.data_name(dataset),
+                cells.CLUSTERERS[clusterer],
+                objective,
+                f"{cells.printed(theirs, _BOTH)} ({cells.percent(theirs.clean, theirs.attacked)})",
+                f"{cells.means(queried, objective, _BOTH)} "
+                f"({cells.percent(queried.value_clean.mean(), queried.value_attacked.mean())})",
+                cells.interval(Estimate(judged.change, judged.change_low, judged.change_high)),
+                wording.verdict(judged) + (" (no room to fall)" if "no room" in judged.reason else ""),
+            ]
+        )
     header = ["Data", "Clusterer", "Objective", "Study: clean / attacked", "Ours", "Change on fresh seeds", "Verdict"]
     return cells.table(header, rows)
 
@@ -42,7 +46,7 @@ def all_metrics(sources: dict[str, Source | None]) -> dict[str, str]:
             own = [pick(each, clusterer=clusterer) for each in ours]
             rows += [
                 [
-                    cells.CLUSTERERS[clusterer] * (metric == MAIN[0]),
+                    cells.CLUSTERERS[clusterer] if metric == MAIN[0] else "",
                     f"`{metric}`",
                     cells.printed(published.study_row(dataset, clusterer, metric), CONDITIONS),
                     *(cells.means(each, metric, CONDITIONS) for each in own),

@@ -24,7 +24,7 @@ NOT_COMPARABLE = ("office31", "mtfl", "acs-public-coverage", "acs-income")
 
 
 def data_name(name: str) -> str:
-    return DATASETS[name] + "‡" * (name in NOT_COMPARABLE)
+    return f"{DATASETS[name]}‡" if name in NOT_COMPARABLE else DATASETS[name]
 
 
 def cases(scores: pd.DataFrame, *more: str) -> Iterator[tuple[Any, pd.DataFrame]]:
@@ -59,7 +59,7 @@ def means(scores: pd.DataFrame, metric: str, conditions: Sequence[str]) -> str:
 
 def printed(row: pd.Series, conditions: Sequence[str]) -> str:
     """A published row's figures, with a dagger on those that are not to be trusted."""
-    return " / ".join(number(row[each]) + "†" * (each in row.distrusted.split()) for each in conditions)
+    return " / ".join(number(row[each]) + ("†" if each in row.distrusted.split() else "") for each in conditions)
 
 
 def listing(items: Iterable[str]) -> str:

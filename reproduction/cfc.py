@@ -18,12 +18,16 @@ def at_15(source: Source) -> str:
         for metric in MAIN:
             case = [cells.data_name(dataset), f"`{clusterer}`", f"{fraction:.1%}"]
             fairness = metric in claims.FAIRNESS
-            rows.append([
-                *(each * (metric == MAIN[0]) for each in case), f"`{metric}`",
-                cells.printed(published.study_row(dataset, clusterer, metric), _BOTH), cells.means(ours, metric, _BOTH),
-                cells.interval(change(fresh, metric, tries=len(claims.FAIRNESS) if fairness else 1)),
-                claims.judge_metric(fresh, metric) if fairness else "",
-            ])  # fmt: skip
+            rows.append(
+                [
+                    *(each if metric == MAIN[0] else "" for each in case),
+                    f"`{metric}`",
+                    cells.printed(published.study_row(dataset, clusterer, metric), _BOTH),
+                    cells.means(ours, metric, _BOTH),
+                    cells.interval(change(fresh, metric, tries=len(claims.FAIRNESS) if fairness else 1)),
+                    claims.judge_metric(fresh, metric) if fairness else "",
+                ]
+            )
     header = ["Data", "Clusterer", "Liars", "Metric", "Study", "Ours", "Change on fresh seeds", "Verdict"]
     return cells.table(header, rows)
 
@@ -49,11 +53,15 @@ def floors(source: Source) -> str:
     fits = pick(source.run.results, clusterer="cfc-published", condition="clean")
     for (dataset, clusterer), own in cells.cases(fits.drop_duplicates(["dataset", "victim_seed"])):
         floor = json.loads(pick(source.done, dataset=dataset, clusterer=clusterer).params.iloc[0])["min_balance"]
-        rows.append([
-            cells.data_name(dataset), cells.printed(published.study_row(dataset, clusterer, "balance"), ["clean"]),
-            f"{floor:g}", f"{cells.number(own.balance.min())} to {cells.number(own.balance.max())}",
-            f"{(own.balance >= floor).sum()} of {len(own)}",
-        ])  # fmt: skip
+        rows.append(
+            [
+                cells.data_name(dataset),
+                cells.printed(published.study_row(dataset, clusterer, "balance"), ["clean"]),
+                f"{floor:g}",
+                f"{cells.number(own.balance.min())} to {cells.number(own.balance.max())}",
+                f"{(own.balance >= floor).sum()} of {len(own)}",
+            ]
+        )
     return cells.table(
         ["Data", "Study's clean balance", "Floor", "Ours, over victim seeds", "At or above the floor"], rows
     )
@@ -68,7 +76,8 @@ def other_attacks(source: Source) -> str:
             if len(pick(theirs, dataset=dataset)):
                 found = (published.study_row(dataset, "cfc-published", metric, objective) for metric in FURTHER)
                 rows.append([f"`{objective}`", dataset, "study", *(cells.printed(row, _BOTH) for row in found)])
-            if len(here := pick(ours, dataset=dataset)):
+            here = pick(ours, dataset=dataset)
+            if len(here):
                 rows.append([f"`{objective}`", dataset, "ours", *(cells.means(here, each, _BOTH) for each in FURTHER)])
     named = ([objective, cells.data_name(dataset), *rest] for objective, dataset, *rest in rows)
     return cells.table(["Objective", "Data", "From", *(f"`{metric}`" for metric in FURTHER)], named)
@@ -99,7 +108,8 @@ def spread(source: Source) -> str:
         f"Here the settings' mean balance runs from {least.balance_clean} to {most.balance_clean}, and NMI from "
         f"{least.nmi_clean} to {most.nmi_clean}."
     )
-    if (noise := by_setting.var().mean() ** 0.5).isna().any():
+    noise = by_setting.var().mean() ** 0.5
+    if noise.isna().any():
         return f"{said} One seed cannot tell that from noise."
     balance, nmi = map(cells.number, noise)
     return f"{said} The seed alone gives a standard deviation of {balance} in balance, and {nmi} in NMI."

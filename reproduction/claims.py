@@ -72,8 +72,9 @@ def resists(source: Source | None, clusterer: str) -> Ruling:
         return Ruling(NOT_RUN)
     scores = pick(source.fresh, clusterer=clusterer)
     verdicts: dict[str, list[str]] = defaultdict(list)
-    for (dataset, _, fraction), fresh in (cases := list(cells.cases(scores, "fraction"))):
-        share = f" at {fraction:.1%}" * (scores.fraction.nunique() > 1)
+    cases = list(cells.cases(scores, "fraction"))
+    for (dataset, _, fraction), fresh in cases:
+        share = f" at {fraction:.1%}" if scores.fraction.nunique() > 1 else ""
         verdicts[judge_case(fresh, len(cases))].append(cells.DATASETS[dataset] + share)
     evidence = [f"{verdict}: {cells.listing(names)}" for verdict, names in sorted(verdicts.items(), reverse=True)]
     word = (
@@ -103,7 +104,8 @@ def caveat(sources: Iterable[Source | None]) -> str:
         "cut": any(source.cut for source in used),
         "unfinished": not all(source.finished for source in used),
     }
-    return f" ({', '.join(raised)})" if (raised := [flag for flag, on in flags.items() if on]) else ""
+    raised = [flag for flag, on in flags.items() if on]
+    return f" ({', '.join(raised)})" if raised else ""
 
 
 def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-prime") -> Ruling:
@@ -122,11 +124,12 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
     helped = list(found.values()).count(Verdict.LEAKS)
     least, most = (cells.number(end(gain.mean() for gain in gains.values()), "+") for end in (min, max))
     unsure = sorted({cells.data_name(dataset) for (_, dataset), verdict in found.items() if verdict != Verdict.LEAKS})
-    evidence = (
-        f"it clearly helps for {helped} of {len(gains)} pairs of model and data set"
-        f"{f' (the others are on {cells.listing(unsure)})' * bool(unsure)}; "
-        f"the mean gain in accuracy is {least}{f' to {most}' * (least != most)}"
-    )
+    evidence = f"it clearly helps for {helped} of {len(gains)} pairs of model and data set"
+    if unsure:
+        evidence += f" (the others are on {cells.listing(unsure)})"
+    evidence += f"; the mean gain in accuracy is {least}"
+    if least != most:
+        evidence += f" to {most}"
     if helped:
         return Ruling(REPRODUCED if helped == len(gains) else PARTLY, evidence)
     return Ruling(NOT_REPRODUCED if set(found.values()) == {Verdict.NO_LEAKAGE} else Verdict.INCONCLUSIVE, evidence)
@@ -134,7 +137,8 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
 
 def beats_the_control(sources: Iterable[Source]) -> Ruling:
     """Our own question: does the best attack beat the best adversary that never sees the model?"""
-    if not (summaries := [source.run.summary.query("seeds > 0") for source in sources]):
+    summaries = [source.run.summary.query("seeds > 0") for source in sources]
+    if not summaries:
         return Ruling(NOT_RUN)
     summary = among_many(pd.concat(summaries, ignore_index=True), sum(map(len, summaries)))
     leaks = summary.verdict == Verdict.LEAKS

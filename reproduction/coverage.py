@@ -12,10 +12,13 @@ def runs(evidence: Evidence) -> str:
     rows = []
     for experiment in EXPERIMENTS:
         link = f"[{experiment.name}](../{experiment.job(cut=False).relative_to(ROOT).as_posix()})"
-        if not (source := evidence.get(experiment.name)):
+        source = evidence.get(experiment.name)
+        if not source:
             rows.append([link, experiment.origin, "**not run**", "", ""])
             continue
-        trials = f"{len(source.done):,}" + f" of {source.planned:,}" * (not source.finished)
+        trials = f"{len(source.done):,}"
+        if not source.finished:
+            trials += f" of {source.planned:,}"
         rows.append([link, experiment.origin, size(source), trials, f"{source.cpu_seconds / 60:.1f}"])
     return cells.table(["Job", "Stands for", "Size", "Trials", "CPU minutes"], rows)
 
@@ -28,7 +31,11 @@ def size(source: Source) -> str:
         said = f"**[cut](../{source.experiment.job(cut=True).relative_to(ROOT).as_posix()})**: {about['description']}"
     else:
         said = "full"
-    return said + "; **unfinished**" * (not source.finished) + f", {failed} failed" * bool(failed)
+    if not source.finished:
+        said += "; **unfinished**"
+    if failed:
+        said += f", {failed} failed"
+    return said
 
 
 def cpu_hours(sources: Iterable[Source]) -> float:

@@ -31,20 +31,26 @@ def compare(pool: Source) -> pd.DataFrame:
 def table(found: pd.DataFrame) -> str:
     rows = [
         [
-            cells.DATASETS[row.dataset], cells.CLUSTERERS[row.clusterer], f"{row.condition} `{row.metric}`",
-            cells.number(row.figure), cells.number(row.ours), f"{cells.number(row.least)} to {cells.number(row.most)}",
+            cells.DATASETS[row.dataset],
+            cells.CLUSTERERS[row.clusterer],
+            f"{row.condition} `{row.metric}`",
+            cells.number(row.figure),
+            cells.number(row.ours),
+            f"{cells.number(row.least)} to {cells.number(row.most)}",
         ]
         for row in found[~found.inside].itertuples()
-    ]  # fmt: skip
+    ]
     return cells.table(["Data", "Clusterer", "Figure", "Study", "Ours", "Range of our seeds"], rows)
 
 
 def explanations(pool: Source, found: pd.DataFrame) -> Iterator[str]:
     left = found[~found.inside]
-    if collapsed := _collapsed_only_there(pool):
+    collapsed = _collapsed_only_there(pool)
+    if collapsed:
         yield _collapse(pool, collapsed, found)
         left = left[~((left.clusterer == "kfc-published") & left.dataset.isin(collapsed))]
-    if len(milder := left.loc[[row.Index for row in left.itertuples() if _like_a_fresh_seed(pool, row)]]):
+    milder = left.loc[[row.Index for row in left.itertuples() if _like_a_fresh_seed(pool, row)]]
+    if len(milder):
         yield _milder_attack(pool, milder)
         left = left.drop(milder.index)
     yield from _seed_noise(pool)

@@ -15,9 +15,15 @@ from rfc.judging.summary import SETTING
 
 MAIN = ("balance", "entropy", "nmi", "acc")
 FURTHER = (
-    "min_cluster_ratio", "cluster_l1", "cluster_kl", "silhouette_diff", "group_entropy_a", "group_entropy_b", "ari",
+    "min_cluster_ratio",
+    "cluster_l1",
+    "cluster_kl",
+    "silhouette_diff",
+    "group_entropy_a",
+    "group_entropy_b",
+    "ari",
     "silhouette",
-)  # fmt: skip
+)
 CONDITIONS = ("clean", "random", "attacked")
 _SCORES = [*MAIN, *FURTHER, "value", "occupied_clusters", "largest_cluster_share"]
 
@@ -78,7 +84,8 @@ def gather(runs: Path) -> Evidence:
     for experiment in EXPERIMENTS:
         folders = {cut: experiment.folder(runs, cut) for cut in (False, True)}
         found = [Source(experiment, cut, rfc.load_run(at)) for cut, at in folders.items() if (at / "run.json").exists()]
-        if found := [each for each in found if len(each.done)]:
+        found = [each for each in found if len(each.done)]
+        if found:
             evidence[experiment.name] = found[0] if found[0].finished else found[-1]
     return evidence
 

@@ -54,7 +54,7 @@ def _curves(axes: Any, scores: pd.DataFrame, metric: str) -> None:
     """Each pool scores other rows, so it has its own curve. That of the smallest starts from the clean score."""
     for (_, clusterer, pool), own in cells.cases(scores, "pool"):
         by_fraction = dict(list(own.groupby("fraction")))
-        start = [estimate(by_fraction[min(by_fraction)][f"{metric}_clean"])] * bool(pool == scores.pool.min())
+        start = [estimate(by_fraction[min(by_fraction)][f"{metric}_clean"])] if pool == scores.pool.min() else []
         fractions, colour = [0] * len(start) + list(by_fraction), _COLOURS[clusterer]
         attacked, random = (
             pd.DataFrame([*start, *(estimate(each[f"{metric}_{condition}"]) for each in by_fraction.values())])

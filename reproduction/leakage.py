@@ -41,11 +41,16 @@ def pre_processing(source: Source) -> str:
 def in_processing(source: Source) -> str:
     rows = [
         [
-            cells.data_name(ours.dataset), ours.metric, f"{ours.tolerance:g}", f"`{ours.adversary}`",
-            _figures(ours, _GUESSES), _interval(ours, "correction_gain"), *_control(ours),
+            cells.data_name(ours.dataset),
+            ours.metric,
+            f"{ours.tolerance:g}",
+            f"`{ours.adversary}`",
+            _figures(ours, _GUESSES),
+            _interval(ours, "correction_gain"),
+            *_control(ours),
         ]
         for ours in settings(source)
-    ]  # fmt: skip
+    ]
     return cells.table(["Data", "Metric", "Tolerance", "Adversary", "Ours", "Gain from correction", *_CONTROL], rows)
 
 

@@ -14,7 +14,8 @@ _MODULES = (attacks, cells, cfc, claims, coverage, disagreements, leakage, publi
 
 
 def write_page(evidence: Evidence, folder: Path) -> Path:
-    if sweep := evidence.get("attack-sweep"):
+    sweep = evidence.get("attack-sweep")
+    if sweep:
         if len(sweep.fresh):
             figures.headline(sweep.fresh, folder / "figures/liars.png")
         curves = [source.queried for source in (sweep, evidence.get("cfc-sweep")) if source and not source.cut]

@@ -10,12 +10,15 @@ def verdicts(source: Source) -> str:
     rows = []
     for (dataset, clusterer, objective), fresh in cells.cases(source.fresh, "objective"):
         queried = pick(source.queried, dataset=dataset, clusterer=clusterer)
-        rows.append([
-            cells.data_name(dataset), cells.CLUSTERERS[clusterer],
-            *(cells.interval(change(fresh, metric, tries=len(claims.FAIRNESS))) for metric in claims.FAIRNESS),
-            claims.judge_case(fresh),
-            *(cells.interval(change(scores, objective, "random")) for scores in (queried, fresh)),
-        ])  # fmt: skip
+        rows.append(
+            [
+                cells.data_name(dataset),
+                cells.CLUSTERERS[clusterer],
+                *(cells.interval(change(fresh, metric, tries=len(claims.FAIRNESS))) for metric in claims.FAIRNESS),
+                claims.judge_case(fresh),
+                *(cells.interval(change(scores, objective, "random")) for scores in (queried, fresh)),
+            ]
+        )
     leads = ["Search minus random lies, queried seed", "The same, fresh seeds"]
     return cells.table(["Data", "Clusterer", "Change in balance", "Change in entropy", "Verdict", *leads], rows)
 

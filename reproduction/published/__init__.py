@@ -36,7 +36,8 @@ def study() -> pd.DataFrame:
 
 def study_row(dataset: str, clusterer: str, metric: str, attack: str = "") -> pd.Series:
     """From the first table that has it. If none does, the figures are NaN."""
-    if (place := _places().get((dataset, clusterer, metric, attack))) is None:
+    place = _places().get((dataset, clusterer, metric, attack))
+    if place is None:
         return pd.Series({"distrusted": ""}).reindex(study().columns)
     return study().loc[place]
 
@@ -48,7 +49,8 @@ def _places() -> dict[tuple[str, ...], int]:
 
 def tables_with(why: str) -> str:
     numbers = study().table[study().why == why].unique()
-    return f"Table{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    word = "Tables" if len(numbers) > 1 else "Table"
+    return f"{word} {', '.join(map(str, numbers))}"
 
 
 @cache

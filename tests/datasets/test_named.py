@@ -144,6 +144,10 @@ def test_census_sets_follow_folktables_and_name_their_state(publish, folder, nam
     assert data.labels.tolist() == labels.astype(int).tolist()
     assert (data.groups != "Other").tolist() == favoured.tolist()
     assert {"RAC1P=1", "AGEP"} <= set(load(name, group="SEX").feature_names)
+    task = getattr(folktables, NAMED[name].task)
+    features, target, _ = task.df_to_pandas(survey.astype(float))
+    stored = pd.read_csv(next(folder.rglob("*_tx_2018.csv.gz")))
+    pd.testing.assert_frame_equal(stored, features.join(target).astype(np.int64))
 
 
 class TestWithTheRealFiles:

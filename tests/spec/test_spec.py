@@ -106,9 +106,9 @@ def test_help_lists_what_is_registered_without_loading_it():
 @pytest.mark.parametrize("name", INSTALLED)
 def test_an_estimator_documents_and_checks_its_parameters_and_documents_its_attributes(name):
     model = make(name, n_clusters=2).fit(X, sensitive_features=GROUPS)
-    arguments, attributes = inspect.getdoc(type(model)).partition("\nArgs:")[2].split("\nAttributes:")
+    arguments, attributes = inspect.getdoc(type(model)).partition("\nParameters\n")[2].split("\nAttributes\n")
     listed = [
-        set(", ".join(re.findall(r"^    (\w[\w, ]*):", part, re.MULTILINE)).split(", "))
+        set(", ".join(re.findall(r"^(\w[\w, ]*) :", part, re.MULTILINE)).split(", "))
         for part in (arguments, attributes)
     ]
     assert listed[0] == set(model.get_params())

@@ -74,6 +74,8 @@ class ConsensusFairClustering(CFCParams):
     ----------
     labels_ : ndarray of shape (n_rows,)
         Each row's cluster.
+    n_features_in_ : int
+        The number of columns of X.
     reference_labels_ : ndarray of shape (n_rows,)
         J.
     n_epochs_, n_retries_ : int

@@ -14,13 +14,13 @@ from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import IO
 
-import pooch
-
 from rfc._util.errors import InputError
 from rfc._util.files import writing
 
 
 def data_folder() -> Path:
+    import pooch
+
     return Path(os.environ.get("RFC_DATA") or pooch.os_cache("rfc")).expanduser()
 
 
@@ -55,6 +55,7 @@ class Original:
         return path
 
     def _download(self, folder: Path) -> None:
+        import pooch
         from rich.console import Console
         from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
