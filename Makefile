@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test lint install
+.PHONY: run test lint docs install
 
 run: $(READY)
 	$(BIN)/rfc audit demo --group sex --id customer -k 5 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
@@ -15,6 +15,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: $(READY)
+	$(BIN)/python -m docs.reference
+	$(BIN)/python -m docs.outputs
 
 install: $(READY)
 

@@ -24,7 +24,7 @@ from rfc.spec.names import CLUSTERERS
 from rfc.victims.choosing import split_name
 
 METHODS = dict(map(split_name, [*(name for name in CLUSTERERS if "cfc" not in name), *CONTROLS]))
-PAGE = HERE / "docs" / "leaderboard.md"
+PAGE = HERE / "benchmarks" / "leaderboard.md"
 
 
 def measured(out: Path, quick: bool, name: str) -> pd.DataFrame:

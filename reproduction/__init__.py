@@ -1,1 +1,1 @@
-"""Runs the papers' experiments from jobs/, and writes docs/reproduction.md from their Parquet files."""
+"""Runs the papers' experiments from jobs/, and writes README.md from their Parquet files."""

@@ -16,7 +16,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--workers", help="as for rfc run")
     parser.add_argument("--address", help="as for rfc run")
     parser.add_argument("--runs", type=Path, help="where the run folders are (runs, or with --quick runs/quick)")
-    parser.add_argument("--docs", type=Path, help="where the page goes (docs, or with --quick beside the runs)")
+    parser.add_argument("--docs", type=Path, help="where the page goes (reproduction, or with --quick beside the runs)")
     args = parser.parse_args(arguments)
     runs = args.runs or ROOT / ("runs/quick" if args.quick else "runs")
     given = {"workers": args.workers, "address": args.address}
@@ -38,7 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
     evidence = gather(runs)
     if not evidence:
         parser.exit(2, f"{runs} holds no results, so the page is left as it is\n")
-    print(write_page(evidence, args.docs or (runs if args.quick else ROOT / "docs")))
+    print(write_page(evidence, args.docs or (runs if args.quick else ROOT / "reproduction")))
     return status
 
 

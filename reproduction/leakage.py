@@ -100,8 +100,8 @@ def _accuracy_gaps(both: pd.DataFrame) -> Iterator[str]:
     if gaps["baseline_accuracy"].max() < -_NEAR:
         yield (
             "**Our adversary starts lower.** It reads each category as one column of codes, and then "
-            "[matches the authors' worked example](leakage.md#measured). With one-hot columns it comes near the "
-            "slides' figures, so their encoding is the likely cause. The slides do not state it."
+            "[matches the authors' worked example](../benchmarks/findings.md#leakage). With one-hot columns it "
+            "comes near the slides' figures, so their encoding is the likely cause. The slides do not state it."
         )
 
 

@@ -29,7 +29,7 @@ def write_page(evidence: Evidence, folder: Path) -> Path:
     modules = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
     text = environment.get_template("template.md").render(evidence=evidence, **modules)
     folder.mkdir(parents=True, exist_ok=True)
-    page = folder / "reproduction.md"
+    page = folder / "README.md"
     page.write_text("\n\n".join(map(_fill, re.split(r"\n{2,}", text.strip()))) + "\n", encoding="utf-8")
     return page
 

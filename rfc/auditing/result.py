@@ -30,7 +30,7 @@ MEMBER_COLUMNS = ["row", "id", "true_group", "reported_group"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """`str` of it is the answer in words, and a notebook shows its page. docs/json.md lists what `to_dict` holds."""
+    """`str` of it is the answer in words, and a notebook shows its page. docs/results.md lists `to_dict`'s keys."""
 
     _found: dict[str, Any]
     _store: Store | None = None

@@ -1,4 +1,4 @@
-"""A fixed benchmark for fair clustering methods. docs/leaderboard.md describes it."""
+"""A fixed benchmark for fair clustering methods. benchmarks/leaderboard.md describes it."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

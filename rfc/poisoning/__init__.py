@@ -35,7 +35,7 @@ def attack(
         model: The victim: one of rfc's clusterers, an estimator with `fit_predict(X, sensitive_features=...)`, or a
             function `(X, groups, seed) -> labels`. Its `random_state` is replaced by the trials' victim seeds.
             A mapping from names to several victims names them in the results.
-            docs/own.md describes these, and your own searches and objectives.
+            docs/research.md describes these, and your own searches and objectives.
         X: Features, shape (n_rows, n_features), or the graph for a precomputed FSC. Your own clusterer gets a
             copy of whatever this is.
         sensitive_features: The true groups, shape (n_rows,).

@@ -1,4 +1,4 @@
-"""With --json, every command prints one object that docs/json.md describes, and nothing else. Gates exit with 3."""
+"""With --json, every command prints one object that docs/results.md describes, and no more. Gates exit with 3."""
 
 import json
 import re
@@ -47,7 +47,9 @@ def strict(text):
 
 def test_every_command_prints_one_object_whose_keys_are_documented(folder, run):
     assert {each.split()[0] for each in COMMANDS} == set(typer.main.get_command(app).commands)
-    sections = re.split(r"^## ", (ROOT / "docs" / "json.md").read_text(), flags=re.MULTILINE)
+    generated, written = (ROOT / "docs/results.md").read_text().partition("\n## JSON")[2].split("<!-- end -->")
+    sections = re.split(r"^### ", written, flags=re.MULTILINE)
+    sections[0] += generated
     for name, *arguments in map(str.split, COMMANDS):
         status, out, err = run(name, *arguments, *["--drop", "sorted"] * ("--group" in arguments), "--json")
         found = strict(out)

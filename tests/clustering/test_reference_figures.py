@@ -1,4 +1,4 @@
-"""Clean scores beside those of the attack paper's code. docs/clusterers.md gives the figures' origins."""
+"""Clean scores beside those of the attack paper's code. benchmarks/findings.md gives the figures' origins."""
 
 import numpy as np
 import pytest

@@ -40,7 +40,7 @@ def runs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def page(runs):
     assert command.main(["--runs", str(runs), "--docs", str(runs / "docs")]) == 0
-    return (runs / "docs/reproduction.md").read_text(encoding="utf-8")
+    return (runs / "docs/README.md").read_text(encoding="utf-8")
 
 
 def test_the_copied_figures_give_the_changes_that_the_study_prints():
@@ -56,6 +56,7 @@ def test_every_change_from_zero_to_zero_is_distrusted():
     assert set(published.study().why) == {"", *published.DISTRUST}
 
 
+@pytest.mark.slow
 def test_the_page_shows_what_the_parquet_files_hold(runs, page):
     results = pd.read_parquet(runs / "attack-15-of-pool/results.parquet")
     means = results[results.replay == 0].groupby("condition").nmi.mean()
@@ -68,6 +69,7 @@ def test_the_page_shows_what_the_parquet_files_hold(runs, page):
     assert (runs / "docs/figures/liars.png").stat().st_size < 100_000
 
 
+@pytest.mark.slow
 def test_the_page_says_what_was_not_run(page):
     missing = re.findall(r"^\| \[([\w-]+)\].*\*\*not run\*\*", page, re.MULTILINE)
     assert set(missing) == {each.name for each in EXPERIMENTS} - {"attack-15-of-pool", "attack-sweep"}
@@ -76,12 +78,13 @@ def test_the_page_says_what_was_not_run(page):
 
 def test_the_committed_page_has_the_templates_prose():
     template = (ROOT / "reproduction/template.md").read_text(encoding="utf-8")
-    page = " ".join((ROOT / "docs/reproduction.md").read_text(encoding="utf-8").split())
+    page = " ".join((ROOT / "reproduction/README.md").read_text(encoding="utf-8").split())
     body = template.partition("<!--")[2]
     for prose in re.split(r"{{.*?}}|{%.*?%}", body):
         assert " ".join(prose.split()) in page
 
 
+@pytest.mark.slow
 def test_a_disagreement_without_evidence_gets_no_explanation(runs):
     pool = gather(runs)["attack-15-of-pool"]
     found = disagreements.compare(pool)
