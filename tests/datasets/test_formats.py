@@ -83,6 +83,9 @@ AROUND = {
     "a long title": "Our customers, by age, sex and city\n" * 70 + CSV,
     "a quoted title": '"Customers\nof the shop; all of them\n2024"\n' + CSV,
     "NULs at the end": CSV.encode() + bytes(4096),
+    "NULs after Windows-1252": CSV.encode("cp1252") + bytes(4097),
+    "numbered columns": HEADER + "1,2,3,4\n" + BODY,
+    "short names": HEADER + "Geschlecht,Alter,Einkommen,Stadt\n" + BODY,
     "UTF-16 without a mark": CSV.encode("utf-16-le"),
     "joined with their marks": "\ufeff" + HEADER + "".join(ROWS[:9]) + "\ufeff" + HEADER + "".join(ROWS[9:]),
 }
@@ -94,7 +97,8 @@ def test_only_people_are_rows(read, form):
 
 
 def test_boxes_to_tick_are_named_by_the_line_of_questions(read):
-    rows = [f"{sex},{age},{'Tea' * (age % 2)},{'Milk' * (age % 3 > 0)}\n" for sex, age in PEOPLE.to_numpy()[:, :2]]
+    tea, milk = ["", "Tea"], ["", "Milk", "Milk"]
+    rows = [f"{sex},{age},{tea[age % 2]},{milk[age % 3]}\n" for sex, age in PEOPLE.to_numpy()[:, :2]]
     table = read("sex,age,Drinks,\nResponse,Open-Ended Response,Tea,Milk\n" + "".join(rows))
     assert (list(table.frame), len(table.frame)) == (["sex", "age", "Drinks", "Milk"], len(rows))
 
@@ -112,6 +116,15 @@ def test_an_unusual_person_at_either_end_is_kept(read, row):
 
 def test_a_lone_group_starts_a_table_without_a_header(read):
     assert len(read("Male,,,\n" + BODY, group=1).frame) == len(ROWS) + 1
+
+
+@pytest.mark.parametrize("second", [["Gender", "Trust", "Owner", "Region"], ["Gender", "Trust", "Yes", "Region"]])
+def test_a_second_header_over_words_is_refused(second):
+    answers = [["F", "M"], ["Agree", "Disagree", "Neutral"], ["Yes", "No"], ["North", "South"]]
+    rows = np.transpose([np.resize(each, 60) for each in answers]).tolist()
+    with pytest.raises(rfc.InputError, match=r"row 0 of column 'sex' holds 'Gender'.*second header"):
+        load(pd.DataFrame([second, *rows], columns=["sex", "a", "b", "c"]), group="sex")
+    assert len(load(pd.DataFrame([["X", *rows[0][1:]], *rows], columns=["sex", "a", "b", "c"]), group="sex").X) == 61
 
 
 def test_questions_in_a_frame_are_refused():
@@ -139,9 +152,36 @@ def test_a_row_with_only_its_group_is_a_person(read, group, columns):
     ],
     ids=range(6),
 )
-def test_two_encodings_are_refused(read, content):
+def test_two_encodings_are_refused(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(rfc.InputError, match="mixes two"):
-        read(content)
+        load(tmp_path / "a.csv", group="sex")
+
+
+@pytest.mark.parametrize(
+    ("groups", "first", "second", "said"),
+    [
+        (["Männlich", "Weiblich"], "utf-8", "mac_roman", None),
+        (["Männlich", "Weiblich"], "cp1252", "cp850", None),
+        (["Männlich", "Weiblich"], "utf-8", "ascii", None),
+        (["Café", "Bar"], "utf-8", "cp1252", "latin-1"),
+        (["женский", "мужской"], "utf-8", "cp1251", None),
+        (["женский", "мужской"], "utf-8", "cp1251", "cp1251"),
+    ],
+)
+def test_no_group_is_split_by_its_encoding(tmp_path, groups, first, second, said):
+    rows = "".join(f"{groups[age % 2]},{age}\n" for age in range(20, 60))
+    (tmp_path / "a.csv").write_bytes(f"sex,age\n{rows}".encode(first) + rows.encode(second, "replace"))
+    with pytest.raises(rfc.InputError, match="mixes two"):
+        load(tmp_path / "a.csv", group="sex", encoding=said)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [["Bär", "Bör"], ["Так", "Ні"], ["男", "女"], ["age≤30", "age≥30"], ["under £10k", "under €10k"]],  # noqa: RUF001
+)
+def test_groups_may_differ_only_in_their_accents(groups):
+    assert set(load(PEOPLE.assign(sex=np.resize(groups, len(PEOPLE))), group="sex").groups) == set(groups)
 
 
 @pytest.mark.parametrize(("word", "encoding"), [("Москва", "cp1251"), ("Αθήνα", "cp1253"), ("北京市", "gbk")])
@@ -151,10 +191,8 @@ def test_another_script_needs_its_encoding(read, word, encoding):
     assert word in read(content, encoding=encoding).frame.city.tolist()
 
 
-@pytest.mark.parametrize(
-    "padded", [CSV + "\0" * 4096, CSV + "\0" * 4097, HEADER + BODY.replace(",", "\0\0\0,")], ids=range(3)
-)
-def test_nuls_that_hide_the_encoding_are_named(read, padded):
+def test_nuls_that_hide_the_encoding_are_named(read):
+    padded = HEADER + BODY.replace(",", "\0\0\0,")
     with pytest.raises(rfc.InputError, match="NUL"):
         read(padded.encode("cp1252"))
     assert cells(read(padded.encode("cp1252"), encoding="cp1252")) == CLEAN
@@ -222,7 +260,7 @@ def test_spss(read, tmp_path, name):
     frame = CODED.assign(day=date(2020, 5, 17), at=time(8, 30))
     gaps = {"sex": [9], "age": [{"lo": 97, "hi": 99}]}
     pyreadstat.write_sav(
-        frame, tmp_path / name, variable_value_labels=LABELS, missing_ranges=gaps, compress="z" in name
+        frame, tmp_path / name, variable_value_labels=LABELS, missing_ranges=gaps, compress=name == "a.zsav"
     )
     found = read(None, name).frame
     assert found.sex.fillna("").tolist() == ["Männlich", "Weiblich", "Männlich", ""]

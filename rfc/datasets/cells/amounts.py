@@ -10,11 +10,11 @@ from rfc._util.errors import InputError
 from rfc.datasets.cells import units
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
-from rfc.datasets.cells.text import contains, matches
+from rfc.datasets.cells.text import contains
 from rfc.datasets.table import listing
 
 # Among words, some of these are real values.
-_NO_NUMBER = ("none", "-", "--", "\N{EM DASH}", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+_NO_NUMBER = r"none|--?|—|\.|#div/0!|#value!|#ref!|#num!|#name\?|#null!"
 _ENOUGH = 10  # rows, to show a writer's habit
 
 
@@ -29,18 +29,23 @@ class WordsAmongNumbers(InputError):
 class Amounts:
     """If numbers are `expected`, whatever stands beside the figures is their unit.
 
-    Attributes:
-        unit: Such as "$", "kg" or "%", or empty.
-        stated: Marks the column's values that are no gaps.
-        words: Marks those that are no number in that unit.
-        marks: The decimal marks that read the numbers. There are two if the column has only the likes of 950 and 1.234.
+    Attributes
+    ----------
+    unit
+        Such as "$", "kg" or "%", or empty.
+    stated
+        Marks the rows that are no gaps.
+    words
+        Marks those that are no number in that unit.
+    marks
+        The decimal marks that read the numbers. There are two if the column has only the likes of 950 and 1.234.
     """
 
     def __init__(self, column: Column, expected: bool = False) -> None:
         self.column = column
         self.unit = ""
         self.stated = column.present
-        self.words = self._zeros = self._other_units = np.zeros_like(column.present)
+        self.words = self._zeros = np.zeros_like(column.present)
         self.marks: list[Mark] = list(OTHER_MARK)
         self._numbers: dict[Mark, np.ndarray] = {}
         if not column.is_typed_number:
@@ -48,72 +53,62 @@ class Amounts:
 
     def _look_at_text(self, expected: bool) -> None:
         column, figures = self.column, self.column.figures
-        names, places = np.unique([units.usual_name(each.unit) for each in figures.dresses], return_inverse=True)
-        unit_of = places[figures.dress]  # 0 is none
+        self.unit = units.unit_of(column, expected)
+        in_unit = figures.in_unit(self.unit)
+        self._zeros = self._dashes_for_zero(in_unit)
+        if self.unit:  # a bare 0.12 beside 12%, or 950 beside 1.2k, may be on either scale
+            may_be_bare = units.is_currency(self.unit) | figures.text.like("0([.,]0*)?") | (column.typed == 0)
+            in_unit |= figures.in_unit("") & may_be_bare
+        self.stated = column.present & (self._zeros | ~column.keys.like(_NO_NUMBER))
         typed = ~np.isnan(column.typed)
-        in_unit = unit_of == 0
-        sizes = np.bincount(unit_of[column.present & ~in_unit], minlength=1)
-        having = unit_of == sizes.argmax()
-        if sizes.any() and (expected or units.is_unit(str(names[sizes.argmax()]), column, having)):
-            self.unit = str(names[sizes.argmax()])
-            self._other_units = ~in_unit
-            # A bare 0.12 beside 12%, or 950 beside 1.2k, may be on either scale.
-            may_be_bare = units.is_currency(self.unit) | matches(figures.text, "0([.,]0*)?") | (column.typed == 0)
-            in_unit = having | (in_unit & may_be_bare)
-        self._zeros = self._dashes_for_zero(in_unit & (unit_of > 0))
-        self.stated = column.present & (self._zeros | ~column.shapes.among(_NO_NUMBER))
         fits = {mark: (((each | typed) & in_unit) | self._zeros) & self.stated for mark, each in figures.fits.items()}
-        rows = {mark: column.counts[each].sum() for mark, each in fits.items()}
+        rows = {mark: np.count_nonzero(each) for mark, each in fits.items()}
         self.marks = [mark for mark in rows if rows[mark] == max(rows.values())]
         self.words = self.stated & ~fits[self.marks[0]]
 
-    def _dashes_for_zero(self, with_unit: np.ndarray) -> np.ndarray:
+    def _dashes_for_zero(self, in_unit: np.ndarray) -> np.ndarray:
         """The accounting format writes 0 as a dash, with the currency, or padded to the place of the decimals."""
-        column = self.column
-        if "-" not in column.shapes:
-            return np.zeros_like(with_unit)
-        zeros = with_unit & column.figures.shapes.among(["-"])
-        dashes = column.shapes.among(["-"])
-        if dashes.any():
-            grouped = contains(column.figures.text, r"\d[.,' ]\d{3}(?:$|\D)").any()
-            zeros |= dashes & contains(column.written, r"\s$" if grouped else r"\s\s$")
+        column, figures = self.column, self.column.figures.text
+        zeros = column.keys.like("-")
+        if zeros.any():
+            grouped = figures.having(r"\d[.,' ]\d{3}(?:$|\D)").any()
+            zeros[zeros] = contains(column.spellings(zeros), r"\s$" if grouped else r"\s\s$")
+        if self.unit:
+            zeros |= in_unit & figures.like("-")
         return zeros
 
-    @property
+    @cached_property
     def are_numbers(self) -> bool:
         return bool(self.stated.any() and not self.words.any())
 
     @property
     def are_mostly_numbers(self) -> bool:
-        """By its rows, or by its distinct values. Numbers in another unit, or with the other decimal mark, count."""
-        column = self.column
-        numeric = ~np.isnan(column.typed) | self._zeros
-        if not column.is_typed_number:
-            known = (
-                self._other_units | np.array([not each.unit for each in column.figures.dresses])[column.figures.dress]
-            )
-            numeric |= known & (column.figures.fits["."] | column.figures.fits[","])
-        numeric &= self.stated
-        by_rows = 2 * column.counts[numeric].sum() > column.counts[self.stated].sum()
-        return bool(by_rows or (numeric.sum() > 5 and 2 * numeric.sum() > self.stated.sum()))
+        """By its rows, or by its different values. Numbers in another unit, or with the other decimal mark, count."""
+        column, figures = self.column, self.column.figures
+        numeric = figures.fits["."] | figures.fits[","]
+        if not self.unit:
+            numeric &= figures.in_unit("")
+        numeric = (numeric | ~np.isnan(column.typed) | self._zeros) & self.stated
+        if 2 * np.count_nonzero(numeric) > np.count_nonzero(self.stated):
+            return True
+        values = column.distinct.rows
+        return bool(numeric[values].sum() > max(5, self.stated[values].sum() / 2))
 
     @property
     def gaps(self) -> np.ndarray:
-        """Marks the rows."""
-        if self.are_numbers:
-            return np.isnan(self.read(self.marks[0]))
-        return ~np.append(self.stated, False)[self.column.codes]
+        return np.isnan(self.read(self.marks[0])) if self.are_numbers else ~self.stated
 
     def words_among_numbers(self) -> WordsAmongNumbers:
         column = self.column
-        return WordsAmongNumbers(column.quote(self.words), [column.name], column.written.filter(self.words).to_pylist())
+        words = column.spellings(self.words).unique().to_pylist()
+        return WordsAmongNumbers(column.quote(self.words), [column.name], words)
 
     @cached_property
     def signs(self) -> list[Mark]:
         """Which of the point and the comma occur."""
         if self.column.is_typed_number:
             return []
-        return [mark for mark, having in self.column.figures.having.items() if (having & self.stated).any()]
+        return [mark for mark in OTHER_MARK if (self.column.figures.having(mark) & self.stated).any()]
 
     @property
     def in_doubt(self) -> bool:
@@ -126,26 +121,28 @@ class Amounts:
         if said:
             return said
         column = self.column
-        marked = column.figures.having["."] | column.figures.having[","]
+        marked = column.figures.having(".,") & self.stated
         # Who writes 950 and not 950.000 does not write all else with three decimals. So 1.250 is then no decimal.
-        whole = self.stated & ~marked & matches(column.figures.text, r"-?[1-9]\d*")
-        unlikely = usual in self.signs and whole.any() and column.counts[marked].sum() >= _ENOUGH
+        whole = self.stated & column.figures.text.like(r"-?1\d*")
+        unlikely = usual in self.signs and whole.any() and marked.sum() >= _ENOUGH
         if usual and len(self.signs) == 1 and not unlikely:
             return usual
         raise InputError(
-            f"{column.quote(marked & self.stated)}, which could have a decimal mark or a thousands separator; "
+            f"{column.quote(marked)}, which could have a decimal mark or a thousands separator; "
             "say --decimal . or --decimal ,"
         )
 
     def read(self, decimal: Mark) -> np.ndarray:
         """A float for each row, and NaN in the gaps."""
         if decimal not in self._numbers:
-            column, numbers = self.column, self.column.typed
-            if not column.is_typed_number:
-                numbers = np.where(np.isnan(numbers), column.figures.read(decimal), numbers)
-            numbers = np.where(self._zeros, 0, numbers)
-            numbers[~self.stated | np.isin(numbers, column.missing_numbers)] = np.nan
-            self._numbers[decimal] = column.by_row(numbers)
+            column = self.column
+            numbers = column.typed.copy() if column.is_typed_number else column.figures.read(decimal)
+            np.copyto(numbers, column.typed, where=~np.isnan(column.typed))
+            numbers[self._zeros] = 0
+            numbers[~self.stated] = np.nan
+            for gap in column.missing_numbers:
+                numbers[numbers == gap] = np.nan
+            self._numbers[decimal] = numbers
         return self._numbers[decimal]
 
 
@@ -160,12 +157,10 @@ def usual_mark(of_file: str | None, columns: Iterable[Amounts]) -> Mark | None:
 
 def are_choices(column: Column) -> bool:
     """Whether it lists the answers that each person ticked, as in 1, "1,3" and "2,3,5"."""
-    if column.is_typed_number or "," not in column.shapes:
+    listed = column.keys.like(r"1\d?(, ?1\d?)+")
+    if not listed.any() or not (listed | column.keys.like(r"1\d?") | ~np.isnan(column.typed))[column.present].all():
         return False
-    keys = column.keys.filter(column.present)
-    if not matches(keys, r"[1-9]\d?(, ?[1-9]\d?)*").all():
-        return False
-    lists = [[int(part) for part in key.split(",")] for key in keys.to_pylist() if "," in key]
+    lists = [[int(part) for part in key.split(",")] for key in column.keys.array.filter(listed).unique().to_pylist()]
     rising = all(each == sorted(set(each)) for each in lists)
     return any(len(each) > 2 for each in lists) or (rising and {each[1] for each in lists} != {5})  # unlike 1,5 and 2,5
 
@@ -176,7 +171,7 @@ def refusal(found: Sequence[WordsAmongNumbers], columns: Iterable[Column], may_b
     words = {word for each in found for word in each.words}
     ways = ["correct the cells"]
     if len(words) <= 3:  # the option replaces the usual marks, so those in use are repeated
-        gaps = (column.written.filter(~column.present) for column in columns if not column.present.all())
+        gaps = (column.spellings(~column.present).unique() for column in columns if not column.present.all())
         marks = {mark.strip() for each in gaps for mark in each.to_pylist()} | words
         ways.append(f"make them gaps with {_options('--missing', sorted(marks - {''}))}")
     if may_be_left:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,11 +20,14 @@ def levels_of(column: Column) -> tuple[np.ndarray, np.ndarray]:
 
     Those are numbers where that loses nothing of their spelling, and otherwise the commonest spellings.
     """
-    used = np.flatnonzero(column.present)
-    keys = pc.replace_substring_regex(column.keys.take(used), r"\.$", "")
-    levels = np.full(len(column.present) + 1, GAP)
-    levels[used], names = _as_numbers(keys) or _as_words(keys, column.written.take(used), column.counts[used])
-    return levels[column.codes], names
+    values = column.distinct
+    if not len(values.written):
+        return values.codes, np.array([], int)
+    keys = column.keys.array.take(values.rows)
+    typed = ~np.isnan(column.typed[values.rows])
+    keys = pc.replace_substring_regex(pc.if_else(typed, values.written, keys), r"\.$", "")
+    levels, names = _as_numbers(keys) or _as_words(keys, values.written, values.counts)
+    return np.append(levels, GAP)[values.codes], names
 
 
 def _as_numbers(keys: pa.Array) -> tuple[np.ndarray, np.ndarray] | None:
@@ -53,20 +55,20 @@ def _as_words(keys: pa.Array, written: pa.Array, counts: np.ndarray) -> tuple[np
 
 def places_among(known: Sequence[str], column: Column) -> np.ndarray:
     """Each row's place among `known` levels, or GAP, or NEW."""
-    names = pd.Index(column.written.to_pylist())
-    places = pd.Index(known).get_indexer(names)
-    if column.is_typed_number or (places < 0).any():
-        vocabulary = Vocabulary(known)
-        for value in np.flatnonzero(column.present & ((places < 0) | ~np.isnan(column.typed))):
-            found = vocabulary.find(names[value], spelt=np.isnan(column.typed[value]))
-            if len(found) > 1:
-                one = np.arange(len(names)) == value
-                raise InputError(
-                    f"{column.quote(one)}, which could be the category {known[found[0]]!r} or {known[found[1]]!r}; "
-                    "save that column as text, spelt as in the fit"
-                )
-            places[value] = found[0] if found else NEW
-    return np.append(places, GAP)[column.codes]
+    values = column.distinct
+    names, typed = values.written.to_pylist(), ~np.isnan(column.typed[values.rows])
+    exact = {name: place for place, name in enumerate(known)}
+    places = np.array([exact.get(name, NEW) for name in names], int)
+    vocabulary = Vocabulary(known)
+    for value in np.flatnonzero((places == NEW) | typed):
+        found = vocabulary.find(names[value], spelt=not typed[value])
+        if len(found) > 1:
+            raise InputError(
+                f"{column.quote(values.codes == value)}, which could be the category {known[found[0]]!r} or "
+                f"{known[found[1]]!r}; save that column as text, spelt as in the fit"
+            )
+        places[value] = found[0] if found else NEW
+    return np.append(places, GAP)[values.codes]
 
 
 class Vocabulary:
@@ -80,7 +82,9 @@ class Vocabulary:
 
     def find(self, name: str, spelt: bool = True) -> list[int]:
         """The places that it could have. A number that the format holds as one was not `spelt` at all."""
-        return (spelt and self._by_spelling.get(_spelling(name))) or self._by_meaning.get(_meaning(name), [])
+        if spelt and _spelling(name) in self._by_spelling:
+            return self._by_spelling[_spelling(name)]
+        return self._by_meaning.get(_meaning(name), [])
 
 
 def _spelling(name: str) -> str:

@@ -1,6 +1,7 @@
 """What a column's name suggests. A name alone is never proof."""
 
 import re
+from functools import lru_cache
 
 _ENDS_LIKE_ID = r"(aid|bid|valid|uid|acid|grid|lipid|olid|oid|humid|hybrid|rapid|ovid|\b.id)$"  # but is a word
 _AMOUNT = (
@@ -9,27 +10,35 @@ _AMOUNT = (
     r"|montant|\bprix|salaire|revenu|importe|precio|salario|ingreso"
 )
 _DATE = (
-    r"(?<!\bto )\b(date|datetime|timestamp|datum|fecha|dob|dt)\b|(?<!up)(?<!candi)(?<!to)date$|datum$"
-    r"|\bbirth ?day|\bborn\b"
+    r"(?<!\bto )\b(date|datetime|timestamp|datum|fecha|dob|dt)\b|(?<!up)(?<!candi)(?<!to)(?<!to )date$|datum$"
+    r"|\bbirth ?day|\bborn\b|\bbirth$|(ed|paid|sent) (on|at)$"
 )
-_EVENT = r"\b(joined|since|created|updated|modified|opened|closed|hired|registered|sign(ed)? ?up|start|end|expir\w+)\b"
+_EVENT = (
+    r"\b(joined|since|created|updated|modified|opened|closed|hired?|registered|sign(ed)? ?up|start|end|expir\w+"
+    r"|last (login|seen|visit|contact)|eintritt)\b"
+)
 _PLACE_OR_CLASS = (
-    r"\b(zip ?\d?|zip ?code|post ?code|postal|plz|postleitzahl|postnummer|postnr|cap|cep|cp|npa|pin|fips|tract|insee"
-    r"|naics|sic|nace|isco|mcc|phone|telephone|tel|mobile|fax|ssn)\b"
+    r"(zip|plz)( ?\d|s)?\b|postleitzahl|邮编|郵便番号"
+    r"|\b(zip ?code|post ?code|postal|postnummer|postnr|postinumero|pocztowy"
+    r"|psč|zcta\d?|cap|cep|cp|npa|pin|fips|tract|insee|naics|sic|nace|isco|mcc|phone|telephone|tel|mobile|fax|ssn)\b"
 )
 
 
+@lru_cache
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name.replace("#", " no")).lower().strip()
 
 
 def named_as_amount(name: str) -> bool:
-    return bool(re.search(_AMOUNT, _words(name))) and not named_as_code(name)
+    return bool(re.search(_AMOUNT, _words(name))) and not (named_as_code(name) or named_as_serial(name))
 
 
 def named_as_date(name: str) -> bool:
-    words = _words(name)
-    return bool(re.search(_DATE, words) or (re.search(_EVENT, words) and not named_as_amount(name)))
+    return bool(re.search(_DATE, _words(name)))
+
+
+def named_as_event(name: str) -> bool:
+    return bool(re.search(_EVENT, _words(name))) and not named_as_amount(name)
 
 
 def named_as_code(name: str) -> bool:

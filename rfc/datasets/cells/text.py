@@ -1,8 +1,9 @@
-"""Arrays of text. Arrow's kernels cost microseconds on a short array, which counts in a table of 1,000 columns."""
+"""Arrays of text, and their keys: the spellings by which cells are compared."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -35,32 +36,52 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return contains(text, f"^(?:{pattern})$")
 
 
-def among(text: pa.Array, words: Iterable[str]) -> np.ndarray:
-    return as_numpy(pc.is_in(text, texts(words)))
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for exactly these."""
+    return "|".join(map(re.escape, words))
 
 
-class Shapes:
-    """Texts with 1 for every digit but 0. A million numbers have few shapes, and each is looked at once."""
+@dataclass(frozen=True, eq=False)
+class Shaped:
+    """Texts with their shapes, in which 1 stands for every digit but 0.
 
-    def __init__(self, text: pa.Array) -> None:
-        *layout, content = text.buffers()
-        masked = pa.py_buffer(content.to_pybytes().translate(_DIGITS_AS_ONE))
-        found = pa.Array.from_buffers(text.type, len(text), [*layout, masked], offset=text.offset).dictionary_encode()
-        self._distinct, self._places = found.dictionary, as_numpy(found.indices)
-        self._content = self._distinct.buffers()[-1].to_pybytes()
+    A table of millions of numbers has few shapes, and a pattern is tried only once on each.
+    """
 
-    def __contains__(self, letter: str) -> bool:
-        return letter.encode() in self._content
+    array: pa.Array
+    _shapes: pa.Array
+    _places: np.ndarray  # of each text's shape
+    _tried: dict[str, np.ndarray]
+
+    @classmethod
+    def each(cls, arrays: Sequence[pa.Array]) -> list["Shaped"]:
+        """Arrays that share their shapes, and so the work on them."""
+        found = pa.chunked_array(map(_masked, arrays), pa.large_string()).dictionary_encode().chunks
+        tried: dict[str, np.ndarray] = {}
+        return [
+            cls(array, shapes.dictionary, as_numpy(shapes.indices), tried)
+            for array, shapes in zip(arrays, found, strict=True)
+        ]
 
     def like(self, pattern: str) -> np.ndarray:
         """Marks the texts whose whole shape is like that."""
-        return matches(self._distinct, pattern).take(self._places)
+        if pattern not in self._tried:
+            self._tried[pattern] = matches(self._shapes, pattern)
+        marked = self._tried[pattern]
+        return marked.take(self._places) if marked.any() else np.zeros(len(self._places), bool)
 
-    def among(self, words: Iterable[str]) -> np.ndarray:
-        return among(self._distinct, words).take(self._places)
+    def having(self, pattern: str) -> np.ndarray:
+        """Marks the texts in whose shape that occurs."""
+        return self.like(f"(?s).*(?:{pattern}).*")
 
-    def having(self, part: str) -> np.ndarray:
-        return as_numpy(pc.match_substring(self._distinct, part)).take(self._places)
+    def replacing(self, marked: np.ndarray, others: pa.Array) -> "Shaped":
+        return Shaped.each([pc.replace_with_mask(self.array, marked, others)])[0]
+
+
+def _masked(text: pa.Array) -> pa.Array:
+    *layout, content = text.buffers()
+    masked = pa.py_buffer(content.to_pybytes().translate(_DIGITS_AS_ONE))
+    return pa.Array.from_buffers(text.type, len(text), [*layout, masked], offset=text.offset)
 
 
 def key_of(text: str) -> str:
@@ -69,10 +90,13 @@ def key_of(text: str) -> str:
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), plain)
 
 
-def keys_of(text: pa.Array) -> pa.Array:
-    """`key_of` for each."""
-    keys = pc.ascii_trim_whitespace(pc.ascii_lower(text))
-    odd = Shapes(keys).like(_ODD)
-    if not odd.any():
-        return keys
-    return pc.replace_with_mask(keys, odd, texts(map(key_of, keys.filter(odd).to_pylist())))
+def keys_of(arrays: Sequence[pa.Array]) -> list[Shaped]:
+    """`key_of` for each text of each array."""
+    found = []
+    for keys in Shaped.each([pc.ascii_trim_whitespace(pc.ascii_lower(array)) for array in arrays]):
+        odd = keys.like(_ODD)
+        if odd.any():
+            spellings = keys.array.filter(odd).dictionary_encode()
+            keys = keys.replacing(odd, texts(map(key_of, spellings.dictionary.to_pylist())).take(spellings.indices))
+        found.append(keys)
+    return found

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,13 +17,8 @@ _CURRENCIES = re.compile(
     "|zar|ngn|kes|egp|aed|sar|ils|sgd|hkd|twd|krw|myr|idr|thb|php|vnd|pkr|euro|dollar|kr|zł|kč|lei|rs|rp|s/|円|元|원"
     "|руб"  # noqa: RUF001
 )
-_SIGNS = {"usd": "$", "us$": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
 _MULTIPLE = re.compile(r"(k|t|m|mm|mn|mio|b|bn|tsd|thousand|million|billion|lakh|crore|万)(eur|usd)?")
 _FEW = 10  # so many values with one word, as in "Tier 1" to "Tier 4", are categories
-
-
-def usual_name(unit: str) -> str:
-    return _SIGNS.get(unit, unit)
 
 
 def is_currency(unit: str) -> bool:
@@ -39,26 +35,47 @@ def _is_sign(letter: str) -> bool:
     return unicodedata.category(letter) == "Sc"
 
 
-def is_unit(unit: str, column: Column, having: np.ndarray) -> bool:
-    """`having` marks the column's values that have it."""
-    if any(_is_sign(letter) or letter == "%" for letter in unit):
-        return True
-    figures = column.figures.text.filter(having)
-    dresses = [column.figures.dresses[place] for place in np.unique(column.figures.dress[having])]
+def unit_of(column: Column, expected: bool) -> str:
+    """The commonest thing beside its figures, if that is a unit or numbers are `expected`, and otherwise nothing."""
+    figures = column.figures
+    if not any(each.unit for each in figures.dresses):
+        return ""
+    rows = Counter[str]()
+    for dress, count in zip(figures.dresses, np.bincount(figures.dress[column.present]), strict=False):
+        if dress.unit and count:
+            rows[dress.unit] += count
+    unit = max(sorted(rows), key=rows.__getitem__, default="")
+    if not unit or expected or any(_is_sign(letter) or letter == "%" for letter in unit):
+        return unit
+    return unit if _is_unit(unit, column) else ""
+
+
+def _is_unit(unit: str, column: Column) -> bool:
+    """A word's letters do not tell, so it goes by how the figures are written, and by the column's name."""
+    rows = column.figures.in_unit(unit) & column.present
+    figures = column.figures.text.array.filter(rows).unique()
+    dresses = [column.figures.dresses[place] for place in np.unique(column.figures.dress[rows])]
     spaced = all(each.spaced for each in dresses)
     many = len(figures) > _FEW
     formatted = contains(figures, r"\d[.,' ]\d\d").any()
+    long = contains(figures, "...").any()
+    one_length = pc.count_distinct(pc.binary_length(figures)).as_py() == 1
     if not any(each.front for each in dresses):
-        lower_case = contains(column.written.filter(having), "[a-z]").all()  # unlike house 12A
-        wordy = spaced or lower_case or len(unit.encode()) > 1
-        return bool(formatted or (many and wordy) or (is_currency(unit) and contains(figures, "...").any()))
+        lower_case = contains(column.spellings(rows), "[a-z]").all()
+        if formatted:
+            return True
+        if not (spaced or lower_case) and (len(unit.encode()) == 1 or (long and one_length)):  # 12A or 54368PT
+            return False
+        throughout = spaced and lower_case and len(figures) > 2 and rows[column.present].all()
+        return bool(many or throughout or (is_currency(unit) and long))
     if contains(figures, r"\d[.,' ]\d{3}[.,]\d\d$").any():
         return True
     if len(unit) > 3 or contains(figures, r"^0\d").any():
         return False
+    varied = many and not one_length
     if named_as_amount(column.name):
-        return bool(formatted or many)
+        return bool(formatted or varied or (many and is_currency(unit)))
     if not is_currency(unit):
         return bool(contains(figures, r"\d[,' ]\d{3}").any() or (many and contains(figures, r"[.,]\d\d$").all()))
-    lengths = pc.count_distinct(pc.binary_length(figures)).as_py()
-    return bool(formatted or (spaced and contains(figures, "...").any()) or (many and lengths > 1))
+    initials = len(unit) < 3 and not (spaced or contains(column.spellings(rows), "[a-z.]").any())  # as in KR1726
+    return bool(formatted or (spaced and long) or (varied and not initials))

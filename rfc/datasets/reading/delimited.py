@@ -12,9 +12,11 @@ from pyarrow import csv
 from scipy import sparse
 
 from rfc._util.errors import InputError
-from rfc._util.limits import CELLS, COLUMNS
+from rfc._util.limits import BYTES, CELLS, COLUMNS, LINE
+from rfc._util.memory import require_memory
+from rfc.datasets.cells.garbling import check_rows
 from rfc.datasets.cells.text import as_numpy, texts
-from rfc.datasets.reading.decoding import check_spellings, read_text
+from rfc.datasets.reading.decoding import decoded
 from rfc.datasets.reading.grid import CellGrid
 from rfc.datasets.reading.layout import check_span, find_table
 from rfc.datasets.reading.people import is_figure
@@ -23,6 +25,7 @@ from rfc.spec import DataSpec
 
 _DELIMITERS = "\t;|,"  # of two that fit as well, the first is the less likely to be part of a value
 _HEAD_BYTES, _BLOCK_BYTES = 200_000, 1 << 30
+_PEAK_PER_BYTE = 15
 _QUOTED = '"(?:[^"]|"")*"'
 
 
@@ -35,14 +38,14 @@ class Fit(NamedTuple):
 
 
 def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTable:
-    text, encoding = read_text(stream, name, how.encoding)
+    text, encoding = decoded(_content(stream, name), name, how.encoding)
     head = b"".join(text[: max(_HEAD_BYTES, text.find(b"\n", _HEAD_BYTES))].splitlines(keepends=True)[:1000])
-    delimiter = {"tab": "\t", "\\t": "\t"}.get(how.delimiter, how.delimiter) or _delimiter(head, how)
+    delimiter = "\t" if how.delimiter in ("tab", "\\t") else how.delimiter or _delimiter(head, how)
     if not re.fullmatch(r"[\t !#-~]", delimiter):
         raise InputError(f"the columns of {name} need one ASCII character, or tab, as their --delimiter")
     grid = _grid(text, delimiter, _fit(head, delimiter, how).width, name)
     if not text.isascii():
-        check_spellings(grid.cells, name)
+        check_rows(grid.cells, name)
     table = find_table(grid, name, how)
     short = table.frame.iloc[:, -1] == ""
     if delimiter == " " and short.any():  # no gap can show between spaces
@@ -53,6 +56,22 @@ def read_delimited(stream: io.BufferedIOBase, name: str, how: DataSpec) -> RawTa
     if not encoding.lower().startswith(("utf", "ascii")) and how.encoding is None:
         table.notice.insert(0, f"read as {encoding} (--encoding changes that)")
     return table
+
+
+def _content(stream: io.BufferedIOBase, name: str) -> bytes:
+    """The limits are checked first, while holding little: a gzip's size shows only as it is read."""
+    if not stream.seekable():  # a pipe
+        stream = io.BytesIO(stream.read(BYTES.most + 1))
+    size = open_line = 0
+    for chunk in iter(lambda: stream.read(LINE.most), b""):
+        size += len(chunk)
+        BYTES.check(size, name)
+        ends = [end for end in (b"\n", b"\r") if end in chunk]
+        LINE.check(open_line + min(map(chunk.find, ends), default=len(chunk)), name)
+        open_line = len(chunk) - 1 - max(map(chunk.rfind, ends)) if ends else open_line + len(chunk)
+    require_memory(_PEAK_PER_BYTE * size, f"reading {name}", "save fewer rows, or use Parquet")
+    stream.seek(0)
+    return stream.read(size)
 
 
 def _delimiter(head: bytes, how: DataSpec) -> str:
@@ -121,7 +140,8 @@ def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
     heights = np.ones(len(widths), int)
     if n_lines + 2 > len(widths):  # some cells hold line breaks
         heights += np.add.reduceat(as_numpy(pc.count_substring(cells, line_end))[places.data], places.indptr[:-1])
-    places.data *= ((as_numpy(pc.binary_length(cells)) > 0) & ~as_numpy(pc.utf8_is_space(cells)))[places.data]
+    blank = as_numpy(pc.or_(pc.equal(cells, cells[0]), pc.utf8_is_space(cells)))
+    places.data[blank.take(places.data)] = 0
     places.eliminate_zeros()
     grid = CellGrid(cells, places, heights.cumsum() - heights + 1, bare=np.flatnonzero(widths == 1))
     _check_quotes(grid, np.flatnonzero(heights > 1), widths, delimiter, name)

@@ -5,9 +5,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from rfc.datasets.cells.text import TEXT
+from rfc.datasets.cells.text import TEXT, as_numpy
 from rfc.datasets.reading.typed import typed
 
 Row = dict[int, str]  # the text of a row's filled cells, by their columns
@@ -16,12 +17,18 @@ Row = dict[int, str]  # the text of a row's filled cells, by their columns
 class CellGrid:
     """Rows and columns count from 0.
 
-    Attributes:
-        cells: Text, or a sheet's Python values. The first stands for an empty cell.
-        places: Each cell's place among them.
-        lines: The line on which each row starts, counted from 1. A cell may take several lines.
-        bare: The rows of a text that have no delimiter.
-        filled: The number of cells in each row.
+    Attributes
+    ----------
+    cells
+        Text, or a sheet's Python values. The first stands for an empty cell.
+    places
+        Each cell's place among them.
+    lines
+        The line on which each row starts, counted from 1. A cell may take several lines.
+    bare
+        The rows of a text that have no delimiter.
+    filled
+        The number of cells in each row.
     """
 
     def __init__(
@@ -39,13 +46,15 @@ class CellGrid:
         """The later rows that equal this one."""
         row = self.row(at)
         rows = at + np.flatnonzero(self.filled[at:] == len(row))
-        first = self._take(self.places.data[self.places.indptr[rows]])
-        return [other for other in rows[first == first[0]][1:] if self.row(other) == row]
+        first = self.cells.take(self.places.data[self.places.indptr[rows]])
+        alike = as_numpy(pc.equal(first, first[0])) if isinstance(first, pa.Array) else first == first[0]
+        return [other for other in rows[alike][1:] if self.row(other) == row]
 
     def frame(self, places: sparse.csr_array) -> pd.DataFrame:
         """Some rows and columns of its `places`."""
-        columns = [typed(self._take(column)) for column in places.toarray(order="F").T]
-        return pd.DataFrame(dict(enumerate(columns)), copy=False)
+        return pd.DataFrame(dict(enumerate(map(self._column, places.toarray().T))), copy=False)
 
-    def _take(self, places: np.ndarray) -> pd.Series:
-        return pd.Series(self.cells.take(places), dtype=TEXT if isinstance(self.cells, pa.Array) else object)
+    def _column(self, places: np.ndarray) -> pd.Series | pd.api.extensions.ExtensionArray:
+        if isinstance(self.cells, pa.Array):
+            return pd.arrays.ArrowStringArray(self.cells.take(places.copy()), dtype=TEXT)
+        return typed(pd.Series(self.cells.take(places), dtype=object))

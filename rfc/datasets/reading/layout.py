@@ -21,12 +21,12 @@ def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
     notice = []
     if rows[0] < first:
         notice.append(f"skipped {np.count_nonzero(rows < first)} line(s) above the table")
-    rows, header = rows[rows >= first + has_header], Row()
+    rows, header = rows[rows >= first], Row()
     if has_header:
-        header, rows = _under_the_header(grid, first, rows, how, notice)
+        header, rows = _under_the_header(grid, first, rows[1:], how, notice)
     if not len(rows):
         raise InputError(f"{name} has a header but no rows")
-    end = _end(grid, rows, len(header) or grid.filled[first], _group_columns(header, how))
+    end = _end(grid, rows, len(header) if header else grid.filled[first], _group_columns(header, how))
     if end < len(rows):
         notice.append(f"skipped {len(rows) - end} line(s) of totals or notes, from line {grid.lines[rows[end]]}")
     rows = rows[:end]
@@ -35,7 +35,9 @@ def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
         notice.append(f"skipped {blank:,} blank line(s)")
 
     places, lines = grid.places[rows], grid.lines[rows]
-    used = np.flatnonzero(np.bincount(places.indices))
+    in_use = np.zeros(places.shape[1], bool)
+    in_use[places.indices] = True
+    used = np.flatnonzero(in_use)
     if not has_header:
         notice.append("no header, so the columns are named 1, 2, ... (--header LINE changes that)")
     elif used[-1] > max(header):  # a row's values have shifted
@@ -47,7 +49,9 @@ def find_table(grid: CellGrid, name: str, how: DataSpec) -> RawTable:
     columns = np.union1d(used, list(header)) if has_header else np.arange(used[-1] + 1)
     check_span(len(rows) * len(columns), places.nnz, name)
     names = unique_names(header.get(column, "") for column in range(columns[-1] + 1))
-    frame = grid.frame(places[:, columns]).set_axis(lines).set_axis([names[column] for column in columns], axis=1)
+    if len(columns) < places.shape[1]:
+        places = places[:, columns]
+    frame = grid.frame(places).set_axis(lines).set_axis([names[column] for column in columns], axis=1)
     index = frame.columns[0] if has_header and columns[0] not in header else None
     return RawTable(name, frame, "line", notice=notice, index=index)
 

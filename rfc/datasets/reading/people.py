@@ -82,6 +82,8 @@ class Sample:
         """Whether a line under the header describes the columns, as a survey's questions or a line of units do."""
         if all(re.fullmatch(r"[-=\s]+", cell) for cell in row.values()):  # a rule, or units that none has
             return True
+        if len(row) > 2 and [fold(cell).strip("()") for cell in row.values()] == [str(at + 1) for at in row]:
+            return self.tally(row).new + self.tally(row).words > 0  # the columns' numbers
         # Above a box to tick, the line has the column's only answer.
         row = {column: cell for column, cell in row.items() if list(self._values[column]) != [fold(cell)]}
         words, figures, new, known = self.tally(row)

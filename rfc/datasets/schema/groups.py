@@ -11,6 +11,7 @@ from rfc import checks
 from rfc._util.errors import InputError
 from rfc.checks import MAX_GROUPS, Categories
 from rfc.datasets.attributes import protected_groups
+from rfc.datasets.cells.garbling import check_spellings
 from rfc.datasets.cells.levels import GAP, levels_of
 from rfc.datasets.schema import Cut, Schema
 from rfc.datasets.schema.people import People
@@ -26,6 +27,7 @@ def groups_of(people: People, schema: Schema, numbers: Mapping[str, np.ndarray],
             numeric = people.amounts[name].are_numbers
             hint = f"cut it with --cut {name}=POINT" if numeric else "choose another column, or use --merge-small N"
             raise InputError(f"column {name!r} has {len(names):,} values, too many for groups; {hint}")
+        check_spellings(name, names)
         parts[own] = names[codes] if codes.min() >= 0 else np.r_[names.astype(object), [None]][codes]
     if schema.separate or merge_small or people.keep_missing:
         options = {"separate": schema.separate, "keep_missing": people.keep_missing}

@@ -11,6 +11,7 @@ from rfc._util.errors import InputError
 from rfc.datasets.cells import names, times
 from rfc.datasets.cells.amounts import Amounts, WordsAmongNumbers, are_choices, refusal
 from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.garbling import check_spellings
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.schema import Cut, Feature, Levels, Numbers, Schema
 from rfc.datasets.schema.notations import Amount, Date, Duration, Hints, Notation
@@ -76,7 +77,7 @@ def _cut(people: People, name: str, points: Sequence[float]) -> Cut:
 def _feature(people: People, name: str, scaling: str, categorical: bool, chosen: bool) -> Feature | str:
     """The column as a feature, or the reason to leave it out. One that the user has `chosen` is never left out."""
     column, amounts, hints = people.columns[name], people.amounts[name], people.hints
-    if column.is_empty:
+    if not column.present.any():
         return "empty"
     if categorical:
         return _levels(column, chosen, may_be_text=False)
@@ -135,7 +136,7 @@ def _is_code(amounts: Amounts, chosen: bool) -> bool:
 
 
 def _has_few_codes(column: Column) -> bool:
-    return len(column.present) <= min(_MOST_CODES, len(column.codes) / 4)
+    return len(column.distinct.counts) <= min(_MOST_CODES, len(column.present) / 4)
 
 
 def _are_serial(name: str, numbers: np.ndarray) -> bool:
@@ -162,7 +163,7 @@ def _is_constant(numbers: np.ndarray) -> bool:
     """But for rounding errors, such as a sum of shares or a difference of equal amounts has."""
     low, high = float(numbers.min()), float(numbers.max())
     size, width = max(-low, high), high - low
-    if width <= 1e-14 * size:
+    if width <= 1e-12 * size:
         return True
     if size < 1e-9:  # the errors are then small multiples of one power of two
         return not (np.ldexp(numbers, 12 - np.frexp(size)[1]) % 1).any()
@@ -189,6 +190,7 @@ def _levels(column: Column, chosen: bool, may_be_text: bool) -> Levels | str:
             return "identifiers or free text"
         if len(levels) > MAX_LEVELS:
             return f"having over {MAX_LEVELS} categories"
+    check_spellings(column.name, levels)
     return Levels(column.name, tuple(map(str, levels)), bool(stated < len(codes)))
 
 
@@ -208,7 +210,7 @@ def _about(features: Collection[Feature], people: People, scaling: str) -> list[
         if used:
             lines.append(f"{used_as}: {listing([column.name for column in used], 30)}")
         gaps = {
-            each.name: np.sum(people.amounts[each.name].gaps if kind is Numbers else each.codes < 0) for each in used
+            each.name: np.sum(people.amounts[each.name].gaps if kind is Numbers else ~each.present) for each in used
         }
         filled = [f"{name} ({count:,})" for name, count in gaps.items() if count]
         if filled:

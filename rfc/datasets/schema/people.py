@@ -9,7 +9,7 @@ import numpy as np
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts, usual_mark
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import Column, columns_of
 from rfc.datasets.cells.figures import Mark
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.schema import Cut, Schema
@@ -66,9 +66,9 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) ->
     missing = before.missing if spec.missing is None else tuple(map(str, spec.missing))
     keep_missing = spec.keep_missing or (before.keep_missing and not spec.drop_missing)
     columns, amounts = _columns(table, [*reserved, *features], missing)
-    gaps = {name: columns[name].codes < 0 for name in filter(None, roles)}
+    gaps = {name: ~columns[name].present for name in filter(None, roles)}
     if not keep_missing:
-        gaps |= {name: amounts[name].gaps if cut else columns[name].codes < 0 for name, cut in groups.items()}
+        gaps |= {name: amounts[name].gaps if cut else ~columns[name].present for name, cut in groups.items()}
     kept = _complete_rows(table, gaps, spec.drop_missing, groups)
     all_clusters = None
     if not kept.all():
@@ -84,7 +84,7 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) ->
 def _columns(
     table: RawTable, names: Iterable[str], missing: Iterable[str] | None
 ) -> tuple[dict[str, Column], dict[str, Amounts]]:
-    columns = {name: Column(table.frame[name], table.row_word, missing) for name in dict.fromkeys(names)}
+    columns = columns_of(table, names, missing)
     return columns, {name: Amounts(column) for name, column in columns.items()}
 
 
