@@ -23,8 +23,18 @@ from rfc.spec import TableSpec
 from rfc.spec.base import spec_arguments
 
 FOLDER = Path(__file__).parent
-MODULES = ("auditing", "clustering", "datasets", "deploy", "leaderboard", "metrics", "reconstruction", "report")
-MODULES += ("search", "study")
+MODULES = (
+    "auditing",
+    "clustering",
+    "datasets",
+    "deploy",
+    "leaderboard",
+    "metrics",
+    "reconstruction",
+    "report",
+    "search",
+    "study",
+)
 OF_EVERY_CLUSTERER = ("n_clusters", "random_state", "n_threads", "labels_", "n_features_in_")
 
 
@@ -96,7 +106,8 @@ def _entry(name: str, value: Any) -> str:
     if not issubclass(value, Clusterer) or inspect.isabstract(value):
         return f"- `{name}`: {_summary(value)}"
     entry = f"- `{name}{_signature(value, OF_EVERY_CLUSTERER)}`, or `{value().name}`."
-    fitted = dict.fromkeys(re.findall(r"\b[a-z]\w*_\b", value.__doc__.partition("Attributes")[2]))
+    attributes = (value.__doc__ or "").partition("Attributes")[2]
+    fitted = dict.fromkeys(re.findall(r"\b[a-z]\w*_\b", attributes))
     return f"{entry} A fit sets {_names(each for each in fitted if each not in OF_EVERY_CLUSTERER)}."
 
 
