@@ -1,12 +1,14 @@
 """pandas objects, whose rows may be in another order than their positions suggest."""
 
 from itertools import combinations
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.checks.columns import Categories
+
+T = TypeVar("T")
 
 
 def aligned(**inputs: object) -> pd.Index | None:
@@ -21,7 +23,7 @@ def aligned(**inputs: object) -> pd.Index | None:
     return indexed[0][1] if indexed else None
 
 
-def in_order(values: Any, index: pd.Index | None, what: str) -> Any:
+def in_order(values: T, index: pd.Index | None, what: str) -> T:
     """A value for each row, in the rows' order. `index` is theirs, if they have one.
 
     A pandas object is aligned if it has the same labels, and taken by position if its own labels show no reordering.

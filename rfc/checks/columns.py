@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import EllipsisType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rfc._util.errors import InputError
 
+Label = str | float  # a group's name
 _BLANKS = ("", "nan", "<NA>", "NaT")  # the others are what a gap becomes when it is turned into text
 
 
@@ -29,7 +30,7 @@ class Attribute:
         return (self.levels[:, None] == np.arange(len(self.names))).astype(np.int64)
 
     @property
-    def labels(self) -> list[Any]:
+    def labels(self) -> list[Label]:
         return [f"{self.name}={name}" if self.name else name for name in self.names.tolist()]
 
     def among(self, kinds: np.ndarray | slice) -> "Attribute":
@@ -81,7 +82,7 @@ class Categories:
         return tuple(replace(each, levels=each.levels[self.codes]) for each in self.each)
 
     @property
-    def derivation(self) -> list[Any]:
+    def derivation(self) -> list[object]:
         """What a refit on lies depends on besides the `values`, for a hash. Empty unless groups are merged."""
         if self.merging is None:
             return []
@@ -139,9 +140,11 @@ class Categories:
         return Categories(renamed.codes[self.codes], renamed.names, dropped=self.dropped)
 
 
-def as_array(values: Any) -> np.ndarray:
-    if np.ma.is_masked(values):
-        return np.where(np.ma.getmaskarray(values), None, np.ma.getdata(values).astype(object))  # type: ignore[call-overload]
+def as_array(values: object) -> np.ndarray:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        array = np.ma.getdata(values).astype(object)
+        array[np.ma.getmaskarray(values)] = None
+        return array
     # NumPy would turn a NaN in a list of strings into the group "nan".
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
@@ -164,7 +167,8 @@ def categories(values: ArrayLike, what: str, n_rows: int | None = None) -> Categ
         codes, names = pd.factorize(array, sort=True)
     except TypeError:  # values that have no order, such as an Enum's
         codes, names = pd.factorize(pd.Series(array).map(str, na_action="ignore").to_numpy(object), sort=True)
-    if (missing := np.flatnonzero(_gaps(codes, names))).size:
+    missing = np.flatnonzero(_gaps(codes, names))
+    if missing.size:
         raise InputError(f"{what} is missing in {missing.size:,} row(s), first in row {missing[0]}")
     if names.dtype == object:
         if len({isinstance(name, str) for name in names}) > 1:

@@ -28,7 +28,8 @@ def columns_of(values: ArrayLike) -> list[np.ndarray]:
     if isinstance(values, pd.DataFrame) and values.shape[1]:
         columns = [cells.to_numpy() for _, cells in values.items()]
     else:
-        columns = list(array.T) if (array := as_array(values)).ndim == 2 and array.size else [array]
+        array = as_array(values)
+        columns = list(array.T) if array.ndim == 2 and array.size else [array]
     if len(columns) > 1 and all(isinstance(each[0], float | np.floating) for each in columns if len(each)):
         numbers = pd.DataFrame(np.column_stack(columns)).apply(pd.to_numeric, errors="coerce").to_numpy()
         if np.nansum(numbers % 1) and np.allclose(numbers.sum(axis=1), 1, atol=0.02):
@@ -51,9 +52,10 @@ def several_groups(encoded: Categories, error: type[InputError]) -> None:
 def group_sizes(encoded: Categories, k: int) -> None:
     """A group with fewer rows than there are clusters makes every clustering unfair."""
     for attribute in encoded.each:
-        if (sizes := encoded.counts @ attribute.members).min(initial=k) < k:
+        sizes = encoded.counts @ attribute.members
+        if sizes.min(initial=k) < k:
             name = attribute.labels[sizes.argmin()]
-            apart = ", --separate for fairness on each attribute by itself" * (" & " in str(name))
+            apart = ", --separate for fairness on each attribute by itself" if " & " in str(name) else ""
             raise InputError(
                 f"the group {name!r} has {sizes.min():,} row(s), too few to appear in each of k = {k} clusters; use "
                 f"--merge-small N to merge the groups of under N rows{apart}, or a lower k. In Python, see "

@@ -23,9 +23,25 @@ __all__ = ["NAMED", "Dataset", "catalogue", "load"]
 
 @with_keywords
 def load(source: object, *, spec: DataSpec) -> Dataset:
-    """Read a named data set, a file, or a pandas, Polars or Arrow table. docs/data.md has the rules.
+    """Read a table, and turn it into features and protected groups.
 
-    Named sets and .npz files have their own groups. By default, all columns that look like features are used.
+    By default, all columns that look like features are used. docs/data.md has the rules.
+
+    Parameters
+    ----------
+    source : str, path or table
+        A named data set, a file, or a pandas, Polars or Arrow table. Named sets and .npz files have their own groups.
+
+    Returns
+    -------
+    Dataset
+        Its `notice` says how each column was read.
+
+    Examples
+    --------
+    >>> data = load("demo", group="sex", drop="basket")
+    >>> data.X.shape
+    (3000, 3)
     """
     return by_its_own_schema(read_table(source, spec), spec)
 
@@ -34,7 +50,8 @@ def read_table(source: object, spec: DataSpec) -> RawTable:
     """The rows and columns, before any has a role."""
     if not isinstance(source, str | PathLike):
         return read_frame(source)
-    if isinstance(source, str) and (table := read_named(source, spec)):
+    table = read_named(source, spec) if isinstance(source, str) else None
+    if table is not None:
         return table
     path = Path(source).expanduser()
     if not path.exists() or path.is_dir():

@@ -1,6 +1,5 @@
 """Data that is ready to cluster."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,28 +10,51 @@ from rfc import checks
 from rfc.checks import Categories
 from rfc.checks.merging import with_gaps
 from rfc.datasets.schema import Schema
+from rfc.datasets.table import Params
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`X` has shape (n_rows, n_features), and the other arrays have shape (n_rows,).
+    """Data that is ready to cluster, as `load` gives it.
 
-    Attributes:
-        groups: Each row's protected group, by name.
-        labels: The true classes, if known.
-        n_clusters: The published k, or else the number of classes.
-        params: Published parameters, by the clusterer's name.
-        clusters: An existing clustering, if a column was named as one.
-        ids: The row identifiers, if a column was named as them.
-        kept: For each row of the input, whether it is here. None if all are.
-        dropped_ids: The identifiers of the rows that are not.
-        feature_names: One for each column of X, if it was built from a table.
-        notice: What was read, used, left out and filled, a line each.
-        predictions, train: A model's output and the mark on its training rows, if columns were named as them.
-        protected: The groups with their attributes, if they are separate, merged or partly missing.
-        schema: How the table became X and the groups, which a saved model keeps.
-        surprises: The lines of the notice about cells that a saved model's schema had not met.
-        all_clusters: If rows were dropped, a code for the cluster of each row of the input, or -1 if it has none.
+    Attributes
+    ----------
+    name : str
+        That of the file or the named set.
+    X : ndarray of shape (n_rows, n_features)
+        The features. The other arrays have an item for each of its rows.
+    groups : ndarray
+        Each row's protected group, by name.
+    labels : ndarray or None
+        The true classes.
+    n_clusters : int or None
+        The published k, or else the number of classes.
+    params : mapping
+        Published parameters, by the clusterer's name.
+    clusters, ids, predictions, train : ndarray or None
+        The columns that were given these roles.
+    kept : ndarray of bool or None
+        For each row of the input, whether it is here. None if all are.
+    dropped_ids : ndarray or None
+        The identifiers of the rows that are not.
+    feature_names : tuple of str
+        One for each column of X, if it was built from a table.
+    notice : tuple of str
+        What was read, used, left out and filled, a line each.
+    protected : Categories or None
+        The groups with their attributes, if they are separate, merged or partly missing.
+    schema : Schema or None
+        How the table became X and the groups, which a saved model keeps.
+    surprises : tuple of str
+        The lines of the notice about cells that a saved model's schema had not met.
+    all_clusters : ndarray or None
+        If rows were dropped, a code for the cluster of each row of the input, or -1 if it has none.
+
+    Examples
+    --------
+    >>> data = rfc.datasets.load("demo")
+    >>> data.feature_names
+    ('age', 'income', 'visits', 'basket')
     """
 
     name: str
@@ -40,7 +62,7 @@ class Dataset:
     groups: np.ndarray
     labels: np.ndarray | None = None
     n_clusters: int | None = None
-    params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
     clusters: np.ndarray | None = None
     ids: np.ndarray | None = None
     kept: np.ndarray | None = None
@@ -57,7 +79,7 @@ class Dataset:
     @property
     def sensitive_features(self) -> np.ndarray | Categories:
         """The groups as clusterers and scores take them, also if they are separate, merged or partly missing."""
-        return self.protected or self.groups
+        return self.groups if self.protected is None else self.protected
 
     def with_dropped(self, labels: np.ndarray) -> tuple[np.ndarray, Categories]:
         """Codes for these labels, and the groups, of everyone who is in a cluster.

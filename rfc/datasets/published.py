@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rfc.datasets.table import Params
 from rfc.spec.values import lookup
 
 _CFC: dict[str, dict[str, Any]] = {
@@ -17,7 +18,7 @@ def cfc_settings(name: str) -> dict[str, Any]:
     return dict(lookup(name, _CFC, "data set with published CFC settings"))
 
 
-def cfc_params(name: str) -> dict[str, dict[str, Any]]:
+def cfc_params(name: str) -> Params:
     """By the clusterer's name, for `Dataset.params`."""
     settings = {key: value for key, value in _CFC.get(name, {}).items() if key != "n_clusters"}
     return {"cfc": settings, "cfc-published": settings} if settings else {}

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from rfc import checks
 from rfc._util.errors import ClusteringWarning, InputError
 from rfc.checks import Attribute, Categories
-from rfc.checks.columns import Merging
+from rfc.checks.columns import Label, Merging
 from rfc.checks.merging import OTHERS
 from rfc.datasets.attributes import protected_groups
 from rfc.datasets.cells.levels import Vocabulary
@@ -58,7 +57,7 @@ def as_known(groups: Categories, known: Sequence[Attribute], may_grow: bool = Fa
     return replace(checks.combined(attributes), merging=merging, dropped=groups.dropped)
 
 
-def unreported(groups: Categories, known: Sequence[Attribute]) -> list[Any]:
+def unreported(groups: Categories, known: Sequence[Attribute]) -> list[Label]:
     """The `known` groups that no row reports."""
     reports, absent = _matched(groups, known), []
     for each in known:
@@ -98,7 +97,7 @@ def _with_rows(known: Attribute, reports: Attribute) -> Attribute:
     return replace(known, levels=np.append(places, -1)[reports.levels])
 
 
-def _strangers(reports: Attribute, known: Attribute) -> tuple[list[Any], int]:
+def _strangers(reports: Attribute, known: Attribute) -> tuple[list[Label], int]:
     """The reported groups that are not known, and their people. More than a few are refused."""
     unknown = _places(reports, known) == _UNKNOWN
     names = [label for label, lacking in zip(reports.labels, unknown, strict=True) if lacking]

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.spec.values import listed
+
+Params = Mapping[str, Mapping[str, object]]  # by the clusterer's name
 
 
 @dataclass(eq=False)
@@ -29,11 +30,11 @@ class RawTable:
     label: str | None = None
     categorical: Sequence[str] = ()
     n_clusters: int | None = None
-    params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
 
-    def find(self, wanted: Any) -> str:
+    def find(self, column: object) -> str:
         """The column that a user means, whatever its case and spacing."""
-        wanted = str(wanted)
+        wanted = str(column)
         if wanted in self.frame.columns:
             return wanted
         names = list(self.frame.columns)
@@ -51,7 +52,7 @@ class RawTable:
             hint += ". Columns are numbered only where there is no header: --header LINE or --header none says so"
         raise InputError(f"{self.name} has no column {wanted!r}; {hint}")
 
-    def find_all(self, wanted: Any) -> list[str]:
+    def find_all(self, wanted: object) -> list[str]:
         """One name or several. A text that names no column may list several, with commas."""
         folded = {fold(name) for name in self.frame.columns}
         texts = [str(item) for item in listed(wanted) if item is not None]
@@ -63,13 +64,13 @@ def fold(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def listing(names: Sequence[Any], most: int = 12) -> str:
+def listing(names: Sequence[object], most: int = 12) -> str:
     """Users' names on one line, with nothing in them that a terminal would obey."""
     shown = [text if text.isprintable() else repr(text) for text in map(str, names[:most])]
     return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def unique_names(names: Iterable[Any]) -> list[str]:
+def unique_names(names: Iterable[object]) -> list[str]:
     """An empty name becomes the column's number, and repeated names become `name#1`, `name#2` and so on."""
     tidy = [" ".join(str(name).split()) or str(number) for number, name in enumerate(names, 1)]
     counts, seen, unique = Counter(tidy), Counter[str](), []

@@ -31,6 +31,7 @@ def test_a_score_is_that_of_the_worst_attribute():
 
 
 @pytest.mark.parametrize("name", ["fair-kmeans", "certified-kmeans"])
+@pytest.mark.slow
 def test_each_attribute_gets_its_quotas_also_for_new_rows(name, tmp_path):
     model = make(name, n_clusters=3, random_state=0).fit(X, sensitive_features=SEPARATE)
     rfc.save_model(model, tmp_path / "m.json")
@@ -45,6 +46,7 @@ def test_each_attribute_gets_its_quotas_also_for_new_rows(name, tmp_path):
     assert model.groups_.tolist() == ["sex=f", "sex=m", "race=a", "race=b", "race=c"]
 
 
+@pytest.mark.slow
 def test_an_attack_and_a_coalition_score_each_attribute():
     options = {"sensitive_features": SEPARATE, "budget": 2, "seeds": 1, "replays": 1, "workers": 0}
     model = make("certified-kmeans", n_clusters=3, liars=3)
@@ -91,6 +93,7 @@ def test_people_who_gave_no_group_go_to_their_nearest_centre_and_count_in_no_quo
     )
 
 
+@pytest.mark.slow
 def test_the_commands_offer_all_three(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = PEOPLE.assign(a=X[:, 0], b=X[:, 1])

@@ -30,7 +30,8 @@ def test_digits_and_spaces_may_be_of_any_script():
 
 @pytest.mark.parametrize(("last", "message"), [("b,lots", "holds 'lots'"), ("b,1,2", "more cells"), ('b,"1', "quotes")])
 def test_the_last_of_many_rows_is_checked(tmp_path, last, message):
-    (path := tmp_path / "a.csv").write_text("g,v\n" + "a,1\nb,2\n" * 5000 + last)
+    path = tmp_path / "a.csv"
+    path.write_text("g,v\n" + "a,1\nb,2\n" * 5000 + last)
     with pytest.raises(rfc.InputError, match=message):
         load(path, group="g")
 
@@ -49,6 +50,7 @@ def test_a_matrix_of_several_blocks():
     np.testing.assert_array_equal(load(table, group="g", scale="none").X, expected)
 
 
+@pytest.mark.slow
 def test_the_reader_imports_no_heavy_library_before_it_needs_one():
     script = "import sys, rfc.datasets; print(*{'sklearn', 'PIL', 'pyreadstat', 'chardet', 'rich'} & set(sys.modules))"
     assert not subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.strip()

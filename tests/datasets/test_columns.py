@@ -10,6 +10,9 @@ import pytest
 
 import rfc
 from rfc.datasets import load
+from rfc.datasets.loading import by_saved_schema
+from rfc.datasets.reading import read_frame
+from rfc.spec import DataSpec
 
 N, RNG = 200, np.random.default_rng(0)
 BASE = pd.DataFrame({"sex": ["F", "M"] * (N // 2), "age": RNG.integers(18, 80, N)})
@@ -318,3 +321,11 @@ def test_durations_and_dates_are_features_in_days_in_any_notation(saved, tmp_pat
     for source in (table, tmp_path / "t.xlsx", saved(table), table.assign(length=clocks)):
         found = load(source, group="sex", features="length,day", scale="none").X
         np.testing.assert_allclose(found, np.c_[WHOLE * 9 / 86_400, DAYS - DAYS.min()])
+
+
+def test_a_saved_schema_blames_the_one_odd_cell():
+    spec, table = DataSpec(group="sex"), BASE.assign(spend=AMOUNTS.astype(str))
+    schema = load(table, group="sex").schema
+    table.loc[7, "spend"] = "about 12"
+    with pytest.raises(rfc.InputError, match="row 7 of column 'spend' holds 'about 12'"):
+        by_saved_schema(read_frame(table), spec, schema, lambda groups: groups, accept_drift=False)

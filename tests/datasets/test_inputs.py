@@ -142,9 +142,17 @@ GOOD = ARRAY[:, 0] > np.median(ARRAY[:, 0])
 
 @pytest.mark.parametrize(
     ("good", "bad", "positive"),
-    [(1, 2, 1), (1, -1, None), ("1", "2", 1), (1.0, 2.0, "1"), (0.0, 1.0, "0"), (False, True, "false"),
-     ("yes", "no", None), ("approved", "denied", "Approved")],
-)  # fmt: skip
+    [
+        (1, 2, 1),
+        (1, -1, None),
+        ("1", "2", 1),
+        (1.0, 2.0, "1"),
+        (0.0, 1.0, "0"),
+        (False, True, "false"),
+        ("yes", "no", None),
+        ("approved", "denied", "Approved"),
+    ],
+)
 def test_the_favourable_outcome_is_the_documented_one_and_is_named(good, bad, positive):
     values = np.where(GOOD, good, bad)
     subject, notice = subject_of(Audited(predictions=values), values, positive=positive)

@@ -106,6 +106,7 @@ def outcomes(tmp_path_factory):
     return json.loads(subprocess.run([sys.executable, "-c", CAPPED, folder], stdout=subprocess.PIPE, check=True).stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize(("name", "expected"), EXPECTED.items(), ids=list(EXPECTED))
 def test_under_a_cap(outcomes, name, expected):

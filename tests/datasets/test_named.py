@@ -113,7 +113,8 @@ def test_bank_is_a_zip_in_a_zip(publish):
 
 def test_uncropped_yale_takes_the_frontal_pose(folder):
     def face(shade):
-        Image.new("L", (640, 480), shade).save(content := io.BytesIO(), "PPM")
+        content = io.BytesIO()
+        Image.new("L", (640, 480), shade).save(content, "PPM")
         return content.getvalue()
 
     names = ["11_P00A+000E+00", "11_P00A-050E+00", "12_P00A+005E+45", "11_P01A+000E+00", "11_P00_Ambient"]
@@ -125,6 +126,7 @@ def test_uncropped_yale_takes_the_frontal_pose(folder):
 
 
 @pytest.mark.parametrize("name", ["acs-income", "acs-public-coverage"])
+@pytest.mark.slow
 def test_census_sets_follow_folktables_and_name_their_state(publish, folder, name):
     rng = np.random.default_rng(0)
     columns = sorted({*folktables.ACSIncome.features, *folktables.ACSPublicCoverage.features, "PUBCOV", "PWGTP"})
@@ -150,6 +152,7 @@ def test_census_sets_follow_folktables_and_name_their_state(publish, folder, nam
     pd.testing.assert_frame_equal(stored, features.join(target).astype(np.int64))
 
 
+@pytest.mark.slow
 class TestWithTheRealFiles:
     def assert_same(self, made, real, here=slice(None), there=slice(None)):
         with np.load(made) as ours, np.load(real) as theirs:

@@ -141,6 +141,7 @@ def test_missing_groups_and_tiny_groups_are_refused(run, holed, tmp_path):
         assert "the group 'age<20' has" in err
 
 
+@pytest.mark.slow
 def test_attack_keeps_positions_identifiers_and_the_notice(run, holed, tmp_path):
     table, path = holed
     options = ["--group", "sex", "--id", "customer_id", "--drop-missing", "-k", 2, "--out", tmp_path / "run"]

@@ -27,7 +27,7 @@ class WordsAmongNumbers(InputError):
 
 
 class Amounts:
-    """If numbers are `expected`, whatever stands beside the figures is their unit.
+    """If numbers are `expected`, whatever stands beside most figures is their unit.
 
     Attributes
     ----------
@@ -101,7 +101,8 @@ class Amounts:
     def words_among_numbers(self) -> WordsAmongNumbers:
         column = self.column
         words = column.spellings(self.words).unique().to_pylist()
-        return WordsAmongNumbers(column.quote(self.words), [column.name], words)
+        others = f" (others are in {self.unit!r})" if self.unit else ""
+        return WordsAmongNumbers(column.quote(self.words) + others, [column.name], words)
 
     @cached_property
     def signs(self) -> list[Mark]:

@@ -26,7 +26,8 @@ def levels_of(column: Column) -> tuple[np.ndarray, np.ndarray]:
     keys = column.keys.array.take(values.rows)
     typed = ~np.isnan(column.typed[values.rows])
     keys = pc.replace_substring_regex(pc.if_else(typed, values.written, keys), r"\.$", "")
-    levels, names = _as_numbers(keys) or _as_words(keys, values.written, values.counts)
+    numbers = _as_numbers(keys)
+    levels, names = _as_words(keys, values.written, values.counts) if numbers is None else numbers
     return np.append(levels, GAP)[values.codes], names
 
 

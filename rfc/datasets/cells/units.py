@@ -36,7 +36,7 @@ def _is_sign(letter: str) -> bool:
 
 
 def unit_of(column: Column, expected: bool) -> str:
-    """The commonest thing beside its figures, if that is a unit or numbers are `expected`, and otherwise nothing."""
+    """The commonest thing beside its figures, if that is a unit. Where numbers are `expected`, what most have is."""
     figures = column.figures
     if not any(each.unit for each in figures.dresses):
         return ""
@@ -45,7 +45,9 @@ def unit_of(column: Column, expected: bool) -> str:
         if dress.unit and count:
             rows[dress.unit] += count
     unit = max(sorted(rows), key=rows.__getitem__, default="")
-    if not unit or expected or any(_is_sign(letter) or letter == "%" for letter in unit):
+    if expected and 2 * rows[unit] > np.count_nonzero(column.present):
+        return unit
+    if not unit or any(_is_sign(letter) or letter == "%" for letter in unit):
         return unit
     return unit if _is_unit(unit, column) else ""
 

@@ -144,10 +144,13 @@ NAMED: dict[str, Source] = {source.name: source for source in _SOURCES}
 
 def _resolve(name: str) -> Source | None:
     """A census set's name may end in a state, as in acs-income-ca."""
-    if isinstance(source := NAMED.get(name), Census):
+    source = NAMED.get(name)
+    if isinstance(source, Census):
         return source.at_hand(data_folder() / source.stem)
-    if (match := re.fullmatch(r"(.*)-([a-z]{2})", name)) and isinstance(census := NAMED.get(match[1]), Census):
-        return census.for_state(match[2])
+    task, _, state = name.rpartition("-")
+    census = NAMED.get(task)
+    if isinstance(census, Census) and re.fullmatch("[a-z]{2}", state):
+        return census.for_state(state)
     return source
 
 
@@ -157,7 +160,8 @@ def is_named(name: str) -> bool:
 
 def read_named(name: str, how: DataSpec) -> RawTable | None:
     """The named set, fetched and cached first if need be. None if there is no such name."""
-    if (source := _resolve(name)) is None:
+    source = _resolve(name)
+    if source is None:
         return None
     folder = data_folder() / source.stem
     compact = source.compact(folder)
@@ -175,7 +179,18 @@ def read_named(name: str, how: DataSpec) -> RawTable | None:
 
 
 def catalogue() -> list[dict[str, str]]:
-    """Each named set's name, size (rows x columns), source, terms and status. Nothing is read or fetched."""
+    """List the named data sets. Nothing is read or fetched.
+
+    Returns
+    -------
+    list of dict
+        Each set's `name`, `size` (rows x columns), `source`, `terms` and `status`.
+
+    Examples
+    --------
+    >>> catalogue()[0]["name"]
+    'demo'
+    """
     entries = []
     for name, listed in NAMED.items():
         source = _resolve(name) or listed

@@ -1,7 +1,7 @@
 """How each kind of named data set is fetched, cached and read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from rfc.datasets.named import arrays
 from rfc.datasets.named.store import Original, member, save_gzipped, verify
 from rfc.datasets.published import cfc_params
 from rfc.datasets.reading import read_file
-from rfc.datasets.table import RawTable
+from rfc.datasets.table import Params, RawTable
 from rfc.spec import DataSpec
 
 
@@ -101,7 +101,7 @@ def cora_sample(table: RawTable, X: np.ndarray) -> RawTable:
 class ArraySet(Source):
     to_arrays: Callable[[Path], arrays.Arrays]
     n_clusters: int
-    params: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
     finish: Callable[[RawTable, np.ndarray], RawTable] = standardise_whole
 
     def compact(self, folder: Path) -> list[Path]:

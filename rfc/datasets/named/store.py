@@ -78,7 +78,8 @@ def _is_web_page(path: Path) -> bool:
 
 
 def verify(content: bytes, sha256: str, what: str) -> bytes:
-    if (found := hashlib.sha256(content).hexdigest()) != sha256:
+    found = hashlib.sha256(content).hexdigest()
+    if found != sha256:
         raise InputError(f"{what} is not the published file: its SHA-256 is {found}, not {sha256}")
     return content
 
@@ -110,7 +111,8 @@ def _entries(archive: Path | IO[bytes]) -> Iterator[tuple[str, Callable[[], byte
     if isinstance(archive, Path) and archive.suffix != ".zip":
         with tarfile.open(archive) as tar:
             for entry in tar:
-                if entry.isfile() and (file := tar.extractfile(entry)):
+                file = tar.extractfile(entry) if entry.isfile() else None
+                if file:
                     yield entry.name, file.read
     else:
         with zipfile.ZipFile(archive) as bundle:

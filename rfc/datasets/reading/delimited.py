@@ -78,7 +78,10 @@ def _delimiter(head: bytes, how: DataSpec) -> str:
     """The one that shows the columns that the user named, or else gives the most rows of one length."""
     fits = {delimiter: _fit(head, delimiter, how)[:2] for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)
-    return " " if fits[best] < (False, 0.5) < _fit(head, " ", how)[:2] else best
+    half = (False, 0.5)
+    if fits[best] < half and _fit(head, " ", how)[:2] > half:
+        return " "
+    return best
 
 
 def _fit(head: bytes, delimiter: str, how: DataSpec) -> Fit:
@@ -86,7 +89,8 @@ def _fit(head: bytes, delimiter: str, how: DataSpec) -> Fit:
     wanted = {fold(column) for column in how.named if not column.isdigit()}
     named = any(fold(cell).strip('"') in wanted for row in split[:100] for cell in row.text.split(delimiter))
     width, count = max(Counter(row.actual_columns for row in split).items(), key=lambda each: each[1], default=(1, 0))
-    return Fit(named, count / max(len(split) + np.count_nonzero(pc.binary_length(whole[0])), 1), width)
+    n_rows = len(split) + int(np.count_nonzero(pc.binary_length(whole[0])))
+    return Fit(named, count / max(n_rows, 1), width)
 
 
 def _tidy(text: bytes, delimiter: str) -> bytes:
@@ -182,7 +186,8 @@ def _check_quotes(grid: CellGrid, tall: np.ndarray, widths: np.ndarray, delimite
     if not len(tall):
         return
     shapes = {shape(line) for line in [line for at in range(len(widths))[:50] for line in split(at)][:50]}
-    shapes = set(filter(any, shapes)) or shapes
+    if any(map(any, shapes)):
+        shapes = set(filter(any, shapes))
     for at in tall:
         lines = split(at)
         whole = [line for line in lines if len(line) >= max(widths[at], 2)]

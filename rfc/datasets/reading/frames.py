@@ -1,7 +1,6 @@
 """Tables that come with their columns' names and types: data frames and Parquet files."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -46,17 +45,11 @@ def read_parquet(path: Path) -> RawTable:
     return read_frame(table.cast(schema).replace_schema_metadata(table.schema.metadata), path.stem)
 
 
-def read_frame(source: Any, name: str = "data") -> RawTable:
+def read_frame(source: object, name: str = "data") -> RawTable:
     """A pandas DataFrame, or anything that speaks Arrow, such as a Polars DataFrame."""
-    if not isinstance(source, pd.DataFrame):
-        try:
-            arrow = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
-        except (TypeError, pa.ArrowInvalid):
-            kind = type(source).__name__
-            raise InputError(f"cannot read a {kind}: pass a name, a path, a DataFrame or an Arrow table") from None
-        source = arrow.to_pandas(integer_object_nulls=True, date_as_object=False)
-    named_index = any(level is not None and level not in source.columns for level in source.index.names)
-    frame = source.reset_index(drop=not named_index, allow_duplicates=True)
+    given = source if isinstance(source, pd.DataFrame) else _from_arrow(source)
+    named_index = any(level is not None and level not in given.columns for level in given.index.names)
+    frame = given.reset_index(drop=not named_index, allow_duplicates=True)
     if frame.empty:
         raise InputError(f"{name} has no rows or no columns")
     frame = frame.set_axis(unique_names(frame.columns), axis=1)
@@ -65,6 +58,15 @@ def read_frame(source: Any, name: str = "data") -> RawTable:
             frame[column] = typed(frame[column].astype(object))
     _check_first_row(frame, name)
     return RawTable(name, frame)
+
+
+def _from_arrow(source: object) -> pd.DataFrame:
+    try:
+        table = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
+    except (TypeError, pa.ArrowInvalid):
+        kind = type(source).__name__
+        raise InputError(f"cannot read a {kind}: pass a name, a path, a DataFrame or an Arrow table") from None
+    return table.to_pandas(integer_object_nulls=True, date_as_object=False)
 
 
 def _check_first_row(frame: pd.DataFrame, name: str) -> None:

@@ -19,7 +19,8 @@ def read_npz(path: Path, how: DataSpec) -> RawTable:
         wanted = [name for name in found if name in ("X", "s", "y", *how.named)]
         if "X" not in found or not ("s" in found or how.named):
             raise InputError(f"{path} must hold the arrays X (features) and s (groups), but holds {listing(found)}")
-        if absent := [name for name in how.named if name not in found]:
+        absent = [name for name in how.named if name not in found]
+        if absent:
             raise InputError(f"{path} has no array {absent[0]!r}; it holds {listing(found)}")
         size = sum(member.file_size for member in archive.zip.infolist()) if archive.zip else 0
         BYTES.check(size, str(path))
@@ -34,5 +35,6 @@ def read_npz(path: Path, how: DataSpec) -> RawTable:
             ) from None
     X = checks.features(arrays.pop("X"))
     columns = {name: checks.column(values, name, len(X)) for name, values in arrays.items()}
-    group, label = ["s"] if "s" in columns else [], "y" if "y" in columns else None
+    group = ["s"] if "s" in columns else []
+    label = "y" if "y" in columns else None
     return RawTable(path.stem, pd.DataFrame(columns, index=range(len(X))), matrix=X, group=group, label=label)

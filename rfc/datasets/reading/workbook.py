@@ -36,7 +36,7 @@ def read_workbook(path: Path, how: DataSpec) -> RawTable:
     fitting = [name for name in fitting if not _sums_up(sheets[name], sheets[largest])]
     if len(sheets) > 1 and len(fitting) != 1:
         raise InputError(f"{path} has the sheets {listing(list(sheets))}; choose one with --sheet")
-    (sheet,) = fitting or sheets
+    (sheet,) = fitting if fitting else sheets
     table = find_table(sheets[sheet], path.stem, how)
     table.decimal = None  # this matters only for numbers that were typed as text
     if len(sheets) > 1:
@@ -103,4 +103,4 @@ def _sums_up(grid: CellGrid, largest: CellGrid) -> bool:
     """As a pivot table does, it has far fewer rows, and another header."""
     header = max(_top(largest), key=len)
     few = 2 * np.count_nonzero(grid.filled) < np.count_nonzero(largest.filled)
-    return few and not any(header <= row for row in _top(grid))
+    return bool(few and not any(header <= row for row in _top(grid)))

@@ -21,10 +21,14 @@ _BEYOND = 10  # times the greatest size, or that part of the least
 class Spread:
     """How a column's numbers were spread. It holds no individual's value.
 
-    Attributes:
-        edges: Round numbers, each between two neighbouring values.
-        counts: The rows below, between and above the edges. Gaps and zeros are counted apart.
-        least, most: The sizes, without sign, to one digit. `least` is 0 if the column has both signs.
+    Attributes
+    ----------
+    edges
+        Round numbers, each between two neighbouring values.
+    counts
+        The rows below, between and above the edges. Gaps and zeros are counted apart.
+    least, most
+        The sizes, without sign, to one digit. `least` is 0 if the column has both signs.
     """
 
     edges: tuple[FiniteFloat, ...]
@@ -80,7 +84,7 @@ class Spread:
         if not far.any():
             return None
         shares, fitted = below / len(values), below_then / stated
-        at = np.argmax(far * np.abs(shares - fitted))
+        at = np.argmax(np.where(far, np.abs(shares - fitted), 0))
         return f"{shares[at]:.0%} of its values are below {self.edges[at]:,.10g}, against {fitted[at]:.0%} in the fit"
 
 
@@ -94,7 +98,7 @@ def change_of_shares(names: list[str], now: np.ndarray, then: np.ndarray, chance
     far = _differ(now[:-1], rows, then, fitted, _MARGIN, chance)
     if not far.any():
         return None
-    at = np.argmax(far * np.abs(now[:-1] / rows - then / fitted))
+    at = np.argmax(np.where(far, np.abs(now[:-1] / rows - then / fitted), 0))
     return f"{now[at] / rows:.0%} of its rows are {names[at]}, against {then[at] / fitted:.0%} in the fit"
 
 

@@ -1,5 +1,6 @@
 """How a column's numbers were written in the fit, and so how to read them in any table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import product
@@ -13,6 +14,8 @@ from rfc.datasets.cells import times, units
 from rfc.datasets.cells.amounts import Amounts
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
 from rfc.datasets.schema.drift import FALSE_ALARMS, Spread
+
+Readings = dict[tuple[Mark, float], np.ndarray]  # a column's numbers, by the decimal mark and the factor
 
 
 class Hints(NamedTuple):
@@ -53,10 +56,8 @@ class Amount:
         ways = product(self._marks(amounts, hints.said), self._factors(amounts))
         readings = {(mark, factor): _times(amounts.read(mark), factor) for mark, factor in ways}
         if len(readings) > 1 and spread:
-            readings = {
-                way: each for way, each in readings.items() if not spread.change(each, FALSE_ALARMS)
-            } or readings
-            readings = {way: each for way, each in readings.items() if spread.spans(each)} or readings
+            readings = _preferring(readings, lambda numbers: not spread.change(numbers, FALSE_ALARMS))
+            readings = _preferring(readings, spread.spans)
         if len({mark for mark, _ in readings}) > 1:
             usual = amounts.decimal(*hints)
             readings = {way: each for way, each in readings.items() if way[0] == usual}
@@ -92,6 +93,11 @@ class Amount:
                 f"{f'was in {ours!r}' if ours else 'had no unit'}; convert it"
             )
         return [1]
+
+
+def _preferring(readings: Readings, fits: Callable[[np.ndarray], bool]) -> Readings:
+    fitting = {way: numbers for way, numbers in readings.items() if fits(numbers)}
+    return fitting if fitting else readings
 
 
 def _times(numbers: np.ndarray, factor: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -32,11 +32,16 @@ class Roles(NamedTuple):
 class People:
     """The rows that are `kept`, as a `table` and as `columns`. Every name is spelt as this table spells it.
 
-    Attributes:
-        amounts: The same columns, tried as numbers.
-        features: The columns that a saved schema needs, in its order, or else the candidates.
-        groups: The protected columns, in a saved schema's order.
-        all_clusters: As in `Dataset`.
+    Attributes
+    ----------
+    amounts
+        The same columns, tried as numbers.
+    features
+        The columns that a saved schema needs, in its order, or else the candidates.
+    groups
+        The protected columns, in a saved schema's order.
+    all_clusters
+        As in `Dataset`.
     """
 
     table: RawTable
@@ -95,7 +100,7 @@ def _group_columns(table: RawTable, spec: DataSpec, saved: Schema | None) -> Gro
         return _as_saved(table, named, saved)
     if not (named or table.group):
         raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
-    return named or dict.fromkeys(table.group)
+    return named if named else dict.fromkeys(table.group)
 
 
 def _as_saved(table: RawTable, named: GroupColumns, saved: Schema) -> GroupColumns:
@@ -116,7 +121,7 @@ def _as_saved(table: RawTable, named: GroupColumns, saved: Schema) -> GroupColum
     return found
 
 
-def _cut_points(name: str, points: Any) -> list[float]:
+def _cut_points(name: str, points: object) -> list[float]:
     listed = points if isinstance(points, Iterable) and not isinstance(points, str) else str(points).split(",")
     try:
         numbers = sorted({float(point) for point in listed})
