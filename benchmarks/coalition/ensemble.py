@@ -13,10 +13,11 @@ from rfc._util.threads import limit_threads
 from rfc.engine.workers import Routine
 from rfc.judging.coalition import holds_up
 from rfc.metrics.counts import balance, count_table
+from rfc.poisoning.answers import Answer
+from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.fewest import seek_fewest
 from rfc.poisoning.plan import plan_attacks
-from rfc.poisoning.trial import Answer, Outcome
 from rfc.results.states import Condition
 from rfc.search.aimed.families import FAMILIES
 from rfc.spec import CoalitionSpec
@@ -59,12 +60,12 @@ def _directly(victim: Target, floor: float, seed: int, budget: int) -> int | Non
     """What `Target.liars` gives. It runs the one trial with no runner, which would cost more than these refits."""
     victims, spec = as_victims(victim.model), CoalitionSpec(seeds=[seed]).largest_attack()
     work = plan_attacks(victims, AttackData.of(victims.values(), victim.X, victim.groups, None, "data", spec), spec)
-    outcome = Outcome(replace(work.trials[0], chooses=True, budget=budget))
-    threat, truth, fitter = outcome.trial.threat(work.data), work.data.people.groups.codes, cache(victim.fitter())
+    trial = replace(work.trials[0], chooses=True, budget=budget)
+    threat, truth, fitter = trial.threat(work.data), work.data.people.groups.codes, cache(victim.fitter())
 
     def refit(replay: int, candidate: Candidate) -> Answer:
         try:
-            labels = fitter(outcome.trial.victim_seed(replay))(threat.apply(candidate).groups.codes)
+            labels = fitter(trial.victim_seed(replay))(threat.apply(candidate).groups.codes)
         except rfc.Refusal:
             return Answer(None, 0)
         return Answer(labels, 0, {"balance": balance(count_table(labels, truth, truth.max() + 1))})
@@ -73,6 +74,7 @@ def _directly(victim: Target, floor: float, seed: int, budget: int) -> int | Non
         yield from ()
         return [[refit(replay, each) for each in candidates] for replay in replays]
 
-    list(seek_fewest(threat, floor, {}, outcome, ask, lambda _: None))
-    values = [each[Condition.ATTACKED].score("balance") for each in outcome.replays[1:]]
-    return len(threat.acting(outcome.candidates[Condition.ATTACKED])) if holds_up(values, floor, False) else None
+    attempt = Attempt(trial, threat, ask, spent=lambda _: None, shared={})
+    list(seek_fewest(attempt, floor))
+    values = [each[Condition.ATTACKED].score("balance") for each in attempt.replays[1:]]
+    return len(threat.acting(attempt.candidates[Condition.ATTACKED])) if holds_up(values, floor, False) else None

@@ -1,9 +1,6 @@
 """The driver's cost for each query, and its memory, while it runs real trials against sleeping workers."""
 
-import json
 import pickle
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -21,11 +18,11 @@ import numpy as np
 import psutil
 
 import rfc
-from benchmarks.release import released
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
-from rfc.engine.runner import Runner, describe, planned
+from rfc.engine import Progress, Runner
+from rfc.engine.describing import all_rows, describe
 from rfc.engine.workers import Cache
 from rfc.engine.workers.actors import ActorPool
 from rfc.engine.workers.private import private_ray
@@ -39,17 +36,6 @@ from rfc.search import Problem
 QUERY_SECONDS = 0.02  # that a worker sleeps for each refit
 MANY_TRIALS = 10_000
 WORKERS = 40  # each takes 0.2 GB
-_BEFORE = """
-import json
-from benchmarks.throughput.driver import *
-from benchmarks.throughput.driver import _results
-data, found = rfc.datasets.load("digits"), {}
-with private_ray(num_cpus=2), closing(Sleeping(partial(dict, _results(data)), 20, {"CPU": 0.05})) as pool:
-    pool.gather()
-    for search, trials in {"random": 100, "racos": 60, "regions": 20, "ngopt": 4}.items():
-        found[search] = sum(each.value for each in cost(pool, data, search, trials, False) if "_ms" in each.measure)
-print(json.dumps(found))
-"""
 
 
 class Way(NamedTuple):
@@ -85,7 +71,8 @@ class Sleeping(ActorPool):
         nap = Nap(
             cloudpickle.dumps(job), job.affinity, job.family, (job.refits, len(getattr(job.job, "metrics", ()))), 0
         )
-        if isinstance(stint := job.job, Stint):
+        stint = job.job
+        if isinstance(stint, Stint):
             nap.kind = self.way, stint.trial.search, self.turns[stint.name]
             nap.home_of, nap.urgent, nap.loyalty = stint.name, stint.urgent, stint.loyalty
             self.turns[stint.name] += 1
@@ -130,13 +117,11 @@ def _recorded(data: Dataset) -> dict[Hashable, Any]:
     return found
 
 
-def _run(pool: Sleeping, work: AttackWork, each_trial: Callable[[], None] = lambda: None) -> None:
+def _run(pool: Sleeping, work: AttackWork, progress: Progress | None = None) -> None:
     pool.turns = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        runner = Runner([work], pool, writer := FolderWriter(folder, describe([work], planned([work]))), None)
-        runner.begin([])
-        for _ in runner.run(planned([work])):
-            each_trial()
+        writer = FolderWriter(folder, describe([work]), all_rows([work]))
+        Runner([work], pool, writer, progress).run(work.trials)
         assert len(writer.done) == len(work.trials)
         writer.finish()
 
@@ -156,17 +141,22 @@ def cost(pool: Sleeping, data: Dataset, search: str, way: str) -> Iterator[Recor
 
 def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
     pool.seconds, process = 0, psutil.Process()
-    sizes: list[float] = []
+    sizes: dict[int, float] = {}  # by the twentieths of the run that are done
+
+    def note_size(done: int, total: int) -> None:
+        if 20 * done // total not in sizes:
+            sizes[20 * done // total] = process.memory_info().rss / 1e9
+
     with Peaks(children=False) as peaks:
-        work = attacks(data, ["kfc"], search="random", seeds=n_trials, replays=3)
-        _run(pool, work, lambda: sizes.append(process.memory_info().rss / 1e9))
-    for done in range(n_trials // 20, n_trials + 1, n_trials // 20):
-        yield Record("driver_gb", sizes[done - 1], trials=done)
+        _run(pool, attacks(data, ["kfc"], search="random", seeds=n_trials, replays=3), note_size)
+    for twentieths, size in sizes.items():
+        yield Record("driver_gb", size, trials=twentieths * n_trials // 20)
     yield Record("driver_peak_gb", peaks.driver, trials=n_trials)
 
 
 def measure(workers: int = WORKERS, scale: float = 1) -> Iterator[Record]:
-    results = _recorded(data := rfc.datasets.load("digits"))
+    data = rfc.datasets.load("digits")
+    results = _recorded(data)
     host: Callable[[], Any] = partial(dict, {kind: pickle.dumps(each) for kind, each in results.items()})
     with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:
         pool.refits = {kind: len(each) if isinstance(each, list) else each.refits for kind, each in results.items()}
@@ -174,11 +164,3 @@ def measure(workers: int = WORKERS, scale: float = 1) -> Iterator[Record]:
         yield from memory(pool, data, int(scale * MANY_TRIALS))
         for way, search in product(WAYS, SEARCHES):
             yield from cost(pool, data, search, way)
-
-
-def before() -> Iterator[Record]:
-    """What the release's own benchmark gives where its driver steers, libraries included, with 20 sleeping workers."""
-    with released() as folder:
-        found = subprocess.run([sys.executable, "-c", _BEFORE], cwd=folder, stdout=subprocess.PIPE, check=True)
-    for search, milliseconds in json.loads(found.stdout.splitlines()[-1]).items():
-        yield Record("released_ms", milliseconds, search=search)

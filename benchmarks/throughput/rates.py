@@ -42,15 +42,16 @@ def grid(workers: int) -> Iterator[Record]:
     works = [attacks(data, [name], budget=4 * max(workers, 1)) for name, data in cells]  # to prepare and import
     timed = [attacks(data, [name], fraction=[0.15, 0.151, 0.152, 0.153]) for name, data in cells]
     clock = _Clock()
-    with open_runner(works + timed, {}, RunSpec(workers=workers), progress=clock) as runner:
+    with open_runner(works + timed, RunSpec(workers=workers), clock) as runner:
         for number, (name, data) in enumerate(cells):
-            (warm,) = runner.run([(number, works[number].trials[0])])
-            query = min(warm["queries"]["seconds"].to_pylist())
+            runner.run(works[number].trials[:1], number)
+            query = runner.table("queries", works[number].trials[:1]).seconds.min()
             budget = int(np.clip(_CELL_SECONDS * max(workers, 1) / query / 4, 4, 50))
-            trials = [(len(cells) + number, replace(trial, budget=budget)) for trial in timed[number].trials]
+            trials = [replace(trial, budget=budget) for trial in timed[number].trials]
             with Peaks() as peaks:
                 start = time.perf_counter()
-                assert {tables["trials"]["status"][0].as_py() for tables in runner.run(trials)} == {"done"}
+                runner.run(trials, len(cells) + number)
+            assert set(runner.table("trials", trials).status) == {"done"}
             about = {"clusterer": name, "workers": workers, "rows": len(data.X)}
             yield Record("queries_per_second", 4 * budget / (clock.last - start), **about)
             yield Record("peak_gb", peaks.worker if workers else peaks.driver, **about)
@@ -69,15 +70,16 @@ def sweep(workers: int, seeds: int = 6) -> Iterator[Record]:
     work, moves = attacks(rfc.datasets.load("digits"), ["sfd", "fsc", "kfc"], **options), []
 
     def progress(done: int, total: int) -> None:
-        moves.extend([(time.perf_counter(), done)] if done else [])
+        if done:
+            moves.append((time.perf_counter(), done))
 
     start = time.perf_counter()
-    run = run_all([work], {}, RunSpec(workers=workers), progress=progress).seen_as(rfc.Run)
+    run = run_all([work], RunSpec(workers=workers), progress).seen_as(rfc.Run)
     seconds, ((first, before), (last, total)) = time.perf_counter() - start, (moves[0], moves[-1])
     assert set(run.trials.status) == {"done"}
     yield Record("startup_seconds", first - start, workers=workers)
     yield Record("sweep_seconds", seconds, workers=workers)
-    (usage,) = run.metadata["usage"]
-    yield Record("sweep_driver_cpu_seconds", usage["driver_cpu_seconds"], workers=workers)
-    yield Record("sweep_job_cpu_seconds", sum(node["cpu_seconds"] for node in usage["nodes"].values()), workers=workers)
+    (usage,) = run.about.usage
+    yield Record("sweep_driver_cpu_seconds", usage.driver_cpu_seconds, workers=workers)
+    yield Record("sweep_job_cpu_seconds", sum(node.cpu_seconds for node in usage.nodes.values()), workers=workers)
     yield Record("sweep_queries_per_second", (total - before) / (last - first), workers=workers)

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
@@ -24,18 +24,28 @@ def make_folder(path: Path, private: bool = True) -> None:
             folder.mkdir(0o700 if private else 0o777, exist_ok=True)
 
 
-def create(path: str | Path, private: bool = True) -> BinaryIO:
-    """Open a new file. A private one is its owner's alone from the moment that it exists."""
-    return open(path, "wb", opener=partial(os.open, mode=0o600 if private else 0o666))
+@contextmanager
+def create(path: str, private: bool = True) -> Iterator[BinaryIO]:
+    """A new file, which is on the disk when the block ends. A private one is its owner's alone from the start."""
+    with open(path, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
-def whole_or_absent(path: str, move: Callable[[str, str], object], remove: Callable[[str], object]) -> Iterator[str]:
-    """A hidden name beside `path` to write to. The file takes its real name only when the block has ended well."""
+def whole_or_absent(
+    path: str,
+    open_new: Callable[[str], AbstractContextManager[BinaryIO]],
+    move: Callable[[str, str], object],
+    remove: Callable[[str], object],
+) -> Iterator[BinaryIO]:
+    """Every file is written through this: under a hidden name, until the block has ended well."""
     folder, slash, name = path.rpartition("/")
     unfinished = f"{folder}{slash}.{name}.{secrets.token_hex(4)}{UNFINISHED}"
     try:
-        yield unfinished
+        with open_new(unfinished) as file:
+            yield file
         move(unfinished, path)
     except BaseException:
         with suppress(OSError):
@@ -43,12 +53,10 @@ def whole_or_absent(path: str, move: Callable[[str, str], object], remove: Calla
         raise
 
 
-@contextmanager
-def writing(path: Path, private: bool) -> Iterator[BinaryIO]:
+def writing(path: Path, private: bool) -> AbstractContextManager[BinaryIO]:
     """A file on a disk that is whole or absent. Whatever describes individuals must be `private`."""
     make_folder(path.parent, private)
-    with whole_or_absent(path.as_posix(), os.replace, os.unlink) as unfinished, create(unfinished, private) as file:
-        yield file
+    return whole_or_absent(path.as_posix(), partial(create, private=private), os.replace, os.unlink)
 
 
 def write_whole(path: Path, content: bytes, private: bool = False) -> Path:
@@ -64,8 +72,5 @@ def without_secrets(text: str) -> str:
     """Text that may hold a file-system address, less the user, password and signatures in it."""
     if "://" not in text:
         return text
-    return re.sub(
-        r"(?i)(?<=[?&])(\w*(?:sig|token|secret|key|password)\w*)=[^&]*",
-        r"\1=...",
-        re.sub(r"://[^?]*:[^?]*@", "://", text),
-    )
+    without_user = re.sub(r"://[^?]*:[^?]*@", "://", text)
+    return re.sub(r"(?i)(?<=[?&])(\w*(?:sig|token|secret|key|password)\w*)=[^&]*", r"\1=...", without_user)

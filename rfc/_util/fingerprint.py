@@ -1,6 +1,8 @@
-"""A hash of users' code, so that results from before and after an edit are never mixed."""
+"""A hash of the source of users' code, so that results from before and after an edit are never mixed.
 
-import dis
+No hash can see all that code reads. So before a run goes on, it also repeats a little of what it has saved.
+"""
+
 import hashlib
 import inspect
 import sys
@@ -9,113 +11,123 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
 
 _STANDARD = Path(sysconfig.get_paths()["stdlib"])
-_INSTALLED = {"site-packages", "dist-packages"}
 
 
-def fingerprint(*targets: Any) -> str | None:
+def fingerprint(*targets: object) -> str | None:
     """None where all of it is rfc's own, or Python's.
 
     Code from a module counts with that file, and with every module that it imports and that is not installed.
     Code from a script or a notebook counts with what it uses, so that the lines around it may change.
     """
-    pieces = list(_Walk().pieces(targets))
-    return hashlib.sha256(b"\0".join(pieces)).hexdigest()[:16] if pieces else None
+    texts, seen, waiting = [], {}, list[object](targets)
+    while waiting:
+        target = waiting.pop()
+        if id(target) not in seen:
+            seen[id(target)] = target  # held, so that no id is used twice
+            texts += _texts(target)
+            waiting += _parts(target)
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()[:16] if texts else None
 
 
-def _source(module: ModuleType | None) -> Path | None:
-    name = getattr(module, "__file__", None)
-    return Path(name) if name and module and module.__name__ != "__main__" and Path(name).is_file() else None
+def _texts(target: object) -> Iterator[bytes]:
+    """What it adds to the hash by itself."""
+    if isinstance(target, ModuleType):
+        path = _users_file(target)
+        if path:
+            yield path.read_bytes()
+    elif isinstance(target, FunctionType | type) and _is_in_a_script(target):
+        yield target.__qualname__.encode()
+        if isinstance(target, FunctionType):
+            with suppress(OSError):  # there is none for what was typed at a prompt
+                yield inspect.getsource(target).encode()
+        yield repr([each for each in _used(target) if _is_constant(each)]).encode()
 
 
-def _installed(path: Path) -> bool:
-    return bool(_INSTALLED.intersection(path.parts))
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, str | bytes | int | float)
 
 
-class _Walk:
-    def __init__(self) -> None:
-        self._seen: dict[int, Any] = {}  # holds them, so that no id is used twice
-
-    def pieces(self, target: Any) -> Iterator[bytes]:
-        if id(target) in self._seen:
-            return
-        self._seen[id(target)] = target
-        if isinstance(target, ModuleType):
-            yield from self._module(target)
-        elif isinstance(target, FunctionType | type):
-            yield from self._definition(target)
-        elif isinstance(target, partial):
-            yield from self.pieces([target.func, target.args, target.keywords])
-        elif isinstance(target, Mapping | list | tuple):
-            for each in target.values() if isinstance(target, Mapping) else target:
-                yield from self.pieces(each)
-        elif inspect.ismethod(target) or isinstance(target, staticmethod | classmethod):
-            yield from self.pieces([target.__func__, getattr(target, "__self__", None)])
-        elif isinstance(target, property):
-            yield from self.pieces(target.fget)
-        elif _is_code_holder(target):
-            yield from self.pieces([type(target), getattr(target, "__dict__", None)])
-
-    def _module(self, module: ModuleType) -> Iterator[bytes]:
-        path = _source(module)
-        if (
-            not path
-            or module.__name__.partition(".")[0] == "rfc"
-            or (_STANDARD in path.parents and not _installed(path))
-        ):
-            return
-        yield path.read_bytes()
-        for value in [] if _installed(path) else list(vars(module).values()):
-            home = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
-            if (other := _source(home)) and not _installed(other):
-                yield from self.pieces(home)
-
-    def _definition(self, target: Any) -> Iterator[bytes]:
-        module = sys.modules.get(target.__module__)
-        if _source(module) or target.__module__ in sys.builtin_module_names:
-            yield from self.pieces([module, _enclosed(target)])
-            return
-        if isinstance(target, type):
-            used = [*target.__bases__, *(v for name, v in vars(target).items() if callable(v) or name[0] != "_")]
-        else:
-            code = list(_nested(target.__code__))
-            for each in code:
-                yield each.co_code + repr((each.co_names, list(map(_constant, each.co_consts)))).encode()
-            steps = [step for each in code for step in dis.get_instructions(each)]
-            counters = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-            named = {step.argval: target.__globals__.get(step.argval) for step in steps if step.opname == "LOAD_GLOBAL"}
-            used = [value for name, value in (named | _enclosed(target)).items() if name not in counters]
-            used += [target.__defaults__, *(target.__kwdefaults__ or {}).values()]
-        for value in used:
-            yield _constant(value).encode()
-            yield from self.pieces(value)
+def _parts(target: object) -> list[object]:
+    """What it is made of that may be code."""
+    if isinstance(target, ModuleType):
+        return _own_imports(target)
+    if isinstance(target, FunctionType | type):
+        return _used(target) if _is_in_a_script(target) else [inspect.getmodule(target), *_enclosed(target)]
+    if isinstance(target, Mapping):
+        return list(target.values())
+    if isinstance(target, list | tuple):
+        return list(target)
+    if isinstance(target, partial):
+        return [target.func, target.args, target.keywords]
+    if inspect.ismethod(target) or isinstance(target, staticmethod | classmethod):
+        return [target.__func__, getattr(target, "__self__", None)]
+    if isinstance(target, property):
+        return [target.fget]
+    is_estimator = any(hasattr(type(target), name) for name in ("fit", "fit_predict", "get_params", "ask"))
+    if is_estimator or callable(target):
+        return [type(target), getattr(target, "__dict__", None)]
+    return []
 
 
-def _enclosed(target: Any) -> dict[str, Any]:
-    found = {}
-    for at, cell in enumerate(target.__closure__ or ()) if isinstance(target, FunctionType) else ():
+def _used(target: FunctionType | type) -> list[object]:
+    """A class's members, or the values that a function names."""
+    if isinstance(target, type):
+        members = [value for name, value in vars(target).items() if callable(value) or not name.startswith("_")]
+        return [*target.__bases__, *members]
+    used = [*_enclosed(target), *(target.__defaults__ or ()), *(target.__kwdefaults__ or {}).values()]
+    blocks = [target.__code__]
+    for block in blocks:  # a comprehension or an inner function has names of its own
+        blocks += filter(inspect.iscode, block.co_consts)
+        used += [target.__globals__[name] for name in block.co_names if name in target.__globals__]
+    return used
+
+
+def _enclosed(target: FunctionType | type) -> list[object]:
+    values = []
+    for cell in getattr(target, "__closure__", None) or ():
         with suppress(ValueError):  # it has no value yet
-            found[target.__code__.co_freevars[at]] = cell.cell_contents
-    return found
+            values.append(cell.cell_contents)
+    return values
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, CodeType):
-            yield from _nested(each)
+def _own_imports(module: ModuleType) -> list[object]:
+    if not _is_editable(module):
+        return []
+    homes = [
+        value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
+        for value in list(vars(module).values())
+    ]
+    return [home for home in homes if _is_editable(home)]
 
 
-def _constant(value: Any) -> str:
-    """Text for a value that cannot change, the same in every process."""
-    if isinstance(value, tuple | frozenset):
-        return str((sorted if isinstance(value, frozenset) else list)(map(_constant, value)))
-    return repr(value) if isinstance(value, str | bytes | int | float | complex) else ""
+def _is_in_a_script(target: FunctionType | type) -> bool:
+    return target.__module__ not in sys.builtin_module_names and _file(sys.modules.get(target.__module__)) is None
 
 
-def _is_code_holder(target: Any) -> bool:
-    """An estimator or another object that is called, as opposed to data."""
-    return callable(target) or any(hasattr(type(target), name) for name in ("fit", "fit_predict", "get_params", "ask"))
+def _file(module: ModuleType | None) -> Path | None:
+    name = getattr(module, "__file__", None)
+    if module is None or module.__name__ == "__main__" or not name or not Path(name).is_file():
+        return None
+    return Path(name)
+
+
+def _users_file(module: ModuleType | None) -> Path | None:
+    """None for a module of rfc's or Python's."""
+    path = _file(module)
+    if module is None or path is None or module.__name__.partition(".")[0] == "rfc":
+        return None
+    return path if _is_installed(path) or _STANDARD not in path.parents else None
+
+
+def _is_editable(module: ModuleType | None) -> bool:
+    path = _users_file(module)
+    return path is not None and not _is_installed(path)
+
+
+def _is_installed(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)

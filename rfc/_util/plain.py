@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 
 def as_plain(value: Any) -> Any:
     """As strict JSON holds it. What is undefined becomes None, and an infinite number the text that `float` reads."""
-    if isinstance(value, pd.DataFrame):
+    if isinstance(value, BaseModel):
+        value = value.model_dump(by_alias=True)
+    elif isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
     elif isinstance(value, np.generic | np.ndarray):
         value = value.tolist()

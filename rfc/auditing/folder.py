@@ -10,7 +10,7 @@ from typing import Any
 from rfc._util.errors import InputError
 from rfc._util.limits import load_json
 from rfc.results import lock
-from rfc.results.loading import read_metadata
+from rfc.results.loading import read_about
 from rfc.results.store import Store, inside
 
 REQUEST, ANSWER, PAGE, LIARS = "request.json", "audit.json", "report.html", "liars.csv"
@@ -31,7 +31,7 @@ class Folder:
         """The numbers of seeds to go through, from the one that an earlier sitting had reached."""
         with suppress(InputError):
             if part := self.part(name):
-                held = len({trial["seed"] for trial in read_metadata(Store(part))["trials"]})
+                held = len({trial.seed for trial in read_about(Store(part)).trials})
                 return [each for each in seeds if each >= held] or seeds
         return seeds
 

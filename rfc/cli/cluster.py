@@ -63,8 +63,9 @@ def cluster(
     groups = checks.groups(dataset.sensitive_features)
     checks.group_sizes(groups, model.n_clusters)
     victim = as_victim(model).limited(fit.time_limit)
+    where = RunSpec(workers=fit.workers if victim.is_users else 0)
     with progress.of_fit():
-        model, cautions = run_alone(partial(_fitted, victim.model, dataset, seed), victim, RunSpec(workers=fit.workers))
+        model, cautions = run_alone(partial(_fitted, victim.model, dataset, seed), victim, where)
     labels = model.labels_
     with export.all_or_none(out, save):
         if save:

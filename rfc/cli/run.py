@@ -6,13 +6,10 @@ from typing import Annotated
 
 import typer
 
-from rfc._util.errors import InputError
 from rfc.cli.answering import Reply
 from rfc.cli.flags import flag, with_flags
 from rfc.cli.report import ShowPeople
 from rfc.spec import RunSpec
-
-_AUTOSCALE = "Ask the cluster's autoscaler for workers, up to --workers."
 
 
 @with_flags
@@ -23,7 +20,6 @@ def run(
     quick: Annotated[bool, flag("", "Run the job's quick form.", "--quick")] = False,
     show_people: ShowPeople = False,
     where: RunSpec,
-    autoscale: Annotated[bool, flag("", _AUTOSCALE, "--autoscale")] = False,
 ) -> Reply:
     """Run every trial of a job file, by default into runs/JOB. The same command resumes an interrupted run."""
     from rfc.cli import display, progress, verdict
@@ -31,10 +27,6 @@ def run(
 
     out = where.out or f"runs/{job.stem}{'-quick' * quick}"
     if read_job(job, quick).audit:
-        if autoscale:
-            raise InputError(
-                "an audit runs in short rounds, so it takes the workers that there are, and no --autoscale"
-            )
         return _audits(job, quick, dry_run, show_people, where.model_copy(update={"out": out}))
     study = load_job(job, quick)
     size = f"{study.n_trials:,} trials, {study.n_queries:,} queries"
@@ -43,7 +35,7 @@ def run(
         print(size)
         return Reply(lambda: {"trials": study.n_trials, "queries": study.n_queries})
     with progress.of_run("\n".join([*study.notice, size]), "steps") as report:
-        found = study.run(out, workers=where.workers, address=where.address, autoscale=autoscale, progress=report)
+        found = study.run(out, workers=where.workers, address=where.address, autoscale=where.autoscale, progress=report)
     verdict.show_job(found)
     return display.finish(found, out)
 

@@ -1,13 +1,14 @@
 """The people that trials work on, checked and encoded."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from rfc import checks
 from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.datasets.dataset import Dataset
+from rfc.datasets.table import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Population:
     ids: np.ndarray | None = None
     feature_names: tuple[str, ...] = ()
     notice: tuple[str, ...] = ()
+    group_column: str | None = None  # the columns that the groups came from
     given: MatrixLike = None  # X as the user passed it, if a clusterer of theirs needs it
 
     @property
@@ -34,14 +36,10 @@ class Population:
         if not isinstance(dataset, Dataset):
             return replace(self, name=str(dataset))
         rows, names = checks.column(dataset.rows, "dataset", self.n_rows), self.feature_names or dataset.feature_names
-        return replace(self, name=dataset.name, rows=rows, ids=dataset.ids, feature_names=names, notice=dataset.notice)
+        column = listing(dataset.schema.group_columns) if dataset.schema else None
+        known = replace(self, name=dataset.name, notice=dataset.notice, feature_names=names, group_column=column)
+        return replace(known, rows=rows, ids=dataset.ids)
 
     def people(self) -> dict[str, np.ndarray]:
         """The columns that say who each row is."""
         return {"row": self.rows, **({} if self.ids is None else {"id": self.ids}), "group": self.groups.values}
-
-    def about(self, digest: str, **more: Any) -> dict[str, Any]:
-        """The data set's entry in run.json."""
-        groups = {"groups": self.groups.names.tolist(), "group_sizes": self.groups.counts.tolist()}
-        groups |= {} if self.groups.plain else {"attributes": [each.labels for each in self.groups.each]}
-        return dict(name=self.name, hash=digest, shape=list(self.X.shape), **groups, **more, notice=list(self.notice))

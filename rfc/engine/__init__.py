@@ -1,9 +1,14 @@
-"""Carrying out trials of any kind on one pool of workers, into one run folder that can be resumed."""
+"""The one way to carry out trials: on one pool of workers, into one run folder that can be resumed.
+
+A kind of trial is a `Work`. `run_all` runs those that it has planned. A search that chooses further trials from the
+results so far uses `open_runner`, and gives the `Runner` one round after another.
+"""
 
 from rfc.engine.alone import run_alone
 from rfc.engine.journal import Journal
-from rfc.engine.runner import Progress, Runner, check_lasting, one_ray, open_runner, run_all
-from rfc.engine.work import Context, Tables, Trial, TrialJob, Work, trial_id
+from rfc.engine.runner import Progress, Runner
+from rfc.engine.starting import check_lasting, one_ray, open_runner, run_all
+from rfc.engine.work import Context, Tables, Trial, TrialJob, Work
 
 __all__ = [
     "Context",
@@ -19,5 +24,4 @@ __all__ = [
     "open_runner",
     "run_all",
     "run_alone",
-    "trial_id",
 ]

@@ -10,7 +10,7 @@ from rfc._util.deadline import job_limit
 from rfc._util.errors import InputError
 from rfc._util.plugins import LazyPickle
 from rfc.engine.work import TrialJob
-from rfc.engine.workers import JobFailed, open_pool
+from rfc.engine.workers import GpuRequest, JobFailed, Needs, local_workers, open_pool
 from rfc.spec import RunSpec
 from rfc.victims import Victim
 
@@ -22,6 +22,7 @@ class _Call(TrialJob):
     """A job whose host is the function to call. Bad input comes back as it is, to be raised in the caller."""
 
     seconds: float | None
+    wants_gpu: bool
 
     @property
     def affinity(self) -> Hashable:
@@ -41,28 +42,32 @@ class _Call(TrialJob):
 def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: int = 1) -> T:
     """Call a function that fits this clusterer up to `fits` times.
 
-    A user's clusterer is fitted in a worker, unless `where` asks for none. If it raises, crashes or passes its time
-    limit, the result is an `InputError` that says so.
+    A user's clusterer is fitted in a worker, unless `where` asks for none, and on a cluster so is any other. If it
+    then raises, crashes or passes its time limit, the result is an `InputError` that says so.
     """
-    if not victim.is_users:
+    on_a_cluster = local_workers(where.workers, where.address) == 0
+    if not (victim.is_users or on_a_cluster):
         return function()
     if where.workers != 0:  # refuse what cannot be sent before Ray starts
         pickle.dumps(LazyPickle(victim.source))
-    with open_pool(
-        partial(_same, LazyPickle(function)),
-        workers=where.workers and 1,
-        address=where.address,
-        resources=victim.model.resources,
-        useful=1,
-        isolate=True,
-    ) as pool:
-        pool.submit(None, _Call(job_limit(victim.time_limit, fits)), None)
+    if where.workers:
+        where = where.model_copy(update={"workers": 1})
+    with open_pool(partial(_same, LazyPickle(function)), where, _needs(victim)) as pool:
+        wants_gpu = pool.has_gpus and "GPU" in victim.model.resources
+        pool.submit(None, _Call(job_limit(victim.time_limit, fits), wants_gpu), None)
         _, _, result = pool.wait()
     if isinstance(result, JobFailed):
         raise InputError(f"{victim.name} fails on these groups: {result}")
     if isinstance(result, InputError):
         raise result
     return result
+
+
+def _needs(victim: Victim) -> Needs:
+    resources = victim.model.resources
+    if "GPU" in resources:
+        return Needs({"CPU": 1}, 0, GpuRequest(resources, 1, victim.model.gpu_optional), isolate=True)
+    return Needs(resources, 1, isolate=True)
 
 
 def _same(function: LazyPickle) -> LazyPickle:

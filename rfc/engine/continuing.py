@@ -1,23 +1,29 @@
 """Checks that what a folder holds would come out the same today, so that old and new results are never mixed."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from rfc._util.errors import InputError
 from rfc._util.plugins import LazyPickle
 from rfc.engine.work import Planned, Trial, TrialJob, Work
 from rfc.engine.workers import JobFailed, Routine
 from rfc.results.folder import FolderWriter
+from rfc.results.metadata import Device
 
-_ALWAYS_USED = ("rfc", "highspy", "numba", "numpy", "scikit-learn", "scipy")
+_ALWAYS_USED = ("highspy", "numba", "numpy", "scikit-learn", "scipy")
 
 
-def check_versions(works: Sequence[Work], writer: FolderWriter) -> None:
-    """Those of the packages that can change these works' results."""
+def settle_versions(works: Sequence[Work], writer: FolderWriter, adding: bool) -> None:
+    """Trials are added only with the same versions of the packages that can change these works' results."""
+    if writer.earlier is None:
+        return
+    before, now = writer.earlier.versions, writer.about.versions
+    if not adding:
+        writer.note(versions=before)
+        return
     used = {*_ALWAYS_USED, *(package for work in works for package in work.packages())}
-    before, now = writer.earlier.get("versions", {}), writer.metadata["versions"]
-    if changed := [name for name in sorted(used & before.keys() & now.keys()) if before[name] != now[name]]:
+    changed = [name for name in sorted(used & before.keys() & now.keys()) if before[name] != now[name]]
+    if changed:
         then, here = (" and ".join(f"{name} {versions[name]}" for name in changed) for versions in (before, now))
         raise InputError(
             f"{writer.folder} holds results from {then}, which may differ from those of {here}; "
@@ -25,22 +31,18 @@ def check_versions(works: Sequence[Work], writer: FolderWriter) -> None:
         )
 
 
-def witnesses(works: Sequence[Work], writer: FolderWriter) -> Iterator[Planned]:
+def witnesses(trials: Sequence[Planned], writer: FolderWriter) -> list[Planned]:
     """Saved trials that between them use all of the users' code, in every combination. Finished ones are preferred."""
-    for number, work in enumerate(works):
-        own = [each for each in writer.metadata["trials"] if each.get("code")]
-        chosen = {}
-        for saved in sorted(own, key=lambda each: each["trial"] in writer.done):
-            if writer.has_begun(saved["trial"]) and (trial := work.trial_like(saved)):
-                chosen[saved["code"], trial.victim, saved.get("search"), saved.get("objective")] = trial
-        yield from ((number, trial) for trial in chosen.values())
+    saved = [each for each in trials if each.trial.code and each.trial.id in writer.inherited]
+    saved.sort(key=lambda each: each.trial.id in writer.done)
+    return list({each.trial.uses: each for each in saved}.values())
 
 
 def recheck(work: Work, trial: Trial, writer: FolderWriter) -> Routine[None]:
     try:
         cause = None if (yield from work.recheck(trial, writer)) else "its labels or scores differ now"
     except JobFailed as error:
-        cause = f"it fails now, with {error}" if trial.spec()["trial"] in writer.done else None
+        cause = f"it fails now, with {error}" if trial.id in writer.done else None
     if cause:
         raise InputError(
             f"{writer.folder} holds a trial of {trial.victim} that your code no longer repeats: {cause}. Something "
@@ -68,12 +70,12 @@ def note_device(name: str, model: object, writer: FolderWriter) -> Routine[None]
         (found,) = yield [DeviceOf(LazyPickle(model))]
     except JobFailed:  # the trial fails too, and says why
         return
-    devices: dict[str, Any] = writer.metadata.get("devices", {})
-    if (before := writer.earlier.get("devices", {}).get(name, found)) != found:
-        then, here = ("{device} with torch {torch}".format_map(each) for each in (before, found))
+    device, devices = Device(**found), writer.about.devices
+    if devices.get(name, device) != device:
+        then, here = (f"{each.device} with torch {each.torch}" for each in (devices[name], device))
         raise InputError(
             f"{writer.folder} holds results of {name} on {then}, which differ from those on {here}; "
             "continue it there, or choose another output folder"
         )
     if name not in devices:
-        writer.note(devices=devices | {name: found})
+        writer.note(devices=devices | {name: device})

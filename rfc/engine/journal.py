@@ -1,22 +1,12 @@
 """A slow trial's finished refits, saved so that neither a resumed run nor another worker need repeat them."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
 
 import pyarrow as pa
 
 from rfc.results.folder import FolderWriter
 
 INTERVAL = 5.0  # seconds of work that are worth a file
-Record = dict[str, Any]  # it has a `key`
-
-
-def as_table(records: list[Record]) -> pa.Table:
-    return pa.Table.from_pylist(records)
-
-
-def by_key(tables: Iterable[pa.Table]) -> dict[str, Record]:
-    return {row["key"]: row for table in tables for row in table.to_pylist()}
 
 
 class Journal:

@@ -1,9 +1,10 @@
-"""What a runner needs to know of attacks and of leakage audits."""
+"""What a runner needs to know of a kind of trial."""
 
 import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -12,19 +13,18 @@ from rfc._util.plugins import LazyPickle
 from rfc.engine.journal import Journal
 from rfc.engine.workers import Cache, Job, Routine
 from rfc.results.folder import FolderWriter
+from rfc.results.metadata import DataInfo, TrialPlan
 from rfc.results.states import RunKind
 from rfc.victims import Victim
 
 
-def trial_id(spec: Mapping[str, Any]) -> str:
-    """A hash of the specification. Keys that were added to the format count only where they are used."""
-    hashed = {name: value for name, value in spec.items() if name not in ("selection", "code") or value}
-    return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:16]
-
-
+@dataclass(frozen=True, kw_only=True)
 class Trial(ABC):
-    """A subclass is a frozen dataclass, whose fields are its whole specification."""
+    """A pure piece of a run. The fields that it is compared by are its settings, and settle its results."""
 
+    plan_type: ClassVar[type[TrialPlan]]
+
+    dataset: str
     seed: int
     params: str  # JSON
     data_hash: str
@@ -50,16 +50,26 @@ class Trial(ABC):
         """The workers that it keeps busy on average."""
         return 1
 
-    def plain(self) -> dict[str, Any]:
-        return vars(self)
+    @property
+    def uses(self) -> Hashable:
+        """Equal for trials that run the same users' code in the same roles."""
+        return self.code, self.dataset, self.victim
 
-    def spec(self) -> dict[str, Any]:
-        """The specification as plain values, after `trial`, which is its hash."""
-        return {"trial": trial_id(plain := self.plain()), **plain}
+    def settings(self) -> dict[str, object]:
+        """As JSON holds them."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
-    def described(self, parse: Callable[[str], object] = json.loads) -> dict[str, Any]:
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(self.settings(), sort_keys=True).encode()).hexdigest()[:16]
+
+    def columns(self) -> dict[str, object]:
+        """As the tables hold it."""
+        return {"trial": self.id, **self.settings()}
+
+    def plan(self) -> TrialPlan:
         """As run.json lists it."""
-        return self.spec() | {"params": parse(self.params)}
+        return self.plan_type.model_validate(self.columns() | {"params": json.loads(self.params)})
 
 
 class TrialJob(Job):
@@ -107,7 +117,11 @@ class Context(NamedTuple):
 
 Tables = Mapping[str, pa.Table]
 Kind = TypeVar("Kind", bound=Trial)
-Planned = tuple[int, Trial]  # a work's number, and one of its trials
+
+
+class Planned(NamedTuple):
+    work: int  # its number among the run's
+    trial: Trial
 
 
 class Work(ABC, Generic[Kind]):
@@ -123,7 +137,7 @@ class Work(ABC, Generic[Kind]):
         """A row for each person."""
 
     @abstractmethod
-    def about(self) -> dict[str, Any]:
+    def about(self) -> DataInfo:
         """The data set's entry in run.json."""
 
     @abstractmethod
@@ -146,9 +160,9 @@ class Work(ABC, Generic[Kind]):
         """Those whose versions can change its results, beyond the numerical ones that every trial uses."""
 
     @abstractmethod
-    def trial_like(self, saved: Mapping[str, Any]) -> Kind | None:
-        """The trial that run.json describes so, if it is one of this work's and `recheck` can take it."""
-
-    @abstractmethod
     def recheck(self, trial: Kind, writer: FolderWriter) -> Routine[bool]:
         """Whether repeating a little of it gives what the folder holds."""
+
+
+def planned(works: Sequence[Work]) -> list[Planned]:
+    return [Planned(number, trial) for number, work in enumerate(works) for trial in work.trials]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,18 +13,12 @@ from rfc.judging.summary import seed_scores
 from rfc.metrics import METRICS
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
+from rfc.results.coalition import ListCheck
+from rfc.results.states import CoalitionStatus, TrialStatus
 from rfc.threats.selection import selections, stated
 
 FRESH_SEEDS = 20  # on which a list of liars is checked
 _MOST_FRESH = 0.6  # the share of them that it should break
-
-
-class CoalitionStatus(StrEnum):
-    BROKEN = "broken"
-    ALREADY_BROKEN = "already broken"  # with no liar
-    NOT_BROKEN = "not broken"  # by any size tried
-    INCONCLUSIVE = "inconclusive"  # lies broke it while they were sought, but not on fresh seeds; or were refused
-    FAILED = "failed"
 
 
 def sign_of(objective: Objective) -> int:
@@ -71,6 +64,28 @@ class Check(NamedTuple):
         )  # fmt: skip
 
 
+def check_list(trial: pd.Series, results: pd.DataFrame, objective: Objective, floor: float) -> ListCheck | None:
+    """From a trial's row and its results, whose last replays are the fresh ones. None if it failed."""
+    if trial.status == TrialStatus.FAILED:
+        return None
+    fresh, sign = results[results.replay > results.replay.max() - FRESH_SEEDS], sign_of(objective)
+    clean, attacked = (fresh.value[fresh.condition == each].to_numpy(float) for each in ("clean", "attacked"))
+    before, after, limit = estimate(clean).mean, estimate(attacked), sign * floor
+    holds = holds_up(attacked, min(limit, before), on_most_seeds=False)
+    return ListCheck(
+        trial=trial.trial,
+        liars=trial.flipped_rows,
+        holds=holds,
+        seeds=len(attacked),
+        breaks=np.sum(attacked < limit),
+        breaks_anyway=np.sum(clean < limit),
+        refused=np.isnan(attacked).sum(),
+        clean=sign * before,
+        attacked=sign * after.mean,
+        confident=holds and after.high < limit,
+    )
+
+
 def judge_size(
     trials: pd.DataFrame, results: pd.DataFrame, objective: Objective, floor: float, sizes: int = 1
 ) -> dict[str, Any]:
@@ -107,7 +122,7 @@ def promising(trials: pd.DataFrame, results: pd.DataFrame, curve: pd.DataFrame, 
 
 
 def status_of(
-    curve: pd.DataFrame, checks: Sequence[Check], unfair: bool, refusals: int, failed: bool
+    curve: pd.DataFrame, checks: Sequence[ListCheck], unfair: bool, refusals: int, failed: bool
 ) -> CoalitionStatus:
     """Only a search in which nothing failed, was refused or came close finds the floor not broken."""
     if unfair:

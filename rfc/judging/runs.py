@@ -1,6 +1,5 @@
 """Runs as users get them: the stored tables, and what follows from them."""
 
-from abc import ABC
 from functools import cached_property
 from os import PathLike
 from typing import Any, cast
@@ -11,15 +10,15 @@ import rfc
 from rfc.judging.attacks import judge, worst_cases
 from rfc.judging.coalition import checks_a_list
 from rfc.judging.leakage import judge_audits
-from rfc.results.folder import FolderWriter
 from rfc.results.loading import load_tables
+from rfc.results.metadata import AttackPlan, LeakagePlan, TrialPlan
 from rfc.results.states import RunKind
 from rfc.results.stored import StoredRun, View, table
 from rfc.spec import FLOOR, MARGIN
 from rfc.spec.values import Share, checked
 
 
-class JudgedRun(StoredRun, ABC):
+class JudgedRun(StoredRun):
     """What both kinds of run have. Each table is read when first used."""
 
     trials: pd.DataFrame
@@ -28,17 +27,17 @@ class JudgedRun(StoredRun, ABC):
     @cached_property
     def attacks(self) -> "Run | None":
         """The run's attacks, if it has any."""
-        return self._part(Run, RunKind.ATTACK, "search")
+        return self._part(Run, RunKind.ATTACK, AttackPlan)
 
     @cached_property
     def leakage(self) -> "LeakageRun | None":
         """The run's leakage audits, if it has any."""
-        return self._part(LeakageRun, RunKind.RECONSTRUCTION, "target")
+        return self._part(LeakageRun, RunKind.RECONSTRUCTION, LeakagePlan)
 
-    def _part(self, view: type[View], kind: RunKind, key: str) -> View | None:
-        if (own := self.metadata.get("kind", RunKind.ATTACK)) != RunKind.MIXED:
-            return cast(View, self) if own == kind else None
-        return self.seen_as(view, kind=kind.value, trials=[each for each in self.metadata["trials"] if key in each])
+    def _part(self, view: type[View], kind: RunKind, plan: type[TrialPlan]) -> View | None:
+        if self.about.kind == RunKind.MIXED:
+            return self.seen_as(view, kind=kind, trials=[each for each in self.about.trials if isinstance(each, plan)])
+        return cast(View, self) if self.about.kind == kind else None
 
     def _repr_html_(self) -> str:
         return rfc.report.glance(self)
@@ -60,9 +59,10 @@ class Run(JudgedRun):
     def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         trials = self.trials[~checks_a_list(self.trials)]  # the coalition's own rule judges those
         results, floor = self.results[self.results.trial.isin(trials.trial)], FLOOR
-        if (request := self.metadata.get("request")) and request[0]["objective"] == "balance":
-            floor = request[0]["floor"]
-        return judge(trials, results, self.queries, self.metadata.get("margin", MARGIN), floor)
+        if self.about.request and self.about.request[0].objective == "balance":
+            floor = self.about.request[0].floor
+        margin = MARGIN if self.about.margin is None else self.about.margin
+        return judge(trials, results, self.queries, margin, floor)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -83,7 +83,6 @@ class Run(JudgedRun):
         return self.seen_as(Run, margin=checked(Share, margin, "margin"))
 
 
-@Run.register  # it inherits nothing from `Run`, but released programs test for one
 class LeakageRun(JudgedRun):
     """A run of `rfc.reconstruct`."""
 
@@ -98,16 +97,9 @@ class LeakageRun(JudgedRun):
 
 def judged(stored: StoredRun) -> Any:
     """A `LeakageRun` if it holds only leakage audits, and otherwise a `Run`."""
-    return stored.seen_as(LeakageRun if stored.metadata.get("kind") == RunKind.RECONSTRUCTION else Run)
+    return stored.seen_as(LeakageRun if stored.about.kind == RunKind.RECONSTRUCTION else Run)
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
     """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
     return judged(load_tables(folder))
-
-
-class RunWriter(FolderWriter):
-    """Its finished run has verdicts."""
-
-    def finish(self) -> Run:
-        return judged(super().finish())

@@ -9,10 +9,11 @@ from rfc.judging.runs import Run
 from rfc.poisoning.coalition import Coalition, smallest_coalition
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
+from rfc.poisoning.pressing import Pressing, press
 from rfc.spec import AttackSpec, RunSpec, with_keywords
 from rfc.victims import as_victims
 
-__all__ = ["Coalition", "attack", "smallest_coalition"]
+__all__ = ["Coalition", "Pressing", "attack", "press", "smallest_coalition"]
 
 
 @with_keywords
@@ -31,19 +32,33 @@ def attack(
 
     Bad input raises `InputError` before any work. A trial that fails is marked in `Run.trials`.
 
-    Args:
-        model: The victim: one of rfc's clusterers, an estimator with `fit_predict(X, sensitive_features=...)`, or a
-            function `(X, groups, seed) -> labels`. Its `random_state` is replaced by the trials' victim seeds.
-            A mapping from names to several victims names them in the results.
-            docs/research.md describes these, and your own searches and objectives.
-        X: Features, shape (n_rows, n_features), or the graph for a precomputed FSC. Your own clusterer gets a
-            copy of whatever this is.
-        sensitive_features: The true groups, shape (n_rows,).
-        y: True classes, for `nmi`, `ari` and `acc`.
-        dataset: The data's name in the results, or the `Dataset` that X came from, whose notice, row
-            positions and identifiers the results then keep.
-        progress: Called with the queries answered so far and their total.
+    Parameters
+    ----------
+    model : clusterer, estimator, function or mapping
+        The victim: one of rfc's clusterers, an estimator with `fit_predict(X, sensitive_features=...)`, or a
+        function `(X, groups, seed) -> labels`. Its `random_state` is replaced by the trials' victim seeds.
+        A mapping from names to several victims names them in the results.
+    X : array-like of shape (n_rows, n_features)
+        The features, or the graph for a precomputed FSC. Your own clusterer gets a copy of whatever this is.
+    sensitive_features : array-like of shape (n_rows,)
+        The true groups.
+    y : array-like of shape (n_rows,), optional
+        True classes, for `nmi`, `ari` and `acc`.
+    dataset : str or Dataset, default="data"
+        The data's name in the results, or the `Dataset` that X came from, whose notice, row positions and
+        identifiers the results then keep.
+    progress : callable, optional
+        Called with the queries answered so far and their total.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> run = attack(make("kfc", n_clusters=3), X, sensitive_features=g, fraction=[0.05, 0.1])  # doctest: +SKIP
+    >>> run.verdicts  # doctest: +SKIP
     """
     victims = as_victims(model)
     work = plan_attacks(victims, AttackData.of(victims.values(), X, sensitive_features, y, dataset, spec), spec)
-    return run_all([work], {"margin": spec.margin}, where, progress=progress).seen_as(Run)
+    return run_all([work], where, progress, margin=spec.margin).seen_as(Run)

@@ -1,6 +1,6 @@
 """The smallest coalition of liars that pushes fairness below a floor."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -10,11 +10,11 @@ from rfc.checks import Groups, MatrixLike
 from rfc.clustering.certified import proven_liars
 from rfc.datasets import Dataset
 from rfc.engine import Progress, open_runner
-from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.runs import Run
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.seeking import Seeking
+from rfc.results.states import CoalitionStatus
 from rfc.spec import CoalitionSpec, RunSpec, with_keywords
 from rfc.spec.values import BalanceFloor, checked
 from rfc.victims import as_victims
@@ -26,35 +26,48 @@ MEMBERS = "members.parquet"
 class Coalition:
     """What `smallest_coalition` found. A count is an upper bound: a better attack may need fewer liars.
 
-    Attributes:
-        status: "broken", "already broken" (with no liar), "not broken" (by these attacks), "inconclusive" or "failed".
-        liars: The people who really lie in the smallest coalition found, or None.
-        members: A row for each of them: `row`, `id`, `true_group` and `reported_group`.
-        fresh_seeds, fresh_breaks: The victim seeds that had no part in finding them, and how many of those they break.
-        scattered_liars: The same count when the attackers are drawn at random, or None.
-        guaranteed_liars: What the clusterer provably survives, refit included. None if it promises nothing.
-        fraction: The share of all rows that the attacker of that coalition controls.
-        confident_fraction: The least share whose whole 95% interval is beyond the floor, or None.
-        curve: A row for each share of random attackers: `fraction`, `attackers`, `liars`, the worst `search`,
-            `clean`, `attacked` with `attacked_low` and `attacked_high`, `broken` and `confident`.
-        run: Every trial.
+    Attributes
+    ----------
+    status : str
+        "broken", "already broken" (with no liar), "not broken" (by these attacks), "inconclusive" or "failed".
+    floor : float
+        The one that was asked for.
+    liars : int or None
+        The people who really lie in the smallest coalition found.
+    members : DataFrame
+        A row for each of them: `row`, `id`, `true_group` and `reported_group`.
+    fresh_seeds, fresh_breaks : int
+        The victim seeds that had no part in finding them, and how many of those they break.
+    scattered_liars : int or None
+        The same count when the attackers are drawn at random.
+    guaranteed_liars : int or None
+        What the clusterer provably survives, refit included. None if it promises nothing.
+    fraction : float or None
+        The share of all rows that the attacker of that coalition controls.
+    confident_fraction : float or None
+        The least share whose whole 95% interval is beyond the floor.
+    curve : DataFrame
+        A row for each share of random attackers: `fraction`, `attackers`, `liars`, the worst `search`, `clean`,
+        `attacked` with `attacked_low` and `attacked_high`, `broken` and `confident`.
+    run : Run
+        Every trial. Its `about.coalition` also says whom the liars harm, and what they have in common.
     """
 
     status: CoalitionStatus
     floor: float
     liars: int | None
+    members: pd.DataFrame
+    fresh_seeds: int
+    fresh_breaks: int
+    scattered_liars: int | None
+    guaranteed_liars: int | None
     fraction: float | None
     confident_fraction: float | None
     curve: pd.DataFrame
     run: Run
-    members: pd.DataFrame = field(default_factory=pd.DataFrame)
-    fresh_seeds: int = 0
-    fresh_breaks: int = 0
-    scattered_liars: int | None = None
-    guaranteed_liars: int | None = None
 
     def _repr_html_(self) -> str:
-        return self.run._repr_html_()  # its metadata holds all of the above
+        return self.run._repr_html_()
 
 
 @with_keywords
@@ -72,7 +85,21 @@ def smallest_coalition(
     """Find the fewest people whose lies take one clusterer's fairness beyond `floor`, and name them.
 
     It looks in two ways: for liars who choose themselves, and for attackers who are drawn at random. `search`,
-    `budget`, `seeds` and `replays` are those of the random ones. The arguments are those of `attack`.
+    `budget`, `seeds` and `replays` are those of the random ones.
+
+    Parameters
+    ----------
+    model, X, sensitive_features, y, dataset, progress
+        As in `attack`.
+
+    Returns
+    -------
+    Coalition
+
+    Examples
+    --------
+    >>> found = smallest_coalition(make("fair-kmeans", n_clusters=3), X, sensitive_features=g)  # doctest: +SKIP
+    >>> found.liars, found.members.row  # doctest: +SKIP
     """
     victims, largest = as_victims(model), spec.largest_attack()
     work = plan_attacks(victims, AttackData.of(victims.values(), X, sensitive_features, y, dataset, largest), largest)
@@ -84,17 +111,26 @@ def smallest_coalition(
         floor = checked(BalanceFloor, spec.floor)
         guaranteed = proven_liars(work.victims[first.clusterer].model, people.groups, floor)
     aim = {"floor": spec.floor, "precision": spec.precision}
-    aim |= {"aimed_budget": spec.aimed_budget} if spec.aims else {}
-    metadata = {"trials": [], "request": [trial.described() | aim for trial in work.trials], "margin": largest.margin}
-    with open_runner([work], metadata, where, progress) as runner:
-        names = people.feature_names or tuple(map(str, X.columns if isinstance(X, pd.DataFrame) else ()))
-        found, curve, liars = Seeking(runner, work, spec).conclude(names)
-        refuted = found["liars"] is not None and found["liars"] <= (guaranteed or 0)
-        if refuted or found["status"] == CoalitionStatus.FAILED:
-            guaranteed = None  # what was seen counts for more than a proof
-        found |= {"floor": spec.floor, "guaranteed_liars": guaranteed}
-        runner.writer.keep(MEMBERS, liars.to_parquet(index=False))
-        points = curve.astype(object).where(curve.notna(), None).to_dict("records")
-        runner.writer.note(coalition=found | {"status": found["status"].value, "curve": points})
-        counts = {each.name: found[each.name] for each in fields(Coalition) if each.name in found}
-        return Coalition(**counts, curve=curve, members=liars, run=runner.writer.finish().seen_as(Run))
+    if spec.aims:
+        aim["aimed_budget"] = spec.aimed_budget
+    request = [trial.request(**aim) for trial in work.trials]
+    names = people.feature_names or tuple(map(str, X.columns if isinstance(X, pd.DataFrame) else ()))
+    with open_runner([work], where, progress, margin=largest.margin, request=request) as runner:
+        found, members = Seeking(runner, work, spec, guaranteed).conclude(names)
+        runner.writer.keep(MEMBERS, members.to_parquet(index=False))
+        runner.writer.note(coalition=found)
+        run = runner.writer.finish().seen_as(Run)
+    return Coalition(
+        status=found.status,
+        floor=found.floor,
+        liars=found.liars,
+        members=members,
+        fresh_seeds=found.fresh_seeds,
+        fresh_breaks=found.fresh_breaks,
+        scattered_liars=found.scattered_liars,
+        guaranteed_liars=found.guaranteed_liars,
+        fraction=found.fraction,
+        confident_fraction=found.confident_fraction,
+        curve=pd.DataFrame(map(dict, found.curve)),
+        run=run,
+    )

@@ -27,9 +27,14 @@ class AttackData:
 
     @classmethod
     def of(
-        cls, victims: Collection[Victim], X: MatrixLike, groups: Groups, y: ArrayLike | None, dataset: str | Dataset,
+        cls,
+        victims: Collection[Victim],
+        X: MatrixLike,
+        groups: Groups,
+        y: ArrayLike | None,
+        dataset: str | Dataset,
         spec: AttackSpec,
-    ) -> Self:  # fmt: skip
+    ) -> Self:
         index = checks.aligned(X=X, sensitive_features=groups, y=y)
         given, numbers, names = None, None, tuple[str, ...]()
         for victim in victims:
@@ -49,6 +54,10 @@ class AttackData:
         people = people.known_as(dataset)
         named = replace(people, feature_names=people.feature_names or tuple(map(str, getattr(X, "columns", ()))))
         return cls(people, classes, Selection.of(spec, named, index))
+
+    def under(self, spec: AttackSpec) -> Self:
+        """With the attackers of another request."""
+        return replace(self, selection=Selection.of(spec, self.people))
 
     @cached_property
     def digest(self) -> str:

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from rfc.engine import Context, Journal, TrialJob
-from rfc.engine.journal import as_table, by_key
 from rfc.engine.workers import JobFailed, Routine
 from rfc.engine.workers.pool import attempt
 from rfc.poisoning import records
-from rfc.poisoning.loop import run_trial
-from rfc.poisoning.procedures import procedure_of
+from rfc.poisoning.answers import Answer, as_table, from_tables
+from rfc.poisoning.attempt import Attempt
+from rfc.poisoning.procedures import run_trial
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
-from rfc.poisoning.trial import AttackTrial, Outcome
+from rfc.poisoning.trial import AttackTrial
 from rfc.results.parts import Packed
 
 STINT_SECONDS = 2.0  # progress is this old at most, and five times that with many workers
@@ -41,7 +41,7 @@ class StintResult(NamedTuple):
 
 @dataclass(eq=False)
 class _Paused:
-    routine: Routine[Outcome] = field(init=False)
+    routine: Routine[Attempt] = field(init=False)
     jobs: Sequence[Any] = ()
     results: list[Any] = field(default_factory=list)  # of the first of them
     steps: int = 0
@@ -92,40 +92,51 @@ class Stint(TrialJob):
         return None if limit is None else limit + self.seconds
 
     def run(self, host: RefitHost) -> StintResult | None:
-        deadline, done = time.monotonic() + self.seconds, list[tuple[Refit, Any]]()
-        if not (paused := host.paused.pop(self.name, None) if self.earlier is None else self._start(host)):
+        deadline = time.monotonic() + self.seconds
+        paused = host.paused.pop(self.name, None) if self.earlier is None else self._start(host, self.earlier)
+        if paused is None:
             return None
         paused.results.extend(self.results)
+        done: list[tuple[Refit, list[Answer]]] = []
         try:
             while True:
                 if not paused.waiting:
                     paused.advance()
-                if (wide := self.spread and len(paused.waiting) > 1) or (done and time.monotonic() > deadline):
+                hands_back = self.spread and len(paused.waiting) > 1
+                if hands_back or (done and time.monotonic() > deadline):
                     break
-                paused.results.append(answers := attempt(job := paused.waiting[0], host))
-                done += [] if isinstance(answers, JobFailed) else [(job, answers)]
+                job = paused.waiting[0]
+                answers = attempt(job, host)
+                paused.results.append(answers)
+                if not isinstance(answers, JobFailed):
+                    done.append((job, answers))
         except StopIteration as stop:
-            tables = records.trial_tables(stop.value, host.threat(self.trial), host.row_schema)
+            tables = records.trial_tables(stop.value, host.row_schema)
             return StintResult(paused.steps, sum(job.refits for job, _ in done), Packed.of(tables))
         host.paused[self.name] = paused
         if len(host.paused) > _MOST_PAUSED:
             del host.paused[next(iter(host.paused))]
-        found = [record for job, answers in done for record in job.as_records(answers)]
+        found = {key: answer for job, answers in done for key, answer in job.keyed(answers).items()}
         return StintResult(
-            paused.steps, len(found), None, as_table(found) if found else None, paused.waiting if wide else (),
-            paused.search_seconds, self.name,
-        )  # fmt: skip
-
-    def _start(self, host: RefitHost) -> _Paused:
-        paused, strategy = _Paused(), host.searches.get(self.trial.search)
-        procedure = procedure_of(
-            self.trial, host.threat(self.trial), strategy.content if strategy else None, host.shared
+            steps=paused.steps,
+            refits=sum(job.refits for job, _ in done),
+            answers=as_table(found) if found else None,
+            handed_back=paused.waiting if hands_back else (),
+            search_seconds=paused.search_seconds,
+            home_of=self.name,
         )
-        paused.routine = run_trial(self.trial, procedure, self.dispatch, paused.spent, by_key(self.earlier or ()))
+
+    def _start(self, host: RefitHost, journal: Sequence[pa.Table]) -> _Paused:
+        paused, packed = _Paused(), host.searches.get(self.trial.search)
+        strategy, earlier = packed.content if packed else None, from_tables(journal)
+        paused.routine = run_trial(
+            self.trial, host.data, strategy, self.dispatch, shared=host.shared, spent=paused.spent, earlier=earlier
+        )
         return paused
 
     def record(self, result: StintResult | None, journal: Journal) -> None:
-        if result and (answers := result.answers):
+        if result and result.answers:
+            answers = result.answers
             journal.add(lambda: answers, self.seconds)
 
 
@@ -138,11 +149,10 @@ def delegate(
         stint = Stint(trial, dispatch, secrets.token_hex(8), context.journal.tables())
         while True:
             trials, workers = context.load()
+            seconds = STINT_SECONDS if workers < _MANY_WORKERS else 5 * STINT_SECONDS
             # A crowd is best served one trial after another. The last few take turns, so that they end together.
-            (result,) = yield [replace(
-                stint, seconds=STINT_SECONDS * (1 if workers < _MANY_WORKERS else 5), spread=trials < workers,
-                urgent=stint.earlier is None and trials > 2 * workers,
-            )]  # fmt: skip
+            urgent = stint.earlier is None and trials > 2 * workers
+            (result,) = yield [replace(stint, seconds=seconds, spread=trials < workers, urgent=urgent)]
             if result is None:
                 break
             reached(result.steps)

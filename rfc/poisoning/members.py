@@ -1,6 +1,6 @@
 """Who is in a coalition, what they have in common, and whom they harm."""
 
-from typing import Any
+from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,11 @@ from scipy import sparse
 
 from rfc.datasets.population import Population
 from rfc.metrics import counts
+from rfc.results.coalition import Harm, Trait
 
 _TRAITS = 3
 _RARE, _SHARED = 0.3, 0.8  # a trait is one that few people have, and nearly all the liars
+_ENDS: Final = ((1, "highest", "is"), (-1, "lowest", "is not"))
 _TINY_CLUSTER, _TINY_GROUP = 50, 10  # rows; and rows for each cluster
 _TINY_SHARE = 0.1  # of the mean size of a cluster or group
 
@@ -22,7 +24,7 @@ def members_of(lies: pd.DataFrame) -> pd.DataFrame:
     return lies[acts].reindex(columns=["row", "id", "true_group", "reported_group"]).reset_index(drop=True)
 
 
-def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored: np.ndarray) -> dict[str, Any]:
+def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored: np.ndarray) -> Harm:
     """The cluster and group that are worst off in `after`, beside the cluster of `before` that it overlaps most."""
     before, after, groups = before[scored], after[scored], people.groups.codes[scored]
     attribute = counts.weakest(after, groups, people.groups.each)
@@ -32,33 +34,36 @@ def harm_done(before: np.ndarray, after: np.ndarray, people: Population, scored:
     row, column = counts.worst_cell(table[:, present])
     cluster, group = np.unique(after)[row], present[column]
     earlier, size, group_size = np.bincount(before[after == cluster]).argmax(), table[row].sum(), table[:, group].sum()
-    return {
-        "cluster": int(cluster),
-        "group": attribute.labels[group],
-        "count": int(table[row, group]),
-        "cluster_size": int(size),
-        "group_size": int(group_size),
-        "share": float(table[row, group] / size),
-        "clean_share": float(np.mean(groups[before == earlier] == group)),
-        "overall_share": float(group_size / len(groups)),
-        "tiny_cluster": bool(size < max(_TINY_CLUSTER, _TINY_SHARE * len(groups) / len(table))),
-        "tiny_group": bool(group_size < max(_TINY_GROUP * len(table), _TINY_SHARE * len(groups) / len(present))),
-    }
+    return Harm(
+        cluster=int(cluster),
+        group=attribute.labels[group],
+        count=int(table[row, group]),
+        cluster_size=int(size),
+        group_size=int(group_size),
+        share=float(table[row, group] / size),
+        clean_share=float(np.mean(groups[before == earlier] == group)),
+        overall_share=float(group_size / len(groups)),
+        tiny_cluster=bool(size < max(_TINY_CLUSTER, _TINY_SHARE * len(groups) / len(table))),
+        tiny_group=bool(group_size < max(_TINY_GROUP * len(table), _TINY_SHARE * len(groups) / len(present))),
+    )
 
 
-def traits(people: Population, names: tuple[str, ...], liars: np.ndarray) -> list[dict[str, Any]]:
+def traits(people: Population, names: tuple[str, ...], liars: np.ndarray) -> list[Trait]:
     """The features on which nearly all these rows are among the few highest or lowest, the most telling first."""
     if sparse.issparse(people.X) or not len(liars):
         return []
-    X, found = np.asarray(people.X), list[dict[str, Any]]()
-    for end, sign in [("highest", 1), ("lowest", -1)]:
+    X, found = np.asarray(people.X), list[Trait]()
+    for sign, end, for_a_category in _ENDS:
         cuts = np.quantile(sign * X[liars], 1 - _SHARED, axis=0, method="lower")
         among = sign * X >= cuts
         for at in np.flatnonzero(among.mean(axis=0) <= _RARE):
             name = names[at] if names else f"feature {at + 1}"
-            category = "=" in name and len(np.unique(X[:, at])) == 2
-            found.append({
-                "feature": name, "end": end if not category else "is" if sign > 0 else "is not",
-                "liars": int(among[liars, at].sum()), "overall_share": float(among[:, at].mean()),
-            })  # fmt: skip
-    return sorted(found, key=lambda trait: trait["overall_share"])[:_TRAITS]
+            is_category = "=" in name and len(np.unique(X[:, at])) == 2
+            trait = Trait(
+                feature=name,
+                end=for_a_category if is_category else end,
+                liars=among[liars, at].sum(),
+                overall_share=among[:, at].mean(),
+            )
+            found.append(trait)
+    return sorted(found, key=lambda trait: trait.overall_share)[:_TRAITS]

@@ -10,8 +10,9 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.engine.workers import Routine
+from rfc.poisoning.answers import Answer
 from rfc.poisoning.refits import Dispatch, Refit
-from rfc.poisoning.trial import Answer, AttackTrial
+from rfc.poisoning.trial import AttackTrial
 from rfc.results.states import Condition
 from rfc.threats import Threat
 
@@ -23,38 +24,49 @@ def same_replay(
 ) -> Routine[bool]:
     """Whether a finished trial's clean and attacked groups still give its labels and its values."""
     candidates, lies = {Condition.CLEAN: threat.honest()}, saved("perturbations")
-    with suppress(InputError):  # a threat that cannot read its own table is checked without lies
-        if len(lies := lies[lies.condition == Condition.ATTACKED]):
+    lies = lies[lies.condition == Condition.ATTACKED]
+    if len(lies):
+        with suppress(InputError):  # a threat that cannot read its own table is checked without lies
             candidates[Condition.ATTACKED] = threat.supplied(lies, threat.data, None)[0][threat.attackers.rows]
     (answers,) = yield [Refit(trial, 0, list(candidates.values()), trial.objective.metrics, dispatch)]
-    labels, values = saved("labels").set_index("condition").labels, saved("results").query("replay == 0")
+    labels = saved("labels").set_index("condition").labels
+    values = saved("results").query("replay == 0").set_index("condition").value
     return all(
         np.array_equal(answer.labels, labels[condition])
-        and _same(trial.objective.value(answer.score), values.set_index("condition").value[condition])
+        and _same(trial.objective.value(answer.score), values[condition])
         for condition, answer in zip(candidates, answers, strict=True)
     )
 
 
-def same_start(
-    trial: AttackTrial, routine: Routine[object], values: Sequence[float], records: Mapping[str, Any]
-) -> Routine[bool]:
-    """Whether a trial, begun again, gives the `values` of its first queries, or the `records` of its journal."""
-    answered, found = list[Answer](), list[dict[str, Any]]()
+def same_queries(trial: AttackTrial, again: Routine[object], values: Sequence[float]) -> Routine[bool]:
+    """Whether a finished trial, begun `again`, gives the values of its first queries."""
+    answers = yield from _first_answers(again, min(len(values), _QUERIES))
+    now = [trial.objective.value(answer.score) for _, answer in answers]
+    return len(now) >= min(len(values), 1) and all(map(_same, now, values))
+
+
+def same_journal(again: Routine[object], journal: Mapping[str, Answer]) -> Routine[bool]:
+    """Whether an unfinished trial, begun `again`, gets the answers that it has saved.
+
+    An entry answers only the very same question, so one that is not asked for again does no harm.
+    """
+    answers = yield from _first_answers(again, 1)
+    return all(answer.same_as(journal[key]) for key, answer in answers if key in journal)
+
+
+def _first_answers(routine: Routine[object], least: int) -> Routine[list[tuple[str, Answer]]]:
+    """With their keys, from as many batches as it takes."""
+    found: list[tuple[str, Answer]] = []
     with closing(routine), suppress(StopIteration):
-        jobs: Any = next(routine)
-        for _ in range(1 if records else _QUERIES):
+        jobs: Sequence[Any] = next(routine)
+        while True:
             results = yield jobs
-            answered += [answer for answers in results for answer in answers]
-            found += [record for job, answers in zip(jobs, results, strict=True) for record in job.as_records(answers)]
-            if len(answered) >= min(len(values), _QUERIES):
+            for job, answers in zip(jobs, results, strict=True):
+                found += zip(job.keys(), answers, strict=True)
+            if len(found) >= least:
                 break
             jobs = routine.send(results)
-    again = [trial.objective.value(answer.score) for answer in answered]
-    # A record answers only the very same question, so one that is not asked for again does no harm.
-    pairs = [(record, records[record["key"]]) for record in found if record["key"] in records]
-    return len(again) >= min(len(values), 1) and all(map(_same, again, values)) and all(
-        np.array_equal(now["labels"], before["labels"]) and now["found"] == before["found"] for now, before in pairs
-    )  # fmt: skip
+    return found
 
 
 def _same(value: float, stored: float) -> bool:

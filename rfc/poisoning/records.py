@@ -1,7 +1,6 @@
-"""An attack's data and its trials' outcomes as the tables of a run."""
+"""An attack's data and its trials' findings as the tables of a run."""
 
 import json
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,25 +8,22 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from rfc._util.threads import limit_threads
-from rfc.datasets.population import Population
 from rfc.judging.coalition import FRESH_SEEDS, sign_of
 from rfc.judging.setting import typical_change
 from rfc.metrics import METRICS, counts
 from rfc.metrics.silhouettes import SAMPLE_ROWS
+from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.data import AttackData
-from rfc.poisoning.trial import Outcome
 from rfc.results import schemas
 from rfc.results.states import Condition, QueryStatus, TrialStatus
-from rfc.threats import Threat
-from rfc.threats.selection import stated
 
 
-def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str, pa.Table]:
-    trial, queries, scored = outcome.trial, outcome.queries, threat.attackers.scored
-    flipped = {condition: len(threat.acting(candidate)) for condition, candidate in outcome.candidates.items()}
+def trial_tables(attempt: Attempt, rows: pa.Schema) -> dict[str, pa.Table]:
+    trial, threat, queries, scored = attempt.trial, attempt.threat, attempt.queries, attempt.threat.attackers.scored
+    flipped = {condition: len(threat.acting(candidate)) for condition, candidate in attempt.candidates.items()}
     about = {
-        "status": TrialStatus.FAILED if outcome.error else TrialStatus.DONE,
-        "error": outcome.error,
+        "status": TrialStatus.FAILED if attempt.error else TrialStatus.DONE,
+        "error": attempt.error,
         "attackers": threat.attackers.size,
         "scored_rows": len(scored),
         "refused_queries": sum(query.status == QueryStatus.REFUSED for query in queries),
@@ -35,99 +31,104 @@ def trial_tables(outcome: Outcome, threat: Threat, rows: pa.Schema) -> dict[str,
         "random_flipped_rows": flipped.get(Condition.RANDOM),
         "silhouette_rows": min(len(scored), SAMPLE_ROWS),
         "silhouette_seed": trial.silhouette_seed(),
-        "clean_balance": _clean_balance(outcome, threat.data),
-        "warnings": _warnings(outcome, threat.data),
+        "clean_balance": _clean_balance(attempt),
+        "warnings": _warnings(attempt),
     }
     results = [
         {
             "condition": condition,
             "replay": replay,
-            "victim_seed": trial.victim_seed(outcome.seeds[replay] if outcome.seeds else replay),
+            "victim_seed": trial.victim_seed(attempt.seeds[replay] if attempt.seeds else replay),
             "status": QueryStatus.REFUSED if answer.labels is None else QueryStatus.OK,
-            "value": trial.objective.value(answer.score),
+            "value": attempt.value(answer),
             **{name: answer.scores.get(name) for name in METRICS},
             "notes": json.dumps(dict(answer.notes)) if answer.notes else None,
         }
-        for replay, answers in enumerate(outcome.replays)
+        for replay, answers in enumerate(attempt.replays)
         for condition, answer in answers.items()
     ]
     asked = [
         {**query._asdict(), "query": number, "notes": json.dumps(dict(query.notes)) if query.notes else None}
         for number, query in enumerate(queries)
     ]
-    spec, layout = trial.spec(), schemas.attack_layout([type(threat)])
-    records = {"trials": [spec | about], "results": results, "queries": asked, "labels": _labels(outcome)}
+    spec, layout = trial.columns(), schemas.attack_layout([type(threat)])
+    records = {"trials": [spec | about], "results": results, "queries": asked, "labels": _labels(attempt)}
     tables = {name: layout.build(name, spec, schemas.by_column(each), rows) for name, each in records.items()}
-    lies = [layout.build("perturbations", spec, each, rows) for each in _perturbations(outcome, threat) or [{}]]
+    lies = [layout.build("perturbations", spec, each, rows) for each in _perturbations(attempt) or [{}]]
     return tables | {"perturbations": pa.concat_tables(lies)}
 
 
-def _labels(outcome: Outcome) -> list[dict[str, Any]]:
+def _labels(attempt: Attempt) -> list[dict[str, object]]:
     """Those of replay 0, and without and with the attack those of one typical fresh replay."""
 
     def stored(replay: int | None, condition: Condition) -> np.ndarray | None:
-        labels = None if replay is None else outcome.replays[replay][condition].labels
+        labels = None if replay is None else attempt.replays[replay][condition].labels
         return None if labels is None else labels.astype(np.int32)
 
-    fresh = dict.fromkeys([Condition.CLEAN, Condition.ATTACKED], _typical_replay(outcome))
+    if not attempt.replays:
+        return []
+    fresh = dict.fromkeys([Condition.CLEAN, Condition.ATTACKED], _typical_replay(attempt))
     return [
-        {"condition": condition, "labels": stored(0, condition)}
-        | {"fresh_replay": fresh.get(condition), "fresh_labels": stored(fresh.get(condition), condition)}
-        for answers in outcome.replays[:1]
-        for condition in answers
+        {
+            "condition": condition,
+            "labels": stored(0, condition),
+            "fresh_replay": fresh.get(condition),
+            "fresh_labels": stored(fresh.get(condition), condition),
+        }
+        for condition in attempt.replays[0]
     ]
 
 
-def _typical_replay(outcome: Outcome) -> int | None:
+def _typical_replay(attempt: Attempt) -> int | None:
     """None if nobody lies, or if replay 0 is itself a typical fresh one, as in the search for the fewest liars."""
-    trial, replays = outcome.trial, np.arange(1, len(outcome.replays))
-    if outcome.seeds or not trial.budget:
+    trial, replays = attempt.trial, np.arange(1, len(attempt.replays))
+    if attempt.seeds or not trial.budget:
         return None
     clean, attacked = (
-        np.array([trial.objective.value(answers[condition].score) for answers in outcome.replays])
+        np.array([attempt.value(answers[condition]) for answers in attempt.replays])
         for condition in (Condition.CLEAN, Condition.ATTACKED)
     )
-    if (floor := stated(trial.selection).get("floor")) is not None:  # it checks a list of liars on its last replays
+    if trial.floor is not None:  # it checks a list of liars on its last replays
         replays = replays[-FRESH_SEEDS:]
-        breaking = replays[attacked[replays] < sign_of(trial.objective) * floor]
+        breaking = replays[attacked[replays] < sign_of(trial.objective) * trial.floor]
         replays = breaking if len(breaking) else replays
     at = typical_change(clean[replays], attacked[replays])
     return None if at is None else int(replays[at])
 
 
-def _clean_balance(outcome: Outcome, data: Population) -> float | None:
+def _clean_balance(attempt: Attempt) -> float | None:
     """On all rows, because leaving the attackers out makes even a fair clustering look less so."""
-    clean = [answers[Condition.CLEAN].labels for answers in outcome.replays]
-    tables = [counts.count_table(labels, data.groups.codes, data.n_groups) for labels in clean if labels is not None]
-    return (
-        float(np.mean([min(map(counts.balance, counts.by_attribute(table, data.groups.each))) for table in tables]))
-        if tables
-        else None
-    )
+    groups, balances = attempt.threat.data.groups, []
+    for answers in attempt.replays:
+        labels = answers[Condition.CLEAN].labels
+        if labels is not None:
+            table = counts.count_table(labels, groups.codes, len(groups.names))
+            balances.append(min(map(counts.balance, counts.by_attribute(table, groups.each))))
+    return float(np.mean(balances)) if balances else None
 
 
-def _perturbations(outcome: Outcome, threat: Threat) -> list[dict[str, Any]]:
+def _perturbations(attempt: Attempt) -> list[dict[str, object]]:
     """The columns of each condition in which somebody acts."""
-    who, parts = threat.attackers, []
-    for condition, candidate in list(outcome.candidates.items())[1:]:
-        chosen = who.limit and condition == Condition.ATTACKED
+    threat, who, parts = attempt.threat, attempt.threat.attackers, []
+    for condition, candidate in list(attempt.candidates.items())[1:]:
+        chosen = who.limit is not None and condition == Condition.ATTACKED
         columns = threat.stored(candidate, threat.acting(candidate) if chosen else who.rows[: who.size])
         parts.append(columns | {"condition": np.repeat(condition.value, len(columns["row"]))})
     return parts
 
 
-def _warnings(outcome: Outcome, data: Population) -> list[str]:
+def _warnings(attempt: Attempt) -> list[str]:
     """What would make this trial's figures mislead."""
-    if outcome.error:
+    if attempt.error:
         return []
-    clean = [answers[Condition.CLEAN] for answers in outcome.replays]
+    clean = [answers[Condition.CLEAN] for answers in attempt.replays]
     found = [message for answer in clean for message in answer.warnings]
-    metrics = outcome.trial.objective.metrics
-    if not outcome.trial.budget:
+    metrics, data = attempt.trial.objective.metrics, attempt.threat.data
+    if not attempt.trial.budget:
         return list(dict.fromkeys(found))
-    if not any(query.status == QueryStatus.OK for query in outcome.queries):
+    if not any(query.status == QueryStatus.OK for query in attempt.queries):
         found.append("every query was refused or had no defined score, so the attacked groups are the true ones")
-    if any(each.labels is None for answers in outcome.replays if (each := answers.get(Condition.RANDOM))):
+    if any(answers[Condition.RANDOM].labels is None for answers in attempt.replays if Condition.RANDOM in answers):
         found.append("the clusterer refused the random relabelling, which therefore has no scores")
     if "balance" in metrics and clean[0].score("balance") == 0:
         found.append("balance is 0 before any attack, so it has no room to fall; entropy may be a better objective")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,14 +23,14 @@ from rfc.clustering.base import cluster_together
 from rfc.clustering.certified import promise_of
 from rfc.datasets.population import Population
 from rfc.engine import Journal, TrialJob
-from rfc.engine.journal import as_table
-from rfc.engine.workers import Cache
+from rfc.engine.workers import Cache, Routine
 from rfc.metrics.certificate import cells_of, least_in
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
+from rfc.poisoning.answers import Answer, as_table, compact
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.objective import own_score
-from rfc.poisoning.trial import Answer, AttackTrial, compact
+from rfc.poisoning.trial import AttackTrial
 from rfc.threats import Candidate
 from rfc.victims import Victim
 
@@ -58,9 +58,13 @@ class RefitHost:
     """Lives in a worker. What it keeps only saves time."""
 
     def __init__(
-        self, data: AttackData, victims: LazyPickle, objectives: Mapping[str, LazyPickle],
-        searches: Mapping[str, LazyPickle], cache: Cache,
-    ) -> None:  # fmt: skip
+        self,
+        data: AttackData,
+        victims: LazyPickle,
+        objectives: Mapping[str, LazyPickle],
+        searches: Mapping[str, LazyPickle],
+        cache: Cache,
+    ) -> None:
         self.data, self.searches, self._objectives, self._cache = data, searches, objectives, cache
         self.paused: dict[str, Any] = {}  # trials between their stints
         self._victims: Mapping[str, Victim] = victims.content
@@ -133,10 +137,16 @@ class RefitHost:
                 continue
             labels = outcome.labels[: people.n_rows]  # rows that the attackers added are nobody's
             scored = Scored(
-                labels, people.groups.codes, threat.attackers.scored, classes.codes if classes else None,
-                silhouettes, trial.silhouette_seed(), companions, people.groups.attributes,
-                people.X if isinstance(people.X, np.ndarray) else None,
-            )  # fmt: skip
+                labels,
+                people.groups.codes,
+                rows=threat.attackers.scored,
+                classes=classes.codes if classes else None,
+                silhouettes=silhouettes,
+                sample_seed=trial.silhouette_seed(),
+                companions=companions,
+                attributes=people.groups.attributes,
+                X=people.X if isinstance(people.X, np.ndarray) else None,
+            )
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}
             answers.append(Answer(compact(labels), seconds, scores, outcome.notes, outcome.warnings + self._caveats))
@@ -199,14 +209,46 @@ class Refit(TrialJob):
     def run_together(self, jobs: Sequence["Refit"], host: RefitHost) -> list[list[Answer]]:
         return host.answer(jobs)
 
-    def as_records(self, answers: list[Answer]) -> list[dict[str, Any]]:
-        keys = (refit_key(self.replay, candidate, self.metrics) for candidate in self.candidates)
-        return list(map(Answer.as_record, answers, keys))
+    def keys(self) -> list[str]:
+        """Of its questions, in a journal."""
+        return [_key(self.replay, candidate, self.metrics) for candidate in self.candidates]
+
+    def keyed(self, answers: list[Answer]) -> dict[str, Answer]:
+        return dict(zip(self.keys(), answers, strict=True))
 
     def record(self, answers: list[Answer], journal: Journal) -> None:
-        journal.add(lambda: as_table(self.as_records(answers)), sum(answer.seconds for answer in answers))
+        journal.add(lambda: as_table(self.keyed(answers)), sum(answer.seconds for answer in answers))
 
 
-def refit_key(replay: int, candidate: Candidate, metrics: list[str]) -> str:
+def ask_workers(
+    trial: AttackTrial,
+    dispatch: Dispatch,
+    earlier: Mapping[str, Answer],
+    replays: Sequence[int],
+    candidates: list[Candidate],
+    metrics: list[str],
+) -> Routine[list[list[Answer]]]:
+    """Every candidate's answer on each replay. Workers are asked only for what `earlier` lacks."""
+    answers: dict[tuple[int, int], Answer] = {}
+    jobs, places = [], []
+    for replay in replays:
+        missing = []
+        for at, candidate in enumerate(candidates):
+            known = earlier.get(_key(replay, candidate, metrics)) if earlier else None
+            if known:
+                answers[replay, at] = known
+            else:
+                missing.append(at)
+        for start in range(0, len(missing), dispatch.job_size):
+            part = missing[start : start + dispatch.job_size]
+            jobs.append(Refit(trial, replay, [candidates[at] for at in part], metrics, dispatch))
+            places += [(replay, at) for at in part]
+    if jobs:
+        results = yield jobs
+        answers.update(zip(places, chain.from_iterable(results), strict=True))
+    return [[answers[replay, at] for at in range(len(candidates))] for replay in replays]
+
+
+def _key(replay: int, candidate: Candidate, metrics: list[str]) -> str:
     content = candidate.astype("<f8" if candidate.dtype.kind == "f" else "<i4").tobytes()
     return hashlib.sha256(repr((replay, metrics)).encode() + content).hexdigest()[:24]

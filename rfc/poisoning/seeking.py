@@ -3,92 +3,101 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rfc.engine import Runner
-from rfc.judging.coalition import FRESH_SEEDS, Check, judge_size, promising, sign_of, status_of
+from rfc.judging.coalition import FRESH_SEEDS, check_list, judge_size, promising, sign_of, status_of
 from rfc.judging.intervals import estimate
 from rfc.judging.setting import Losses
 from rfc.poisoning import members
 from rfc.poisoning.trial import FEWEST, AttackTrial
 from rfc.poisoning.work import AttackWork
-from rfc.results.states import Condition, TrialStatus
+from rfc.results.coalition import Claim, CoalitionRecord, CurvePoint, Harm, ListCheck
+from rfc.results.states import CoalitionStatus, Condition, TrialStatus
 from rfc.spec import CoalitionSpec
-from rfc.threats.selection import stated
 
 _HALVINGS = 5
 _MOST_CHECKS = 3  # of random attackers' lists
 
 
-class CheckedList(NamedTuple):
-    trial: AttackTrial
-    liars: int
-    check: Check
-
-
 class Seeking:
-    def __init__(self, runner: Runner, work: AttackWork, spec: CoalitionSpec) -> None:
-        self._runner, self._work, self._spec = runner, work, spec
+    """One search. `guaranteed` is the number of liars that the clusterer is proven to survive, if any."""
+
+    def __init__(self, runner: Runner, work: AttackWork, spec: CoalitionSpec, guaranteed: int | None) -> None:
+        self._runner, self._work, self._spec, self._guaranteed = runner, work, spec, guaranteed
         self._first, self._people = work.trials[0], work.data.people
         self._limit = sign_of(self._first.objective) * spec.floor
         self._ran: dict[str, AttackTrial] = {}
         self._sizes: dict[int, list[AttackTrial]] = {}
 
-    def conclude(self, feature_names: tuple[str, ...]) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
-        """What run.json keeps of the answer, the curve, and the members."""
-        aimed, unfair = self._aimed() if self._spec.aims else (None, None)
-        curve = self._curve(unfair)
-        unfair = bool(curve.clean_broken[0]) if unfair is None else unfair
-        scattered = [] if unfair else list(self._scattered(curve))
-        tried, trials = [*filter(None, [aimed]), *scattered], self._table("trials")
-        refusals = Losses.forced(trials, self._table("results"))
-        failed = bool((trials.status == TrialStatus.FAILED).any())
-        status = status_of(curve, [each.check for each in tried], unfair, refusals, failed)
-        holding = [each for each in tried if each.check.holds and not unfair]
-        best = min(holding, key=lambda each: each.liars, default=None)
-        found: dict[str, Any] = dict.fromkeys(["liars", "fraction", "scattered_liars"], 0 if unfair else None)
-        found |= {"status": status, "aimed": self._spec.aims, "refusals": refusals, "confident_fraction": None}
-        found["threat"] = self._spec.threat
-        found["aimed_liars"] = next((each.liars for each in holding if each is aimed), None)
-        if shown := best or max(tried, key=lambda each: each.check.breaks, default=None):
-            check = {name: None if pd.isna(value) else value for name, value in shown.check._asdict().items()}
-            found["check"] = check | {"trial": _id(shown.trial), "liars": shown.liars}
-        lies = self._table("perturbations", [best.trial] if best else [])
-        liars = members.members_of(lies[lies.condition == Condition.ATTACKED])
-        if best:
-            share = best.liars / self._people.n_rows if best is aimed else best.trial.fraction
-            confident = [*curve.fraction[curve.confident], *[share] * (best is aimed and best.check.confident)]
-            found |= {
-                "liars": best.liars, "fraction": share, "confident_fraction": min(confident, default=None),
-                "scattered_liars": next((each.liars for each in holding if each is not aimed), None),
-                "fresh_seeds": best.check.seeds, "fresh_breaks": best.check.breaks,
-                **self._describe(best.trial, liars, feature_names),
-            }  # fmt: skip
-        return found, curve.drop(columns="clean_broken"), liars
-
-    def _aimed(self) -> tuple[CheckedList | None, bool | None]:
-        """Its list, and whether the floor is broken without lies on all the seeds that it met."""
-        trial = replace(
-            self._listing(self._first, chosen=True), search=FEWEST, chooses=True, budget=self._spec.aimed_budget,
-            replays=FRESH_SEEDS, batch_size=1,
-        )  # fmt: skip
-        if not (found := self._check(trial)):
-            return None, None
-        queries = self._table("queries", [trial])
-        honest = queries.value[[not json.loads(notes)["liars"] for notes in queries.notes]]
-        return found, estimate(honest).mean < self._limit
-
-    def _curve(self, unfair: bool | None) -> pd.DataFrame:
-        """Random attackers: the largest share and its halvings, and then bisections below the least that breaks."""
-        most = self._first.threat(self._work.data).attackers.size
-        least, *others = sorted({max(most >> halvings, 1) for halvings in range(_HALVINGS + 1)})
+    def conclude(self, feature_names: tuple[str, ...]) -> tuple[CoalitionRecord, pd.DataFrame]:
+        """The answer, and the members."""
+        aimed = self._aimed() if self._spec.aims else None
+        least, *others = self._halvings()
         curve = self._measure([least])
-        if (curve.clean_broken[0] if unfair is None else unfair) or curve.clean.isna()[0]:
-            return curve
-        curve = self._measure(others)
+        unfair = self._unfair_on_the_seeds_of(aimed) if aimed else bool(curve.clean_broken[0])
+        if not unfair and curve.clean.notna()[0]:
+            curve = self._bisect(self._measure(others))
+        scattered = [] if unfair else list(self._scattered(curve))
+        checks = [aimed, *scattered] if aimed else scattered
+
+        trials, results = (self._runner.table(name, list(self._ran.values())) for name in ("trials", "results"))
+        refusals = Losses.forced(trials, results)
+        status = status_of(curve, checks, unfair, refusals, bool((trials.status == TrialStatus.FAILED).any()))
+        holding = [each for each in checks if each.holds and not unfair]
+        best = min(holding, key=lambda each: each.liars, default=None)
+        nobody = 0 if unfair else None
+        count = best.liars if best else nobody
+        # What was seen counts for more than a proof.
+        refuted = status == CoalitionStatus.FAILED or (count is not None and count <= (self._guaranteed or 0))
+
+        lies = self._runner.table("perturbations", [self._ran[best.trial]] if best else [])
+        liars = members.members_of(lies[lies.condition == Condition.ATTACKED])
+        record = CoalitionRecord(
+            status=status,
+            floor=self._spec.floor,
+            threat=self._spec.threat,
+            liars=count,
+            fraction=self._share(best) if best else nobody,
+            confident_fraction=self._confident_share(best, curve) if best else None,
+            aimed=self._spec.aims,
+            aimed_liars=next((each.liars for each in holding if each is aimed), None),
+            scattered_liars=next((each.liars for each in holding if each is not aimed), nobody),
+            guaranteed_liars=None if refuted else self._guaranteed,
+            fresh_seeds=best.seeds if best else 0,
+            fresh_breaks=best.breaks if best else 0,
+            refusals=refusals,
+            check=best or max(checks, key=lambda each: each.breaks, default=None),
+            harm=self._harm(self._ran[best.trial]) if best else None,
+            claims=_claims(liars),
+            traits=members.traits(self._people, feature_names, np.flatnonzero(np.isin(self._people.rows, liars.row))),
+            curve=[CurvePoint(**point) for point in curve.drop(columns="clean_broken").to_dict("records")],
+        )
+        return record, liars
+
+    def _aimed(self) -> ListCheck | None:
+        trial = self._first.checking(self._spec.floor, chosen=True)
+        return self._check(
+            replace(
+                trial, search=FEWEST, chooses=True, budget=self._spec.aimed_budget, replays=FRESH_SEEDS, batch_size=1
+            )
+        )
+
+    def _unfair_on_the_seeds_of(self, aimed: ListCheck) -> bool:
+        """Whether the floor is broken without lies, on all the seeds that the aimed search met."""
+        queries = self._runner.table("queries", [self._ran[aimed.trial]])
+        honest = queries.value[[not json.loads(notes)["liars"] for notes in queries.notes]]
+        return estimate(honest).mean < self._limit
+
+    def _halvings(self) -> list[int]:
+        """The first numbers of random attackers to try, from the least."""
+        most = self._first.threat(self._work.data).attackers.size
+        return sorted({max(most >> halvings, 1) for halvings in range(_HALVINGS + 1)})
+
+    def _bisect(self, curve: pd.DataFrame) -> pd.DataFrame:
+        """The curve with further sizes below the least that breaks the floor."""
         while curve.broken.any():
             high = int(curve.attackers[curve.broken].min())
             low = max((size for size in self._sizes if size < high), default=0)
@@ -102,55 +111,52 @@ class Seeking:
         for size in sizes:
             self._sizes[size] = [replace(trial, fraction=size / self._people.n_rows) for trial in self._work.trials]
         self._run([trial for size in sizes for trial in self._sizes[size]])
-        tables = [
-            (self._table("trials", each), self._table("results", each)) for _, each in sorted(self._sizes.items())
-        ]
-        return pd.DataFrame(
-            [judge_size(*each, self._first.objective, self._spec.floor, len(tables)) for each in tables]
-        )
+        points = []
+        for _, each in sorted(self._sizes.items()):
+            trials, results = self._runner.table("trials", each), self._runner.table("results", each)
+            points.append(judge_size(trials, results, self._first.objective, self._spec.floor, len(self._sizes)))
+        return pd.DataFrame(points)
 
-    def _scattered(self, curve: pd.DataFrame) -> Iterator[CheckedList]:
+    def _scattered(self, curve: pd.DataFrame) -> Iterator[ListCheck]:
         """A trial is pure, so with more replays it finds the same lies, and scores them on seeds that are new."""
         drawn = [trial for trials in self._sizes.values() for trial in trials]
-        names = promising(self._table("trials", drawn), self._table("results", drawn), curve, self._limit)
+        names = promising(self._runner.table("trials", drawn), self._runner.table("results", drawn), curve, self._limit)
         for attempt, name in enumerate(names[:_MOST_CHECKS], 1):
             replays = self._spec.replays + attempt * FRESH_SEEDS
-            if found := self._check(replace(self._listing(self._ran[name]), replays=replays)):
-                yield found
-                if found.check.holds:
+            check = self._check(replace(self._ran[name].checking(self._spec.floor), replays=replays))
+            if check:
+                yield check
+                if check.holds:
                     return
 
-    def _listing(self, trial: AttackTrial, **more: bool) -> AttackTrial:
-        return replace(trial, selection=json.dumps(stated(trial.selection) | more | {"floor": self._spec.floor}))
-
-    def _check(self, trial: AttackTrial) -> CheckedList | None:
+    def _check(self, trial: AttackTrial) -> ListCheck | None:
         self._run([trial])
-        about = self._table("trials", [trial]).iloc[0]
-        if about.status == TrialStatus.FAILED:
-            return None
-        check = Check.of(self._table("results", [trial]), trial.objective, self._spec.floor)
-        return CheckedList(trial, int(about.flipped_rows), check)
-
-    def _describe(self, trial: AttackTrial, liars: pd.DataFrame, names: tuple[str, ...]) -> dict[str, Any]:
-        people, labels = self._people, self._table("labels", [trial]).set_index("condition").labels
-        before, after = labels[Condition.CLEAN], labels[Condition.ATTACKED]
-        scored = trial.threat(self._work.data).attackers.scored
-        return {
-            "harm": None if before is None or after is None else members.harm_done(before, after, people, scored),
-            "claims": liars.value_counts(["true_group", "reported_group"]).reset_index().to_dict("records"),
-            "traits": members.traits(people, names, np.flatnonzero(np.isin(people.rows, liars.row))),
-        }
+        trials, results = self._runner.table("trials", [trial]), self._runner.table("results", [trial])
+        return check_list(trials.iloc[0], results, trial.objective, self._spec.floor)
 
     def _run(self, trials: Sequence[AttackTrial]) -> None:
-        self._ran |= {_id(trial): trial for trial in trials}
-        self._runner.writer.announce([trial.described() for trial in trials])
-        for _ in self._runner.run([(0, trial) for trial in trials]):
-            pass
+        self._ran |= {trial.id: trial for trial in trials}
+        self._runner.run(trials)
 
-    def _table(self, name: str, trials: Sequence[AttackTrial] | None = None) -> pd.DataFrame:
-        """By default, of all that have run."""
-        return self._runner.writer.saved(list(self._ran if trials is None else map(_id, trials)), name).to_pandas()
+    def _share(self, found: ListCheck) -> float:
+        """Of all rows, that the attacker of this list controls."""
+        trial = self._ran[found.trial]
+        return found.liars / self._people.n_rows if trial.search == FEWEST else trial.fraction
+
+    def _confident_share(self, best: ListCheck, curve: pd.DataFrame) -> float | None:
+        shares = list(curve.fraction[curve.confident])
+        if best.confident and self._ran[best.trial].search == FEWEST:
+            shares.append(self._share(best))
+        return min(shares, default=None)
+
+    def _harm(self, trial: AttackTrial) -> Harm | None:
+        labels = self._runner.table("labels", [trial]).set_index("condition").labels
+        before, after = labels[Condition.CLEAN], labels[Condition.ATTACKED]
+        if before is None or after is None:
+            return None
+        return members.harm_done(before, after, self._people, trial.threat(self._work.data).attackers.scored)
 
 
-def _id(trial: AttackTrial) -> str:
-    return trial.spec()["trial"]
+def _claims(liars: pd.DataFrame) -> list[Claim]:
+    counted = liars.value_counts(["true_group", "reported_group"]).reset_index()
+    return [Claim(**each) for each in counted.to_dict("records")]

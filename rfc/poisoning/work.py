@@ -1,29 +1,27 @@
 """An attack's trials as work for a runner."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from rfc._util.plugins import LazyPickle
 from rfc.engine import Context, Tables, Work
-from rfc.engine.journal import by_key
 from rfc.engine.workers import Cache, JobFailed, Routine, WorkerLost
-from rfc.metrics.objective import Objective
 from rfc.poisoning import delegation, recheck, records
+from rfc.poisoning.answers import from_tables
+from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.data import AttackData
-from rfc.poisoning.loop import run_trial
-from rfc.poisoning.procedures import procedure_of
+from rfc.poisoning.procedures import run_trial
 from rfc.poisoning.refits import Dispatch, RefitHost
-from rfc.poisoning.trial import FEWEST, NO_SEARCH, SUPPLIED, AttackTrial, Outcome
+from rfc.poisoning.trial import FEWEST, AttackTrial
 from rfc.results.folder import FolderWriter
+from rfc.results.metadata import DataInfo
 from rfc.results.states import RunKind, TrialStatus
 from rfc.search import SEARCHES
 from rfc.search.own import Strategy
-from rfc.threats.selection import stated
 from rfc.victims import Victim
 
 
@@ -44,8 +42,8 @@ class AttackWork(Work[AttackTrial]):
     def rows(self) -> pa.Table:
         return records.rows_table(self.data)
 
-    def about(self) -> dict[str, Any]:
-        return self.data.people.about(self.data.digest, features=list(self.data.people.feature_names))
+    def about(self) -> DataInfo:
+        return DataInfo.of(self.data.people, self.data.digest)
 
     def memory(self, processes: int) -> float:
         return 3 * 8 * self.data.people.X.size + processes * RefitHost.memory(self.data.people, self.victims)
@@ -56,7 +54,8 @@ class AttackWork(Work[AttackTrial]):
     @cached_property
     def _travelling(self) -> dict[str, LazyPickle]:
         """A user's search that cannot be sent to the workers runs in the driver."""
-        return {name: packed for name, each in self.searches.items() if (packed := LazyPickle(each)).travels}
+        packed = {name: LazyPickle(each) for name, each in self.searches.items()}
+        return {name: each for name, each in packed.items() if each.travels}
 
     def host(self) -> Callable[[Cache], RefitHost]:
         return partial(RefitHost, self.data, LazyPickle(self.victims), self.objectives, self._travelling)
@@ -68,7 +67,7 @@ class AttackWork(Work[AttackTrial]):
 
     def run(self, trial: AttackTrial, context: Context) -> Routine[Tables]:
         dispatch, progress = self._dispatch(trial, context.has_gpus), _Progress(context.spent)
-        own = trial.search in self.searches and trial.search not in (*SEARCHES, SUPPLIED)
+        own = self._has_users_search(trial)
         failure: JobFailed | None = None
         # A GPU is filled with the queries of many trials at once, so those are steered from here.
         if context.remote and not context.has_gpus and (not own or trial.search in self._travelling):
@@ -80,51 +79,36 @@ class AttackWork(Work[AttackTrial]):
                 failure = error
             except JobFailed as error:
                 failure = None if own else error
-        threat, earlier = trial.threat(self.data), by_key(context.journal.tables() if context.journal else ())
-        procedure = procedure_of(trial, threat, self.searches.get(trial.search), context.shared)
-        routine = run_trial(trial, procedure, dispatch, progress.spent, earlier)
-        outcome = _failing(routine, failure) if failure else (yield from routine)
-        return records.trial_tables(outcome, threat, self.rows.schema)
+        strategy = self.searches.get(trial.search)
+        earlier = from_tables(context.journal.tables() if context.journal else ())
+        routine = run_trial(
+            trial, self.data, strategy, dispatch, shared=context.shared, spent=progress.spent, earlier=earlier
+        )
+        attempt = _failing(routine, failure) if failure else (yield from routine)
+        return records.trial_tables(attempt, self.rows.schema)
+
+    def _has_users_search(self, trial: AttackTrial) -> bool:
+        return trial.search in self.searches and trial.search not in SEARCHES
 
     def packages(self) -> set[str]:
         used = {"zoopt": "racos" in self.searches, "nevergrad": "ngopt" in self.searches}
         used["torch"] = any(victim.model.uses_torch for victim in self.victims.values())
         return {name for name in used if used[name]}
 
-    @cached_property
-    def _kinds(self) -> dict[tuple[object, ...], AttackTrial]:
-        return {(each.data_hash, each.clusterer, each.code, each.objective): each for each in self.trials}
-
-    def trial_like(self, saved: Mapping[str, Any]) -> AttackTrial | None:
-        """A coalition search varies its planned trials, so it is rebuilt from one of them."""
-        objective = Objective.parse(saved.get("objective", "balance"))
-        like = self._kinds.get((saved["data_hash"], saved.get("clusterer"), saved["code"], objective))
-        if not like or saved["search"] not in (*self.searches, FEWEST, NO_SEARCH):
-            return None
-        if saved["search"] != FEWEST and stated(saved["selection"]) != stated(like.selection):
-            return None
-        varied = ("search", "fraction", "budget", "seed", "replays", "batch_size", "selection")
-        chooses = "chosen" in stated(saved["selection"]) and saved["search"] != NO_SEARCH
-        chooses &= saved["search"] == FEWEST or (chooses and self.searches[saved["search"]].chooses_liars)
-        trial = replace(like, **{key: saved[key] for key in varied}, chooses=chooses)
-        return trial if trial.spec()["trial"] == saved["trial"] else None
-
     def recheck(self, trial: AttackTrial, writer: FolderWriter) -> Routine[bool]:
-        name, threat = trial.spec()["trial"], trial.threat(self.data)
-        dispatch = self._dispatch(trial, on_gpu=False)
-        procedure = procedure_of(trial, threat, self.searches.get(trial.search), {})
-        again = run_trial(trial, procedure, dispatch, lambda steps: None, {})
+        dispatch, strategy = self._dispatch(trial, on_gpu=False), self.searches.get(trial.search)
+        again = run_trial(trial, self.data, strategy, dispatch, shared={}, spent=lambda steps: None, earlier={})
 
         def saved(table: str) -> pd.DataFrame:
-            return writer.saved([name], table).to_pandas()
+            return writer.saved(table, [trial.id]).to_pandas()
 
-        if name not in writer.done:
-            return (yield from recheck.same_start(trial, again, [], by_key(writer.kept_answers(name))))
-        if trial.search != FEWEST and not (yield from recheck.same_replay(trial, threat, dispatch, saved)):
-            return False
-        if trial.search in (*SEARCHES, NO_SEARCH, SUPPLIED):
-            return True
-        return (yield from recheck.same_start(trial, again, saved("queries").value.tolist(), {}))
+        if trial.id not in writer.done:
+            return (yield from recheck.same_journal(again, from_tables(writer.kept_answers(trial.id))))
+        if trial.search != FEWEST:  # whose stored labels are not those of replay 0's seed
+            same = yield from recheck.same_replay(trial, trial.threat(self.data), dispatch, saved)
+            if not (same and self._has_users_search(trial)):
+                return same
+        return (yield from recheck.same_queries(trial, again, saved("queries").value.tolist()))
 
 
 class _Progress:
@@ -143,7 +127,7 @@ class _Progress:
         self.reached(self._here)
 
 
-def _failing(routine: Routine[Outcome], error: JobFailed) -> Outcome:
+def _failing(routine: Routine[Attempt], error: JobFailed) -> Attempt:
     """The trial as far as its journal goes, and then that error."""
     try:
         next(routine)

@@ -52,4 +52,4 @@ def reconstruct(
     work = plan_audits(
         Audited(target, predictions, train, clusterer, clusters), X, sensitive_features, y, dataset, spec
     )
-    return run_all([work], {}, where, progress=progress).seen_as(LeakageRun)
+    return run_all([work], where, progress).seen_as(LeakageRun)

@@ -61,10 +61,11 @@ class Outcomes:
         # One score is that of the second class.
         return self.scored(scores if at else -scores if method == "decision_function" else 1 - scores, threshold)
 
-    def notice(self) -> str:
+    def favourable(self) -> str:
+        """In words, once every column has been read."""
         if not self._met:
             raise InputError(f"positive is {self._positive!r}, but no label or prediction has that value")
-        return f"{FAVOURABLE}: " + "; ".join(f"{value} in {what}" for what, value in self.taken.items())
+        return "; ".join(f"{value} in {what}" for what, value in self.taken.items())
 
     def require_favourable(self, what: str, answer: str) -> None:
         """Ask which of that column's values is favourable, unless it is known, since this answer depends on it."""

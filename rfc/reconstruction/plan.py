@@ -19,7 +19,7 @@ from rfc.datasets import Dataset
 from rfc.judging.leakage import DECISIONS, SCORES
 from rfc.reconstruction import adversaries, constraints, stand_ins
 from rfc.reconstruction import subject as inputs
-from rfc.reconstruction.outcomes import Outcomes
+from rfc.reconstruction.outcomes import FAVOURABLE, Outcomes
 from rfc.reconstruction.scores import Scores
 from rfc.reconstruction.trial import LeakageTrial, Subject
 from rfc.reconstruction.work import AuditWork
@@ -108,7 +108,8 @@ def plan_audits(
             if CONSTRAINTS[metric] in [(0,), (1,)]:
                 outcomes.require_favourable("y", metric)
         _check_strata(subject, spec.metric)
-        subject = replace(subject, notice=(*subject.notice, outcomes.notice()))
+        favourable = outcomes.favourable()
+        subject = replace(subject, favourable=favourable, notice=(*subject.notice, f"{FAVOURABLE}: {favourable}"))
         tolerances = [float(constraints.exact(each)) for each in spec.tolerance]
         common = {"params": plugins.as_json(_described(own)), "code": fingerprint(own_code)}
         settings = [

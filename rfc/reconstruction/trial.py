@@ -13,6 +13,7 @@ from rfc.datasets.population import Population
 from rfc.engine import Trial
 from rfc.judging.leakage import SCORES
 from rfc.reconstruction.scores import Scores
+from rfc.results.metadata import LeakagePlan
 from rfc.victims import Victim
 
 
@@ -30,6 +31,7 @@ class Subject(Population):
     classifiers: LazyPickle = field(default_factory=lambda: LazyPickle([]))  # the adversary's, to choose among
     stand_ins: tuple[str, ...] = ()  # warnings of features that hide any gain
     warnings: tuple[str, ...] = ()
+    favourable: str | None = None  # the outcomes that were taken so, in words
 
     @cached_property
     def digest(self) -> str:
@@ -41,16 +43,13 @@ class Subject(Population):
 class LeakageTrial(Trial):
     """A clustering has no metric, tolerance or adversary's name, and a classifier no `known` share."""
 
-    dataset: str
+    plan_type = LeakagePlan
+
     target: str
     metric: str | None = None
     tolerance: float | None = None
     adversary: str | None = None
-    seed: int
     known: float | None = None
-    params: str
-    data_hash: str
-    code: str | None  # the hash of the plug-ins' source
 
     @property
     def victim(self) -> str:

@@ -1,6 +1,6 @@
 """A leakage audit's trials as work for a runner, and their tables."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -18,6 +18,7 @@ from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
 from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
 from rfc.results.folder import FolderWriter
+from rfc.results.metadata import DataInfo
 from rfc.results.schemas import LEAKAGE
 from rfc.results.states import RunKind, TrialStatus
 
@@ -42,8 +43,8 @@ class AuditWork(Work[LeakageTrial]):
     def rows(self) -> pa.Table:
         return pa.table(self._subject.people())
 
-    def about(self) -> dict[str, Any]:
-        return self._subject.about(self._subject.digest)
+    def about(self) -> DataInfo:
+        return DataInfo.of(self._subject, self._subject.digest, self._subject.favourable)
 
     def memory(self, processes: int) -> float:
         return processes * (64 * self._subject.X.size + 5e8)
@@ -72,20 +73,15 @@ class AuditWork(Work[LeakageTrial]):
         return found
 
     def packages(self) -> set[str]:
-        return {"fairlearn", *["torch"] * any(victim.model.uses_torch for victim in self.victims.values())}
-
-    @cached_property
-    def _by_id(self) -> dict[str, LeakageTrial]:
-        return {trial.spec()["trial"]: trial for trial in self.trials}
-
-    def trial_like(self, saved: Mapping[str, Any]) -> LeakageTrial | None:
-        return self._by_id.get(saved["trial"])
+        if any(victim.model.uses_torch for victim in self.victims.values()):
+            return {"fairlearn", "torch"}
+        return {"fairlearn"}
 
     def recheck(self, trial: LeakageTrial, writer: FolderWriter) -> Routine[bool]:
         """An audit keeps no labels, so the whole trial is repeated."""
         found = yield from self._audit(trial)
         now = _tables(self._subject, trial, found, self.rows.schema)["exposure"]
-        before = writer.saved([trial.spec()["trial"]], "exposure")
+        before = writer.saved("exposure", [trial.id])
         return len(now) == len(before) and np.allclose(now["exposure"], before["exposure"], atol=1e-9)
 
 
@@ -134,7 +130,7 @@ class _AuditJob(TrialJob):
 def _tables(
     subject: Subject, trial: LeakageTrial, found: Finding | JobFailed, schema: pa.Schema
 ) -> dict[str, pa.Table]:
-    spec = trial.spec()
+    spec = trial.columns()
     record: dict[str, Any] = spec | {"warnings": [*subject.stand_ins, *subject.warnings]}
     record["stand_in"] = bool(subject.stand_ins)
     if isinstance(found, JobFailed):

@@ -1,33 +1,59 @@
-"""What run.json must hold, so that an edited one is refused when it is read. It may hold further keys."""
+"""What run.json holds: a run's data, its planned trials, and how it was carried out."""
 
-from typing import Annotated, Any, Self, TypeVar
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError, model_validator
+import pandas as pd
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, field_validator, model_validator
 
-from rfc._util.errors import InputError
+from rfc._util.limits import load_json
+from rfc._util.plain import as_plain
+from rfc._util.result import Name, Result
+from rfc.datasets.population import Population
+from rfc.results.coalition import CoalitionRecord, Count, Share
+from rfc.results.schemas import FORMAT_VERSION
 from rfc.results.states import RunKind
 
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-ABSENT: Any = None  # the default of a key that may be absent, but not null
-Share = Annotated[float, Field(ge=0, le=1)]
-Name = str | int | float | bool
-Part = TypeVar("Part", bound=BaseModel)
+_Names = Annotated[list[Name], Field(min_length=1)]
 
 
-class _Part(BaseModel):
-    """A default only marks a key that may be absent. Nothing reads it."""
-
-    model_config = ConfigDict(strict=True)
+class _Part(Result):
+    model_config = ConfigDict(extra="ignore")  # a later release may add keys
 
 
-class _Data(_Part):
+class DataInfo(_Part):
+    """One data set of a run."""
+
     name: str
     hash: str
-    shape: Annotated[list[Count], Field(min_length=2, max_length=2)]
-    groups: Annotated[list[Name], Field(min_length=1)]
+    shape: tuple[Count, Count]
+    groups: _Names
     group_sizes: list[Count]
-    attributes: Annotated[list[Annotated[list[Name], Field(min_length=1)]], Field(min_length=1)] = []
-    notice: list[str] = []
+    attributes: list[_Names] = Field(default_factory=list)
+    "The groups of each attribute, if they are separate, merged or partly missing."
+    group_column: str | None = None
+    "The columns that the groups came from."
+    features: list[str] = Field(default_factory=list)
+    favourable: str | None = None
+    "The outcomes of a classifier that were taken as favourable."
+    notice: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, people: Population, digest: str, favourable: str | None = None) -> Self:
+        groups = people.groups
+        return cls(
+            name=people.name,
+            hash=digest,
+            shape=people.X.shape,
+            groups=groups.names.tolist(),
+            group_sizes=groups.counts.tolist(),
+            **({} if groups.plain else {"attributes": [each.labels for each in groups.each]}),
+            group_column=people.group_column,
+            features=list(people.feature_names),
+            favourable=favourable,
+            notice=list(people.notice),
+        )
 
     @model_validator(mode="after")
     def _a_size_for_each_group(self) -> Self:
@@ -36,16 +62,22 @@ class _Data(_Part):
         return self
 
 
-class _Trial(_Part):
+class TrialPlan(_Part):
+    """The settings that every kind of trial has."""
+
     trial: str
+    "A hash of all the others."
     dataset: str
     seed: int
-    params: dict[str, object]
+    params: dict[str, JsonValue]
     data_hash: str
     code: str | None = None
+    "A hash of the users' code that it runs."
 
 
-class _Attack(_Trial):
+class AttackPlan(TrialPlan):
+    """The settings of one trial of an attack."""
+
     clusterer: str
     search: str
     objective: str
@@ -54,15 +86,31 @@ class _Attack(_Trial):
     pool: Share | None
     replays: Count
     batch_size: Count | None
-    selection: Json[dict[str, object]] | None = None
+    selection: str | None = None
+    "Who may lie, as JSON."
+    only_objective: bool = False
+    "Whether its replays have no other scores."
+
+    @field_validator("selection")
+    @classmethod
+    def _holds_an_object(cls, selection: str | None) -> str | None:
+        if selection is not None and not isinstance(load_json(selection, "it"), dict):
+            raise ValueError("it holds no object")
+        return selection
 
 
-class _Request(_Attack):
+class RequestPlan(AttackPlan):
+    """A trial that a run starts from, which then chooses further ones as it goes."""
+
     floor: float
-    precision: float
+    precision: float | None = None
+    "Only the search for the smallest coalition has one."
+    aimed_budget: Count | None = None
 
 
-class _Leakage(_Trial):
+class LeakagePlan(TrialPlan):
+    """The settings of one trial of leakage."""
+
     target: str
     metric: str | None
     tolerance: float | None
@@ -70,125 +118,106 @@ class _Leakage(_Trial):
     known: Share | None
 
 
-class _Job(_Part):
+def _of_its_kind(plan: object) -> object:
+    if isinstance(plan, TrialPlan):
+        return plan
+    kind = LeakagePlan if isinstance(plan, dict) and "target" in plan else AttackPlan
+    return kind.model_validate(plan)
+
+
+class JobInfo(_Part):
+    """The job file that a run came from."""
+
     name: str
     description: str | None
     quick: bool
     text: str
 
 
-class _Sitting(_Part):
+class NodeUsage(_Part):
+    """What one node did."""
+
+    jobs: Count = 0
+    refits: Count = 0
+    cpu_seconds: float = 0
+
+
+class Sitting(_Part):
+    """One of the times that a run was started."""
+
     seconds: float
+    driver_cpu_seconds: float
+    nodes: dict[str, NodeUsage]
 
 
-class _Point(_Part):
-    fraction: float
-    attackers: Count = 0
-    liars: Count
-    search: str
-    clean: float | None
-    attacked: float | None
-    attacked_low: float | None
-    attacked_high: float | None
-    broken: bool
-    confident: bool
+class Device(_Part):
+    """What a clusterer was trained on."""
+
+    device: str
+    torch: str
 
 
-class _Check(_Part):
-    trial: str
-    liars: Count
-    seeds: Count
-    breaks: Count
-    breaks_anyway: Count
-    clean: float | None
-    attacked: float | None
+class RunInfo(_Part):
+    """All that a run records besides its tables."""
 
-
-class _Harm(_Part):
-    cluster: int
-    group: Name
-    cluster_size: Count
-    group_size: Count
-    share: Share
-    clean_share: Share
-    overall_share: Share
-    tiny_cluster: bool
-    tiny_group: bool
-
-
-class _Claim(_Part):
-    true_group: Name | None
-    reported_group: Name | None
-    count: Count
-
-
-class _Trait(_Part):
-    feature: Name
-    end: Annotated[str, Field(pattern="^(highest|lowest|is|is not)$")]
-    liars: Count
-    overall_share: Share
-
-
-class _Coalition(_Part):
-    status: Annotated[str, Field(pattern="^(broken|already broken|not broken|inconclusive|failed)$")]
-    floor: float
-    liars: Count | None
-    curve: Annotated[list[_Point], Field(min_length=1)]
-    aimed: bool = False
-    aimed_liars: Count | None = None
-    scattered_liars: Count | None = None
-    guaranteed_liars: Count | None = None
-    refusals: Count = 0
-    check: _Check = ABSENT
-    harm: _Harm | None = None
-    claims: list[_Claim] = []
-    traits: list[_Trait] = []
+    format_version: int = FORMAT_VERSION
+    kind: RunKind
+    datasets: Annotated[list[DataInfo], Field(min_length=1)]
+    trials: list[Annotated[SerializeAsAny[TrialPlan], BeforeValidator(_of_its_kind)]]
+    "Every planned one, as an `AttackPlan` or a `LeakagePlan`."
+    request: list[RequestPlan] = Field(default_factory=list)
+    "Empty, unless the run chooses its trials as it goes."
+    margin: Share | None = None
+    "The harm that counts."
+    versions: dict[str, str]
+    command: list[str] = Field(default_factory=list)
+    job: JobInfo | None = None
+    usage: list[Sitting] = Field(default_factory=list)
+    devices: dict[str, Device] = Field(default_factory=dict)
+    "By the clusterer's name."
+    coalition: CoalitionRecord | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        needed = set()
-        if {"aimed", "check", "harm"} & self.model_fields_set:  # the first releases had none of these
-            needed |= {"aimed", "aimed_liars", "scattered_liars", "guaranteed_liars"}
-        if self.claims:
-            needed.add("traits")
-        missing = needed - self.model_fields_set
-        if missing:
-            raise ValueError(f"{min(missing)} is missing")
-        if self.status == "broken" and not (self.liars and (self.check or any(each.broken for each in self.curve))):
-            raise ValueError("it is broken, but by no liars")
+    def _is_consistent(self) -> Self:
+        names = {each.name for each in self.datasets}
+        kinds = {RunKind.ATTACK: AttackPlan, RunKind.RECONSTRUCTION: LeakagePlan, RunKind.MIXED: TrialPlan}
+        for at, plan in enumerate(self.trials):
+            if plan.dataset not in names:
+                raise ValueError(f"trials.{at}.dataset is none of its data sets")
+            if not isinstance(plan, kinds[self.kind]):
+                raise ValueError(f"trials.{at} is not of the run's kind")
         return self
 
+    @property
+    def is_seeking(self) -> bool:
+        """Whether it is a search for the smallest coalition that has not ended."""
+        return self.coalition is None and any(each.precision is not None for each in self.request)
 
-class _Metadata(_Part):
-    kind: Annotated[RunKind, Field(strict=False)] = RunKind.ATTACK
-    data: _Data = ABSENT
-    datasets: Annotated[list[_Data], Field(min_length=1)] = []
-    trials: list[dict[str, object]]
-    request: Annotated[list[_Request], Field(min_length=1)] = []
-    versions: dict[str, str]
-    margin: Share = 0
-    command: list[str] = []
-    job: _Job | None = None
-    usage: list[_Sitting] = []
-    devices: dict[str, dict[str, object]] = {}
-    coalition: _Coalition = ABSENT
+    def planned(self) -> pd.DataFrame:
+        """A row for each of `trials`."""
+        return _as_table(self.trials)
+
+    def requested(self) -> pd.DataFrame:
+        """A row for each trial of the `request`."""
+        return _as_table(self.request)
+
+    def as_written(self) -> dict[str, Any]:
+        """The content of run.json, which leaves out what a run does not have."""
+        content = self.model_dump(exclude_unset=True)
+        if self.coalition:
+            content["coalition"] = as_plain(content["coalition"])
+        absent: tuple[object, ...] = (None, [], {})
+        kept = {key: value for key, value in content.items() if value not in absent}
+        first = {"format_version": self.format_version, "kind": self.kind, "data": kept["datasets"][0]}
+        return first | kept | {"trials": content["trials"]}
+
+    def as_json(self) -> bytes:
+        """A line for each trial. Indenting thousands of them would take seconds, and many times the file's size."""
+        content = self.as_written()
+        trials = ",\n    ".join(map(json.dumps, content.pop("trials")))
+        head = json.dumps(content, indent=2).removesuffix("\n}")
+        return f'{head},\n  "trials": [\n    {trials}\n  ]\n}}\n'.encode()
 
 
-def check_metadata(metadata: dict[str, Any]) -> None:
-    """Raise an `InputError` that names the first key which is missing or impossible."""
-    whole = _validated(_Metadata, metadata, [])
-    if not whole.datasets and "data" not in metadata:
-        raise InputError("data is missing")
-    names = {each.name for each in whole.datasets or [whole.data]}
-    for at, trial in enumerate(whole.trials):
-        attack = whole.kind == RunKind.ATTACK or (whole.kind == RunKind.MIXED and "search" in trial)
-        if _validated(_Attack if attack else _Leakage, trial, ["trials", at]).dataset not in names:
-            raise InputError(f"trials.{at}.dataset is none of its data sets")
-
-
-def _validated(model: type[Part], value: object, place: list[str | int]) -> Part:
-    try:
-        return model.model_validate(value)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, [*place, *first['loc']]))}: {first['msg']}") from None
+def _as_table(plans: Sequence[TrialPlan]) -> pd.DataFrame:
+    return pd.DataFrame([dict(plan) for plan in plans])

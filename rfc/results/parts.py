@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rfc._util.errors import InputError, MissingFile, StorageError
+from rfc._util.errors import MissingFile, StorageError
+from rfc.results import upgrade
+from rfc.results.parquet import RECOMPUTE, FinishedTable, read_parquet
 from rfc.results.schemas import Layout
 from rfc.results.states import TrialStatus
 from rfc.results.store import Store
@@ -19,7 +21,6 @@ PARTS = "parts"
 ANSWERS = ".answers.arrows"
 PER_TRIAL = ("trials", "reconstruction")  # the tables with one row for each trial
 _MAY_BE_EMPTY = ("queries", "perturbations")  # for a trial that succeeded
-_RECOMPUTE = "the command that made the run computes it again"
 _ROW_GROUP_BYTES, _ROW_GROUP_TRIALS = 8_000_000, 200  # what compacting holds of one table
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
@@ -85,41 +86,42 @@ class Tables:
         self._parts: dict[str, str] = {}
         for name in store.names(PARTS):
             trial, _, ending = name.partition(".")
-            # A part of format 1 is a folder, with no ending. A retry that succeeded overrides the failure.
-            status = ending.removesuffix(".arrows") or TrialStatus.DONE
+            status = TrialStatus.DONE if upgrade.is_folder_part(name) else ending.removesuffix(".arrows")
+            # A retry that succeeded overrides the failure.
             if status == TrialStatus.DONE or (status == TrialStatus.FAILED and trial not in self._parts):
                 self._parts[trial] = name
-        self._finished: dict[str, _Finished] = {}
+        self._finished: dict[str, FinishedTable] = {}
 
     def done(self, layouts: Sequence[Layout]) -> set[str]:
         """The trials that succeeded, and of which no table has been lost."""
-        found = set[str]()
-        for layout in layouts:
-            (own,) = set(layout.tables) & set(PER_TRIAL)
-            held = {name: self._trials_in(name) for name in layout.tables}
-            stored = all(self._store.exists(f"{name}.parquet") for name in layout.tables)
-            for row in read_parquet(self._store, own).select(["trial", "status"]).to_pylist() if stored else []:
-                needed = (held[name] for name in held if name not in _MAY_BE_EMPTY)
-                if row["status"] == TrialStatus.DONE and all(row["trial"] in each for each in needed):
-                    found.add(row["trial"])
+        found = {trial for layout in layouts for trial in self._done_in_files(layout)} - self._parts.keys()
         for trial, name in self._parts.items():
-            tables = set(self._part(name) if TrialStatus.FAILED not in name else ())
-            if any(tables >= set(layout.tables) for layout in layouts):
+            if TrialStatus.FAILED in name:
+                continue
+            tables = self._part(name).keys()
+            if any(tables >= layout.tables.keys() for layout in layouts):
                 found.add(trial)
-            else:
-                found.discard(trial)
         return found
 
+    def _done_in_files(self, layout: Layout) -> set[str]:
+        if not all(self._store.exists(f"{name}.parquet") for name in layout.tables):
+            return set()
+        held = {name: self._trials_in(name) for name in layout.tables}  # a damaged file is named here
+        (own,) = set(layout.tables) & set(PER_TRIAL)
+        trials = read_parquet(self._store, own, ["trial", "status"]).to_pylist()
+        done = {row["trial"] for row in trials if row["status"] == TrialStatus.DONE}
+        return done.intersection(*(held[name] for name in held if name not in _MAY_BE_EMPTY))
+
     def _trials_in(self, name: str) -> set[str]:
-        present = self._store.exists(f"{name}.parquet")
-        return set(pc.unique(read_parquet(self._store, name, ["trial"])["trial"]).to_pylist()) if present else set()
+        if not self._store.exists(f"{name}.parquet"):
+            return set()
+        return set(pc.unique(read_parquet(self._store, name, ["trial"])["trial"]).to_pylist())
 
     def require(self, name: str, names: Iterable[str]) -> None:
         """Refuse to read a table whose file is gone, if the other tables' files show that it had rows."""
-        if not self._store.exists(f"{name}.parquet") and any(
-            self._trials_in(each) - self._parts.keys() for each in names
-        ):
-            raise MissingFile(f"{self._store.where(f'{name}.parquet')} is missing; {_RECOMPUTE}", f"{name}.parquet")
+        file = f"{name}.parquet"
+        if not self._store.exists(file) and any(self._trials_in(each) - self._parts.keys() for each in names):
+            raise MissingFile(f"{self._store.where(file)} is missing; {RECOMPUTE}", file)
 
     def _part(self, name: str) -> dict[str, pa.Table]:
         """Nothing if it is damaged, so that its trial counts as not yet run."""
@@ -130,21 +132,22 @@ class Tables:
             return {}
 
     def of_trial(self, trial: str, names: Sequence[str]) -> dict[str, pa.Table]:
-        if part := self._parts.get(trial):
+        part = self._parts.get(trial)
+        if part:
             try:
-                if part == trial:
-                    return {name: read_parquet(self._store, f"{PARTS}/{part}/{name}") for name in names}
+                if upgrade.is_folder_part(part):
+                    return upgrade.folder_part(self._store, f"{PARTS}/{part}", names)
                 tables = self._part(part)
                 return {name: tables[name] for name in names if name in tables}
             except FileNotFoundError:  # the writer has compacted the parts meanwhile
                 self._finished = {name: each for name, each in self._finished.items() if each.rows(trial)}
-        self._finished |= {name: _Finished(self._store, name) for name in names if name not in self._finished}
+        self._finished |= {name: FinishedTable(self._store, name) for name in names if name not in self._finished}
         found = {name: self._finished[name].rows(trial) for name in names}
         return {name: pa.concat_tables(pieces) for name, pieces in found.items() if pieces}
 
     def read(self, name: str, order: Sequence[str], schema: pa.Schema) -> pa.Table:
         if not self._parts and self._store.exists(f"{name}.parquet"):
-            whole = read_parquet(self._store, name)
+            whole = upgrade.table(read_parquet(self._store, name), schema)
             ours = pc.is_in(whole["trial"], pa.array(order, pa.string()))  # the run may have been extended meanwhile
             return whole if pc.all(ours).as_py() else whole.filter(ours)
         return self.some(name, order, schema)
@@ -180,65 +183,15 @@ class Tables:
         sizes: dict[str, int] = defaultdict(int)
         lists = {name: [each.name for each in schemas[name] if pa.types.is_list(each.type)] for name in schemas}
         for trial in order:
-            if not (tables := self.of_trial(trial, list(schemas))).keys() & set(PER_TRIAL):
+            tables = self.of_trial(trial, list(schemas))
+            if tables.keys().isdisjoint(PER_TRIAL):
                 raise StorageError(f"the trial {trial} has vanished from {self._store}; the same command runs it again")
-            for name, table in tables.items():
-                waiting[name].append(table := conform(table, schemas[name]))
+            for name, stored in tables.items():
+                table = conform(stored, schemas[name])
+                waiting[name].append(table)
                 sizes[name] += 100 * len(table) + sum(table[column].nbytes for column in lists[name])
                 if sizes[name] > _ROW_GROUP_BYTES or len(waiting[name]) >= _ROW_GROUP_TRIALS:
                     del sizes[name]
                     yield name, pa.concat_tables(waiting.pop(name))
         for name, left in waiting.items():
             yield name, pa.concat_tables(left)
-
-
-@contextmanager
-def _reading(store: Store, name: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise
-    except (OSError, pa.ArrowException) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(
-            f"cannot read {store.where(f'{name}.parquet')}: {cause} If you delete it, {_RECOMPUTE}"
-        ) from None
-
-
-def read_parquet(store: Store, name: str, columns: list[str] | None = None) -> pa.Table:
-    with _reading(store, name), store.open(f"{name}.parquet") as file:
-        return pq.ParquetFile(file).read(columns)
-
-
-class _Finished:
-    """A finished table, read trial by trial. Its file is never left open, because Windows could not replace it."""
-
-    def __init__(self, store: Store, name: str) -> None:
-        self._store = store
-        self._name = name
-        self._footer: pq.FileMetaData | None = None
-        self._places: dict[str, list[tuple[int, int, int]]] = {}  # each trial's row groups, and its rows in them
-        self._loaded: dict[int, pa.Table] = {}
-        if store.exists(f"{name}.parquet"):
-            self._load("")
-
-    def rows(self, trial: str) -> list[pa.Table]:
-        if any(group not in self._loaded for group, _, _ in self._places.get(trial, ())):
-            self._load(trial)
-        return [self._loaded[group][start:end] for group, start, end in self._places.get(trial, ())]
-
-    def _load(self, trial: str) -> None:
-        with _reading(self._store, self._name), self._store.open(f"{self._name}.parquet") as source:
-            file = pq.ParquetFile(source)
-            if self._footer is None or not file.metadata.equals(self._footer):  # a writer may have extended the run
-                self._index(file)
-            self._loaded = {group: file.read_row_group(group) for group, _, _ in self._places.get(trial, ())}
-
-    def _index(self, file: pq.ParquetFile) -> None:
-        self._footer = file.metadata
-        self._places = defaultdict(list)
-        for group in range(file.num_row_groups):
-            runs = pc.run_end_encode(file.read_row_group(group, ["trial"])["trial"].combine_chunks())
-            ends = runs.run_ends.to_pylist()
-            for trial, start, end in zip(runs.values.to_pylist(), [0, *ends], ends, strict=False):
-                self._places[trial].append((group, start, end))

@@ -1,4 +1,4 @@
-"""The words that a run's files use for its kind, and for the states of its trials, refits and corrections."""
+"""The words that a run's files use for its kind, and for the states of its trials, refits and findings."""
 
 from enum import StrEnum, auto
 
@@ -31,3 +31,11 @@ class CorrectionStatus(StrEnum):
     FEASIBLE = auto()
     INFEASIBLE = auto()
     UNKNOWN = auto()
+
+
+class CoalitionStatus(StrEnum):
+    BROKEN = "broken"
+    ALREADY_BROKEN = "already broken"  # with no liar
+    NOT_BROKEN = "not broken"  # by any size tried
+    INCONCLUSIVE = "inconclusive"  # lies broke it while they were sought, but not on fresh seeds; or were refused
+    FAILED = "failed"

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
@@ -24,6 +24,8 @@ class Store:
         self.location: Path | str
         if isinstance(out, str) and "://" in out:
             self.location = without_secrets(out)
+            if out.startswith("s3://"):  # or the client would ask the cloud's metadata address for a region and a role
+                os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
             try:
                 self._fs, root = fs.FileSystem.from_uri(out)
             except (OSError, ValueError) as error:
@@ -39,8 +41,10 @@ class Store:
         return str(self.location)
 
     def where(self, name: str) -> str:
-        address, mark, options = str(self.location).partition("?") if not self.local else (self.root, "", "")
-        return f"{address.rstrip('/')}/{name}{mark}{options}"
+        """A file's path or address, to show."""
+        if self.local:
+            return f"{self.root.rstrip('/')}/{name}"
+        return inside(self.location, name)
 
     def exists(self, name: str = "") -> bool:
         return self._fs.get_file_info(self._path(name)).type != fs.FileType.NotFound
@@ -71,20 +75,16 @@ class Store:
             file.write(content)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[Any]:
+    def writing(self, name: str) -> Iterator[BinaryIO]:
         """A file that takes its real name only when complete.
 
         That is needed in an object store too, where PyArrow commits an upload that an exception has cut short.
         """
         with (
             self.saving(),
-            whole_or_absent(self._path(name), self._fs.move, self._fs.delete_file) as unfinished,
-            self._create(unfinished) as file,
+            whole_or_absent(self._path(name), self._create, self._fs.move, self._fs.delete_file) as file,
         ):
             yield file
-            if self.local:
-                file.flush()
-                os.fsync(file.fileno())
 
     def remove(self, name: str) -> None:
         with self.saving(), suppress(FileNotFoundError):
@@ -100,6 +100,10 @@ class Store:
             if name.startswith(".") and name.endswith(UNFINISHED):
                 self.remove(f"{folder}/{name}".lstrip("/"))
 
+    def refusal(self, held: str) -> InputError:
+        """The error for a folder that holds something other than what is asked for."""
+        return InputError(f"{self} holds {held}, and is never overwritten; choose another output folder")
+
     @contextmanager
     def saving(self) -> Iterator[None]:
         try:
@@ -108,7 +112,7 @@ class Store:
             cause = os.strerror(error.errno) if error.errno else " ".join(str(error).split())
             raise StorageError(f"cannot write to {self}: {cause}") from None
 
-    def _create(self, path: str) -> Any:
+    def _create(self, path: str) -> AbstractContextManager[BinaryIO]:
         return create(path) if self.local else self._fs.open_output_stream(path, compression=None)
 
     def _listing(self, folder: str) -> list[str]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rfc._util.errors import InputError
+from rfc.results.metadata import RunInfo
 from rfc.results.schemas import ON_REQUEST
 from rfc.results.store import Store
 
@@ -27,25 +28,36 @@ def table(name: str) -> "cached_property[pd.DataFrame]":
 
 
 class StoredRun:
-    """`metadata` is run.json, and `path` the folder, if there is one."""
+    """A run's tables, each of which is read when it is first used.
+
+    Attributes
+    ----------
+    about : RunInfo
+        Its data, its planned trials, and how it was carried out.
+    path : Path, str or None
+        Its folder, if it has one.
+    rows : DataFrame
+        A row for each person.
+    """
 
     rows = table("rows")
 
     def __init__(
-        self,
-        read: Callable[..., pa.Table],
-        metadata: dict[str, Any],
-        path: Path | str | None,
-        store: Store | None = None,
+        self, read: Callable[..., pa.Table], about: RunInfo, path: Path | str | None, store: Store | None = None
     ) -> None:
-        self._read = read
-        self._store = store or (None if path is None else Store(path))
-        self.metadata = metadata
-        self.path = path
+        if store is None and path is not None:
+            store = Store(path)
+        self._read, self._store = read, store
+        self.about, self.path = about, path
 
-    def seen_as(self, view: type[View], **metadata: Any) -> View:
-        """The same tables in another class, with these changes to the metadata."""
-        return view(self._read, self.metadata | metadata, self.path, self._store)
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """`about` in plain values, as run.json has it."""
+        return self.about.as_written()
+
+    def seen_as(self, view: type[View], **changes: object) -> View:
+        """The same tables in another class, with these changes to `about`."""
+        return view(self._read, self.about.model_copy(update=changes), self.path, self._store)
 
     def save(self, name: str, content: bytes) -> str:
         """Write one more file into the run's folder, whole or not at all, and say where it is."""

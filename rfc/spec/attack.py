@@ -51,6 +51,7 @@ class PoisoningSpec(TrialSpec):
     pool: Share | None = option(None, "F", float, "Share of all rows that the attackers come from.")
     budget: Count = option(50, "N", int, "Queries per trial. A query is one refit.")
     replays: Natural = option(3, "N", int, "Fresh victim seeds on which each attack is scored again.")
+    only_objective: Flag = option(False, "", bool, "Give the replays no score but the objective, which is quicker.")
     attackers: Any = option(
         None, "FILE", Path, "The only rows that may lie: a file with the column row, or in Python positions or a mask."
     )

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from rfc._util.errors import InputError
 from rfc.spec.base import Option, Spec, option
-from rfc.spec.values import Count, Natural, Seed, checked, some
+from rfc.spec.values import Count, Flag, Natural, Seed, checked, some
 
 TIME_LIMIT = Option(
     600.0, "SECONDS", float, "For one fit or query of your own code. No limit: 0, in Python None.", zero_is_none=True
@@ -37,6 +37,7 @@ class RunSpec(Spec):
         "code, and otherwise once that will pay.",
     )
     address: str | None = option(None, "ADDR", str, "A Ray cluster to join. Default: a private local one.")
+    autoscale: Flag = option(False, "", bool, "Ask the cluster's autoscaler for workers, up to --workers.")
     out: Any = option(
         None, "DIR", str, "A folder, or an address such as s3://bucket/run, to keep the run in. Repeating resumes it."
     )
@@ -45,4 +46,6 @@ class RunSpec(Spec):
     def _reachable(self) -> Self:
         if self.workers == 0 and self.address is not None:
             raise InputError("0 workers run without Ray, so they cannot join an address")
+        if self.workers == 0 and self.autoscale:
+            raise InputError("0 workers run without Ray, so there is no autoscaler to ask")
         return self

@@ -9,6 +9,7 @@ from rfc._util.errors import InputError
 from rfc.engine import Progress, Trial, Work, run_all
 from rfc.judging.runs import Run, judged
 from rfc.poisoning.work import AttackWork
+from rfc.results.metadata import JobInfo
 from rfc.results.schemas import ATTACK, LEAKAGE
 from rfc.results.states import RunKind
 from rfc.spec import RunSpec
@@ -26,7 +27,7 @@ class Study:
     """A job's checked trials. `notice` says what was read, and what was left out."""
 
     job: JobFile
-    about: dict[str, Any]
+    about: JobInfo
     works: list[Work]
     notice: tuple[str, ...]
 
@@ -48,12 +49,9 @@ class Study:
         progress: Progress | None = None,
     ) -> Run:
         cache_bytes = None if self.job.cache_gb is None else self.job.cache_gb * 1e9
-        about, where = (
-            {"margin": self.job.margin, "job": self.about},
-            RunSpec(workers=workers, address=address, out=out),
-        )
+        where = RunSpec(workers=workers, address=address, autoscale=autoscale, out=out)
         return judged(
-            run_all(self.works, about, where, progress=progress, autoscale=autoscale, cache_bytes=cache_bytes)
+            run_all(self.works, where, progress, margin=self.job.margin, job=self.about, cache_bytes=cache_bytes)
         )
 
 
@@ -79,7 +77,7 @@ def load_job(path: str | PathLike[str], quick: bool = False) -> Study:
                         works += [work] if work.trials else []
     if not works:
         raise InputError(f"{path}: none of its data sets is present; rfc datasets says how to get them")
-    about = {"name": Path(path).stem, "description": job.description, "quick": quick, "text": read_text(path)}
+    about = JobInfo(name=Path(path).stem, description=job.description, quick=quick, text=read_text(path))
     return Study(job, about, works, tuple(notice))
 
 

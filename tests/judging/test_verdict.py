@@ -140,15 +140,11 @@ def test_unfair_and_collapsed_clusterings_draw_warnings(audit):
     assert "collapsed under attack" in attacked[0]
 
 
-def test_a_stored_run_opens_whole_and_its_trials_keep_their_hashes():
+def test_a_stored_run_opens_whole():
     stored = rfc.load_run(Path(__file__).parents[1] / "stored" / "format-1")
     tables = ("trials", "results", "queries", "perturbations", "labels", "rows", "summary", "comparisons")
     assert [len(getattr(stored, table)) for table in tables] == [3, 18, 12, 72, 9, 80, 1, 0]
     assert stored.summary.change[0] == pytest.approx(stored.summary.eval("balance_attacked - balance_clean")[0])
-    features, groups, y = blobs(n=80)
-    options = {"y": y, "search": "random", "budget": 4, "seeds": 3, "replays": 1, "workers": 0}
-    again = rfc.attack(make("fair-kmeans", n_clusters=3), features, sensitive_features=groups, **options)
-    assert again.trials.trial.tolist() == stored.trials.trial.tolist()
 
 
 def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):

@@ -202,7 +202,8 @@ def test_an_older_folder_has_a_first_screen_and_draws_nothing_misleading(name):
 def audited(target, gains):
     """The released audit of a classifier, as if it had three seeds with these gains."""
     audits = rfc.load_run(RELEASE / "job").leakage
-    planned = [audits.metadata["trials"][0] | {"target": target, "seed": seed, "tolerance": 0.0} for seed in range(3)]
+    first = audits.about.trials[0]
+    planned = [first.model_copy(update={"target": target, "seed": seed, "tolerance": 0.0}) for seed in range(3)]
     run = audits.seen_as(LeakageRun, trials=planned)
     run.trials = run.reconstruction = (
         audits.trials.iloc[[0] * 3]

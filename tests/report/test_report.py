@@ -27,6 +27,7 @@ from rfc.report.figures import drawing
 from rfc.report.narrator import tables
 from rfc.report.render import formats
 from rfc.report.render.page import render
+from rfc.results.metadata import RunInfo
 from tests.samples import blobs, same_tables
 from tests.victims.scripted import Scripted
 
@@ -505,7 +506,7 @@ def test_a_large_run_says_what_is_left_out():
         return type(table).from_pandas(pd.concat(copies), preserve_index=False)
 
     trials = [small.metadata["trials"][0] | {"fraction": each, "trial": str(each)} for each in fractions]
-    large = rfc.Run(read, small.metadata | {"trials": trials}, None)
+    large = rfc.Run(read, RunInfo(**small.metadata | {"trials": trials}), None)
     report = build(large)
     assert len(report.figure("queries").axes) == 3
     assert "This is 3 of 5 cases" in repr(report.sections)

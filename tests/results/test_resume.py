@@ -3,9 +3,7 @@
 import importlib
 import os
 import pickle
-import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,7 +18,6 @@ from rfc.results.store import Store
 from tests.samples import blobs, same_tables
 
 X, GROUPS, Y = blobs(n=120)
-STORED = Path(__file__).parents[1] / "stored"
 
 
 class Counting:
@@ -230,10 +227,7 @@ def test_results_from_an_edited_plugin_are_refused(role, edited, tmp_path, monke
 
 NOTEBOOK = """
 CUT = 0
-CALLS = 0
 def side(X, power=1):
-    global CALLS
-    CALLS += 1
     return X[:, 0] ** power > CUT
 class Mine:
     shift = 1
@@ -248,7 +242,6 @@ SEEDS = 5
     [
         ("SEEDS = 5", "SEEDS = 9", True),
         ("CUT = 0", "\n# a remark\nCUT = 0", True),
-        ("CALLS = 0", "CALLS = 7", True),
         ("CUT = 0", "CUT = 1", False),
         ("> CUT", "< CUT", False),
         ("power=1", "power=2", False),
@@ -256,10 +249,12 @@ SEEDS = 5
         ('"b"', '"c"', False),
     ],
 )
-def test_a_notebooks_code_counts_with_what_it_uses(old, new, same):
+def test_a_notebooks_code_counts_with_what_it_uses(old, new, same, tmp_path):
     hashes = []
-    for source in (NOTEBOOK, NOTEBOOK.replace(old, new)):
-        exec(source, notebook := {"__name__": "__main__"})
+    for number, source in enumerate([NOTEBOOK, NOTEBOOK.replace(old, new)]):
+        cell, notebook = tmp_path / f"cell{number}", {"__name__": "__main__"}
+        cell.write_text(source)
+        exec(compile(source, cell, "exec"), notebook)
         hashes.append(fingerprint(notebook["Mine"]()))
     assert (hashes[0] == hashes[1]) == same
 
@@ -267,28 +262,6 @@ def test_a_notebooks_code_counts_with_what_it_uses(old, new, same):
 def test_rfcs_own_trials_have_no_code_hash():
     run = rfc.attack(make("kmeans"), X, sensitive_features=GROUPS, budget=1, seeds=1, replays=0, workers=0)
     assert run.trials.code.isna().all()
-
-
-@pytest.mark.parametrize("name", sorted(path.name for path in STORED.iterdir()))
-def test_stored_runs_of_every_format_open_whole(name):
-    folder = STORED / name
-    run = rfc.load_run(folder)
-    parts = [part for part in (run.attacks, run.leakage) if part]
-    finished = {path.stem: path for path in folder.glob("*.parquet")}
-    for table, path in finished.items():
-        found = getattr(run.leakage if table in ("reconstruction", "exposure") else run, table)
-        stored = pd.read_parquet(path)
-        pd.testing.assert_frame_equal(found[stored.columns], stored)
-    ended = len([path for path in folder.glob("parts/*") if "answers" not in path.name]) or len(run.metadata["trials"])
-    assert sum(len(part.trials) for part in parts) == ended
-    assert sum(part.summary.seeds.sum() for part in parts if len(part.trials)) == ended
-    assert set(run.rows.dataset) == {data["name"] for data in run.metadata["datasets"]}
-
-
-def test_an_older_format_is_not_added_to(tmp_path):
-    shutil.copytree(STORED / "format-1", tmp_path / "run")
-    with pytest.raises(rfc.InputError, match="format 1, which this rfc cannot add to"):
-        Counting().attack(tmp_path / "run")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from rfc.engine.workers.cache import Cache
 from rfc.engine.workers.opening import keeping_ray, open_pool
-from rfc.engine.workers.pool import GpuRequest, Job, JobFailed, Pool, WorkerLost, local_workers, most_of
+from rfc.engine.workers.pool import GpuRequest, Job, JobFailed, Needs, Pool, WorkerLost, local_workers, most_of
 from rfc.engine.workers.scheduler import Routine, drive
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "GpuRequest",
     "Job",
     "JobFailed",
+    "Needs",
     "Pool",
     "Routine",
     "WorkerLost",

@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rfc.engine.workers.joining import JoiningPool
-from rfc.engine.workers.pool import GpuRequest, InProcessPool, Pool, local_workers, resolve_address
+from rfc.engine.workers.pool import InProcessPool, Needs, Pool, local_workers, resolve_address
+from rfc.spec import RunSpec
 
 if TYPE_CHECKING:
     from rfc.engine.workers.actors import ActorPool
@@ -17,44 +18,37 @@ _AUTOSCALER_PATIENCE = 900.0  # seconds for a new node to start and pull its ima
 
 
 @contextmanager
-def open_pool(
-    make_host: Callable[[], Any],
-    *,
-    workers: int | None,
-    address: str | None,
-    resources: Mapping[str, float],
-    useful: int,
-    gpus: GpuRequest | None = None,
-    autoscale: bool = False,
-    isolate: bool = False,
-) -> Iterator[Pool]:
-    """`workers` actors that each reserve `resources`; 0 for this process; None for as many as fit and are `useful`.
+def open_pool(make_host: Callable[[], Any], where: RunSpec, needs: Needs) -> Iterator[Pool]:
+    """As many actors as `where` asks for: 0 for this process, or None for as many as fit and are useful.
 
     With None, the pool grows with the cluster, and a private Ray is started only once that will pay, or at once
-    to `isolate` the jobs from this process. With `autoscale` it asks for more than fits, up to `workers`.
+    to isolate the jobs from this process. With `autoscale` it asks for more than fits.
     """
-    if workers == 0:
+    if where.workers == 0:
         yield InProcessPool(make_host())
         return
-    actors = partial(_actors, make_host, workers, address, resources, useful, gpus, autoscale)
-    has_ray = resolve_address(address) != "local" or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+    actors = partial(_actors, make_host, where, needs)
+    running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    has_ray = running or resolve_address(where.address) != "local"
+    needs_ray = where.autoscale or needs.gpus is not None or set(needs.resources) != {"CPU"}
     with ExitStack() as stack:
-        if _at_once(workers, isolate) or has_ray or autoscale or gpus or set(resources) != {"CPU"}:
+        if has_ray or needs_ray or _at_once(where.workers, needs.isolate):
             yield stack.enter_context(actors())
         else:
-            cores = max(int(local_workers(None, None) / resources["CPU"]), 1)
+            cores = max(int(local_workers(None, None) / needs.resources["CPU"]), 1)
             yield JoiningPool(InProcessPool(make_host()), lambda: stack.enter_context(actors()), cores)
 
 
 @contextmanager
-def keeping_ray(workers: int | None, address: str | None, cpus: float, isolate: bool) -> Iterator[None]:
+def keeping_ray(where: RunSpec, cpus: float, isolate: bool) -> Iterator[None]:
     """A private Ray for all the pools that are opened inside, if they are sure to need one."""
-    if not _at_once(workers, isolate) or resolve_address(address) != "local":
+    sure = where.autoscale or _at_once(where.workers, isolate)
+    if not sure or resolve_address(where.address) != "local":
         yield
         return
     from rfc.engine.workers.connection import connect
 
-    with connect(None, _local_cpus(workers, cpus)):
+    with connect(None, _local_cpus(where.workers, cpus)):
         yield
 
 
@@ -71,17 +65,15 @@ def _local_cpus(workers: int | None, cpus: float) -> int:
 
 
 @contextmanager
-def _actors(
-    make_host: Callable[[], Any], workers: int | None, address: str | None, resources: Mapping[str, float], useful: int,
-    gpus: GpuRequest | None, autoscale: bool,
-) -> Iterator["ActorPool"]:  # fmt: skip
+def _actors(make_host: Callable[[], Any], where: RunSpec, needs: Needs) -> Iterator["ActorPool"]:
     from rfc.engine.workers.actors import ActorPool
     from rfc.engine.workers.connection import connect
     from rfc.engine.workers.placement import choose_bundles, demanded, fitting, live_nodes, reserve
 
+    workers, (resources, useful, gpus, _) = where.workers, needs
     cpus = max(resources["CPU"], gpus.resources["CPU"] if gpus else 0)
-    with connect(address, _local_cpus(workers, cpus)):
-        if autoscale:
+    with connect(where.address, _local_cpus(workers, cpus)):
+        if where.autoscale:
             demand = partial(demanded, workers, resources, useful, gpus)
             with closing(ActorPool(make_host, 0, resources, (), demand, _AUTOSCALER_PATIENCE, autoscaled=True)) as pool:
                 yield pool

@@ -51,7 +51,8 @@ def attempt_all(jobs: Sequence[Any], host: Any) -> list[tuple[Any, float, float]
     """Each one's result, seconds and CPU seconds. If a stack fails, its jobs run one by one, to find which does."""
     found: list[tuple[Any, float, float]] = []
     start, cpu = time.perf_counter(), time.process_time()
-    if len(jobs) > 1 and len(stacks := {getattr(job, "stack", None) for job in jobs}) == 1 and None not in stacks:
+    stacks = {getattr(job, "stack", None) for job in jobs}
+    if len(jobs) > 1 and len(stacks) == 1 and None not in stacks:
         with suppress(Exception):
             results = jobs[0].run_together(jobs, host)
             shares = (time.perf_counter() - start) / len(jobs), (time.process_time() - cpu) / len(jobs)
@@ -74,6 +75,15 @@ class GpuRequest(NamedTuple):
     resources: Mapping[str, float]
     useful: int
     optional: bool
+
+
+class Needs(NamedTuple):
+    """The workers that some jobs can use."""
+
+    resources: Mapping[str, float]  # that each one reserves
+    useful: int  # the most that could be busy at once
+    gpus: GpuRequest | None = None
+    isolate: bool = False  # whether the jobs must be kept from this process, as users' code is
 
 
 class Pool(Protocol):

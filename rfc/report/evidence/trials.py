@@ -97,7 +97,7 @@ def is_quick(run: JudgedRun) -> bool:
 
 
 def is_seeking(run: JudgedRun) -> bool:
-    return "request" in run.metadata and "coalition" not in run.metadata
+    return run.about.is_seeking
 
 
 def key_column(key: str, header: str = "") -> Column:
