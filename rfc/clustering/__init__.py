@@ -1,6 +1,7 @@
 """Fair clusterers, as scikit-learn estimators that take `sensitive_features`."""
 
 from rfc.clustering.base import Clusterer, Clustering, Prepared, make
+from rfc.clustering.blind import BlindKMeans
 from rfc.clustering.certified import CertifiedKMeans
 from rfc.clustering.cfc import ConsensusFairClustering
 from rfc.clustering.fair_kmeans import FairKMeans
@@ -15,6 +16,7 @@ from rfc.spec.names import CLUSTERERS
 
 __all__ = [
     "CLUSTERERS",
+    "BlindKMeans",
     "CertifiedKMeans",
     "Clusterer",
     "Clustering",

@@ -21,7 +21,7 @@ from rfc.checks import Categories, Matrix, MatrixLike
 from rfc.spec.names import CLUSTERERS
 from rfc.spec.values import Count, Seed, checked, lookup, one_of
 
-_PLACING = "kmeans, fair-kmeans and certified-kmeans"
+_PLACING = "kmeans, fair-kmeans, certified-kmeans and blind-kmeans"
 RandomState = int | np.random.RandomState | None
 
 

@@ -13,7 +13,7 @@ from rfc import checks
 from rfc._util.errors import InputError
 from rfc._util.threads import limit_threads
 from rfc.checks import Attribute, Categories, Matrix, MatrixLike
-from rfc.clustering.base import BuiltInClusterer
+from rfc.clustering.base import BuiltInClusterer, Clusterer
 from rfc.clustering.geometry import squared_distances
 from rfc.clustering.quotas import Quotas
 from rfc.datasets.recognising import recognised
@@ -123,14 +123,20 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         if not self.places_rows:
             raise self.cannot_place(self.name)
         check_is_fitted(self, "cluster_centers_")
-        try:
-            if len(getattr(X, "shape", ())) == 2:
-                validate_data(self, X, reset=False, skip_check_array=True)
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        if (X := checks.features(X)).shape[1] != self.n_features_in_:
-            raise InputError(f"X has {X.shape[1]:,} features, but the model was fitted on {self.n_features_in_:,}")
-        return squared_distances(X, self.cluster_centers_)
+        return squared_distances(new_rows(self, X), self.cluster_centers_)
+
+
+def new_rows(model: Clusterer, X: MatrixLike) -> np.ndarray:
+    """X, if it has the columns that the model was fitted on."""
+    try:
+        if len(getattr(X, "shape", ())) == 2:
+            validate_data(model, X, reset=False, skip_check_array=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    features = checks.features(X)
+    if features.shape[1] != model.n_features_in_:
+        raise InputError(f"X has {features.shape[1]:,} features, but the model was fitted on {model.n_features_in_:,}")
+    return features
 
 
 def _within_reach(costs: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from rfc import checks
 from rfc._util.errors import InputError, Refusal
 from rfc._util.threads import limit_threads
 from rfc.checks import Categories, Groups, MatrixLike
+from rfc.clustering import BlindKMeans
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.base import check_size
@@ -24,26 +25,61 @@ from rfc.spec.values import BalanceFloor, Liars, checked, count_of
 class Repair:
     """What `repair` found.
 
-    Attributes:
-        labels: Every row's segment afterwards, under the segments' own names.
-        moves: A row for each person who moves, nearest first: `row`, `group`, `from`, `to`, and `further`, which is how
-            much greater their squared distance from their segment's mean becomes.
-        fewest: Whether it is proven that no fewer moves would do.
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        Every row's segment afterwards, under the segments' own names.
+    moves : DataFrame
+        A row for each person who moves, nearest first: `row`, `group`, `from`, `to`, and `further`, which is how much
+        greater their squared distance from their segment's mean becomes.
+    fewest : bool
+        Whether it is proven that no fewer moves would do.
+    model : BlindKMeans or None
+        With `blind`, the fitted model that gives these labels, and places new people.
     """
 
     labels: np.ndarray
     moves: pd.DataFrame
     fewest: bool
+    model: BlindKMeans | None = None
 
 
 def repair(
-    labels: ArrayLike, X: MatrixLike = None, *, sensitive_features: Groups, floor: float = FLOOR, liars: float = 0
+    labels: ArrayLike,
+    X: MatrixLike = None,
+    *,
+    sensitive_features: Groups,
+    floor: float = FLOOR,
+    liars: float = 0,
+    blind: bool = False,
 ) -> Repair:
-    """Move as few people as possible, so that the balance is at least `floor` even if `liars` reports are false.
+    """Make segments fair by moving as few people as possible.
 
-    Those who move are nearest to their new segment in the features X. No segment is emptied. Rows that are
-    noise, such as DBSCAN's -1, are in no segment: they stay as they are, and the balance is that of the others.
+    Those who move are nearest to their new segment. No segment is emptied. Rows that are noise, such as DBSCAN's -1,
+    are in no segment: they stay as they are, and the balance is that of the others.
 
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's segment.
+    X : array-like of shape (n_rows, n_features), default=None
+        The features.
+    sensitive_features : array-like of shape (n_rows,)
+        Each row's reported group.
+    floor : float, default=0.8
+        The least balance.
+    liars : int or float, default=0
+        The floor holds even if this count, or below 1 this share, of the reports is false.
+    blind : bool, default=False
+        Move people only by a rule that never looks at their group, and that can place new people. That takes more
+        moves, and needs X.
+
+    Returns
+    -------
+    Repair
+
+    Examples
+    --------
     >>> fixed = repair(list("aaaabbbb"), sensitive_features=list("fffmmmmf"), floor=1)
     >>> fixed.moves[["group", "from", "to"]].sort_values("group").values.tolist()
     [['f', 'a', 'b'], ['m', 'b', 'a']]
@@ -53,20 +89,30 @@ def repair(
     n_rows = len(given.codes)
     groups = checks.groups(sensitive_features, n_rows)
     survived = count_of(checked(Liars, liars, "liars"), groups.table_rows)
-    X = np.zeros((n_rows, 1)) if X is None else checks.features(X)
-    if len(X) != n_rows:
-        raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(X):,} rows")
+    if blind and X is None:
+        raise InputError("a rule for new people needs features, and there are none")
+    features = np.zeros((n_rows, 1)) if X is None else checks.features(X)
+    if len(features) != n_rows:
+        raise InputError(f"unequal lengths: labels has {n_rows:,} values for {len(features):,} rows")
     rows = np.flatnonzero(~is_noise(given))
     segments = given[rows]
     if len(rows) < n_rows:
-        X, groups = X[rows], _among_segments(groups, rows)
-    before, k = segments.codes, len(segments.names)
+        features, groups = features[rows], _among_segments(groups, rows)
+    before, k, model = segments.codes, len(segments.names), None
     check_size(k, groups)
     wanted = Guarantee(groups, k, survived, checked(BalanceFloor, floor))
     with limit_threads():
-        further = squared_distances(X, cluster_means(X, before))
+        further = squared_distances(features, cluster_means(features, before))
         further -= np.take_along_axis(further, before[:, None], 1)
-        after, fewest = (before, True) if wanted.kept_by(before) else _moved(wanted, before, further)
+        if blind:
+            model = BlindKMeans(k, liars=survived, floor=floor, init=segments.values, random_state=0)
+            model.fit(X.iloc[rows] if isinstance(X, pd.DataFrame) else features, sensitive_features=groups)
+            after = model.rule_.place(features)
+            fewest = np.array_equal(after, before)
+        elif wanted.kept_by(before):
+            after, fewest = before, True
+        else:
+            after, fewest = _moved(wanted, before, further)
     moving = np.flatnonzero(after != before)
     moves = {
         "row": rows[moving],
@@ -77,7 +123,8 @@ def repair(
     }
     repaired = given.values
     repaired[rows] = segments.names[after]
-    return Repair(repaired, pd.DataFrame(moves).sort_values("further", kind="stable", ignore_index=True), fewest)
+    nearest_first = pd.DataFrame(moves).sort_values("further", kind="stable", ignore_index=True)
+    return Repair(repaired, nearest_first, fewest, model)
 
 
 def is_noise(segments: Categories) -> np.ndarray:

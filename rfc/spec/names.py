@@ -22,6 +22,7 @@ CLUSTERERS = Registry(
         "kfc-published": "rfc.clustering.kfc:as_published",
         "fair-kmeans": "rfc.clustering.fair_kmeans:FairKMeans",
         "certified-kmeans": "rfc.clustering.certified:CertifiedKMeans",
+        "blind-kmeans": "rfc.clustering.blind:BlindKMeans",
         "robust-kmeans": "rfc.clustering.robust:RobustFairKMeans",
         "cfc": "rfc.clustering.cfc:ConsensusFairClustering",
         "cfc-published": "rfc.clustering.cfc:as_published",

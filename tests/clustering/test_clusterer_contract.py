@@ -14,6 +14,7 @@ from rfc.clustering import make
 from tests.clustering.test_assignment import whole_counts_exist
 from tests.samples import INSTALLED, awkward, blobs
 
+GUARANTEED = ("certified-kmeans", "blind-kmeans")
 pytestmark = pytest.mark.parametrize("name", INSTALLED)
 
 
@@ -86,9 +87,11 @@ def test_awkward_data_gets_labels(name, seed):
     fairlets = name.startswith("sfd")
     X, groups, k = awkward(seed, n_groups=2 if fairlets else None, largest=700)
     model = make(name, n_clusters=k, random_state=seed, **({"p": 1, "q": len(X)} if fairlets else {}))
-    if name == "certified-kmeans":
+    if name in GUARANTEED:
         model.set_params(liars=0, floor=0.1)
-    too_few = name == "certified-kmeans" and np.bincount(groups).min() < k
+    too_few = name in GUARANTEED and np.bincount(groups).min() < k
+    if name == "blind-kmeans":  # equal rows cannot be parted
+        too_few |= len(np.unique(X, axis=0)) < k
     if too_few or (name == "fair-kmeans" and not whole_counts_exist(np.bincount(groups), k, model.delta)):
         with pytest.raises(rfc.Refusal):
             model.fit(X, sensitive_features=groups)
@@ -99,7 +102,7 @@ def test_awkward_data_gets_labels(name, seed):
 
 
 def test_collapsed_clusters_draw_a_warning(name):
-    if name in ("fsc", "certified-kmeans"):
+    if name in ("fsc", *GUARANTEED):
         pytest.skip("an orthonormal embedding always has k distinct rows, and the guarantee leaves no cluster empty")
     with pytest.warns(rfc.ClusteringWarning, match="of the 3 clusters are occupied"):
         make(name, n_clusters=3, random_state=0).fit(np.ones((4, 2)), sensitive_features=[0, 1, 0, 1])

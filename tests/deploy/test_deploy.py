@@ -75,7 +75,7 @@ def test_what_cannot_be_placed_gets_a_message(model):
         assert model.assign(NEW, sensitive_features=["F "] * 1500).tolist() == model.transform(NEW).argmin(1).tolist()
 
 
-@pytest.mark.parametrize("name", sorted(set(INSTALLED) - set(PLACING)))
+@pytest.mark.parametrize("name", sorted(set(INSTALLED) - {*PLACING, "blind-kmeans"}))
 def test_the_others_say_that_they_cannot(name, tmp_path):
     for call in (make(name).predict, make(name).assign, lambda *_, **__: rfc.save_model(make(name), tmp_path / "m")):
         with pytest.raises(rfc.InputError, match=f"{name} cannot place new rows"):
