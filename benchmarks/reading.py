@@ -1,6 +1,7 @@
 """Reading CSV files into features and groups, beside `pandas.read_csv` and the release.
 
 Exits 1 if a file takes over twice as many CPU seconds as it took the release. Name files to measure only those.
+The release needs `pip install clevercsv`.
 """
 
 import json
@@ -9,32 +10,32 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.release import HERE, released
 
-LONG, WIDE = (1_000_000, 16), (10_000, 1_000)
+LONG, WIDE = (300_000, 16), (3_000, 1_000)
 COMMIT = "2b70a65"
 REPEATS, MOST = 3, 2
 GERMAN = {"sep": ";", "decimal": ","}
 
 # A fresh process reads a small file first, so that no import is timed.
 _SCRIPT = """
-import json, resource, sys, time
+import json, resource, sys, time, timeit
 import pandas
-reader, small, path, options = sys.argv[1:]
+reader, small, path, options, repeats = sys.argv[1:]
 if reader == "pandas":
     read = lambda path: pandas.read_csv(path, **json.loads(options))
 else:
     from rfc.datasets import load
     read = lambda path: load(path, group="sex")
 read(small)
-wall, cpu = time.perf_counter(), time.process_time()
-read(path)
-wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-print(wall, cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+cpu = min(timeit.repeat(lambda: read(path), "import gc; gc.enable()", time.process_time, int(repeats), 1))
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([cpu, peak / 1e9]))
 """
 
 
@@ -73,15 +74,20 @@ FILES: dict[str, tuple[Callable[[int, int], pd.DataFrame], tuple[int, int], dict
 }
 
 
-def measure(reader: str, folder: Path, small: Path, path: Path, options: dict[str, str]) -> np.ndarray:
-    """Wall seconds, CPU seconds and peak GB, with the `rfc` that is in that folder."""
-    command = [sys.executable, "-c", _SCRIPT, reader, str(small), str(path), json.dumps(options)]
-    return np.array(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.split(), float)
+class Cost(NamedTuple):
+    cpu_seconds: float
+    peak_gb: float
+
+
+def measure(reader: str, folder: Path, small: Path, path: Path, options: dict[str, str]) -> Cost:
+    """With the `rfc` that is in that folder."""
+    command = [sys.executable, "-c", _SCRIPT, reader, str(small), str(path), json.dumps(options), str(REPEATS)]
+    return Cost(*json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout))
 
 
 def main(names: list[str]) -> int:
     slow = False
-    print(f"Wall / CPU seconds: the least of {REPEATS} runs.\n")
+    print(f"CPU seconds: the least of {REPEATS} runs.\n")
     print(f"| File | Rows x columns | MB | pandas | rfc | {COMMIT} | Ratio | Peak GB, rfc / {COMMIT} |")
     print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as folder, released(COMMIT) as release:
@@ -91,12 +97,12 @@ def main(names: list[str]) -> int:
             make(100, LONG[1]).to_csv(small, index=False, **options)
             make(n_rows, n_columns).to_csv(path, index=False, **options)
             readers = [("pandas", HERE), ("rfc", HERE), ("rfc", release)]
-            runs = [[measure(*reader, small, path, options) for reader in readers] for _ in range(REPEATS)]
-            theirs, ours, old = np.min(runs, axis=0)
-            times = " | ".join(f"{wall:.2f} / {cpu:.2f}" for wall, cpu, _ in (theirs, ours, old, ours / old))
+            theirs, ours, old = (measure(*reader, small, path, options) for reader in readers)
+            ratio = ours.cpu_seconds / old.cpu_seconds
+            times = " | ".join(f"{each.cpu_seconds:.2f}" for each in (theirs, ours, old))
             size = f"{n_rows:,} x {n_columns:,} | {path.stat().st_size / 1e6:.0f}"
-            print(f"| {name} | {size} | {times} | {ours[2]:.2f} / {old[2]:.2f} |", flush=True)
-            slow |= ours[1] > MOST * old[1]
+            print(f"| {name} | {size} | {times} | {ratio:.2f} | {ours.peak_gb:.2f} / {old.peak_gb:.2f} |", flush=True)
+            slow |= ratio > MOST
     return int(slow)
 
 

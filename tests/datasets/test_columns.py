@@ -323,9 +323,23 @@ def test_durations_and_dates_are_features_in_days_in_any_notation(saved, tmp_pat
         np.testing.assert_allclose(found, np.c_[WHOLE * 9 / 86_400, DAYS - DAYS.min()])
 
 
+def by_the_schema_of(fitted, table):
+    schema = load(fitted, group="sex", scale="none").schema
+    return by_saved_schema(read_frame(table), DataSpec(group="sex"), schema, lambda groups: groups, accept_drift=False)
+
+
 def test_a_saved_schema_blames_the_one_odd_cell():
-    spec, table = DataSpec(group="sex"), BASE.assign(spend=AMOUNTS.astype(str))
-    schema = load(table, group="sex").schema
-    table.loc[7, "spend"] = "about 12"
+    table = BASE.assign(spend=AMOUNTS.astype(str))
     with pytest.raises(rfc.InputError, match="row 7 of column 'spend' holds 'about 12'"):
-        by_saved_schema(read_frame(table), spec, schema, lambda groups: groups, accept_drift=False)
+        by_the_schema_of(table, table.assign(spend=table.spend.mask(table.index == 7, "about 12")))
+
+
+def test_truth_values_are_the_ones_and_zeros_of_a_fit():
+    old = BASE.age > 50
+    assert by_the_schema_of(BASE.assign(old=old.astype(int)), BASE.assign(old=old)).X[:, 1].tolist() == old.tolist()
+
+
+def test_a_code_for_gaps_that_the_fit_never_had_is_refused():
+    coded = np.where(np.arange(N) % 8, AMOUNTS, -999)
+    with pytest.raises(rfc.InputError, match="'spend', 12% of its values are negative"):
+        by_the_schema_of(BASE.assign(spend=AMOUNTS), BASE.assign(spend=coded))

@@ -1,6 +1,7 @@
 """The filled cells of a text file or a sheet, before it is known where the table is."""
 
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,12 @@ class CellGrid:
         own = slice(*self.places.indptr[at : at + 2])
         cells = self.cells.take(self.places.data[own]).tolist()
         return dict(zip(self.places.indices[own].tolist(), map(str, cells), strict=True))
+
+    def rows(self, which: np.ndarray) -> list[Row]:
+        """`row` for each."""
+        places = self.places[which]
+        cells = list(zip(places.indices.tolist(), map(str, self.cells.take(places.data).tolist()), strict=True))
+        return [dict(cells[start:end]) for start, end in pairwise(places.indptr)]
 
     def repeats(self, at: int) -> list[int]:
         """The later rows that equal this one."""

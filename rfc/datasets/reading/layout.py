@@ -66,7 +66,7 @@ def check_span(n_cells: int, n_filled: int, what: str) -> None:
 def _some(grid: CellGrid, rows: np.ndarray) -> list[Row]:
     """Enough of these rows to know their columns by."""
     most = min(len(rows), _SAMPLE_ROWS, max(30, _SAMPLE_CELLS // grid.filled.max()))
-    return [grid.row(at) for at in np.random.default_rng(0).choice(rows, most, replace=False)]
+    return grid.rows(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _start(grid: CellGrid, rows: np.ndarray, name: str, how: DataSpec) -> tuple[int, bool]:

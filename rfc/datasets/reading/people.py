@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from rfc.datasets.cells.column import MISSING
@@ -40,9 +41,10 @@ class Sample:
     def __init__(self, rows: Iterable[Row], missing: Iterable[object] | None = None) -> None:
         self._missing = {*MISSING, "-", ".", *(fold(str(mark)) for mark in missing or ())}
         self._values = defaultdict[int, Counter[str]](Counter)
-        for row in rows:
-            for column, cell in self._stated(row).items():
-                self._values[column][cell] += 1
+        for (column, cell), count in Counter(chain.from_iterable(row.items() for row in rows)).items():
+            folded = fold(cell)
+            if folded not in self._missing:
+                self._values[column][folded] += count
         self._figures = {column for column, values in self._values.items() if _mostly_figures(values)}
 
     def _stated(self, row: Row) -> Row:

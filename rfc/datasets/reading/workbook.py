@@ -96,7 +96,7 @@ def _places(rows: np.ndarray, columns: np.ndarray, merges: list[Merge], name: st
 
 
 def _top(grid: CellGrid) -> list[set[str]]:
-    return [set(map(fold, grid.row(at).values())) for at in np.flatnonzero(grid.filled)[:_TOP]]
+    return [set(map(fold, row.values())) for row in grid.rows(np.flatnonzero(grid.filled)[:_TOP])]
 
 
 def _sums_up(grid: CellGrid, largest: CellGrid) -> bool:

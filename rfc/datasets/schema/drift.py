@@ -3,7 +3,9 @@
 Far means that some share of the rows differs by a wide margin, and by more than chance explains.
 """
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -48,10 +50,12 @@ class Spread:
         if not len(values):
             return cls((), (0,), gaps, zeros, 0, 0)
         edges = _edges(values)
-        sizes = np.abs(values[[0, -1]])
-        least = sizes.min() if values[0] > 0 or values[-1] < 0 else 0
-        counts = np.diff(np.r_[0, np.searchsorted(values, edges), len(values)])
-        return cls(edges, tuple(counts.tolist()), gaps, zeros, float(f"{least:.1g}"), float(f"{sizes.max():.1g}"))
+        first, last = float(values[0]), float(values[-1])
+        least, most = sorted([abs(first), abs(last)])
+        if first < 0 < last:
+            least = 0
+        counts = [end - start for start, end in pairwise([0, *values.searchsorted(edges).tolist(), len(values)])]
+        return cls(edges, tuple(counts), gaps, zeros, float(f"{least:.1g}"), float(f"{most:.1g}"))
 
     @property
     def rows(self) -> int:
@@ -65,20 +69,23 @@ class Spread:
         """How they are far from the fit, if they are. With that `chance`, it says so of the fitted population."""
         values, gaps, zeros = _sorted(numbers)
         rows, stated = len(numbers), sum(self.counts)
-        chance /= len(self.edges) + 4
+        chance /= len(self.edges) + 5
         for what, now, then in [("are empty", gaps, self.gaps), ("are 0", zeros, self.zeros)]:
             if _differ(now, rows, then, self.rows, _MARGIN, chance):
                 return f"{now / rows:.0%} of its rows {what}, against {then / self.rows:.0%} in the fit"
         if not (stated and len(values)):
             return None
         low, high = self.least / _BEYOND, self.most * _BEYOND
-        for what, beyond in [
-            (f"below {low:,.6g}", np.abs(values) < low),
-            (f"above {high:,.6g}", np.abs(values) > high),
-        ]:
+        unseen = {
+            f"below {low:,.6g} in size": np.abs(values) < low,
+            f"above {high:,.6g} in size": np.abs(values) > high,
+        }
+        if self.least and self.edges:  # as a code for a gap may be, such as -999
+            unseen["negative" if self.edges[0] > 0 else "positive"] = values * self.edges[0] < 0
+        for what, beyond in unseen.items():
             # Even one row shows a change of unit, if it is all that there is.
             if 2 * beyond.sum() > rows or _differ(beyond.sum(), len(values), 0, stated, _MARGIN_OF_THE_UNSEEN, chance):
-                return f"{beyond.mean():.0%} of its values are {what} in size, against none in the fit"
+                return f"{beyond.mean():.0%} of its values are {what}, against none in the fit"
         below, below_then = np.searchsorted(values, self.edges), np.cumsum(self.counts[:-1])
         far = _differ(below, len(values), below_then, stated, _MARGIN, chance)
         if not far.any():
@@ -122,15 +129,15 @@ def _differ(now: ArrayLike, rows: int, then: ArrayLike, fitted: int, margin: flo
 def _sorted(numbers: np.ndarray) -> tuple[np.ndarray, int, int]:
     """The values other than gaps and zeros, and how many there are of those."""
     gaps, zeros = np.isnan(numbers), numbers == 0
-    return np.sort(numbers[~(gaps | zeros)]), int(gaps.sum()), int(zeros.sum())
+    return np.sort(numbers[~(gaps | zeros)]), int(np.count_nonzero(gaps)), int(np.count_nonzero(zeros))
 
 
 def _edges(values: np.ndarray) -> tuple[float, ...]:
     chosen = values[(_QUANTILES * len(values)).astype(int)]
-    after = np.searchsorted(values, chosen, side="right")
-    places = np.unique(np.where(after < len(values), after, np.searchsorted(values, chosen)))
+    after = values.searchsorted(chosen, side="right")
+    places = np.where(after < len(values), after, values.searchsorted(chosen))
     edges = []
-    for place in places[places > 0]:
+    for place in sorted(set(places.tolist()) - {0}):
         low, high = float(values[place - 1]), float(values[place])
-        edges.append(round((low + high) / 2, 1 - int(np.floor(np.log10(high - low)))))
+        edges.append(round((low + high) / 2, 1 - math.floor(math.log10(high - low))))
     return tuple(edges)

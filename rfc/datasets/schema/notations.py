@@ -49,6 +49,9 @@ class Amount:
 
     def read(self, amounts: Amounts, hints: Hints, spread: Spread | None) -> np.ndarray:
         """Where the fit's notation leaves a question open, its `spread` may settle it. Otherwise the user is asked."""
+        keys = amounts.column.keys
+        if amounts.words.any() and keys.like("true|false")[amounts.stated].all():  # some formats store 1 and 0
+            return np.where(amounts.stated, keys.like("true"), np.nan)
         if amounts.words.any():
             amounts = Amounts(amounts.column, expected=True)
         if amounts.words.any():
