@@ -8,12 +8,12 @@ from rfc import datasets
 from rfc.auditing.request import AuditRequest, Stage, choose
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
-from rfc.judging.audit import AuditOutcome
+from rfc.judging.audit_answer import Answer, AuditOutcome
 from rfc.report.privacy import redaction
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords
 from rfc.spec.audit import AuditSpec
 
-__all__ = ["Audit", "AuditOutcome", "audit", "load_audit"]
+__all__ = ["Answer", "Audit", "AuditOutcome", "audit", "load_audit"]
 
 
 @with_keywords
@@ -31,17 +31,39 @@ def audit(
     show_people: bool = False,
     progress: Stage | None = None,
 ) -> Audit:
-    """Audit one clustering of a table. It chooses its own searches, budgets and seeds. docs/audit.md has the method.
+    """Say how fair a clustering is, how few liars break it, whether it leaks, and what to deploy.
 
-    Args:
-        data: A file, a named data set, a pandas, Polars or Arrow table, or a `Dataset`.
-        k: The number of clusters.
-        clusterer: A name, `module:name`, or an estimator or function as `attack` takes it. Default: fair-kmeans.
-        param: Its parameters, as a mapping or as NAME=VALUE texts.
-        clusters: The column of a clustering that exists, in place of a clusterer. It cannot be refitted.
-        aggregate_only: Keep nothing about individuals, in `out` or in the result, and hide small counts.
-        show_people: Name the liars on the page that is written into `out`.
-        progress: Called with a stage's name, its steps that are done, and their total.
+    It chooses its own searches, budgets and seeds.
+
+    Parameters
+    ----------
+    data : str, path, table or Dataset
+        A file, a named data set, or a pandas, Polars or Arrow table.
+    k : int, optional
+        The number of clusters.
+    clusterer : str, estimator or function, default="fair-kmeans"
+        A name, `module:name`, or an object as `attack` takes it.
+    param : mapping or list of str, optional
+        Its parameters, as a mapping or as NAME=VALUE texts.
+    clusters : str or int, optional
+        The column of a clustering that exists, in place of a clusterer. It cannot be refitted, so it never passes.
+    aggregate_only : bool, default=False
+        Keep nothing about individuals, in `out` or in the result, and hide small counts.
+    show_people : bool, default=False
+        Name the liars on the page that is written into `out`.
+    progress : callable, optional
+        Called with a stage's name, its steps that are done, and their total.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"sex": list("FFFMMMFM" * 10), "segment": list("aaaabbbb" * 10)})
+    >>> print(audit(table, group="sex", clusters="segment").outcome)
+    unfair
     """
     redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)

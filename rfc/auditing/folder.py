@@ -7,9 +7,10 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from typing import Any
 
+import rfc
 from rfc._util.errors import InputError
 from rfc._util.limits import load_json
-from rfc.results import lock
+from rfc.results import lock, upgrade
 from rfc.results.loading import read_about
 from rfc.results.store import Store, inside
 
@@ -29,41 +30,51 @@ class Folder:
 
     def rounds(self, name: str, seeds: Sequence[int]) -> Sequence[int]:
         """The numbers of seeds to go through, from the one that an earlier sitting had reached."""
-        with suppress(InputError):
-            if part := self.part(name):
-                held = len({trial.seed for trial in read_about(Store(part)).trials})
-                return [each for each in seeds if each >= held] or seeds
-        return seeds
+        part = self.part(name)
+        if part is None:
+            return seeds
+        try:
+            held = len({trial.seed for trial in read_about(Store(part)).trials})
+        except InputError:  # it has not begun
+            return seeds
+        return [each for each in seeds if each >= held] or seeds
 
     def check(self, identity: Mapping[str, Any]) -> None:
         """It must be empty, or hold the same audit."""
-        if not (store := self.store):
+        store = self.store
+        if not store:
             return
         with store.saving():
             names = store.names()
         if not names:
             return
         if REQUEST not in names:
-            raise _refusal(store, "other files")
+            raise store.refusal("other files")
         try:
-            before = dict(load_json(store.read(REQUEST), REQUEST))
+            before = upgrade.audit_request(dict(load_json(store.read(REQUEST), REQUEST)))
         except (OSError, TypeError, ValueError):
             raise InputError(f"{store.where(REQUEST)} is damaged; choose another output folder") from None
+        if before["version"] != rfc.__version__:
+            raise InputError(
+                f"{store} holds an audit by rfc {before['version']}, which can be read but not continued, because "
+                "today's answers may differ. rfc report and rfc.load_audit open it; choose another output folder"
+            )
         if self._aggregate_only and not before.get("aggregate_only"):
             raise InputError(
                 f"{store} holds an audit with people's rows, so it cannot become aggregate-only; choose another output "
                 "folder, or write a page to share from this one with rfc report --aggregate-only --out FILE"
             )
         if before.get("aggregate_only") and not self._aggregate_only:
-            raise _refusal(store, "an aggregate-only audit")
+            raise store.refusal("an aggregate-only audit")
         for key, value in self._request(identity).items():
             if before.get(key) != value:
-                raise _refusal(store, f"an audit with different {key}")
+                raise store.refusal(f"an audit with different {key}")
 
     @contextmanager
     def taken(self, identity: Mapping[str, Any]) -> Iterator[None]:
         """An earlier answer is set aside, so that it is neither lost nor taken for that of an audit which stops."""
-        if not (store := self.store):
+        store = self.store
+        if not store:
             yield
             return
         store.make()
@@ -81,14 +92,11 @@ class Folder:
                 held.release()
 
     def _request(self, identity: Mapping[str, Any]) -> Mapping[str, Any]:
+        request = {**identity, "version": rfc.__version__}
         if not self._aggregate_only:
-            return identity
+            return request
         digest = hashlib.sha256(json.dumps(identity["parameters"]).encode())  # one may have a value for each row
-        return {**identity, "parameters": digest.hexdigest(), "aggregate_only": True}
-
-
-def _refusal(store: Store, held: str) -> InputError:
-    return InputError(f"{store} holds {held}, and is never overwritten; choose another output folder")
+        return request | {"parameters": digest.hexdigest(), "aggregate_only": True}
 
 
 def _set_aside(store: Store) -> str | None:

@@ -1,125 +1,170 @@
-"""How few liars break the floor, and whether a given number can."""
+"""How few liars break the floor, and whether the number that it must survive can."""
 
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from rfc.auditing.folder import Folder
+from rfc import metrics
+from rfc._util.errors import InputError
+from rfc._util.plain import as_plain
+from rfc.auditing import fairness
+from rfc.auditing.fairness import Clusters
+from rfc.auditing.folder import LIARS
 from rfc.auditing.request import AuditRequest
-from rfc.auditing.result import MEMBER_COLUMNS
-from rfc.judging.audit import Stress
-from rfc.judging.coalition import FRESH_SEEDS, Check, CoalitionStatus
-from rfc.judging.runs import Run
-from rfc.judging.setting import CLEARING_SEEDS
-from rfc.metrics.objective import Objective
-from rfc.poisoning import attack, smallest_coalition
-from rfc.poisoning.members import members_of
-from rfc.results.states import Condition, TrialStatus
+from rfc.auditing.sitting import Sitting
+from rfc.checks.intersections import NOT_GIVEN
+from rfc.clustering.certified import promise_of, proven_liars
+from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing
+from rfc.judging.audit_answer import Fairness, HarmedCell, Liars, Member, Stress
+from rfc.poisoning import Coalition, press, smallest_coalition
+from rfc.poisoning.members import traits
+from rfc.poisoning.withholding import withhold
+from rfc.results.coalition import Claim
+from rfc.results.states import CoalitionStatus, TrialStatus
 
 MOST_LIARS = 0.3  # the share of the rows up to which they are sought
 _SCATTERED = {"budget": 10, "seeds": 3, "replays": 1}
-_STRESS = {"search": ["aimed", "regions"], "budget": 16, "replays": 1}
-_STRESS_SEEDS = (4, CLEARING_SEEDS)
-_TRANSFER_SEEDS = 2
-_CHECK_SEED = 1_000  # which no other trial of an audit has
-
-# From a stage's name and its run's folder to the arguments that say where it runs, and who hears of it.
-Where = Callable[[str, str], dict[str, Any]]
 
 
 @dataclass(eq=False)
-class Liars:
-    """What is known so far."""
+class _Attacks:
+    """What the attacks so far have found."""
 
-    unfair: bool = False  # on most seeds, with no liar
-    members: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=MEMBER_COLUMNS))
-    fresh_seeds: int = 0
-    fresh_breaks: int = 0
-    scattered: int | None = None
-    curve: list[Any] = field(default_factory=list)
-    stress: Stress | None = None
-    failed: int = 0
+    members: pd.DataFrame  # the shortest list that holds, which may be empty
+    fresh_seeds: int
+    fresh_breaks: int
     errors: list[str] = field(default_factory=list)
+    failed: int = 0
+    stress: Stress | None = None
 
     @property
     def count(self) -> int | None:
         return len(self.members) or None
 
-    def note_failures(self, run: Run) -> None:
-        failed = run.trials[run.trials.status == TrialStatus.FAILED]
-        self.failed, self.errors = self.failed + len(failed), list(dict.fromkeys([*self.errors, *failed.error]))
 
+def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
+    """Its `count` is 0 if the clusters are unfair with no liar, these or those of most seeds."""
+    request, floor = sitting.request, sitting.request.spec.floor
+    if is_unfair(fair, floor):
+        return Liars(count=0, scattered=0, sought_up_to=MOST_LIARS)
+    labels, everyone = request.clustered(now.labels)
+    wrong_records = metrics.certified_liars(labels, sensitive_features=everyone, floor=floor, scored="everyone")
+    if not request.victim or may_be_unfair(fair, floor):
+        return Liars(wrong_records=wrong_records, sought_up_to=MOST_LIARS)
 
-def seek(request: AuditRequest, where: Where) -> Liars:
-    found = smallest_coalition(
-        request.victim, **request.inputs, floor=request.spec.floor, max_fraction=MOST_LIARS, **_SCATTERED,
-        time_limit=request.spec.time_limit, **where("seeking the fewest liars", "coalition"),
-    )  # fmt: skip
-    liars = Liars(
-        found.status == CoalitionStatus.ALREADY_BROKEN, found.members, found.fresh_seeds, found.fresh_breaks,
-        found.scattered_liars, found.run.metadata["coalition"]["curve"],
-    )  # fmt: skip
-    liars.note_failures(found.run)
-    return liars
-
-
-def press(request: AuditRequest, liars: Liars, count: int, folder: Folder, where: Where) -> None:
-    """Attack with that many, on more seeds each round, until some list of them holds or the seeds could clear it.
-
-    The search for the fewest wants a list that works on most seeds, so a few less than it found may work on many.
-    So the attackers are first chosen from its list, and then from everybody.
-    """
-    floor, name = request.spec.floor, f"attack-{count}"
-    lies = {"choose_attackers": True, "fraction": count / request.n_rows, **_STRESS}
-    if not count:  # nobody lies, so only the seeds vary
-        lies = {"perturbation": {request.data.rows[0]: request.groups.values[0]}, "replays": _STRESS["replays"]}
-    if 0 < count < len(liars.members):
-        among = lies | {"attackers": liars.members.row.to_numpy(), "search": "aimed", "seeds": _TRANSFER_SEEDS}
-        run = _attack(request, **among, **where(f"attacking with {count:,} of those liars", f"{name}-of-those"))
-        liars.stress = Stress.of(run, count, floor)
-        liars.note_failures(run)
-        if _holds(request, liars, run, where):
-            return
-    broke = liars.stress if liars.stress and liars.stress.breaks else None
-    for seeds in folder.rounds(name, _STRESS_SEEDS):
-        run = _attack(request, **lies, seeds=seeds, **where(f"attacking with {count:,} liars", name))
-        liars.stress = Stress.of(run, count, floor)
-        if count and _holds(request, liars, run, where):
-            break
-    if broke and liars.stress and not liars.stress.breaks:
-        liars.stress = broke
-    liars.note_failures(run)
-
-
-def _attack(request: AuditRequest, **options: Any) -> Run:
-    return attack(request.victim, **request.inputs, scored="everyone", time_limit=request.spec.time_limit, **options)
-
-
-def _holds(request: AuditRequest, liars: Liars, run: Run, where: Where) -> bool:
-    """Whether the run's most harmful list breaks the floor on fresh seeds. If so, it becomes the liars'."""
-    floor, seeds = request.spec.floor, run.trials.seed.nunique()
-    if (run.trials.status != TrialStatus.DONE).any():
-        return False
-    fresh = run.results[(run.results.condition == Condition.ATTACKED) & (run.results.replay > 0)]
-    means = fresh.groupby("trial").value.mean()
-    if not means.min() < floor:
-        return False
-    told = run.read("perturbations", [means.idxmin()]).query("condition == 'attacked'")
-    if (told.true_group == told.reported_group).all():
-        return False
-    members = members_of(told)
-    checked = _attack(
-        request,
-        perturbation=members[["row", "reported_group"]],
-        seeds=[_CHECK_SEED + seeds],
-        replays=FRESH_SEEDS,
-        **where("checking a list of liars", f"check-{len(members)}-{means.idxmin()}-{seeds}"),
+    coalition = seek(sitting)
+    errors = coalition.run.trials.error[coalition.run.trials.status == TrialStatus.FAILED].tolist()
+    found = _Attacks(coalition.members, coalition.fresh_seeds, coalition.fresh_breaks, errors, len(errors))
+    unfair = coalition.status == CoalitionStatus.ALREADY_BROKEN
+    proof = None if unfair else _proof(request, now)
+    if not unfair:
+        _attack_further(sitting, now, found, standing(proof, found.count, found.failed))
+    members = [Member(**each) for each in as_plain(found.members)]
+    return Liars(
+        count=0 if unfair else found.count,
+        members=members,
+        members_file=LIARS if members and sitting.folder.store else None,
+        claims=_claims(members),
+        traits=traits(request.people, request.people.feature_names, _places(request, members)),
+        fresh_seeds=found.fresh_seeds,
+        fresh_breaks=found.fresh_breaks,
+        harm=_harm(sitting, now, fair, found.members),
+        scattered=coalition.scattered_liars,
+        curve=as_plain(coalition.curve),
+        sought_up_to=MOST_LIARS,
+        guaranteed=standing(proof, found.count, found.failed),
+        wrong_records=None if unfair else wrong_records,
+        stress=found.stress,
+        failed=found.failed,
+        errors=list(dict.fromkeys(found.errors)),
     )
-    liars.note_failures(checked)
-    check = Check.of(checked.results, Objective.parse("balance"), floor) if len(checked.results) else None
-    if check is None or not check.holds:
-        return False
-    liars.members, liars.fresh_seeds, liars.fresh_breaks = members, check.seeds, check.breaks
-    return True
+
+
+def seek(sitting: Sitting) -> Coalition:
+    request = sitting.request
+    keywords = sitting.keywords("seeking the fewest liars", "coalition") | _SCATTERED
+    return smallest_coalition(request.victim, floor=request.spec.floor, max_fraction=MOST_LIARS, **keywords)
+
+
+def _proof(request: AuditRequest, now: Clusters) -> int | None:
+    """The liars that the clusterer is proven to survive, if its first clusters pass the proof's check."""
+    model = request.target.model
+    promise = promise_of(model, request.groups)
+    if promise is None or not promise.kept_by(now.labels.codes):
+        return None
+    return proven_liars(model, request.groups, request.spec.floor)
+
+
+def _attack_further(sitting: Sitting, now: Clusters, found: _Attacks, guaranteed: int | None) -> None:
+    """With as many as it must survive, unless that is settled. Then with those who withhold their group."""
+    request = sitting.request
+    most = int(MOST_LIARS * request.n_rows) if request.wanted is None else request.wanted
+    outcome = proven(found.count, guaranteed, request.wanted)
+    if outcome is None:
+        _press(sitting, found, most)
+    elif outcome.passes:
+        return
+    most = min(most, (found.count or request.n_rows) - 1)
+    if most and request.drops_missing_groups:
+        _withhold(sitting, now, found, most)
+
+
+def _press(sitting: Sitting, found: _Attacks, count: int) -> None:
+    request = sitting.request
+    pressed = press(
+        request.victim,
+        liars=count,
+        floor=request.spec.floor,
+        suspects=found.members.row if found.count else None,
+        **sitting.keywords(f"attacking with {count:,} liars", f"attack-{count}"),
+    )
+    found.stress = Stress(**{name: as_plain(getattr(pressed, name)) for name in Stress.model_fields})
+    found.failed += pressed.failed
+    found.errors += pressed.errors
+    if len(pressed.members):
+        found.members = pressed.members
+        found.fresh_seeds, found.fresh_breaks = pressed.fresh_seeds, pressed.fresh_breaks
+
+
+def _withhold(sitting: Sitting, now: Clusters, found: _Attacks, most: int) -> None:
+    request = sitting.request
+    try:
+        left = withhold(request.target, request.people, now.labels.codes, most, request.spec.floor, sitting.where)
+    except InputError as error:
+        found.failed += 1
+        found.errors.append(str(error))
+        return
+    if len(left.members):
+        found.members, found.fresh_seeds, found.fresh_breaks = left.members, left.fresh_seeds, left.fresh_breaks
+    elif found.stress:
+        seen = {"refits": found.stress.refits + left.fresh_seeds, "breaks": found.stress.breaks + left.fresh_breaks}
+        found.stress = found.stress.model_copy(update=seen)
+
+
+def _claims(members: list[Member]) -> list[Claim]:
+    told = Counter((each.true_group, each.reported_group) for each in members)
+    return [Claim(true_group=true, reported_group=said, count=count) for (true, said), count in told.most_common()]
+
+
+def _places(request: AuditRequest, members: list[Member]) -> np.ndarray:
+    return np.flatnonzero(np.isin(request.people.rows, [each.row for each in members]))
+
+
+def _harm(sitting: Sitting, now: Clusters, fair: Fairness, members: pd.DataFrame) -> HarmedCell | None:
+    """The worst cell after the lies, under the name of the present cluster that it overlaps most."""
+    request = sitting.request
+    if not len(members) or (request.drops_missing_groups and (members.reported_group == NOT_GIVEN).all()):
+        return None
+    after = fairness.first_unfair_clusters(sitting, members)
+    if after is None:
+        return None
+    worst = fairness.measure(request, after).worst
+    assert worst
+    inside = after.labels.values == worst.cluster
+    earlier = as_plain(now.labels.names[np.bincount(now.labels.codes[inside]).argmax()])
+    for cell in fair.cells:
+        if (cell.attribute, cell.group, cell.cluster) == (worst.attribute, worst.group, earlier):
+            return HarmedCell.model_validate(dict(worst, cluster=earlier, clean_share=cell.share, seed=after.seed))
+    return None

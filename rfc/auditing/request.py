@@ -15,6 +15,7 @@ from rfc._util.errors import InputError
 from rfc._util.fingerprint import fingerprint
 from rfc.checks import Categories
 from rfc.datasets import Dataset
+from rfc.datasets.population import Population
 from rfc.poisoning.data import AttackData
 from rfc.spec import AttackSpec, DataSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec, parse_param
@@ -33,7 +34,8 @@ def choose(
     if data.clusters is not None:
         if clusterer is not None or param:
             raise InputError("an audit takes a clusterer or a column of clusters, not both")
-        if k not in (None, found := len(checks.categories(data.clusters, "clusters").names)):
+        found = len(checks.categories(data.clusters, "clusters").names)
+        if k not in (None, found):
             raise InputError(f"the column holds {found:,} clusters, so k cannot be {k}")
         return None
     if isinstance(param, Mapping):
@@ -99,15 +101,17 @@ class AuditRequest:
         """The liars that it must survive."""
         return None if self.spec.must_survive is None else count_of(self.spec.must_survive, self.groups.table_rows)
 
-    @property
-    def inputs(self) -> dict[str, Any]:
-        """The arguments that give the data to a function which runs trials."""
-        return {"X": self.data.X, "sensitive_features": self.data.sensitive_features, "dataset": self.data}
+    @cached_property
+    def people(self) -> Population:
+        """As the clusterer's attackers meet them."""
+        assert self.victim
+        return AttackData.of([self.victim], self.data.X, self.groups, None, self.data, AttackSpec()).people
 
     @cached_property
-    def attacked(self) -> AttackData:
+    def target(self) -> Victim:
+        """The clusterer as they meet it."""
         assert self.victim
-        return AttackData.of([self.victim], self.data.X, self.groups, None, self.data, AttackSpec())
+        return self.victim.for_attack(self.people, self.spec.time_limit)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -130,15 +134,20 @@ class AuditRequest:
         """On the same data, with these changes to how it is read."""
         source = self.source or "DATA"
         flags = as_flags(self.reading.model_copy(update=reading))
-        return shlex.join(["rfc", name, "./" * source.startswith("-") + source, *flags, *map(str, more)])
+        if source.startswith("-"):
+            source = f"./{source}"
+        return shlex.join(["rfc", name, source, *flags, *map(str, more)])
 
     def model_flags(self) -> list[str]:
         """The clusterer, with the parameters that are not its defaults and that a flag can give."""
-        if not (victim := self.victim):
+        victim = self.victim
+        if not victim:
             return []
         params = victim.model.recorded_params()
         usual = {} if victim.takes_any_features else type(victim.model)().recorded_params()
-        flags = ["--clusterer", victim.name, *(["-k", str(params.pop("n_clusters"))] if "n_clusters" in params else [])]
+        flags = ["--clusterer", victim.name]
+        if "n_clusters" in params:
+            flags += ["-k", str(params.pop("n_clusters"))]
         for name, value in params.items():
             if isinstance(value, int | float | str) and value != usual.get(name):
                 flags += ["--param", f"{name}={value}"]

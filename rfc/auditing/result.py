@@ -1,7 +1,6 @@
-"""What an audit found."""
+"""What an audit found, and the files that hold it."""
 
 import json
-from copy import deepcopy
 from dataclasses import dataclass
 from html import escape
 from os import PathLike
@@ -9,36 +8,56 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import TemplateError
+from pydantic import ValidationError
 
 from rfc._util.errors import InputError
 from rfc._util.limits import load_json
-from rfc._util.plain import as_plain
 from rfc.auditing.folder import ANSWER, EARLIER, LIARS, PAGE, REQUEST
-from rfc.judging.audit import AuditOutcome
-from rfc.report.narrator.audit import words
-from rfc.report.narrator.audit.page import render
-from rfc.report.narrator.audit.privacy import about_people, without_individuals
+from rfc.judging.audit_answer import FORMAT_VERSION, Answer, AuditOutcome, Member, SummarisedAnswer
+from rfc.report.narrator.audit import narrate
+from rfc.report.narrator.audit.outcome import summary
 from rfc.report.privacy import redaction
-from rfc.report.render import page
+from rfc.report.privacy.answers import nameless, shareable
+from rfc.report.render import page, terminal
 from rfc.report.render.formats import as_text
+from rfc.results import upgrade
 from rfc.results.store import Store
 
-FORMAT_VERSION = 1
-MEMBER_COLUMNS = ["row", "id", "true_group", "reported_group"]
+_WIDTH = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """`str` of it is the answer in words, and a notebook shows its page. docs/results.md lists `to_dict`'s keys."""
+    """What `audit` found. `str` of it is the answer in words, and a notebook shows its page.
 
-    _found: dict[str, Any]
+    Attributes
+    ----------
+    answer : Answer
+        Every finding, under the names that `to_dict` gives them.
+    outcome : str
+        "unfair", "broken", "not broken", "certified" or "inconclusive".
+    passed : bool
+        Whether it is "certified" or "not broken".
+    members : DataFrame
+        The people in the smallest coalition found: `row`, `id`, `true_group` and `reported_group`.
+    path, report_path : Path or str or None
+        Its folder and its page, if it was kept.
+
+    Examples
+    --------
+    >>> import pandas as pd, rfc
+    >>> table = pd.DataFrame({"sex": list("FFFMMMFM" * 10), "segment": list("aaaabbbb" * 10)})
+    >>> found = rfc.audit(table, group="sex", clusters="segment")
+    >>> found.passed, found.answer.fairness.balance
+    (False, 0.5)
+    """
+
+    answer: Answer
     _store: Store | None = None
 
     @property
     def outcome(self) -> AuditOutcome:
-        """A string: "unfair", "broken", "not broken", "certified" or "inconclusive"."""
-        return AuditOutcome(self._found["outcome"])
+        return self.answer.outcome
 
     @property
     def passed(self) -> bool:
@@ -46,8 +65,7 @@ class Audit:
 
     @property
     def members(self) -> pd.DataFrame:
-        """The people in the smallest coalition found: `row`, `id`, `true_group` and `reported_group`."""
-        return pd.DataFrame(self._found["liars"]["members"], columns=MEMBER_COLUMNS)
+        return pd.DataFrame([dict(each) for each in self.answer.liars.members], columns=list(Member.model_fields))
 
     @property
     def path(self) -> Path | str | None:
@@ -58,24 +76,37 @@ class Audit:
         return self._store.where(PAGE) if self._store else None
 
     def to_dict(self, aggregate_only: bool = False, show_people: bool | None = None) -> dict[str, Any]:
-        """Plain values that JSON can hold. Like `members`, it names the liars, unless `show_people` is False."""
+        """The answer as values that JSON can hold, with its `summary` in words.
+
+        Parameters
+        ----------
+        aggregate_only : bool, default=False
+            Leave out everything about individuals, and small counts.
+        show_people : bool, optional
+            Like `members`, it names the liars, unless this is False.
+        """
+        return self.told(aggregate_only, show_people).to_dict()
+
+    def told(self, aggregate_only: bool = False, show_people: bool | None = None) -> SummarisedAnswer:
+        """The same as `to_dict`, with attributes for keys."""
         redaction.check_choice(aggregate_only, bool(show_people))
-        if self._found.get("aggregate_only"):
-            if show_people:
-                raise InputError("this audit was made with --aggregate-only, so it holds no people to show")
-            found: words.Found = deepcopy(self._found)
-        elif aggregate_only:
-            found = without_individuals(self._found)
-        else:
-            found = about_people(self._found, LIARS if self._store else None, show_people is not False)
-        return {"outcome": found["outcome"], "summary": words.summary(found)._asdict(), **found}
+        answer = self.answer
+        if show_people and answer.aggregate_only:
+            raise InputError("this audit was made with --aggregate-only, so it holds no people to show")
+        if aggregate_only:
+            answer = shareable(answer)
+        elif show_people is not None and not show_people:
+            answer = nameless(answer)
+        return SummarisedAnswer(**dict(answer), summary=summary(answer))
 
     def text(self, aggregate_only: bool = False, show_people: bool = False) -> str:
-        return words.as_text(self.to_dict(aggregate_only, show_people))
+        """The answer in words, as `rfc audit` prints it."""
+        story = narrate(self.told(aggregate_only, bool(show_people)))
+        return terminal.text([story.title, story.conclusion, *story.questions, story.rule], _WIDTH)
 
     def html(self, aggregate_only: bool = False, show_people: bool = False) -> str:
         """One page that works offline."""
-        return render(self.to_dict(aggregate_only, show_people))
+        return page.render("audit.html", story=narrate(self.told(aggregate_only, bool(show_people))))
 
     def save(
         self, path: str | PathLike[str] | None = None, aggregate_only: bool = False, show_people: bool = False
@@ -100,13 +131,12 @@ class Audit:
         return f'<iframe {frame} srcdoc="{escape(self.html())}"></iframe>'
 
 
-def concluded(found: dict[str, Any], store: Store | None, aggregate_only: bool) -> Audit:
+def kept(answer: Answer, store: Store | None) -> Audit:
     """With its files written, if it has a folder."""
-    answer = as_plain({"format_version": FORMAT_VERSION, **found})
-    result = Audit(dict(without_individuals(answer)) if aggregate_only else answer, store)
+    result = Audit(answer, store)
     if store:
-        if len(members := result.members):
-            store.write(LIARS, members.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode())
+        if answer.liars.members:
+            store.write(LIARS, result.members.apply(as_text).to_csv(index=False, lineterminator="\r\n").encode())
         result.save()
         store.write(ANSWER, json.dumps(result.to_dict(), indent=2).encode())  # last, because it marks the end
     return result
@@ -121,7 +151,17 @@ def is_audit(folder: str | PathLike[str]) -> bool:
 
 
 def load_audit(folder: str | PathLike[str]) -> Audit:
-    """Open the folder of an audit that has ended."""
+    """Open the folder of an audit that has ended.
+
+    Parameters
+    ----------
+    folder : str or path
+        The `out` of an audit, or one of the folders in its `earlier`.
+
+    Returns
+    -------
+    Audit
+    """
     store = Store(folder)
     try:
         content = store.read(ANSWER)
@@ -130,32 +170,24 @@ def load_audit(folder: str | PathLike[str]) -> Audit:
         if is_audit(folder) and store.exists(EARLIER):
             cause += f". Its earlier answers are the folders in {store.where(EARLIER)}"
         raise InputError(f"the audit in {store} {cause}") from None
-    damaged = f"{store.where(ANSWER)} is damaged, and the same command writes it again"
+    return Audit(_parsed(content, store), store)
+
+
+def _parsed(content: bytes, store: Store) -> Answer:
+    damaged = f"{store.where(ANSWER)} is damaged"
     try:
-        found = load_json(content, "it")
+        stored = load_json(content, "it")
     except InputError as error:
         raise InputError(f"{damaged}: {error}") from None
-    if not isinstance(found, dict):
+    if not isinstance(stored, dict):
         raise InputError(f"{damaged}: it holds no object")
-    if found.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{store} has audit format {found.get('format_version')}, which this rfc cannot read")
-    result = Audit({key: value for key, value in found.items() if key != "summary"}, store)
+    if stored.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{store} has audit format {stored.get('format_version')}, which this rfc cannot read")
+    stored.pop("summary", None)  # it is worded afresh
     try:
-        _tell_in_every_way(result)
-    except KeyError as error:
-        raise InputError(f"{damaged}: it lacks {error}") from None
-    except (ArithmeticError, AttributeError, LookupError, StopIteration, TemplateError, TypeError, ValueError) as error:
-        raise InputError(f"{damaged}: it holds an impossible value ({error})") from None
-    return result
-
-
-def _tell_in_every_way(result: Audit) -> None:
-    """An answer is sound if all that is made from it can be made."""
-    repr(result)
-    len(result.members)
-    choices = [(False, False), (True, False)]
-    if not result._found.get("aggregate_only"):
-        choices.append((False, True))
-    for aggregate_only, show_people in choices:
-        result.text(aggregate_only, show_people)
-        result.html(aggregate_only, show_people)
+        return Answer.model_validate(upgrade.audit_json(stored))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{damaged}: {'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}") from None
+    except (LookupError, TypeError) as error:
+        raise InputError(f"{damaged}: it lacks a value, or holds an impossible one ({error})") from None

@@ -1,6 +1,5 @@
 """rfc audit"""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import rfc
@@ -14,6 +13,7 @@ from rfc.spec.names import CLUSTERERS
 
 if TYPE_CHECKING:
     from rfc.auditing import Audit
+    from rfc.judging.audit_answer import PrintedAnswer
 
 _CLUSTERER = f"One of {', '.join(CLUSTERERS)}, or your own as module:name. Default: {DEFAULT_CLUSTERER}."
 _CHOICE = options.ClustererSpec.options()
@@ -43,26 +43,32 @@ def audit(
     from rfc.report.privacy import redaction
 
     redaction.check_choice(aggregate_only, show_people)
-    dataset = rfc.datasets.load(data, spec=(reading := DataSpec(**dict(table), clusters=clusters)))
+    reading = DataSpec(**dict(table), clusters=clusters)
+    dataset = rfc.datasets.load(data, spec=reading)
     request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
-    with progress.of_stages(redaction.notice(dataset.notice) if aggregate_only else dataset) as report:
+    size = f"{dataset.name}: {request.n_rows:,} rows, {dataset.X.shape[1]:,} features"
+    with progress.of_stages(size if aggregate_only else dataset) as report:  # its notice counts every group
         found = carry_out(request, where, report, aggregate_only)
-    return Reply(lambda: fields_of(found, show_people), show_audit(found, show_people))
+    return Reply(fields_of(found, show_people), show_audit(found, show_people))
 
 
-def fields_of(found: "Audit", show_people: bool) -> dict[str, object]:
-    return found.to_dict(show_people=show_people) | {"folder": found.path, "report": found.report_path}
+def fields_of(found: "Audit", show_people: bool) -> "PrintedAnswer":
+    from rfc.judging.audit_answer import PrintedAnswer
+
+    told = found.told(show_people=show_people)
+    return PrintedAnswer.model_validate(dict(told, folder=found.path, report=found.report_path))
 
 
 def show_audit(found: "Audit", show_people: bool) -> Status:
+    from rfc.report.render import terminal
+
     if show_people and found.path:
         found.save(show_people=True)
-    about = found.to_dict()
-    print(found.text(show_people=show_people))
-    print(f"\nThe report is in {found.report_path}" if found.path else "\nIt was not kept; --out DIR adds a report.")
-    sys.stdout.flush()
-    for error in about["liars"]["errors"]:
-        print(f"failed: {error}", file=sys.stderr)
-    if about["must_survive"] is not None and not found.passed:
+    print(found.text(show_people=show_people), end="\n\n")
+    terminal.show(
+        f"The report is in {found.report_path}" if found.path else "It was not kept; --out DIR adds a report."
+    )
+    terminal.warn(found.answer.liars.errors, "failed")
+    if found.answer.must_survive is not None and not found.passed:
         return Status.NOT_PASSED
-    return Status.TRIALS_FAILED if about["failed_trials"] else Status.DONE
+    return Status.TRIALS_FAILED if found.answer.failed_trials else Status.DONE

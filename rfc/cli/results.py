@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rfc._util.result import Result
 
 _MODELS = {
+    "audit": ["rfc.judging.audit_answer:PrintedAnswer"],
     "report": ["rfc.report.results:Written"],
 }
 

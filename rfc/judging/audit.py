@@ -1,77 +1,49 @@
 """An audit's outcome. Only a proof, or a full search in which nothing came close, lets a clustering pass."""
 
-from enum import StrEnum
-from typing import NamedTuple, Self
-
-import pandas as pd
-
+from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars
 from rfc.judging.leakage import judge_gain
-from rfc.judging.runs import LeakageRun, Run
+from rfc.judging.runs import LeakageRun
 from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
 from rfc.judging.verdicts import Verdict
 from rfc.results.states import TrialStatus
 
 
-class AuditOutcome(StrEnum):
-    UNFAIR = "unfair"  # with no liar
-    BROKEN = "broken"
-    NOT_BROKEN = "not broken"  # by these attacks
-    CERTIFIED = "certified"
-    INCONCLUSIVE = "inconclusive"
-
-    @property
-    def passes(self) -> bool:
-        return self in (AuditOutcome.NOT_BROKEN, AuditOutcome.CERTIFIED)
-
-
-class Doubt(StrEnum):
-    """Why an audit is inconclusive."""
-
-    NO_REFIT = "no refit"  # only the clusters were given
-    MISSING = "missing groups"  # which decide whether it is fair
-    FAILED = "failed"
-    REFUSED = "refused"
-    SOMETIMES = "sometimes"  # the floor broke in some refits, but no list of liars holds
-    ONE_CLUSTER = "one cluster"  # holds nearly everybody
+def judge(fairness: Fairness, liars: Liars, floor: float, wanted: int | None) -> tuple[AuditOutcome, Doubt | None]:
+    """The outcome for a clustering that must survive `wanted` liars, and why, if it is inconclusive."""
+    if liars.count == 0:
+        return AuditOutcome.UNFAIR, None
+    if may_be_unfair(fairness, floor):
+        return AuditOutcome.INCONCLUSIVE, Doubt.MISSING
+    outcome = proven(liars.count, liars.guaranteed, wanted)
+    if outcome:
+        return outcome, None
+    doubt = _doubt(fairness, liars)
+    if doubt:
+        return AuditOutcome.INCONCLUSIVE, doubt
+    return AuditOutcome.NOT_BROKEN, None
 
 
-class Stress(NamedTuple):
-    """How attacks by a given number of liars went, over all their refits, those that the searches saw included."""
-
-    liars: int
-    seeds: int
-    refits: int
-    breaks: int
-    refused: int
-    failed: int
-    least_balance: float
-
-    @classmethod
-    def of(cls, run: Run, liars: int, floor: float) -> Self:
-        values = pd.concat([run.queries.value, run.results.value])
-        done = run.trials.status == TrialStatus.DONE
-        return cls(
-            liars, run.trials.seed.nunique(), len(values), int((values < floor).sum()), int(values.isna().sum()),
-            int((~done).sum()), float(values.min()),
-        )  # fmt: skip
-
-    @property
-    def doubt(self) -> Doubt | None:
-        if self.breaks:
-            return Doubt.SOMETIMES
-        if self.refused:
-            return Doubt.REFUSED
-        return Doubt.FAILED if self.failed or self.seeds < CLEARING_SEEDS else None
+def may_be_unfair(fairness: Fairness, floor: float) -> bool:
+    """For some groups of the people who gave none."""
+    assert fairness.bounds
+    return fairness.bounds[0] < floor
 
 
-def proven(unfair: bool, found: int | None, guaranteed: int | None, wanted: int | None) -> AuditOutcome | None:
+def is_unfair(fairness: Fairness, floor: float) -> bool:
+    """Whatever the groups of the people who gave none."""
+    assert fairness.bounds
+    least, most = fairness.bounds
+    return (most if fairness.no_group else least) < floor
+
+
+def proven(found: int | None, guaranteed: int | None, wanted: int | None) -> AuditOutcome | None:
     """What a list of liars or a guarantee settles. With no number `wanted`, it is the guarantee, or else any."""
     bar = guaranteed if wanted is None else wanted
-    if unfair:
-        return AuditOutcome.UNFAIR
     if found is not None and (bar is None or found <= bar):
         return AuditOutcome.BROKEN
-    return AuditOutcome.CERTIFIED if guaranteed and bar is not None and guaranteed >= bar else None
+    if guaranteed and bar is not None and guaranteed >= bar:
+        return AuditOutcome.CERTIFIED
+    return None
 
 
 def standing(guaranteed: int | None, found: int | None, failed: int) -> int | None:
@@ -81,11 +53,21 @@ def standing(guaranteed: int | None, found: int | None, failed: int) -> int | No
     return guaranteed
 
 
-def doubt_of(stress: Stress | None, failed: int, largest_share: float) -> Doubt | None:
+def _doubt(fairness: Fairness, liars: Liars) -> Doubt | None:
     """What keeps a clustering that is not `proven` from being not broken."""
+    stress = liars.stress
     if stress is None:
         return Doubt.NO_REFIT
-    return stress.doubt or (Doubt.FAILED if failed else Doubt.ONE_CLUSTER if largest_share > DOMINANT_SHARE else None)
+    if stress.breaks:
+        return Doubt.SOMETIMES
+    if stress.refused:
+        return Doubt.REFUSED
+    if liars.failed or stress.seeds < CLEARING_SEEDS:
+        return Doubt.FAILED
+    assert fairness.largest_share
+    if fairness.largest_share > DOMINANT_SHARE:
+        return Doubt.ONE_CLUSTER
+    return None
 
 
 def leakage_verdict(run: LeakageRun, looks: int) -> tuple[Verdict, str, bool]:

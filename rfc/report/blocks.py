@@ -135,7 +135,27 @@ class Chart:
         return 3.7 if self.across == 3 else 5.0
 
 
-Block = str | Conclusion | Notes | Facts | Code | Table | Chart
+@dataclass(frozen=True)
+class Bars:
+    """Labelled shares, against the band from `low` to `high` that is fair."""
+
+    title: str
+    caption: str
+    shares: Sequence[tuple[str, float]]
+    low: float
+    high: float
+
+    @property
+    def scale(self) -> float:
+        """The share at the right edge."""
+        widest = max([self.high, *(share for _, share in self.shares)])
+        return 1.1 * widest if 0 < 1.1 * widest < 1 else 1
+
+    def is_fair(self, share: float) -> bool:
+        return self.low - 1e-12 <= share <= self.high + 1e-12
+
+
+Block = str | Conclusion | Notes | Facts | Code | Table | Chart | Bars
 
 
 class Section(NamedTuple):

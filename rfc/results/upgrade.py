@@ -3,6 +3,7 @@
 Nothing here writes: a folder of another release stays as it is, and is read but never continued.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -73,3 +74,22 @@ def is_folder_part(name: str) -> bool:
 
 def folder_part(store: Store, folder: str, tables: Iterable[str]) -> dict[str, pa.Table]:
     return {name: read_parquet(store, f"{folder}/{name}") for name in tables}
+
+
+def audit_request(stored: Json) -> Json:
+    """The content of an audit's request.json, which at first did not name its release."""
+    return {"version": "0.1.0", **stored}
+
+
+def audit_json(stored: Json) -> Json:
+    """The content of an audit.json. In 0.1.0 it listed the liars without counting their claims."""
+    liars = stored["liars"]
+    if "claims" in liars:
+        return stored
+    told = Counter((each["true_group"], each["reported_group"]) for each in liars["members"])
+    added = {
+        "claims": [{"true_group": true, "reported_group": said, "count": n} for (true, said), n in told.most_common()],
+        "members_file": "liars.csv" if told else None,
+        "failed": stored["failed_trials"] - stored["leakage"]["failed"],
+    }
+    return stored | {"liars": liars | added}

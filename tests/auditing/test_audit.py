@@ -73,10 +73,10 @@ def table(tmp_path, monkeypatch):
 @pytest.fixture
 def quickly(monkeypatch):
     """Fewer random attackers, and leakage for one seed."""
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
+    monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 200})
     monkeypatch.setattr("rfc.poisoning.seeking._HALVINGS", 1)
-    monkeypatch.setattr("rfc.auditing.liars._STRESS", {"search": "aimed", "budget": 3, "replays": 1})
+    monkeypatch.setattr("rfc.poisoning.pressing._ATTACK", {"search": "aimed", "budget": 3, "replays": 1})
 
 
 def audited(run, *arguments):
@@ -93,6 +93,7 @@ def balance_with(members, clusterer):
     return rfc.metrics.balance(clusterer(table[["age"]].to_numpy(), reported, 0), sensitive_features=table.sex)
 
 
+@pytest.mark.slow
 def test_it_names_liars_who_break_it_and_the_gate_turns_on_their_number(table, quickly, run):
     command = [*table, "--clusterer", "tests.auditing.test_audit:by_rank", "--out", "audit", "--show-people"]
     found = audited(run, *command)
@@ -103,22 +104,22 @@ def test_it_names_liars_who_break_it_and_the_gate_turns_on_their_number(table, q
     assert pd.read_csv("audit/liars.csv").to_dict("records") == liars["members"]
     assert (liars["harm"]["clean_share"], liars["harm"]["group"], liars["harm"]["share"] < 0.32) == (0.4, "F", True)
     assert f"{count} people who misreport their sex" in found["summary"]["headline"]
-    assert "people whose sex is F go from 40.0%" in found["summary"]["reason"]
+    assert "Without the lies they are 40" in found["summary"]["reason"]
 
     usage = rfc.load_run("audit/coalition").metadata["usage"]
     gated = [audited(run, *command, "--must-survive", wanted) for wanted in (count, 2, 0)]
     assert [(each["outcome"], each["exit_status"]) for each in gated] == [("broken", 3), *[("not broken", 0)] * 2]
-    assert gated[1]["liars"]["stress"] | {"least_balance": 1} == {
-        "liars": 2, "seeds": 14, "refits": 14 * 9, "breaks": 0, "refused": 0, "failed": 0, "least_balance": 1,
-    }  # fmt: skip
+    stress = gated[1]["liars"]["stress"]
+    assert [stress[key] for key in ("liars", "seeds", "refits", "breaks", "refused")] == [2, 14, 14 * 9, 0, 0]
     assert rfc.load_run("audit/coalition").metadata["usage"] == usage  # nothing was done again
     assert rfc.load_audit("audit").to_dict()["summary"] == gated[2]["summary"]
 
 
+@pytest.mark.slow
 def test_an_attack_with_the_number_to_survive_catches_what_the_search_for_the_fewest_missed(
     table, quickly, monkeypatch
 ):
-    monkeypatch.setattr("rfc.auditing.steps.seek", lambda *_: rfc.auditing.liars.Liars())
+    monkeypatch.setattr("rfc.auditing.liars.MOST_LIARS", 0.01)
     found = rfc.audit(people(), group="sex", clusterer=by_rank, must_survive=60)
     assert (found.outcome, found.to_dict()["liars"]["fresh_breaks"], len(found.members) <= 60) == ("broken", 20, True)
     assert balance_with(found.members.to_dict("records"), by_rank) < 0.8
@@ -127,13 +128,14 @@ def test_an_attack_with_the_number_to_survive_catches_what_the_search_for_the_fe
 @pytest.mark.parametrize(
     ("clusterer", "outcome", "doubt", "words"),
     [
-        ("by_group", "unfair", None, "are 0.0% of cluster"),
+        ("by_group", "unfair", None, "are 0% of cluster"),
         ("now_and_then", "inconclusive", "sometimes", "it turned unfair in"),
         ("refuses", "inconclusive", "refused", "it gave no clusters"),
         ("crashes", "inconclusive", "failed", "failed, so the attacks are incomplete"),
-        ("all_but_ten", "inconclusive", "one cluster", "One cluster holds 96%"),
+        ("all_but_ten", "inconclusive", "one cluster", "One cluster holds 95.8%"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_in_doubt_does_not_pass(clusterer, outcome, doubt, words, table, quickly, run):
     found = audited(run, *table, "--clusterer", f"tests.auditing.test_audit:{clusterer}", "--must-survive", 0.02)
     assert (found["outcome"], found["doubt"], found["exit_status"], found["must_survive"]) == (outcome, doubt, 3, 4)
@@ -153,8 +155,7 @@ def test_what_is_in_doubt_does_not_pass(clusterer, outcome, doubt, words, table,
     ],
 )
 def test_a_guarantee_counts_only_up_to_its_number(found, guaranteed, wanted, outcome):
-    assert proven(False, found, guaranteed, wanted) == outcome
-    assert proven(True, found, guaranteed, wanted) == "unfair"
+    assert proven(found, guaranteed, wanted) == outcome
 
 
 def test_looking_again_for_leakage_widens_its_intervals():
@@ -165,6 +166,7 @@ def test_looking_again_for_leakage_widens_its_intervals():
     assert (leakage_verdict(Run, 1)[0], leakage_verdict(Run, 3)[::2]) == ("no leakage found", ("inconclusive", True))
 
 
+@pytest.mark.slow
 def test_the_command_to_deploy_gives_what_the_audit_promised_and_that_is_certified(tmp_path, monkeypatch, quickly, run):
     monkeypatch.chdir(tmp_path)
     table = people().assign(segment=np.where(people().sex == "F", "gold", "plain"), height=np.arange(240) % 7 + 0.5)
@@ -173,7 +175,7 @@ def test_the_command_to_deploy_gives_what_the_audit_promised_and_that_is_certifi
     found = audited(run, *reading, "--clusters", "segment", "--must-survive", 5)
     deploy = found["deploy"]
     assert (found["outcome"], found["leakage"]["verdict"], deploy["liars"], deploy["k"]) == ("unfair", None, 5, 2)
-    assert "people whose sex is M are 0.0% of segment gold" in found["summary"]["reason"].replace("People", "people")
+    assert "people whose sex is M are 0% of segment gold" in found["summary"]["reason"].replace("People", "people")
 
     status, out, err = run(*shlex.split(deploy["command"])[1:], "--json")
     fitted, labels = json.loads(out), pd.read_csv("clusters.csv").cluster
@@ -204,6 +206,7 @@ def test_clusters_that_cannot_be_refitted_never_pass_and_it_says_what_was_not_te
     assert bare["deploy"]["moved"] == len(rfc.repair(table.sex, sensitive_features=table.sex, liars=3).moves)
 
 
+@pytest.mark.slow
 def test_a_guarantee_that_is_out_of_reach_is_offered_with_fewer_clusters_or_not_at_all(quickly):
     table = people().assign(segment=np.arange(240) // 40)
     fewer, none = (rfc.audit(table, group="sex", clusters="segment", must_survive=n).to_dict() for n in (8, 90))
@@ -212,6 +215,7 @@ def test_a_guarantee_that_is_out_of_reach_is_offered_with_fewer_clusters_or_not_
     assert (none["deploy"]["command"], "No clustering" in none["summary"]["next_step"]) == (None, True)
 
 
+@pytest.mark.slow
 def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeypatch, quickly, run, browser):  # noqa: F811
     monkeypatch.chdir(tmp_path)
     table = people().replace({"sex": {"F": HOSTILE}}).assign(customer=lambda each: "=" + each.customer)
@@ -222,7 +226,7 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
     assert ("<script" in page, "&lt;script" in page, listed.id.str[:2].unique().tolist()) == (False, True, ["'="])
     assert all(each["id"] in page for each in first["liars"]["members"])
     for size in SIZES:
-        check_page(browser, "audit/report.html", size, [".headline", "#next-step"])
+        check_page(browser, "audit/report.html", size, [".headline", ".step"])
 
     assert run("report", "audit", "--aggregate-only", "--out", "shared.html")[0] == 0
     text = Path("shared.html").read_text()
@@ -234,6 +238,7 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
     assert {key for key in first if first[key] != again[key]} == {"folder", "report", "repeat"}
 
 
+@pytest.mark.slow
 def test_it_resumes_after_an_interruption_and_refuses_another_audits_folder(tmp_path, quickly):
     def stop(stage, done, total):
         if stage.startswith("attacking") and done > 20:
@@ -290,6 +295,7 @@ def test_a_parts_address_keeps_the_stores_options():
     )
 
 
+@pytest.mark.slow
 def test_the_readme_shows_what_make_run_prints(tmp_path, monkeypatch, run):
     """Processors may round differently, so the words must be the same, and the numbers near."""
     command, shown = re.search(
@@ -307,3 +313,19 @@ def test_the_readme_shows_what_make_run_prints(tmp_path, monkeypatch, run):
         )
         assert ours == pytest.approx(theirs, rel=0.2, abs=1)
     assert status == 0
+
+
+@pytest.mark.parametrize(
+    ("reading", "words"),
+    [
+        ({"group": "sex"}, "People whose sex is "),
+        ({"cut": {"age": [30]}}, "People in the group age"),
+        ({"group": "sex", "cut": {"age": [30]}}, "People in the group "),
+    ],
+)
+def test_a_group_is_named_once(reading, words):
+    table = people()[["sex", "age"]].assign(segment=lambda each: (each.age < 30) & (each.sex == "F"))
+    unused = [name for name in ("sex", "age") if name not in str(reading)]
+    reason = rfc.audit(table.drop(columns=unused), **reading, clusters="segment").to_dict()["summary"]["reason"]
+    assert reason.startswith(words)
+    assert "age is age" not in reason

@@ -18,8 +18,8 @@ GROUPS = rfc.protected_groups(TABLE.sex)
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
-    monkeypatch.setattr("rfc.auditing.steps.press", lambda *given: None)
+    monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
+    monkeypatch.setattr("rfc.auditing.liars._press", lambda *given: None)
     monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 150})
     monkeypatch.setattr("rfc.poisoning.seeking._HALVINGS", 0)
 
@@ -68,11 +68,13 @@ def test_only_rfcs_own_clusterer_has_the_proof():
         assert proven_liars(as_victim(model).model, GROUPS, 0.8) is None
 
 
+@pytest.mark.slow
 def test_a_subclass_is_not_certified():
     found = audit(genuine(Inheriting), must_survive=1)
     assert (found["outcome"] == "certified", found["liars"]["guaranteed"]) == (False, None)
 
 
+@pytest.mark.slow
 def test_every_fit_is_held_to_the_proof(monkeypatch):
     honest = CertifiedKMeans._cluster
 
@@ -91,6 +93,7 @@ def test_a_list_of_liars_counts_for_more_than_a_proof():
     assert [standing(5, found, 0) for found in (None, 6, 5)] == [5, 5, None]
 
 
+@pytest.mark.slow
 def test_an_audit_passes_only_if_the_whole_range_does():
     few, many = (TABLE.assign(sex=TABLE.sex.mask(TABLE.index < n)) for n in (10, 60))
     assert audit("fair-kmeans", few, k=2, keep_missing=True)["outcome"] == "broken"
@@ -114,7 +117,7 @@ def test_people_who_withhold_their_group_and_are_dropped_break_even_a_blind_clus
     assert rfc.metrics.balance(left.age > TABLE.age.mean(), sensitive_features=left.sex) < 0.8
     fewest = rfc.metrics.certified_liars(TABLE.age > TABLE.age.mean(), sensitive_features=TABLE.sex) + 1
     assert len(found.members) == fewest
-    assert f"{fewest} from F to (not given)" in found.text()
+    assert f"{fewest} of group F reporting (not given)" in found.text()
 
 
 def test_an_attack_scores_the_least_that_missing_groups_allow():

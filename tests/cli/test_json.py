@@ -35,7 +35,7 @@ COMMANDS = [
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
+    monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     table = people()
     table.assign(side=table.age >= 30, sorted=table.sex == "F").to_csv("people.csv", index=False)
     Path("job.toml").write_text('[[attack]]\ndata = "digits"\nclusterer = "kfc"')

@@ -106,7 +106,7 @@ def test_rfc_cluster_fits_it_in_a_worker(run, npz, tmp_path):
 
 
 def test_every_fit_of_an_audit_is_in_a_worker(monkeypatch):
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
+    monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     found = rfc.audit(pd.DataFrame(X).add_prefix("x").assign(sex=GROUPS), group="sex", clusterer=halves)
     assert found.to_dict()["liars"]["harm"]
     assert set(CALLS) == {True}

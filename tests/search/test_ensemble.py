@@ -1,13 +1,13 @@
 """The ensemble of families of lies: simple attacks that one family alone misses."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import rfc
 from rfc.clustering import make
 from rfc.leaderboard.definition import Form
 from rfc.metrics import balance
+from rfc.poisoning import press
 from rfc.search import Problem
 from rfc.search.aimed.aiming import Weaknesses
 from rfc.search.aimed.families import FAMILIES
@@ -56,28 +56,10 @@ def test_the_lowest_of_a_group_break_standard_scores_and_are_found():
     assert balance(standard_thirds(X, reported_by(found.members, groups), 0), sensitive_features=groups) < 0.8
 
 
-def test_an_audit_s_own_pressing_finds_them_too(monkeypatch):
-    monkeypatch.setattr("rfc.auditing.steps.seek", lambda *_: rfc.auditing.liars.Liars())
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
-    monkeypatch.setattr("rfc.auditing.liars._STRESS_SEEDS", (1,))
+def test_pressing_with_that_many_finds_them_too():
     X, groups = shifted_table()
-    table = pd.DataFrame(X, columns=list("abcdefghi")).assign(group=groups)
-    found = rfc.audit(table, group="group", clusterer=standard_thirds, must_survive=14, workers=0)
-    assert (found.outcome, len(found.members) <= 14) == ("broken", True)
-
-
-def test_an_audit_presses_with_part_of_the_list_that_it_has(monkeypatch):
-    groups, ring = np.arange(400) % 2, np.arange(0, 400, 50)
-    members = pd.DataFrame({"row": ring, "id": ring, "true_group": 0, "reported_group": 1})
-    monkeypatch.setattr("rfc.auditing.steps.seek", lambda *_: rfc.auditing.liars.Liars(members=members))
-    monkeypatch.setattr("rfc.auditing.leakage._SEEDS", (1,))
-
-    def victim(X, reported, seed):
-        return groups if (np.asarray(reported).astype(int) != groups)[ring].sum() >= 6 else np.arange(400) // 200
-
-    table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=400), "group": groups})
-    found = rfc.audit(table, group="group", clusterer=victim, must_survive=6, workers=0)
-    assert (found.outcome, len(found.members), set(found.members.row) < set(ring)) == ("broken", 6, True)
+    found = press(standard_thirds, X, sensitive_features=groups, liars=14, workers=0)
+    assert 0 < len(found.members) <= 14
 
 
 def test_twenty_liars_are_enough_against_fairlets():

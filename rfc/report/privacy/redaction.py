@@ -52,11 +52,6 @@ def warning(text: str) -> str:
     return re.sub(r"^the feature\(s\) .* stand in", "some feature(s) stand in", text, flags=re.DOTALL)
 
 
-def notice(lines: Sequence[str]) -> str:
-    """How a table was read, without the sizes of its groups."""
-    return re.sub(r" \([\d,]+\)", "", "\n  ".join(lines))
-
-
 def argument(previous: str, text: str) -> str:
     """One argument of a command, without the value of a --param that is no plain setting."""
     if previous != "--param" and not text.startswith("--param="):

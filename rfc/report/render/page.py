@@ -18,6 +18,8 @@ TONES = {
         ["vulnerable", "unfair without any liar", "unfair without any liar, and vulnerable", "broken", "leaks"], "bad"
     ),
     **dict.fromkeys(["inconclusive", "failed"], "open"),
+    "unfair": "bad",
+    "certified": "calm",
     **dict.fromkeys(["not broken", "no effect found", "no leakage found"], "calm"),
 }
 

@@ -8,15 +8,13 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rfc import metrics
-from rfc._util.errors import InputError, Refusal
-from rfc.auditing.liars import Liars
-from rfc.auditing.request import AuditRequest
-from rfc.auditing.result import MEMBER_COLUMNS
+from rfc._util.errors import Refusal
 from rfc.checks import Categories
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.checks.merging import remaining
@@ -33,27 +31,34 @@ _FIRST_FRESH = 1_000
 _CHECKS = 3  # of a list that grows by half after each one that it fails
 
 
-def withhold(request: AuditRequest, now: Categories, liars: Liars, most: int, where: RunSpec) -> None:
-    """Try it with up to `most` people, and note in `liars` what it finds."""
-    assert request.victim
-    people, floor = request.attacked.people, request.spec.floor
-    victim = request.victim.for_attack(people, request.spec.time_limit)
-    lists = [rows[:most] for rows in _rankings(now.codes, people.groups, floor)]
+class Withholding(NamedTuple):
+    """`members` is empty unless the list holds on its fresh seeds."""
+
+    members: pd.DataFrame
+    fresh_seeds: int
+    fresh_breaks: int
+
+
+def withhold(
+    victim: Victim, people: Population, labels: np.ndarray, most: int, floor: float, where: RunSpec
+) -> Withholding:
+    """Seek the fewest people, up to `most`, whose leaving breaks the floor. `labels` are the clusters with nobody gone.
+
+    A user's clusterer that fails raises `InputError`.
+    """
+    lists = [rows[:most] for rows in _rankings(labels, people.groups, floor)]
     fits = _LISTS * len(_SCREENING_SEEDS) * (most.bit_length() + 1) + _CHECKS * FRESH_SEEDS
-    try:
-        rows, values = run_alone(partial(_Refits(victim, people, floor).fewest, lists), victim, where, fits)
-    except InputError as error:
-        liars.failed, liars.errors = liars.failed + 1, [*liars.errors, str(error)]
-        return
+    rows, values = run_alone(partial(_Refits(victim, people, floor).fewest, lists), victim, where, fits)
     breaks = int(np.count_nonzero(values < floor))
-    if breaks and holds_up(values, floor, on_most_seeds=False):
-        ids = None if people.ids is None else people.ids[rows]
-        columns = [people.rows[rows], ids, people.groups.values[rows], NOT_GIVEN]
-        liars.members = pd.DataFrame(dict(zip(MEMBER_COLUMNS, columns, strict=True)))
-        liars.fresh_seeds, liars.fresh_breaks = len(values), breaks
-    elif liars.stress:
-        seen = liars.stress
-        liars.stress = seen._replace(refits=seen.refits + len(values), breaks=seen.breaks + breaks)
+    if not breaks or not holds_up(values, floor, on_most_seeds=False):
+        rows = rows[:0]
+    members = {
+        "row": people.rows[rows],
+        "id": None if people.ids is None else people.ids[rows],
+        "true_group": people.groups.values[rows],
+        "reported_group": NOT_GIVEN,
+    }
+    return Withholding(pd.DataFrame(members), len(values), breaks)
 
 
 def _rankings(labels: np.ndarray, groups: Categories, floor: float) -> list[np.ndarray]:
@@ -64,11 +69,11 @@ def _rankings(labels: np.ndarray, groups: Categories, floor: float) -> list[np.n
         table = count_table(labels, levels, len(attribute.names))
         for (cluster, group), n in np.ndenumerate(table):
             s, g, total = table[cluster].sum(), table[:, group].sum(), table.sum()
-            for inside, member in [(True, True), (True, False), (False, True), (False, False)]:
-                pool = (n if member else s - n) if inside else (g - n if member else total - s - g + n)
+            pools = {(True, True): n, (True, False): s - n, (False, True): g - n, (False, False): total - s - g + n}
+            for (inside, member), pool in pools.items():
                 gone = np.arange(pool + 1)
-                held = (n - gone * (inside and member)) * (total - gone)
-                expected = (s - gone * inside) * (g - gone * member)
+                held = (n - gone if inside and member else n) * (total - gone)
+                expected = (s - gone if inside else s) * (g - gone if member else g)
                 broken = np.minimum(held, expected) < floor * np.maximum(held, expected)
                 if broken.any():
                     found.append((broken.argmax(), levels, cluster, group, inside, member))

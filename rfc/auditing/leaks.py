@@ -1,0 +1,51 @@
+"""Whether the clusters give people's groups away."""
+
+from rfc._util.errors import InputError
+from rfc._util.plain import as_plain
+from rfc.auditing.sitting import Sitting
+from rfc.judging.audit import leakage_verdict
+from rfc.judging.audit_answer import Leakage
+from rfc.reconstruction import reconstruct
+from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.spec import LeakageSpec
+
+_SEEDS = (4, 8, 16)
+_COLUMNS = {  # of a run's summary, by the answer's names for them
+    "seeds": "seeds",
+    "failed": "failed_trials",
+    "accuracy": "best_accuracy",
+    "accuracy_without": "no_model_accuracy",
+    "balanced_accuracy": "best_weighted_balanced_accuracy",
+    "balanced_accuracy_without": "no_model_weighted_balanced_accuracy",
+    "moved_share": "moved_share",
+    "moved_accuracy": "moved_best_accuracy",
+    "moved_accuracy_without": "moved_no_model_accuracy",
+    **{name: name for gain in ("gain", "balanced_gain") for name in (gain, f"{gain}_low", f"{gain}_high")},
+}
+
+
+def measure(
+    sitting: Sitting, model: Audited, stage: str = "guessing people's groups", part: str = "leakage"
+) -> Leakage:
+    """On more seeds each round, until the verdict is settled."""
+    data, spec = sitting.request.data, LeakageSpec()
+    if not data.X.size:
+        return Leakage(verdict=None, reason="the table has no features for an outsider to go by", known=spec.known)
+    try:
+        plan_audits(model, data.X, data.sensitive_features, None, data, spec)
+    except InputError as error:
+        return Leakage(verdict=None, reason=str(error), known=spec.known)
+    for seeds in sitting.folder.rounds(part, _SEEDS):
+        run = reconstruct(**model._asdict(), seeds=seeds, **sitting.keywords(stage, part))
+        verdict, reason, unsettled = leakage_verdict(run, len(_SEEDS))
+        if not unsettled:
+            break
+    summary = run.summary.iloc[0]
+    return Leakage(
+        verdict=verdict,
+        reason=reason,
+        known=spec.known,
+        warnings=list(dict.fromkeys(text for each in run.trials.warnings for text in each)),
+        stand_in=run.trials.stand_in.dropna().any(),
+        **{name: as_plain(summary[column]) for name, column in _COLUMNS.items()},
+    )

@@ -1,0 +1,294 @@
+"""An audit's answer. `Audit.to_dict`, audit.json, --json and the reference all come from these models.
+
+A new finding is a field here. Its type's wrapper says what a shared, aggregate-only answer does with it, and a field
+with no wrapper is left out of one. Give it a default, and audits that were stored without it still open.
+"""
+
+from enum import Enum, StrEnum, auto
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, JsonValue, PositiveInt, model_validator
+
+from rfc._util.result import Name, Result
+from rfc.judging.verdicts import Verdict
+from rfc.results.coalition import Claim, CurvePoint, Trait
+
+FORMAT_VERSION = 1
+
+
+class Sharing(Enum):
+    PUBLIC = auto()  # it is kept
+    PERSONAL = auto()  # it is about individuals, or may quote a cell, so it is left out
+    COUNTED = auto()  # it is worked out from the cells, so it is left out when some of those are
+    ROUGH = auto()  # the balance of other clusters, whose cells may be small, so it is cut to a step
+    EDITED = auto()  # rfc.report.privacy.answers has a rule for it
+
+
+T = TypeVar("T")
+Public = Annotated[T, Sharing.PUBLIC]
+Personal = Annotated[T, Sharing.PERSONAL]
+Counted = Annotated[T, Sharing.COUNTED]
+Rough = Annotated[T, Sharing.ROUGH]
+Edited = Annotated[T, Sharing.EDITED]
+
+
+class Finding(Result):
+    """A part of the answer whose fields each say how they are shared."""
+
+
+class AuditOutcome(StrEnum):
+    UNFAIR = "unfair"  # with no liar
+    BROKEN = "broken"
+    NOT_BROKEN = "not broken"  # by these attacks
+    CERTIFIED = "certified"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def passes(self) -> bool:
+        return self in (AuditOutcome.NOT_BROKEN, AuditOutcome.CERTIFIED)
+
+
+class Doubt(StrEnum):
+    """Why an audit is inconclusive."""
+
+    NO_REFIT = "no refit"  # only the clusters were given
+    MISSING = "missing groups"  # which decide whether it is fair
+    FAILED = "failed"
+    REFUSED = "refused"
+    SOMETIMES = "sometimes"  # the floor broke in some refits, but no list of liars holds
+    ONE_CLUSTER = "one cluster"  # holds nearly everybody
+
+
+class Cell(Result):
+    """One group in one cluster."""
+
+    cluster: Name
+    attribute: str | None
+    """The group's column, with --separate."""
+    group: Name
+    count: int
+    cluster_size: int
+    share: float
+    """Of the cluster."""
+    overall_share: float
+
+
+class Fairness(Finding):
+    """How fair the clusters are while nobody lies."""
+
+    balance: Edited[float]
+    """Among those who gave a group."""
+    bounds: Edited[tuple[float, float] | None] = None
+    """The least and the most that it can be, whatever the groups of those who gave none."""
+    no_group: Public[int] = 0
+    """How many people gave none."""
+    worst: Edited[Cell | None]
+    """The cell that sets the balance."""
+    cells: Edited[list[Cell]]
+    clusters: Public[int]
+    """How many hold anybody."""
+    largest_share: Counted[float | None] = None
+    """The share of the people in the largest."""
+    seed: Public[int | None]
+    """The clusterer's, for these clusters."""
+
+
+class Member(Result):
+    """One of the people who are best placed to lie."""
+
+    row: int
+    id: Name | None
+    true_group: Name
+    reported_group: Name
+
+
+class HarmedCell(Cell):
+    """The worst cell after the lies."""
+
+    clean_share: float
+    """Its share before them."""
+    seed: int
+
+
+class Stress(Finding):
+    """How attacks by a given number of liars went, over all their refits."""
+
+    liars: Public[int]
+    seeds: Public[int]
+    refits: Public[int]
+    breaks: Public[int]
+    refused: Public[int]
+    failed: Public[int]
+    least_balance: Rough[float | None]
+
+
+class Liars(Finding):
+    """How few people can make the clusters unfair."""
+
+    count: Public[int | None] = None
+    """The fewest found: 0 if it is unfair already, null if none was."""
+    members: Personal[list[Member]] = Field(default_factory=list)
+    """Empty in --json, without --show-people."""
+    members_file: Personal[str | None] = None
+    """The file in the folder that lists them."""
+    claims: Personal[list[Claim]] = Field(default_factory=list)
+    traits: Personal[list[Trait]] = Field(default_factory=list)
+    fresh_seeds: Public[int] = 0
+    """The seeds on which that list was checked."""
+    fresh_breaks: Public[int] = 0
+    """How many of those it broke."""
+    harm: Edited[HarmedCell | None] = None
+    scattered: Public[int | None] = None
+    """The count for liars who are drawn at random."""
+    curve: Edited[list[CurvePoint]] = Field(default_factory=list)
+    sought_up_to: Public[float]
+    """The largest share of the people that the search allowed."""
+    guaranteed: Public[int | None] = None
+    """The liars that the clusterer is proven to survive."""
+    wrong_records: Counted[int | None] = None
+    """Those that these very clusters survive, if nobody is moved."""
+    stress: Public[Stress | None] = None
+    """The attacks with the number to survive."""
+    failed: Public[int] = 0
+    """The attacks that failed."""
+    errors: Edited[list[str]] = Field(default_factory=list)
+
+
+class Leakage(Finding):
+    """Whether the clusters give people's groups away."""
+
+    verdict: Public[Verdict | None]
+    """`leaks`, `no leakage found` or `inconclusive`; null if it could not be tested."""
+    reason: Edited[str]
+    seeds: Public[int] = 0
+    """The trials that ended."""
+    failed: Public[int] = 0
+    warnings: Edited[list[str]] = Field(default_factory=list)
+    stand_in: Public[bool] = False
+    """Whether a feature stands in for the group, which hides any gain."""
+    known: Public[float]
+    """The share of the groups that the guesser knows."""
+    accuracy: Public[float | None] = None
+    """The share of the others that it guesses, with the clusters."""
+    accuracy_without: Public[float | None] = None
+    gain: Public[float | None] = None
+    """Their difference, with a 95% interval."""
+    gain_low: Public[float | None] = None
+    gain_high: Public[float | None] = None
+    balanced_accuracy: Public[float | None] = None
+    """The same, counting every group alike."""
+    balanced_accuracy_without: Public[float | None] = None
+    balanced_gain: Public[float | None] = None
+    balanced_gain_low: Public[float | None] = None
+    balanced_gain_high: Public[float | None] = None
+    moved_share: Public[float | None] = None
+    """The people who are not in their nearest cluster."""
+    moved_accuracy: Public[float | None] = None
+    moved_accuracy_without: Public[float | None] = None
+
+
+class Deploy(Finding):
+    """What to deploy."""
+
+    action: Public[Literal["keep", "replace", "repair"] | None] = None
+    """Null if nothing can give the guarantee."""
+    clusterer: Public[str | None] = None
+    k: Public[int | None] = None
+    liars: Public[int | None] = None
+    """Those that it is proven to survive."""
+    balance: Edited[float | None] = None
+    moved: Counted[int | None] = None
+    """The people who would change cluster."""
+    extra_cost: Public[float | None] = None
+    """Its k-means cost over that of the audited clusters: 0.03 is 3% more."""
+    extra_cost_over_kmeans: Public[float | None] = None
+    """The same, over k-means that ignores the groups."""
+    command: Edited[str | None] = None
+    """The command that makes it."""
+    obstacle: Edited[str | None] = None
+    """Why the guarantee cannot be had with as many clusters as now."""
+
+
+class AuditedTable(Finding):
+    """The table that was audited."""
+
+    name: Public[str]
+    rows: Public[PositiveInt]
+    features: Public[int]
+    notice: Personal[list[str]] = Field(default_factory=list)
+    """How it was read."""
+    group_columns: Public[list[Name]]
+    clusters_column: Public[Name | None]
+
+
+class Answer(Finding):
+    """All that an audit found."""
+
+    outcome: Public[AuditOutcome]
+    doubt: Public[Doubt | None]
+    """Why it is inconclusive."""
+    floor: Public[float] = Field(gt=0, le=1)
+    must_survive: Public[int | None]
+    """As a count."""
+    fairness: Public[Fairness]
+    liars: Public[Liars]
+    leakage: Public[Leakage]
+    deploy: Public[Deploy]
+    failed_trials: Public[int]
+    data: Public[AuditedTable]
+    clusterer: Public[str | None]
+    """Null for a column of clusters."""
+    parameters: Edited[dict[str, JsonValue]]
+    repeat: Edited[str]
+    """The command that repeats the audit."""
+    version: Public[str]
+    """Of rfc."""
+    format_version: Public[int] = FORMAT_VERSION
+    aggregate_only: Edited[bool] = False
+    """There, and true, only if individuals were left out."""
+    hidden_cells: Edited[int] = 0
+    """How many were left out with them. Figures that would give those away are null or rough."""
+
+    @model_validator(mode="after")
+    def _has_its_evidence(self) -> Self:
+        evidence = {
+            AuditOutcome.BROKEN: self.liars.count,
+            AuditOutcome.CERTIFIED: self.liars.guaranteed,
+            AuditOutcome.NOT_BROKEN: self.liars.stress,
+            AuditOutcome.INCONCLUSIVE: self.doubt,
+            Doubt.SOMETIMES: self.liars.stress,
+            Doubt.REFUSED: self.liars.stress,
+            Doubt.MISSING: self.fairness.bounds,
+        }
+        for claim, found in evidence.items():
+            if claim in (self.outcome, self.doubt) and not found:
+                raise ValueError(f"it says {claim.value!r}, and lacks the evidence for that")
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        if not self.aggregate_only:
+            del fields["aggregate_only"]
+        return fields
+
+
+class Summary(Result):
+    """The outcome in words."""
+
+    headline: str
+    reason: str
+    next_step: str
+
+
+class SummarisedAnswer(Answer):
+    """What audit.json and `Audit.to_dict` hold."""
+
+    summary: Summary
+
+
+class PrintedAnswer(SummarisedAnswer):
+    """What `rfc audit` answers. Its audit.json holds the same with the `members`, and no `folder` or `report`."""
+
+    folder: str | None
+    report: str | None
+    """The page's file."""

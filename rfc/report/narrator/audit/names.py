@@ -1,0 +1,31 @@
+"""The user's own names for their columns, groups and clusters, as parts of a sentence."""
+
+from rfc.datasets.table import listing
+from rfc.judging.audit_answer import Answer, Cell
+from rfc.report.privacy.suppression import STEP
+
+
+def name(value: object) -> str:
+    return listing([value])
+
+
+def column(answer: Answer) -> str:
+    """The protected one, such as "sex"."""
+    return name(" & ".join(map(str, answer.data.group_columns)) or "group")
+
+
+def cluster(answer: Answer, cell: Cell) -> str:
+    return f"{name(answer.data.clusters_column or 'cluster')} {name(cell.cluster)}"
+
+
+def members(answer: Answer, cell: Cell) -> str:
+    """Such as "people whose sex is F". An intersection, or a group such as age<30, is left to speak for itself."""
+    columns = [cell.attribute] if cell.attribute else answer.data.group_columns
+    if len(columns) != 1 or str(columns[0]) in str(cell.group):
+        return f"people in the group {name(cell.group)}"
+    return f"people whose {name(columns[0])} is {name(cell.group)}"
+
+
+def balance(value: float, rough: bool) -> str:
+    """A rough one was cut to the step below."""
+    return f"{value:.2f} to {min(value + STEP, 1):.2f}" if rough else f"{value:.3f}"
