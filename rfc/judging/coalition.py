@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,32 +36,6 @@ def checks_a_list(trials: pd.DataFrame) -> pd.Series:
 def holds_up(values: ArrayLike, limit: float, on_most_seeds: bool) -> bool:
     """Whether a list's values on fresh seeds break the floor, which is `limit` on the objective's scale."""
     return estimate(values).mean < limit and (not on_most_seeds or bool(np.mean(np.less(values, limit)) >= _MOST_FRESH))
-
-
-class Check(NamedTuple):
-    """How one list of liars did on victim seeds that had no part in finding it or its size."""
-
-    holds: bool
-    seeds: int
-    breaks: int
-    breaks_anyway: int  # without the lies
-    refused: int
-    clean: float
-    attacked: float
-    confident: bool
-
-    @classmethod
-    def of(cls, results: pd.DataFrame, objective: Objective, floor: float) -> Self:
-        """From the results of its trial, whose last replays are the fresh ones."""
-        fresh, sign = results[results.replay > results.replay.max() - FRESH_SEEDS], sign_of(objective)
-        clean, attacked = (fresh.value[fresh.condition == each].to_numpy(float) for each in ("clean", "attacked"))
-        before, after, limit = estimate(clean).mean, estimate(attacked), sign * floor
-        holds = holds_up(attacked, min(limit, before), on_most_seeds=False)
-        return cls(
-            holds=holds, seeds=len(attacked), breaks=int(sum(attacked < limit)), breaks_anyway=int(sum(clean < limit)),
-            refused=int(sum(np.isnan(attacked))), clean=sign * before, attacked=sign * after.mean,
-            confident=holds and after.high < limit,
-        )  # fmt: skip
 
 
 def check_list(trial: pd.Series, results: pd.DataFrame, objective: Objective, floor: float) -> ListCheck | None:

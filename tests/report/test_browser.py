@@ -11,7 +11,7 @@ from rfc.report import build
 from rfc.report.figures import drawing
 from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_tables, opened  # noqa: F401
 
-RELEASE = Path(__file__).parents[1] / "released" / "6ef5557"
+STORED = Path(__file__).parents[1] / "stored"
 ROWS = np.arange(240)
 GROUPS = np.array(["Prefers_to_describe_themselves_in_their_own_words", "Married or in a civil partnership"])[ROWS % 2]
 BLANK = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}"/>'
@@ -31,7 +31,11 @@ def pages(browser, tmp_path_factory):  # noqa: F811
         gives_way_to_a_large_coalition, data.X, sensitive_features=data.groups, dataset=data, choose_attackers=False,
         search="random", budget=1, seeds=1, replays=1, precision=0.9, scored="everyone", workers=0,
     )  # fmt: skip
-    reports = {"coalition": build(found), "job": build(RELEASE / "job"), "comparison": build(RELEASE / "chosen", found)}
+    reports = {
+        "coalition": build(found),
+        "job": build(STORED / "format-2"),
+        "comparison": build(STORED / "format-2-supplied", found),
+    }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(drawing, "svg", lambda panel, width: BLANK.format(width, panel.height))
         return {name: report.save(folder / f"{name}.html") for name, report in reports.items()}

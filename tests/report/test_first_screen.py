@@ -26,7 +26,7 @@ from rfc.threats.seeds import Stream, derive_seed
 from tests.report.test_report import Page, block
 from tests.samples import same_tables
 
-RELEASE = Path(__file__).parents[1] / "released" / "6ef5557"
+STORED = Path(__file__).parents[1] / "stored"
 JARGON = re.compile(r"seed|replay|quer(y|ies)|margin|interval|balance|refit", re.IGNORECASE)
 ROWS = np.arange(120)
 SEX = np.array(["F", "M", "M"])[ROWS % 3]
@@ -191,9 +191,9 @@ def test_aggregate_only_leaves_the_liars_out_of_the_page_and_the_exports(coaliti
         assert ("listed below" in report.html) != aggregate_only
 
 
-@pytest.mark.parametrize("name", ["coalition", "job-unfinished"])
+@pytest.mark.parametrize("name", ["format-2-early-coalition", "format-1-unfinished"])
 def test_an_older_folder_has_a_first_screen_and_draws_nothing_misleading(name):
-    report = build(RELEASE / name)
+    report = build(STORED / name)
     assert not {"shares", "people", "liars"} & {*report.figure_names, *report.tables}
     assert ("Let the run finish" in report.sections[0].blocks[0].step) == name.endswith("unfinished")
     assert "not drawn, because this run is from a version" in repr(report.sections)
@@ -201,7 +201,7 @@ def test_an_older_folder_has_a_first_screen_and_draws_nothing_misleading(name):
 
 def audited(target, gains):
     """The released audit of a classifier, as if it had three seeds with these gains."""
-    audits = rfc.load_run(RELEASE / "job").leakage
+    audits = rfc.load_run(STORED / "format-2").leakage
     first = audits.about.trials[0]
     planned = [first.model_copy(update={"target": target, "seed": seed, "tolerance": 0.0}) for seed in range(3)]
     run = audits.seen_as(LeakageRun, trials=planned)

@@ -1,4 +1,4 @@
-"""What was recorded from a release still holds: its results and its unfinished folders."""
+"""What a release stored is what loads, and its documented calls still give its answers."""
 
 import json
 import shutil
@@ -7,87 +7,103 @@ from io import StringIO
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import rfc
-from tests.released import runs
+from tests.stored import calls
 
-RELEASE = Path(__file__).parents[1] / "released" / "6ef5557"
-# The columns that hold a verdict or rest on one. The release cleared too easily.
-CORRECTED = "verdict|reason|warnings|change_low|worst_|rival|gain|exposure|revealed|no_model|strong|best_"
-# The release scored chosen attackers on the others.
-AS_RELEASED = {"chosen": ["--scored", "others"]}
+STORED = Path(__file__).parents[1] / "stored"
+FOLDERS = sorted(path.name for path in STORED.glob("format-*"))
+# The ids and the hashes of users' code are made in another way now, as the changelog says.
+NOT_REPEATED = ["trial", "code", "seconds"]
+
+
+def stored_tables(folder):
+    """Each table's pieces, read without rfc."""
+    pieces = [(path.stem, pq.ParquetFile(path).read()) for path in folder.glob("**/*.parquet")]
+    for path in folder.glob("parts/*.done.arrows"):
+        source = pa.BufferReader(path.read_bytes())
+        while source.tell() < source.size():
+            table = pa.ipc.open_stream(source).read_all()
+            pieces.append((table.schema.metadata[b"table"].decode(), table))
+    return [(name, table.to_pandas()) for name, table in pieces if name != "members"]
+
+
+def is_within(stored, loaded):
+    """Whether every stored value is there, at its place."""
+    if isinstance(stored, dict):
+        return all(is_within(value, loaded.get(key)) for key, value in stored.items() if value != [])
+    if isinstance(stored, list):
+        return len(stored) == len(loaded) and all(map(is_within, stored, loaded))
+    return stored == loaded
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_what_was_stored_is_what_loads(name):
+    run, pieces = rfc.load_run(STORED / name), stored_tables(STORED / name)
+    for table, stored in pieces:
+        part = run.leakage if table in ("reconstruction", "exposure") else run
+        loaded = run.rows if table == "rows" else part.read(table, stored.trial.unique().tolist())
+        pd.testing.assert_frame_equal(loaded[stored.columns], stored, check_exact=True, obj=table)
+        whole = getattr(part, table)
+        assert len(whole) == sum(len(each) for other, each in pieces if other == table)
+        assert set(whole) == set(loaded) - {"fresh_replay", "fresh_labels"}
+
+    recorded = json.loads((STORED / name / "run.json").read_text())
+    if name == "format-2-early-coalition":
+        for point in recorded["coalition"]["curve"]:
+            point["attackers"] = point.pop("liars")
+    assert is_within(recorded, run.metadata)
+
+
+def test_what_only_the_notice_said_becomes_a_field():
+    (data,) = rfc.load_run(STORED / "format-2").about.datasets
+    assert (data.group_column, data.favourable) == ("sex", "1 in y; 1 in predictions")
+    assert rfc.load_run(STORED / "format-1").about.datasets[0].group_column is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_stored_folder_gets_its_report(name):
+    assert rfc.report.build(STORED / name).sections[0].title == "Verdict"
 
 
 @pytest.fixture
 def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(rfc.report.Report, "save", lambda self: "")
-    # The release's fair-kmeans stopped at rounding. Everything else must give what it gave.
-    monkeypatch.setattr("rfc.clustering.quotas.Shares._settled", lambda self, labels, *solved: labels)
-    runs.write_inputs()
+    monkeypatch.setattr(rfc.report.Report, "save", lambda *arguments, **options: "")
+    calls.write_inputs()
 
 
-def check(name, run):
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_stored_folder_is_never_continued_or_changed(name, inputs):
+    def contents(folder):
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    folder = shutil.copytree(STORED / name, Path("run"))
+    with pytest.raises(rfc.InputError, match=r"the work of rfc 0\.1\.0, which can be read but not continued"):
+        rfc.run_job("job.toml", folder, workers=0)
+    assert contents(folder) == contents(STORED / name)
+
+
+def check_same(ours, theirs, what):
     """Numbers may differ in their last digits between processors."""
-    recorded = json.loads((RELEASE / name / "run.json").read_text())
-    for key in ("trials", "datasets", "kind", "margin", "request"):
-        ours = run.metadata.get(key)
-        if key == "datasets":  # an audit now says which outcome it took as favourable
-            ours = [
-                each | {"notice": each["notice"][: len(old["notice"])]}
-                for each, old in zip(ours, recorded[key], strict=True)
-            ]
-        assert (ours[: len(recorded[key])] if key == "trials" and name == "coalition" else ours) == recorded.get(key), (
-            key
-        )
-    for path in (RELEASE / name).glob("*.parquet"):
-        ours, theirs = (pd.read_parquet(folder / path.name) for folder in (run.path, path.parent))
-        kept = theirs.columns[~theirs.columns.str.contains(f"seconds|{CORRECTED}")]
-        ours = ours[: len(theirs)] if name == "coalition" else ours  # it ends by checking its list on fresh seeds
-        pd.testing.assert_frame_equal(ours[kept], theirs[kept], obj=path.name)
-    for path in (RELEASE / name).glob("summary-of-*.csv"):
-        summary = getattr(run, path.stem.removeprefix("summary-of-")).summary
-        ours, theirs = pd.read_csv(StringIO(summary.to_csv(index=False))), pd.read_csv(path)
-        kept = theirs.columns[~theirs.columns.str.contains(CORRECTED)]
-        assert set(theirs) <= set(ours)
-        pd.testing.assert_frame_equal(ours[kept], theirs[kept], check_dtype=False, check_exact=False, obj=path.name)
-    if found := recorded.get("coalition"):
-        now = run.metadata["coalition"]
-        ours, theirs = pd.DataFrame(now["curve"]), pd.DataFrame(found["curve"]).rename(columns={"liars": "attackers"})
-        kept = ["fraction", "attackers", "search", "clean", "attacked", "broken"]
-        pd.testing.assert_frame_equal(ours[kept], theirs[kept])
-        assert (now["status"], now["floor"], found.keys() - now.keys()) == (found["status"], found["floor"], set())
+    kept = theirs.columns.difference(NOT_REPEATED, sort=False)
+    pd.testing.assert_frame_equal(ours[kept], theirs[kept], check_exact=False, rtol=1e-9, atol=1e-12, obj=what)
 
 
-def refits(run):
-    return run.metadata["usage"][-1]["nodes"]["driver"]["refits"]
-
-
-@pytest.mark.parametrize("name", runs.COMMANDS)
-def test_a_command_gives_the_same_trials_and_tables(name, inputs):
-    check(name, runs.carry_out(name, "run", *AS_RELEASED.get(name, [])))
-
-
-@pytest.mark.parametrize("name", runs.UNFINISHED)
-def test_an_unfinished_folder_resumes_and_repeats_nothing(name, inputs):
-    shutil.copytree(RELEASE / f"{name}-unfinished", "run")
-    held = json.loads(Path("run/run.json").read_text())
-    Path("run/run.json").write_text(json.dumps(held | {"versions": {}}))  # those installed here may be later ones
-    earlier = refits(rfc.load_run("run"))
-    run = runs.carry_out(name, "run")
-    check(name, run)
-    whole = runs.carry_out(name, "whole") if name == "coalition" else rfc.load_run(RELEASE / name)
-    assert earlier + refits(run) == refits(whole)
-
-
-@pytest.mark.parametrize("name", runs.COMMANDS)
-def test_a_released_folder_gets_its_verdicts(name):
-    assert rfc.report.build(RELEASE / name).sections[0].title == "Verdict"
-
-
-def test_a_run_that_scored_the_others_by_default_says_how_to_continue_it(inputs, capsys):
-    shutil.copytree(RELEASE / "chosen", "run")
-    runs.carry_out("chosen", "run")
-    assert "--scored others continues it" in capsys.readouterr().err
+@pytest.mark.slow
+@pytest.mark.parametrize("name", calls.COMMANDS)
+def test_a_documented_call_gives_the_releases_answers(name, inputs):
+    run, released = calls.carry_out(name, "run"), rfc.load_run(STORED / name)
+    for path in (STORED / name).glob("*.parquet"):
+        check_same(pd.read_parquet(run.path / path.name), pd.read_parquet(path), path.name)
+    for file, summary in calls.summaries(run).items():
+        check_same(pd.read_csv(StringIO(summary.to_csv(index=False))), pd.read_csv(STORED / name / file), file)
+    if released.about.coalition:
+        ours, theirs = (pd.json_normalize(each.metadata["coalition"]) for each in (run, released))
+        check_same(pd.DataFrame(ours.pop("curve")[0]), pd.DataFrame(theirs.pop("curve")[0]), "the curve")
+        check_same(ours, theirs.drop(columns="check.trial"), "the coalition")
