@@ -27,7 +27,8 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str 
         if not amounts.are_numbers:
             continue
         numbers = amounts.read(amounts.marks[0])
-        sizes = np.where(np.isfinite(numbers), np.abs(numbers), 0)
+        sizes = np.abs(numbers)
+        sizes[~np.isfinite(sizes)] = 0
         if posing.any() and np.median(sizes[posing]) > 2 * sizes[~posing].max(initial=0) > 0:
             raise InputError(f"{group.quote(posing)}; delete the rows of totals")
         at = int(sizes.argmax())

@@ -17,7 +17,7 @@ OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 _BARE = r"[+-]?(?:[\d.,' ]+(?:e[+-]?\d+)?|inf|infinity)"
 _LETTER = r"[^\x00-@\[-`{-~]"  # or a currency's sign. Unicode's own classes take long to compile
 _UNIT = rf"(?:{_LETTER}|[$%/])(?:{_LETTER}|[$%/.])*"
-_BACK = rf"(?:(?:sq|cu|fl|square|cubic|per)\.? )?{_UNIT}[23]?(?: (?:per|pro|par|a) {_UNIT}| old| ago)?|"
+_BACK = rf"(?:(?:sq|cu|fl|square|cubic|per)\.? )?{_UNIT}[123]?(?: (?:per|pro|par|a) {_UNIT}| old| ago)?|"
 _DRESSED = (
     rf"^(?P<open>[-+( ]*)(?P<front>{_UNIT}|)(?P<space> ?)(?P<sign>[-+( ]*)"
     rf"(?P<figure>[.,]?\d(?:[\d.,' ]*\d)?|-)(?P<close>\)? ?)(?P<back>{_BACK})(?P<end>[-)]?)$"
@@ -68,7 +68,7 @@ class Figures:
 
     def __init__(self, keys: Shaped) -> None:
         self.text, self.dresses, self.dress = keys, [_NO_DRESS], np.zeros(len(keys.array), np.int32)
-        dressed = ~keys.like(rf"{_BARE}|[^\d-]*|.{{60,}}")
+        dressed = keys.like(_DRESSED, unless=f"{_BARE}|.{{60,}}")
         if dressed.any():
             self._undress(dressed)
         sensible = self._wearing([each.sign != 0 for each in self.dresses])

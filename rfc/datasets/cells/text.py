@@ -63,12 +63,17 @@ class Shaped:
             for array, shapes in zip(arrays, found, strict=True)
         ]
 
-    def like(self, pattern: str) -> np.ndarray:
-        """Marks the texts whose whole shape is like that."""
+    def like(self, pattern: str, unless: str | None = None) -> np.ndarray:
+        """Marks the texts whose whole shape is like the one pattern, and not like the other."""
+        marked = self._tried_on_shapes(pattern)
+        if unless is not None:
+            marked = marked & ~self._tried_on_shapes(unless)
+        return marked.take(self._places) if marked.any() else np.zeros(len(self._places), bool)
+
+    def _tried_on_shapes(self, pattern: str) -> np.ndarray:
         if pattern not in self._tried:
             self._tried[pattern] = matches(self._shapes, pattern)
-        marked = self._tried[pattern]
-        return marked.take(self._places) if marked.any() else np.zeros(len(self._places), bool)
+        return self._tried[pattern]
 
     def having(self, pattern: str) -> np.ndarray:
         """Marks the texts in whose shape that occurs."""

@@ -127,7 +127,7 @@ def _parse(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[csv.
 def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
     """Arrow parses rows of one width at a time: first those of the `usual` one."""
     line_end = "\n" if b"\n" in text else "\r"
-    n_lines, n_delimiters = text.count(line_end.encode()), text.count(delimiter.encode())
+    n_lines, n_delimiters = _count(line_end, text), _count(delimiter, text)
     COLUMNS.check(usual, name)
     CELLS.check(n_lines + n_delimiters, name)
     check_span(n_lines * usual, n_delimiters + n_lines, name)
@@ -145,23 +145,30 @@ def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
     if n_lines + 2 > len(widths):  # some cells hold line breaks
         heights += np.add.reduceat(as_numpy(pc.count_substring(cells, line_end))[places.data], places.indptr[:-1])
     blank = as_numpy(pc.or_(pc.equal(cells, cells[0]), pc.utf8_is_space(cells)))
-    places.data[blank.take(places.data)] = 0
+    places.data[blank[places.data]] = 0
     places.eliminate_zeros()
     grid = CellGrid(cells, places, heights.cumsum() - heights + 1, bare=np.flatnonzero(widths == 1))
     _check_quotes(grid, np.flatnonzero(heights > 1), widths, delimiter, name)
     return grid
 
 
+def _count(letter: str, text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
+
+
 def _joined(tables: list[pa.Table], widths: np.ndarray) -> tuple[pa.Array, sparse.csr_array]:
     """The cells of a `CellGrid`, and their places. Each table has the rows of one of the `widths`."""
     starts = np.r_[0, widths.cumsum()].astype(np.int32)
-    columns = np.arange(starts[-1], dtype=np.int32) - starts[:-1].repeat(widths)
+    columns = np.arange(starts[-1], dtype=np.int32)
+    columns -= starts[:-1].repeat(widths)
     tops, steps, first = np.empty_like(starts[:-1]), np.empty_like(starts[:-1]), 1
     for table in tables:
         own = widths == table.num_columns
         tops[own], steps[own] = first + np.arange(len(table)), len(table)
         first += len(table) * table.num_columns
-    places = tops.repeat(widths) + columns * steps.repeat(widths)
+    places = steps.repeat(widths)
+    places *= columns
+    places += tops.repeat(widths)
     chunks = [chunk for table in tables for column in table.columns for chunk in column.chunks]
     return pa.concat_arrays([texts([""]), *chunks]), sparse.csr_array((places, columns, starts))
 
