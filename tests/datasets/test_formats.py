@@ -57,6 +57,14 @@ def test_any_cells_come_back_as_they_were_written(read, delimiter):
         assert np.diff(table.frame.index).tolist() == [1 + note.count("\n") for note in notes[:-1]]
 
 
+def test_rows_may_stop_after_their_last_filled_cell(read):
+    rng = random.Random(0)
+    rows = [[*row, *rng.choices(["a", "b,c", "d\ne"], k=rng.randrange(8))] for row in CLEAN]
+    text = io.StringIO()
+    csv.writer(text).writerows([[*PEOPLE.columns, *"tuvwxyz"], *rows])
+    assert cells(read(text.getvalue())) == [row + [""] * (11 - len(row)) for row in rows]
+
+
 AROUND = {
     "Qualtrics": HEADER
     + 'What is your sex?,How old are you?,"Income, in euros",Where do you live?\n'

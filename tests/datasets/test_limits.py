@@ -47,6 +47,8 @@ EXPECTED = {
     "ragged.csv": "10,000,000 empty cells",
     "repeated.ods": "250,000,000 cells",
     "nulls.parquet": "250,000,000 cells",
+    "widths.csv": AGES * 400,
+    "name.csv": "over 1,000 bytes and so no group",
     "wide.csv": "100,000 columns",
     "line.csv.gz": "10,000,000 bytes in a line",
     **dict.fromkeys(["large.csv.gz", "large.xlsx", "large.npz", "large.parquet"], "bytes after decompression"),
@@ -94,6 +96,9 @@ def outcomes(tmp_path_factory):
         folder / "repeated.ods", f"<table:table-row {down}><table:table-cell {across} {filled}/></table:table-row>"
     )
     (folder / "ragged.csv").write_text("sex" + ",x" * 5000 + "\n" + "F,1\nM,2\n" * 20_000)
+    padded = [f"{sex},{age}{',' * n}\n" for n, (sex, age) in enumerate(TABLE[1:] * 400)]
+    (folder / "widths.csv").write_text("sex,age\n" + "".join(padded))
+    (folder / "name.csv").write_text("sex,age\n" + "F" * 131_000 + ",3\n" + "F,1\nM,2\n" * 20_000)
     (folder / "wide.csv").write_text("sex" + ",x" * 100_000 + "\nF" + ",1" * 100_000)
     (folder / "line.csv.gz").write_bytes(gzip.compress(b"sex,age\nF," + b"1" * 10_000_000, 1))
     (folder / "large.csv.gz").write_bytes(gzip.compress(b"F,1\n" * 250_000) * 2000)

@@ -1,6 +1,7 @@
 """CSV, TSV and their relatives."""
 
 import io
+import math
 import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -133,13 +134,19 @@ def _grid(text: bytes, delimiter: str, usual: int, name: str) -> CellGrid:
     check_span(n_lines * usual, n_delimiters + n_lines, name)
     table, others = _parse(_tidy(text, delimiter), delimiter, usual)
     widths = np.full(len(table) + len(others), usual)
+    is_usual = np.ones(len(widths), bool)
     by_width = defaultdict(list)
     for row in others:
-        widths[row.number - 1] = row.actual_columns
-        by_width[row.actual_columns].append(row.text)
+        widths[row.number - 1], is_usual[row.number - 1] = row.actual_columns, False
+        # Rows are padded to a few widths. The last may end in an open quote, which would take in its padding.
+        padded = row.actual_columns if row.number == len(widths) else 2 ** math.ceil(math.log2(row.actual_columns))
+        by_width[padded].append(row)
     COLUMNS.check(widths.max(), name)
-    tables = [table, *(_parse("\n".join([*rows, ""]).encode(), delimiter, n)[0] for n, rows in by_width.items())]
-    cells, places = _joined(tables, widths)
+    parts = [(table, np.flatnonzero(is_usual))]
+    for width, rows in by_width.items():
+        lines = "".join(f"{row.text}{delimiter * (width - row.actual_columns)}\n" for row in rows)
+        parts.append((_parse(lines.encode(), delimiter, width)[0], np.array([row.number - 1 for row in rows])))
+    cells, places = _joined(parts)
 
     heights = np.ones(len(widths), int)
     if n_lines + 2 > len(widths):  # some cells hold line breaks
@@ -156,20 +163,20 @@ def _count(letter: str, text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
 
 
-def _joined(tables: list[pa.Table], widths: np.ndarray) -> tuple[pa.Array, sparse.csr_array]:
-    """The cells of a `CellGrid`, and their places. Each table has the rows of one of the `widths`."""
+def _joined(parts: list[tuple[pa.Table, np.ndarray]]) -> tuple[pa.Array, sparse.csr_array]:
+    """The cells of a `CellGrid`, and their places, from tables and the rows that each has."""
+    widths, tops, steps = np.empty((3, sum(len(rows) for _, rows in parts)), np.int32)
+    first = 1
+    for table, rows in parts:
+        widths[rows], tops[rows], steps[rows] = table.num_columns, first + np.arange(len(rows)), len(rows)
+        first += len(rows) * table.num_columns
     starts = np.r_[0, widths.cumsum()].astype(np.int32)
     columns = np.arange(starts[-1], dtype=np.int32)
     columns -= starts[:-1].repeat(widths)
-    tops, steps, first = np.empty_like(starts[:-1]), np.empty_like(starts[:-1]), 1
-    for table in tables:
-        own = widths == table.num_columns
-        tops[own], steps[own] = first + np.arange(len(table)), len(table)
-        first += len(table) * table.num_columns
     places = steps.repeat(widths)
     places *= columns
     places += tops.repeat(widths)
-    chunks = [chunk for table in tables for column in table.columns for chunk in column.chunks]
+    chunks = [chunk for table, _ in parts for column in table.columns for chunk in column.chunks]
     return pa.concat_arrays([texts([""]), *chunks]), sparse.csr_array((places, columns, starts))
 
 

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
+import pyarrow.compute as pc
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts, usual_mark
 from rfc.datasets.cells.column import Column, columns_of
 from rfc.datasets.cells.figures import Mark
 from rfc.datasets.cells.levels import levels_of
+from rfc.datasets.cells.text import as_numpy
 from rfc.datasets.schema import Cut, Schema
 from rfc.datasets.schema.notations import Hints
 from rfc.datasets.table import RawTable, fold, listing
 from rfc.datasets.totals import check_second_header, check_totals
 from rfc.spec import DataSpec
 
+_LONGEST_NAME = 1_000  # bytes
 GroupColumns = dict[str, list[float] | None]  # each with its cut points, if it is cut
 
 
@@ -80,6 +83,8 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) ->
         all_clusters = levels_of(columns[roles.clusters])[0] if roles.clusters else None
         table = replace(table, frame=table.frame[kept], matrix=None if table.matrix is None else table.matrix[kept])
         columns, amounts = _columns(table, columns, missing)
+    for name in reserved:
+        _check_lengths(columns[name])
     check_totals(amounts, next(iter(groups)), roles.clusters)
     check_second_header(amounts, next(iter(groups)))
     hints = Hints(cast(Mark | None, spec.decimal), usual_mark(table.decimal, amounts.values()))
@@ -91,6 +96,13 @@ def _columns(
 ) -> tuple[dict[str, Column], dict[str, Amounts]]:
     columns = columns_of(table, names, missing)
     return columns, {name: Amounts(column) for name, column in columns.items()}
+
+
+def _check_lengths(column: Column) -> None:
+    """In an array of names, every row takes the room of the longest."""
+    long = as_numpy(pc.binary_length(column.keys.array)) > _LONGEST_NAME
+    if long.any():
+        raise InputError(f"{column.quote(long)}, which is over {_LONGEST_NAME:,} bytes and so no group, class or score")
 
 
 def _group_columns(table: RawTable, spec: DataSpec, saved: Schema | None) -> GroupColumns:
