@@ -134,7 +134,7 @@ def test_probabilities_are_no_groups(digits):
 
 def subject_of(model, y, **options):
     work = plan_audits(model, ARRAY, CODES, y, "data", LeakageSpec(**options))
-    return work._subject, work.about()["notice"][-1]
+    return work._subject, work.about().notice[-1]
 
 
 GOOD = ARRAY[:, 0] > np.median(ARRAY[:, 0])
