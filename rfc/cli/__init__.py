@@ -18,9 +18,10 @@ from rfc.cli.attack import attack, coalition
 from rfc.cli.audit import audit
 from rfc.cli.cluster import cluster
 from rfc.cli.datasets import datasets
-from rfc.cli.deploy import assign, price, repair
+from rfc.cli.deploy import assign, monitor, scorecard
 from rfc.cli.leaderboard import leaderboard
 from rfc.cli.reconstruct import reconstruct
+from rfc.cli.remedies import price, repair
 from rfc.cli.report import report
 from rfc.cli.run import run
 from rfc.cli.score import score
@@ -32,6 +33,8 @@ for command in (
     coalition,
     cluster,
     assign,
+    scorecard,
+    monitor,
     repair,
     price,
     score,

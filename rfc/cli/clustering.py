@@ -1,128 +1,154 @@
-"""How one clustering is printed: its table, its scores, and what it guarantees."""
+"""The words for each finding about one clustering."""
 
-import math
-import sys
-from typing import Any
+from collections import defaultdict
 
 import numpy as np
 
-from rfc import checks, metrics
-from rfc.cli.display import print_table
-from rfc.clustering import CertifiedKMeans
-from rfc.clustering.certified import promise_of
-from rfc.datasets import Dataset
+from rfc.checks import Categories
 from rfc.datasets.table import listing
-from rfc.metrics import cells
-from rfc.metrics.counts import count_table, entropy_caveats, ratio_direction
+from rfc.deploy.results import Certificate, Future, Headcount, Promise, ScoredClusters
+from rfc.judging.audit_answer import Cell
+from rfc.judging.setting import CROWDED_SHARE
+from rfc.metrics.counts import entropy_caveats, ratio_direction
+from rfc.report.blocks import Block, Table
+from rfc.report.narrator.sentences import crowded
 from rfc.report.wording import count, number
 
 _MOST_CLUSTERS = 60
 _LEAST_CELL = 10  # rows. In a smaller one, each person moves the balance by over 0.1
 
 
-def show_clustering(data: Dataset, labels: np.ndarray, with_features: bool) -> dict[str, Any]:
-    """Every score, the counts behind them, and the cell that sets the balance. Returns the same for --json."""
-    groups = checks.groups(data.sensitive_features)
-    scores = metrics.score(labels, sensitive_features=groups, X=data.X if with_features else None, y=data.labels)
-    fields = {"scores": dict(scores)}
-    entropies = zip(groups.names.tolist(), scores.pop("group_entropy"), strict=True)
-    scores |= {f"group_entropy of {listing([group])}": value for group, value in entropies if groups.plain}
-    print_table([[name, number(value)] for name, value in scores.items()])
+def scores(found: ScoredClusters, groups: Categories) -> Table:
+    rows = []
+    for name, value in found.scores.items():
+        if not isinstance(value, list):
+            rows.append([name, number(value)])
+        elif groups.plain:
+            own = zip(groups.names.tolist(), value, strict=True)
+            rows += [[f"{name} of {listing([group])}", number(each)] for group, each in own]
     direction = ", or ".join(ratio_direction(each.labels) for each in groups.each)
-    print(f"min_cluster_ratio is that of {direction}. Higher need not be fairer.")
-    fields |= show_batch(data, labels)
-    for caveat in {text for each in groups.each for text in entropy_caveats(groups.counts @ each.members)}:
-        print(f"warning: {caveat}", file=sys.stderr)
-    return fields
+    caption = f"min_cluster_ratio is that of {direction}. Higher need not be fairer."
+    return Table.of_text(["score", "value"], rows, caption=caption)
 
 
-def show_batch(data: Dataset, labels: np.ndarray) -> dict[str, Any]:
+def largest_share(found: Headcount) -> float:
+    return max(size.rows for size in found.sizes) / found.rows
+
+
+def cautions(found: Headcount, groups: Categories) -> list[str]:
+    """What makes the scores easy to misread."""
+    lines = [text for each in groups.each for text in entropy_caveats(groups.counts @ each.members)]
+    if largest_share(found) > CROWDED_SHARE:
+        lines.append(crowded(largest_share(found)))
+    return list(dict.fromkeys(lines))
+
+
+def headcount(found: Headcount) -> list[Block]:
     """The rows of each cluster and group, and the balance."""
-    groups, clusters = checks.sensitive(data.sensitive_features), checks.categories(labels, "labels")
-    counts, names = count_table(clusters.codes, groups.codes, len(groups.names)), clusters.names.tolist()
-    for attribute in groups.each:
-        _show_counts(names, attribute.labels, counts @ attribute.members, counts.sum(axis=1))
-    if max(len(each.names) for each in groups.each) < 2:
-        print("\nThese rows hold only one group, so they have no balance.")
-        return {"rows": len(labels), "balance": None, "bounds": None, "worst": None, "cells": []}
-    cell = "cluster {cluster!r} for group {group!r}: {count:,} of its {cluster_size:,} rows ({share:.1%})"
-    worst = metrics.worst_cell(labels, sensitive_features=groups)
-    print(f"\nThe balance is {metrics.balance(labels, sensitive_features=groups):.3f}.", end=" ")
-    print(f"The worst is {cell.format_map(worst)}, against {worst['overall_share']:.1%} of all rows.", flush=True)
-    described = cells.describe(clusters, groups)
-    everyone, their_groups = data.with_dropped(labels)
-    least, most = metrics.balance_bounds(everyone, sensitive_features=their_groups)
-    if their_groups.has_gaps:
-        print(
-            f"That leaves out {count(their_groups.ungrouped, 'row')} with no group. With them, the true balance is "
-            f"between {least:.3f} and {most:.3f}."
+    if found.worst is None or found.bounds is None:
+        rows = [[listing([size.cluster]), f"{size.rows:,}"] for size in found.sizes[:_MOST_CLUSTERS]]
+        known = "no group" if found.no_group == found.rows else "only one group"
+        caption = "\n".join([*_cut_short(found), f"These rows hold {known}, so they have no balance."])
+        return [Table.of_text(["cluster", "rows"], [*rows, ["all", f"{found.rows:,}"]], caption=caption)]
+    by_attribute = defaultdict(list)
+    for cell in found.cells:
+        by_attribute[cell.attribute].append(cell)
+    worst = found.worst
+    text = (
+        f"The balance is {found.balance:.3f}. The worst is cluster {worst.cluster!r} for group {_label(worst)!r}: "
+        f"{worst.count:,} of its {worst.cluster_size:,} rows ({worst.share:.1%}), against {worst.overall_share:.1%} of "
+        "all rows."
+    )
+    if found.no_group:
+        text += (
+            f"\nThat leaves out {count(found.no_group, 'row')} with no group. With them, the true balance is between "
+            f"{found.bounds[0]:.3f} and {found.bounds[1]:.3f}."
         )
-    return {
-        "rows": len(labels),
-        "bounds": [least, most],
-        **{key: described[key] for key in ("balance", "worst", "cells")},
-    }
+    return [*(_counts(found, cells) for cells in by_attribute.values()), text]
 
 
-def _show_counts(clusters: list[Any], groups: list[Any], table: np.ndarray, sizes: np.ndarray) -> None:
-    given = table.sum(axis=1)
-    small = np.outer(given, table.sum(axis=0)) < _LEAST_CELL * table.sum()
-    lines = [["cluster", *(listing([name]) for name in groups), "no group", "rows"]]
-    whole = ("all", table.sum(axis=0), sizes.sum(), small[0] & False)
-    for name, held, size, marks in [*list(zip(clusters, table, sizes, small, strict=True))[:_MOST_CLUSTERS], whole]:
-        shown = [
-            f"{n:,} ({n / max(held.sum(), 1):.1%}){' *' * mark}" for n, mark in zip(held, marks.tolist(), strict=True)
-        ]
-        lines.append([listing([name]), *shown, f"{size - held.sum():,}", f"{size:,}"])
-    missing = int((sizes - given).sum())
-    print()
-    print_table([line if missing else [*line[:-2], line[-1]] for line in lines])
-    if len(clusters) > _MOST_CLUSTERS:
-        print(f"Only the first {_MOST_CLUSTERS} of {len(clusters):,} clusters are listed.")
+def _label(cell: Cell) -> object:
+    return f"{cell.attribute}={cell.group}" if cell.attribute else cell.group
+
+
+def _cut_short(found: Headcount) -> list[str]:
+    if len(found.sizes) <= _MOST_CLUSTERS:
+        return []
+    return [f"Only the first {_MOST_CLUSTERS} of {len(found.sizes):,} clusters are listed."]
+
+
+def _counts(found: Headcount, cells: list[Cell]) -> Table:
+    """Of one attribute."""
+    groups = list(dict.fromkeys(map(_label, cells)))
+    people = {(cell.cluster, _label(cell)): cell.count for cell in cells}
+    table = np.array([[people.get((size.cluster, group), 0) for group in groups] for size in found.sizes])
+    small = np.outer(table.sum(axis=1), table.sum(axis=0)) < _LEAST_CELL * table.sum()
+    missing = found.rows - int(table.sum())
+
+    def line(name: object, held: np.ndarray, size: int, marks: np.ndarray) -> list[str]:
+        shown = [f"{n:,} ({n / max(held.sum(), 1):.1%})" for n in held]
+        shown = [f"{text} *" if mark else text for text, mark in zip(shown, marks, strict=True)]
+        if missing:
+            shown.append(f"{size - held.sum():,}")
+        return [listing([name]), *shown, f"{size:,}"]
+
+    rows = [line(size.cluster, table[at], size.rows, small[at]) for at, size in enumerate(found.sizes[:_MOST_CLUSTERS])]
+    rows.append(line("all", table.sum(axis=0), found.rows, np.zeros(len(groups), bool)))
+    headers, notes = ["cluster", *(listing([group]) for group in groups)], _cut_short(found)
     if missing:
-        print(f"{count(missing, 'row')} gave no group.")
+        headers.append("no group")
+        notes.append(f"{count(missing, 'row')} gave no group.")
     if small.any():
-        print(
+        notes.append(
             f"* Too small to mean much: {count(int(small.sum()), 'cell')} would hold under {_LEAST_CELL} people even "
             "at the overall share, so one person more or less changes the balance a lot."
         )
+    return Table.of_text([*headers, "rows"], rows, caption="\n".join(notes))
 
 
-def show_promise(model: object, data: Dataset, labels: np.ndarray) -> dict[str, Any] | None:
-    """Only if the model has a proof, and these labels pass its check."""
-    groups = checks.sensitive(data.sensitive_features)
-    promise = promise_of(model, groups)
-    if promise is None or not promise.kept_by(labels):
-        print("\nNothing is guaranteed against liars.")
-        return None
-    names = listing([label for each in groups.each for label in each.labels])
-    print(
-        f"\nGuaranteed: the true balance is at least {promise.floor:g}, whoever lies and whatever they report, as "
-        f"long as at most {promise.liars:,} do. That covers a refit too.\nIt is about the groups {names}."
+def promise(kept: Promise | None, no_group: int, start: str = "group-blind k-means") -> str:
+    """`start` is what a fit's cost and moves are measured from."""
+    if kept is None:
+        return "Nothing is guaranteed against liars."
+    lines = [
+        f"Guaranteed: the true balance is at least {kept.floor:g}, whoever lies and whatever they report, as long as "
+        f"at most {kept.liars:,} do. That covers a refit too.",
+        f"It is about the groups {listing(kept.groups)}.",
+    ]
+    if no_group:
+        lines.append(f"It holds whatever the groups are of the {count(no_group, 'row')} that gave none.")
+    if kept.moved is not None:
+        moved = listing([f"{people:,} of group {listing([group])}" for group, people in kept.moved.items()], 50)
+        lines.append(f"Against {start}, its cost changes by {kept.extra_cost:+z.1%}, and it moves {moved}.")
+    return "\n".join(lines)
+
+
+def future(found: Future | None) -> str:
+    if found is None:
+        return ""
+    text = "It places people without their group. "
+    bound = np.floor(found.balance * 1000) / 1000
+    if bound:
+        text += f"For people yet to come, the balance is at least {bound:.3f}, with 95% confidence."
+    else:
+        text += "These rows allow no bound on the balance of people yet to come."
+    if found.rows_needed is not None:
+        text += f" To show {found.floor:g} would take about {found.rows_needed:,} rows."
+    elif found.balance < found.floor:
+        text += f" To show {found.floor:g}, try fewer clusters or liars."
+    return text
+
+
+def certificate(found: Certificate, no_group: int) -> Table:
+    below = "may be below it already" if no_group else "below it already"
+    rows = [
+        [who, f"{case.least_balance:.3f}", below if case.most_liars is None else f"{case.most_liars:,}"]
+        for who, case in [("among everyone", found.everyone), ("among those recorded rightly", found.others)]
+    ]
+    return Table.of_text(
+        ["", f"least balance if {found.liars:,} are wrong", f"most that may be wrong for {found.floor:g}"],
+        rows,
+        "Certificate for these fixed clusters, if some recorded groups are wrong and nobody is moved:",
+        "This does not cover a refit: fewer people may break the floor by lying before the clusters are made.\n"
+        "rfc coalition finds how few.",
     )
-    if groups.has_gaps:
-        print(f"It holds whatever the groups are of the {count(groups.ungrouped, 'row')} that gave none.")
-    return {"liars": promise.liars, "floor": promise.floor}
-
-
-def show_price(model: CertifiedKMeans) -> None:
-    moved = listing([f"{people:,} of group {listing([group])}" for group, people in model.moved_.items()], 50)
-    print(f"Against group-blind k-means, its cost changes by {model.extra_cost_:+z.1%}, and it moves {moved}.")
-
-
-def show_certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> dict[str, Any]:
-    liars = math.ceil(len(labels) / 100) if liars is None else liars
-    labels, groups = data.with_dropped(labels)
-    rows = [["", f"least balance if {liars:,} are wrong", f"most that may be wrong for {floor:g}"]]
-    fields: dict[str, Any] = {"liars": liars, "floor": floor}
-    below = "may be below it already" if groups.has_gaps else "below it already"
-    for scored, who in [("everyone", "among everyone"), ("others", "among those recorded rightly")]:
-        most = metrics.certified_liars(labels, sensitive_features=groups, floor=floor, scored=scored)
-        least = metrics.certified_balance(labels, sensitive_features=groups, liars=liars, scored=scored)
-        fields[scored] = {"least_balance": least, "most_liars": most}
-        rows.append([who, f"{least:.3f}", below if most is None else f"{most:,}"])
-    print("\nCertificate for these fixed clusters, if some recorded groups are wrong and nobody is moved:")
-    print_table(rows)
-    print("This does not cover a refit: fewer people may break the floor by lying before the clusters are made.")
-    print("rfc coalition finds how few.")
-    return fields

@@ -1,9 +1,6 @@
-"""rfc assign, rfc repair and rfc price"""
+"""rfc assign, rfc scorecard and rfc monitor: the commands on a saved model."""
 
-import sys
-import warnings
-from collections import Counter
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,136 +8,123 @@ import typer
 
 import rfc
 from rfc._util.errors import InputError
+from rfc._util.files import write_whole
 from rfc.cli import options
-from rfc.cli.answering import Reply
+from rfc.cli.answering import Reply, Status
+from rfc.cli.cluster import with_warnings
 from rfc.cli.flags import flag, with_flags
-from rfc.spec import FLOOR, DataSpec, TableSpec
+from rfc.spec import TableSpec
 
-_MOST_LINES = 20
-Floor = Annotated[float, flag("F", "The least balance.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")]
+_ROW_BY_ROW = "Place each row by itself, without meeting the quotas on this batch. A blind model always does."
 
 
 @with_flags
 def assign(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that rfc cluster --save wrote.")],
+    model: Model,
     data: options.Data,
     *,
     out: Annotated[Path, flag("FILE", "A new .csv or .parquet file, a row for each input row.")],
-    row_by_row: Annotated[
-        bool, flag("", "Place each row by itself, without meeting the quotas on this batch.", "--row-by-row")
-    ] = False,
+    row_by_row: Annotated[bool, flag("", _ROW_BY_ROW, "--row-by-row")] = False,
     liars: Annotated[float | None, flag("N", "For certified-kmeans, another count or share for this batch.")] = None,
     accept_drift: options.AcceptDrift = False,
     table: TableSpec,
 ) -> Reply:
-    """Place new people in the clusters of a saved model."""
+    """Place new people in the clusters of a saved model. A blind model needs no group column."""
+    from rfc import checks
     from rfc.cli import clustering, display, export
+    from rfc.deploy import describing
+    from rfc.deploy.results import AssignResult
+    from rfc.report.render import terminal
 
     export.check_target(out)
     saved = rfc.load_model(model)
     clusterer, dataset = saved.clusterer, saved.read(data, accept_drift=accept_drift, **table.stated())
+    guarded = isinstance(clusterer, rfc.clustering.CertifiedKMeans) and not row_by_row
     if liars is not None:
-        if row_by_row or "liars" not in clusterer.get_params():
-            raise InputError("--liars is for a batch of certified-kmeans; nothing else has a guarantee")
+        if not guarded:
+            raise InputError("--liars is for a batch of certified-kmeans; no other has a guarantee")
         clusterer.set_params(liars=liars).check(clusterer.cluster_centers_)
     try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", rfc.ClusteringWarning)
-            labels = saved.place(dataset, row_by_row)
+        labels, cautions = with_warnings(partial(saved.place, dataset, row_by_row))
     except rfc.Refusal as refusal:
         raise InputError(f"{refusal}. Use a larger batch, fewer --liars, or --row-by-row with no guarantee") from None
     display.show_notice(dataset)
     export.write_table(out, dataset.per_row(cluster=labels))
-    fields = clustering.show_batch(dataset, labels) | {"out": out, "guarantee": None}
-    if row_by_row:
-        print("Each row was placed by itself, so no quota or guarantee was enforced.")
-    elif isinstance(clusterer, rfc.clustering.CertifiedKMeans):
-        fields["guarantee"] = clustering.show_promise(clusterer, dataset, labels)
-    cautions = [str(each.message) for each in caught]
-    for caution in cautions:
-        print(f"warning: {caution}", file=sys.stderr)
-    print(f"\nThe clusters are in {out}")
-    return Reply(lambda: fields | {"warnings": cautions})
+    groups = checks.sensitive(dataset.sensitive_features)
+    promise = describing.promise(clusterer, labels, groups) if guarded else None
+    found = AssignResult(**dict(describing.headcount(labels, groups)), out=out, guarantee=promise, warnings=cautions)
+    how = ""
+    if guarded:
+        how = clustering.promise(promise, found.no_group)
+    elif saved.is_blind:
+        how = "Each row was placed by its features alone. rfc monitor watches the balance over time."
+    elif row_by_row:
+        how = "Each row was placed by itself, so no quota or guarantee was enforced."
+    terminal.show(*clustering.headcount(found), how, export.written("The clusters are", out))
+    terminal.warn(found.warnings)
+    return Reply(found)
 
 
-@with_flags
-def repair(
-    data: options.Data,
+def scorecard(
+    model: Model,
     *,
-    clusters: Annotated[str, flag("COL", DataSpec.options()["clusters"].help)],
-    out: Annotated[Path, flag("FILE", "A new .csv or .parquet file, a row for each person who moves.")],
-    floor: Floor = FLOOR,
-    liars: Annotated[float, flag("N", "Keep the floor even if this count or share of the reports is false.")] = 0,
-    table: TableSpec,
+    sql: Annotated[Path | None, flag("FILE", "A new .sql file for the rule, as one SQL expression.")] = None,
 ) -> Reply:
-    """Make a segmentation that exists fair, by moving as few people as possible."""
-    import numpy as np
-
-    from rfc import checks
-    from rfc.cli import clustering, display, export
+    """Show a blind model's rule in the table's own columns and units."""
+    from rfc.cli import export
     from rfc.datasets.table import listing
-    from rfc.deploy.repairing import is_noise
+    from rfc.deploy.results import ScorecardLine, ScorecardResult
+    from rfc.report.blocks import Table
+    from rfc.report.render import terminal
 
-    export.check_target(out)
-    # Whoever is in a segment counts towards its balance, so only those who have none are dropped.
-    reading = dict(table) | {"keep_missing": table.keep_missing or table.drop_missing}
-    dataset = rfc.datasets.load(data, **reading, clusters=clusters)
-    assert dataset.clusters is not None
-    groups, X = dataset.sensitive_features, dataset.X if dataset.X.size else None
-    fixed = rfc.repair(dataset.clusters, X, sensitive_features=groups, floor=floor, liars=liars)
-    moves = fixed.moves.assign(row=dataset.rows[fixed.moves.row])
-    if dataset.ids is not None:
-        moves.insert(1, "id", dataset.ids[fixed.moves.row])
-    display.show_notice(dataset)
-    export.write_table(out, moves)
-    segmented = ~is_noise(checks.categories(dataset.clusters, "labels"))
-    among = checks.sensitive(groups)[segmented]
-    before = rfc.metrics.balance(dataset.clusters[segmented], sensitive_features=among)
-    least = "No fewer would do." if fixed.fewest else "It is not proven that no fewer would do."
-    print(f"The balance was {before:.3f}. {len(moves):,} of {len(dataset.groups):,} people move. {least}")
-    if len(counts := moves.value_counts(["group", "from", "to"])):
-        lines = [[*(listing([name]) for name in key), f"{count:,}"] for key, count in counts[:_MOST_LINES].items()]
-        display.print_table([["group", "from", "to", "people"], *lines])
-        print(f"  and {len(counts) - _MOST_LINES:,} rarer kinds of move\n" * (len(counts) > _MOST_LINES), end="")
-    if not segmented.all():
-        noise = Counter(dataset.groups[~segmented].tolist())
-        by_group = listing([f"{group} ({people:,})" for group, people in noise.items()])
-        print(f"{noise.total():,} people are noise, in no segment: {by_group}. They stay so, and count in no figure.")
-        dataset = replace(dataset, groups=among.values, protected=among)
-    fields = clustering.show_batch(dataset, fixed.labels[segmented]) | {"noise": int(np.sum(~segmented))}
-    print(f"\nThe moves are in {out}, nearest first.")
-    return Reply(lambda: fields | {"balance_before": before, "moved": len(moves), "fewest": fixed.fewest, "out": out})
+    saved = rfc.load_model(model)
+    card = saved.scorecard()
+    if sql:
+        export.check_target(sql, (".sql",), "--sql")
+        write_whole(sql, f"{saved.sql()}\n".encode())
+    points = zip(card.index, card.to_numpy(), strict=True)
+    lines = [ScorecardLine(column=column, term=term, points=each) for (column, term), each in points]
+    found = ScorecardResult(clusters=card.columns.tolist(), lines=lines, sql=sql)
+    rows = [[f"{line.column} {line.term}".strip(), *(f"{each:z.6g}" for each in line.points)] for line in found.lines]
+    headers = ["points for cluster", *(listing([name]) for name in found.clusters)]
+    caption = "A person goes to the cluster with the most points. A category that is not listed gives none."
+    terminal.show(Table.of_text(headers, rows, caption=caption), export.written("The SQL is", sql) if sql else "")
+    return Reply(found)
 
 
 @with_flags
-def price(
-    data: options.Data,
+def monitor(
+    model: Model,
+    batches: Annotated[
+        list[str], typer.Argument(metavar="BATCH...", help="Every table of new people since the fit, in order.")
+    ],
     *,
-    k: Annotated[int | None, flag("K", options.ClustererSpec.options()["k"].help, "-k")] = None,
-    floor: Floor = FLOOR,
-    figure: Annotated[Path | None, flag("FILE", "A new .png or .pdf file for the figure.")] = None,
+    floor: Annotated[float | None, flag("F", "The least balance. Default: the model's own, or else 0.8.")] = None,
     table: TableSpec,
 ) -> Reply:
-    """Show what certified-kmeans costs, against the liars that it survives."""
-    from rfc.cli import display, export
-    from rfc.report.figures import drawing
-    from rfc.report.figures.price import chart
+    """Watch a saved model's balance over time, and exit with 3 once there is evidence that it is below the floor."""
+    from rfc.deploy.alarm import RISK
+    from rfc.report.blocks import Table
+    from rfc.report.render import terminal
 
-    if figure:
-        export.check_target(figure, (".png", ".pdf"), "--figure")
-    dataset = rfc.datasets.load(data, **dict(table))
-    (blind,) = options.ClustererSpec(clusterer=["kmeans"], k=k).models(dataset)
-    prices = rfc.deploy.price_of_guarantee(
-        dataset.X, sensitive_features=dataset.sensitive_features, n_clusters=blind.n_clusters, floor=floor
-    )
-    display.show_notice(dataset)
-    lines = [
-        [row.clusterer, row.survived, f"{row.balance:.3f}", f"{row.extra_cost:+z.1%}"]
-        for row in prices.assign(survived=prices.liars.astype("string").fillna("no guarantee")).itertuples()
-    ]
-    display.print_table([["", f"liars survived at {floor:g}", "balance", "cost over kmeans"], *lines])
-    if figure:
-        title = f"{dataset.name}, k = {blind.n_clusters}, floor {floor:g}"
-        export.write_bytes(figure, drawing.image(chart(prices, title), figure.suffix.lower()[1:]))
-        print(f"\nThe figure is in {figure}")
-    return Reply(lambda: {"floor": floor, "prices": prices, "figure": figure})
+    found, cautions = with_warnings(partial(rfc.deploy.monitor, model, batches, floor=floor, **table.stated()))
+    found = found.model_copy(update={"warnings": [*found.warnings, *cautions]})
+    rows = []
+    for batch in found.batches:
+        balances = ["-" if each is None else f"{each:.3f}" for each in (batch.balance, batch.balance_so_far)]
+        rows.append([batch.name, f"{batch.rows:,}", f"{batch.with_group:,}", *balances, f"{batch.evidence:.3g}"])
+    headers = ["batch", "people", "with a group", "balance", "so far", "evidence"]
+    caption = f"A small batch's balance is low by chance. The evidence allows for that, and {1 / RISK:g} is an alarm."
+    if found.suspect is None:
+        answer = f"No alarm: there is no evidence yet that the balance is below {found.floor:g}."
+    else:
+        cell = found.suspect
+        answer = (
+            f"Alarm after {found.batches[cell.batch].name}: the balance is below {found.floor:g}. Cluster "
+            f"{cell.cluster!r} has too {'few' if cell.too_few else 'many'} of group {cell.group!r}.\n"
+            "Refit on recent people with rfc cluster --start."
+        )
+    terminal.show(Table.of_text(headers, rows, caption=caption), answer)
+    terminal.warn(found.warnings)
+    return Reply(found, Status.NOT_PASSED if found.alarm else Status.DONE)

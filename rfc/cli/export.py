@@ -8,6 +8,9 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc._util.files import write_whole
+from rfc.clustering import Clusterer
+from rfc.datasets import Dataset
+from rfc.deploy.saved import check_new, save_model
 from rfc.report.render.formats import as_text
 
 
@@ -16,6 +19,14 @@ def check_target(out: Path, endings: Sequence[str] = (".csv", ".parquet"), flag:
         raise InputError(f"{flag} must end in {' or '.join(endings)}, unlike {out}")
     if out.exists():
         raise InputError(f"{out} already exists and is never overwritten; choose another output file")
+
+
+def check_targets(out: Path, save: Path | None) -> None:
+    check_target(out)
+    if save:
+        check_new(save)
+        if save.resolve() == out.resolve():
+            raise InputError("--save and --out name the same file")
 
 
 @contextmanager
@@ -40,5 +51,12 @@ def write_table(out: Path, frame: pd.DataFrame) -> None:
     write_whole(out, content, private=True)
 
 
-def write_bytes(out: Path, content: bytes) -> None:
-    write_whole(out, content)
+def write_with_model(out: Path, frame: pd.DataFrame, save: Path | None, model: Clusterer | None, data: Dataset) -> None:
+    with all_or_none(out, save):
+        if save and model is not None:
+            save_model(model, save, data)
+        write_table(out, frame)
+
+
+def written(subject: str, out: Path, save: Path | None = None) -> str:
+    return f"{subject} in {out}, and the model is in {save}" if save else f"{subject} in {out}"

@@ -8,6 +8,13 @@ if TYPE_CHECKING:
 
 _MODELS = {
     "audit": ["rfc.judging.audit_answer:PrintedAnswer"],
+    "cluster": ["rfc.deploy.results:ClusterResult"],
+    "assign": ["rfc.deploy.results:AssignResult"],
+    "scorecard": ["rfc.deploy.results:ScorecardResult"],
+    "monitor": ["rfc.deploy.monitoring:Monitoring"],
+    "repair": ["rfc.deploy.results:RepairResult"],
+    "price": ["rfc.deploy.results:PriceResult"],
+    "score": ["rfc.deploy.results:ScoreResult"],
     "report": ["rfc.report.results:Written"],
 }
 

@@ -24,21 +24,40 @@ def score(
     """Audit a clustering that already exists. Nothing is refitted."""
     from rfc import checks
     from rfc.cli import clustering, display
+    from rfc.deploy import describing
+    from rfc.deploy.results import ScoreResult
+    from rfc.judging.setting import DOMINANT_SHARE
+    from rfc.report.render import terminal
 
     dataset = rfc.datasets.load(data, **dict(table), clusters=clusters)
-    assert dataset.clusters is not None
-    groups = checks.groups(dataset.sensitive_features)
+    labels, groups = dataset.clusters, checks.groups(dataset.sensitive_features)
+    assert labels is not None
     wanted = None if must_survive is None else count_of(checked(Liars, must_survive, "must_survive"), groups.table_rows)
     display.show_notice(dataset)
-    fields = clustering.show_clustering(dataset, dataset.clusters, with_features=dataset.X.size > 0)
-    found = clustering.show_certificate(
-        dataset, dataset.clusters, certificate.count(groups.table_rows), certificate.floor
-    )
-    passed, most = None, found["everyone"]["most_liars"]
+    counted = describing.headcount(labels, groups, dataset.with_dropped(labels))
+    certified = describing.certificate(dataset, labels, certificate.count(groups.table_rows), certificate.floor)
+    passed, gate = None, ""
     if wanted is not None:
-        passed = most is not None and most >= wanted
-        keeps = f"{'keep' if passed else 'may not keep'} a balance of {certificate.floor:g}"
-        print(f"\n{'Passed' if passed else 'Not passed'}: these clusters {keeps} with {wanted:,} wrong record(s).")
-    return Reply(
-        lambda: fields | {"certificate": found, "passed": passed}, Status.NOT_PASSED if passed is False else Status.DONE
+        most = certified.everyone.most_liars
+        floor = f"a balance of {certificate.floor:g} with {wanted:,} wrong record(s)"
+        if most is None or most < wanted:
+            passed, gate = False, f"Not passed: these clusters may not keep {floor}."
+        elif clustering.largest_share(counted) > DOMINANT_SHARE:
+            passed, gate = False, "Not passed: one cluster holds nearly everybody, so the balance says little."
+        else:
+            passed, gate = True, f"Passed: these clusters keep {floor}."
+    found = ScoreResult(
+        **dict(counted),
+        scores=describing.all_scores(dataset, labels, with_features=dataset.X.size > 0),
+        warnings=clustering.cautions(counted, groups),
+        certificate=certified,
+        passed=passed,
     )
+    terminal.show(
+        clustering.scores(found, groups),
+        *clustering.headcount(found),
+        clustering.certificate(certified, found.no_group),
+        gate,
+    )
+    terminal.warn(found.warnings)
+    return Reply(found, Status.NOT_PASSED if passed is False else Status.DONE)

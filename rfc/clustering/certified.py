@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from rfc import checks
 from rfc._util.errors import Refusal
-from rfc.checks import Attribute, Categories, Matrix
+from rfc.checks import Categories, Matrix
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.checks.merging import OTHERS
-from rfc.clustering.base import BuiltInClusterer, Clustering
+from rfc.clustering.base import Clustering
 from rfc.clustering.fair_kmeans import QuotaKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.kmeans import Points, Start
+from rfc.clustering.placing import PlacingClusterer
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.datasets.recognising import unreported
 from rfc.spec import FLOOR
@@ -26,14 +27,14 @@ _PROVEN = ("rfc.clustering.certified:CertifiedKMeans", "rfc.clustering.blind:Bli
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Guaranteed(BuiltInClusterer):
+class Guaranteed(PlacingClusterer):
     """Every fit checks its labels against the guarantee. `promise_of` says which classes are trusted to."""
 
     liars: Liars = 0.005
     floor: BalanceFloor = FLOOR
 
     if TYPE_CHECKING:  # so that they are no parameters
-        attributes_: tuple[Attribute, ...] = field(init=False)
+        liars_: int = field(init=False)
         extra_cost_: float = field(init=False)
         moved_: dict[Any, int] = field(init=False)
 
@@ -57,9 +58,6 @@ class Guaranteed(BuiltInClusterer):
                 "column, or in Python data.sensitive_features instead of data.groups"
             )
         self._quotas(groups).require()
-
-    def _query_input(self, groups: Categories) -> Any:
-        return groups
 
     def _quotas(self, groups: Categories) -> Guarantee:
         return Guarantee(groups, int(self.n_clusters), count_of(self.liars, groups.table_rows), float(self.floor))

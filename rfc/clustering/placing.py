@@ -1,4 +1,4 @@
-"""Placing new rows at a fitted k-means' centres."""
+"""Placing new rows with a fitted clusterer."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -13,7 +13,7 @@ from rfc import checks
 from rfc._util.errors import InputError
 from rfc._util.threads import limit_threads
 from rfc.checks import Attribute, Categories, Matrix, MatrixLike
-from rfc.clustering.base import BuiltInClusterer, Clusterer
+from rfc.clustering.base import BuiltInClusterer
 from rfc.clustering.geometry import squared_distances
 from rfc.clustering.quotas import Quotas
 from rfc.datasets.recognising import recognised
@@ -23,8 +23,8 @@ _REACH = 1e4  # times the usual gap between a row's costs
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInClusterer):
-    """What `kmeans`, `fair-kmeans` and `certified-kmeans` share. Placing a person uses their reported group."""
+class PlacingClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInClusterer):
+    """One that can place new rows, and be saved."""
 
     init: Any = None
     n_init: Count = 10
@@ -33,18 +33,56 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
 
     if TYPE_CHECKING:  # so that they are no parameters
         cluster_centers_: np.ndarray = field(init=False)
-        offsets_: np.ndarray = field(init=False)
         attributes_: tuple[Attribute, ...] = field(init=False)
         group_columns_: list[str] = field(init=False)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> Self:
+        super().fit(X, sensitive_features=sensitive_features)
+        names = list(sensitive_features.columns) if isinstance(sensitive_features, pd.DataFrame) else []
+        self.group_columns_ = names if all(isinstance(name, str) for name in names) else []
+        return self
+
+    def transform(self, X: MatrixLike) -> np.ndarray:
+        """Each row's distance from each centre, shape (n_rows, n_clusters)."""
+        return np.sqrt(self._costs(X))
+
+    def _query_input(self, groups: Categories) -> Any:
+        return groups
+
+    def _costs(self, X: MatrixLike) -> np.ndarray:
+        if not self.places_rows:
+            raise self.cannot_place(self.name)
+        check_is_fitted(self, "cluster_centers_")
+        return squared_distances(self._new_rows(X), self.cluster_centers_)
+
+    def _new_rows(self, X: MatrixLike) -> np.ndarray:
+        """X, if it has the columns of the fit."""
+        try:
+            if len(getattr(X, "shape", ())) == 2:
+                validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        features, expected = checks.features(X), self.n_features_in_
+        if features.shape[1] != expected:
+            raise InputError(f"X has {features.shape[1]:,} features, but the model was fitted on {expected:,}")
+        return features
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PlacingKMeans(PlacingClusterer):
+    """What `kmeans`, `fair-kmeans` and `certified-kmeans` share. Placing a person uses their reported group."""
+
+    if TYPE_CHECKING:
+        offsets_: np.ndarray = field(init=False)
 
     @property
     def groups_(self) -> np.ndarray:
         """The names of the columns of `offsets_`."""
         return np.array([label for each in self.attributes_ for label in each.labels])
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
 
     def recorded_params(self) -> dict[str, Any]:
         """Released runs have no `init`, and a trial's id is a hash of these."""
@@ -60,22 +98,9 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
             raise InputError(f"init must be None, or hold {self.n_clusters} centres of {X.shape[1]} finite features")
         return X
 
-    def _query_input(self, groups: Categories) -> Any:
-        return groups
-
     def _batch_quotas(self, groups: Categories) -> Quotas | None:
         """None for a clusterer that ignores the groups."""
         return None
-
-    def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> Self:
-        super().fit(X, sensitive_features=sensitive_features)
-        names = list(sensitive_features.columns) if isinstance(sensitive_features, pd.DataFrame) else []
-        self.group_columns_ = names if all(isinstance(name, str) for name in names) else []
-        return self
-
-    def transform(self, X: MatrixLike) -> np.ndarray:
-        """Each row's distance from each centre, shape (n_rows, n_clusters)."""
-        return np.sqrt(self._costs(X))
 
     def predict(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
         """Place each row by itself, where its squared distance plus its group's offset is least.
@@ -118,25 +143,6 @@ class PlacingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuiltInCl
         if isinstance(groups, pd.DataFrame) and set(groups.columns) == set(names):
             groups = groups[names]  # or "0 & 1" would be taken for "1 & 0"
         return recognised(groups, self.attributes_, n_rows)
-
-    def _costs(self, X: MatrixLike) -> np.ndarray:
-        if not self.places_rows:
-            raise self.cannot_place(self.name)
-        check_is_fitted(self, "cluster_centers_")
-        return squared_distances(new_rows(self, X), self.cluster_centers_)
-
-
-def new_rows(model: Clusterer, X: MatrixLike) -> np.ndarray:
-    """X, if it has the columns that the model was fitted on."""
-    try:
-        if len(getattr(X, "shape", ())) == 2:
-            validate_data(model, X, reset=False, skip_check_array=True)
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    features = checks.features(X)
-    if features.shape[1] != model.n_features_in_:
-        raise InputError(f"X has {features.shape[1]:,} features, but the model was fitted on {model.n_features_in_:,}")
-    return features
 
 
 def _within_reach(costs: np.ndarray) -> np.ndarray:

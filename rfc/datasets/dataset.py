@@ -81,6 +81,11 @@ class Dataset:
         """The groups as clusterers and scores take them, also if they are separate, merged or partly missing."""
         return self.groups if self.protected is None else self.protected
 
+    @property
+    def has_groups(self) -> bool:
+        """Whether anybody's group is known. A blind model's new rows need none."""
+        return self.protected is None or any(len(each.names) for each in self.protected.each)
+
     def with_dropped(self, labels: np.ndarray) -> tuple[np.ndarray, Categories]:
         """Codes for these labels, and the groups, of everyone who is in a cluster.
 
@@ -94,7 +99,7 @@ class Dataset:
 
     def per_row(self, **columns: np.ndarray) -> pd.DataFrame:
         """A table with a row for each of the input: `row`, `id`, and unless it was dropped `group` and these."""
-        frame = pd.DataFrame({"group": self.groups, **columns}, index=self.rows)
+        frame = pd.DataFrame({"group": self.groups, **columns} if self.has_groups else columns, index=self.rows)
         if self.kept is not None:
             frame = frame.convert_dtypes().reindex(range(len(self.kept)))
         if self.ids is not None:

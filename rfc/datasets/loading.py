@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rfc._util.errors import InputError
-from rfc.checks import Categories
+from rfc.checks import Attribute, Categories, combined
 from rfc.datasets.cells.column import Column
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.dataset import Dataset
@@ -20,10 +20,11 @@ from rfc.datasets.table import RawTable, listing
 from rfc.spec import DataSpec
 
 _MOST_CHANGES = 5
+Recognise = Callable[[Categories], Categories]
 
 
-def by_its_own_schema(table: RawTable, spec: DataSpec) -> Dataset:
-    people = find_people(table, spec)
+def by_its_own_schema(table: RawTable, spec: DataSpec, with_groups: bool = True) -> Dataset:
+    people = find_people(table, spec, with_groups=with_groups)
     schema, notice = infer(people, spec)
     if not schema.features and people.roles.clusters is None:
         raise InputError(f"{table.name} has no usable feature; choose some with --features. {'; '.join(notice)}")
@@ -32,11 +33,11 @@ def by_its_own_schema(table: RawTable, spec: DataSpec) -> Dataset:
 
 
 def by_saved_schema(
-    table: RawTable, spec: DataSpec, schema: Schema, recognise: Callable[[Categories], Categories], accept_drift: bool
+    table: RawTable, spec: DataSpec, schema: Schema, recognise: Recognise | None, accept_drift: bool
 ) -> Dataset:
-    """`recognise` names and merges the reported groups as the fit did."""
-    people = find_people(table, spec, schema)
-    if not schema.groups:  # it was saved without its table
+    """`recognise` names and merges the reported groups as the fit did. Without it, no group is read."""
+    people = find_people(table, spec, schema, with_groups=recognise is not None)
+    if not (schema.groups and people.groups):  # it was saved without its table, or there are none to read
         schema = replace(schema, groups=infer_groups(people))
     applied = apply(replace(schema, keep_missing=people.keep_missing, missing=people.missing), people)
     changes = applied.changes()
@@ -48,7 +49,8 @@ def by_saved_schema(
     surprises = applied.surprises()
     if changes:
         surprises.append(f"far from the fit, as accepted: {_first(changes)}")
-    dataset = _dataset(table, spec, applied, recognise(_groups(applied, merge_small=0)), surprises)
+    groups = _groups(applied, merge_small=0)
+    dataset = _dataset(table, spec, applied, groups if recognise is None else recognise(groups), surprises)
     return replace(dataset, surprises=tuple(surprises))
 
 
@@ -58,6 +60,8 @@ def _first(changes: list[str]) -> str:
 
 
 def _groups(applied: Applied, merge_small: int) -> Categories:
+    if not applied.people.groups:
+        return combined([Attribute("", np.full(len(applied.people.table.frame), -1), np.array([], str))])
     return groups_of(applied.people, applied.schema, {each.name: each.values for each in applied.cuts}, merge_small)
 
 
@@ -70,7 +74,8 @@ def _dataset(table: RawTable, spec: DataSpec, applied: Applied, groups: Categori
     ids = None if spec.id is None else _identifiers(table.frame[table.find(spec.id)])
     n_classes = 0 if classes is None else len(pd.unique(classes))
     notice = [f"{table.name}: {len(X):,} rows, {X.shape[1]:,} features", *people.table.notice]
-    notice += about_groups(groups, list(people.groups))
+    if people.groups:
+        notice += about_groups(groups, list(people.groups))
     if roles.label:
         notice.append(f"classes from {listing([roles.label])}: {n_classes:,}")
     return Dataset(

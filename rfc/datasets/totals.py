@@ -12,16 +12,13 @@ _TOTAL = r"(.* )?(sub-?)?totals?( .*)?:?"
 _EDGE, _LEAST_TERMS = 5, 10  # rows
 
 
-def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str | None) -> None:
+def check_totals(columns: Mapping[str, Amounts], group_name: str | None, clusters: str | None) -> None:
     """Refuse those that are left: in any language near either end, and anywhere if they pose as a group."""
-    group = columns[group_name].column
-    last = len(group.present) - 1
-    if clusters and last >= 2 * _LEAST_TERMS and _is_alone(group, last) and _is_alone(columns[clusters].column, last):
-        raise InputError(
-            f"{group.where(last)} is the last row, and alone in both its group and its cluster; delete "
-            "it if it is a row of totals, and otherwise move it up"
-        )
-    posing = group.keys.like(_TOTAL) & group.present  # but "Total" is also a degree of disability
+    group = None if group_name is None else columns[group_name].column
+    if group is not None and clusters:
+        _check_last_row(group, columns[clusters].column)
+    # But "Total" is also a degree of disability.
+    posing = np.zeros(0, bool) if group is None else group.keys.like(_TOTAL) & group.present
     for amounts in columns.values():
         column = amounts.column
         if not amounts.are_numbers:
@@ -29,7 +26,7 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str 
         numbers = amounts.read(amounts.marks[0])
         sizes = np.abs(numbers)
         sizes[~np.isfinite(sizes)] = 0
-        if posing.any() and np.median(sizes[posing]) > 2 * sizes[~posing].max(initial=0) > 0:
+        if group and posing.any() and np.median(sizes[posing]) > 2 * sizes[~posing].max(initial=0) > 0:
             raise InputError(f"{group.quote(posing)}; delete the rows of totals")
         at = int(sizes.argmax())
         near_an_end = min(at, len(sizes) - 1 - at) < _EDGE and np.count_nonzero(sizes) > _LEAST_TERMS
@@ -38,6 +35,15 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str, clusters: str 
                 f"{column.where(at)} is the sum of the other rows; delete that row of totals, or if it "
                 "is none, leave the column out with --drop"
             )
+
+
+def _check_last_row(group: Column, clusters: Column) -> None:
+    last = len(group.present) - 1
+    if last >= 2 * _LEAST_TERMS and _is_alone(group, last) and _is_alone(clusters, last):
+        raise InputError(
+            f"{group.where(last)} is the last row, and alone in both its group and its cluster; delete "
+            "it if it is a row of totals, and otherwise move it up"
+        )
 
 
 def check_second_header(columns: Mapping[str, Amounts], group_name: str) -> None:

@@ -50,7 +50,7 @@ def test_a_flag_and_a_parameter_may_not_contradict_each_other(cluster):
 
 
 def test_liars_may_be_a_share(cluster):
-    assert cluster("-k", 2, "--liars", 0.02)["certificate"]["liars"] == 8
+    assert cluster("-k", 2, "--liars", 0.02, "--clusterer", "fair-kmeans")["certificate"]["liars"] == 8
     assert cluster("-k", 2, "--liars", 0.02, "--clusterer", "certified-kmeans")["guarantee"]["liars"] == 8
 
 

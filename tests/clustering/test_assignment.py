@@ -214,7 +214,9 @@ def test_kfc_on_300_000_long_tailed_incomes():
 def test_a_solver_that_gives_up_is_one_line(run, npz, tmp_path, monkeypatch):
     monkeypatch.setattr(highs, "_METHODS", [{"time_limit": 0.0}])
     X, groups, _ = blobs()
-    status, _, err = run("cluster", npz(X=X, s=groups), "-k", 3, "--out", tmp_path / "o.csv")
+    status, _, err = run(
+        "cluster", npz(X=X, s=groups), "-k", 3, "--clusterer", "fair-kmeans", "--out", tmp_path / "o.csv"
+    )
     assert (status, err.count("\n"), "try another seed" in err) == (2, 1, True)
 
 

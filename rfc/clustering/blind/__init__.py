@@ -20,11 +20,9 @@ from rfc.clustering.blind.search import best_rule
 from rfc.clustering.blind.segments import Segments, check_init
 from rfc.clustering.blind.space import TuningRows
 from rfc.clustering.certified import Guaranteed, moved_by_group, relative_cost
-from rfc.clustering.geometry import cluster_means, matched, squared_distances
+from rfc.clustering.geometry import cluster_means, matched
 from rfc.clustering.kmeans import Points
-from rfc.clustering.placing import new_rows
 from rfc.metrics.costs import kmeans_cost
-from rfc.spec.values import Count
 
 __all__ = ["BlindKMeans", "Rule"]
 
@@ -74,8 +72,8 @@ class BlindKMeans(Guaranteed):
         The clusters' means. They place nobody.
     inertia_ : float
         The summed squared distances from those means.
-    attributes_ : tuple
-        The protected attributes that it was fitted on.
+    attributes_, group_columns_ : sequence
+        The protected attributes that it was fitted on, and their columns' names if it was given a DataFrame.
     n_features_in_ : int
 
     Examples
@@ -88,20 +86,25 @@ class BlindKMeans(Guaranteed):
     (True, True)
     """
 
-    init: Any = None
-    n_init: Count = 10
-
     name = "blind-kmeans"
-    places_rows = takes_attributes = True
 
     if TYPE_CHECKING:  # so that they are no parameters
         rule_: Rule = field(init=False)
         future_balance_: float = field(init=False)
         rows_needed_: int | None = field(init=False)
-        cluster_centers_: np.ndarray = field(init=False)
 
     def predict(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
-        """Each row's cluster: the one with its highest score. `sensitive_features` is never looked at."""
+        """Give each row the cluster with its highest score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        sensitive_features : ignored
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         best = self.decision_function(X).argmax(axis=1)
         return self.rule_.names[best]
 
@@ -112,12 +115,7 @@ class BlindKMeans(Guaranteed):
     def decision_function(self, X: MatrixLike) -> np.ndarray:
         """Each row's score for each cluster, shape (n_rows, n_clusters)."""
         check_is_fitted(self, "rule_")
-        return self.rule_.scores(new_rows(self, X))
-
-    def transform(self, X: MatrixLike) -> np.ndarray:
-        """Each row's distance from each cluster's mean, shape (n_rows, n_clusters). A saved model has no means."""
-        check_is_fitted(self, "cluster_centers_")
-        return np.sqrt(squared_distances(new_rows(self, X), self.cluster_centers_))
+        return self.rule_.scores(self._new_rows(X))
 
     def score(self, X: MatrixLike, y: object = None, *, sensitive_features: object = None) -> float:
         """Minus the k-means cost of the clusters that `predict` gives."""
@@ -135,7 +133,7 @@ class BlindKMeans(Guaranteed):
 
     def _analyse(self, X: np.ndarray) -> Seeder:
         X = np.ascontiguousarray(X)
-        sample = TuningRows(X, self.n_clusters)
+        sample = TuningRows(X, self.n_clusters, refit=isinstance(self.init, Rule))
         if self.init is None:
             return partial(self._seed, X, sample, Points(X, self.n_clusters))
         return partial(self._seed_segments, X, sample, Segments.of(self.init, X, sample))

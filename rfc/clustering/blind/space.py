@@ -17,15 +17,17 @@ _FLAT = 1e-10  # of the largest variance. A direction with less is rounding erro
 class TuningRows:
     """Some of the rows, centred, in a random order.
 
-    Only the groups of the first `n_open` shape a rule. The `held_out` rows of the table, at least half, can then
-    judge it as newcomers would.
+    Only the groups of the first `n_open` shape a rule. The `held_out` rows of the table, about half or more, can then
+    judge it as newcomers would. In a `refit`, a row is not held out if an earlier fit could have been open to it in
+    that position.
     """
 
-    def __init__(self, X: np.ndarray, k: int) -> None:
-        order = np.random.default_rng(0).permutation(len(X))
+    def __init__(self, X: np.ndarray, k: int, refit: bool) -> None:
+        draws = np.random.default_rng(0).random(len(X))  # a row's draw does not depend on how many follow it
+        order, half = np.argsort(draws), int(np.count_nonzero(draws < 0.5))
         self.rows = order[: max(_ROWS, _ROWS_A_CLUSTER * k)]
-        self.n_open = min(len(self.rows), (len(X) + 1) // 2)
-        self.held_out = np.sort(order[self.n_open :])
+        self.n_open = min(len(self.rows), half)
+        self.held_out = np.sort(order[half if refit else self.n_open :])
         self.mean = X[self.rows].mean(axis=0)
         self.X = X[self.rows] - self.mean
         leading = leading_basis(self.X, min(_COMPONENTS, max(len(self.X) // 8, 2 * k)))

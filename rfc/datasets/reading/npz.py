@@ -17,7 +17,7 @@ def read_npz(path: Path, how: DataSpec) -> RawTable:
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         found = list(archive.files)
         wanted = [name for name in found if name in ("X", "s", "y", *how.named)]
-        if "X" not in found or not ("s" in found or how.named):
+        if "X" not in found:
             raise InputError(f"{path} must hold the arrays X (features) and s (groups), but holds {listing(found)}")
         absent = [name for name in how.named if name not in found]
         if absent:

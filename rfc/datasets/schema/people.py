@@ -60,10 +60,10 @@ class People:
     all_clusters: np.ndarray | None
 
 
-def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) -> People:
-    """The options add to those of the `saved` schema."""
+def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None, with_groups: bool = True) -> People:
+    """The options add to those of the `saved` schema. Unless it is `with_groups`, no column is a protected one."""
     table = replace(table, notice=list(table.notice))
-    groups = _group_columns(table, spec, saved)
+    groups = _group_columns(table, spec, saved) if with_groups else {}
     named = (spec.label, spec.clusters, spec.predictions, spec.train)
     roles = Roles(*(None if name is None else table.find(name) for name in named))
     roles = roles._replace(label=roles.label or table.label)
@@ -85,8 +85,10 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None) ->
         columns, amounts = _columns(table, columns, missing)
     for name in reserved:
         _check_lengths(columns[name])
-    check_totals(amounts, next(iter(groups)), roles.clusters)
-    check_second_header(amounts, next(iter(groups)))
+    first_group = next(iter(groups), None)
+    check_totals(amounts, first_group, roles.clusters)
+    if first_group is not None:
+        check_second_header(amounts, first_group)
     hints = Hints(cast(Mark | None, spec.decimal), usual_mark(table.decimal, amounts.values()))
     return People(table, columns, amounts, kept, features, groups, roles, hints, missing, keep_missing, all_clusters)
 
@@ -111,6 +113,8 @@ def _group_columns(table: RawTable, spec: DataSpec, saved: Schema | None) -> Gro
     if saved and saved.groups:
         return _as_saved(table, named, saved)
     if not (named or table.group):
+        if table.matrix is not None:
+            raise InputError(f"{table.name} must hold the arrays X (features) and s (groups), or name one with --group")
         raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
     return named if named else dict.fromkeys(table.group)
 
