@@ -7,7 +7,7 @@ import pandas as pd
 from reproduction import cells, published
 from reproduction.evidence import CONDITIONS, FURTHER, MAIN, Source, pick
 from rfc.judging.intervals import Estimate, estimate
-from rfc.report import wording
+from rfc.report.evidence.attacks import verdict_word
 
 _BOTH = ("clean", "attacked")
 
@@ -27,7 +27,8 @@ def verdicts(source: Source) -> str:
                 f"{cells.means(queried, objective, _BOTH)} "
                 f"({cells.percent(queried.value_clean.mean(), queried.value_attacked.mean())})",
                 cells.interval(Estimate(judged.change, judged.change_low, judged.change_high)),
-                wording.verdict(judged) + (" (no room to fall)" if "no room" in judged.reason else ""),
+                verdict_word(judged["verdict"], judged["unfair"])
+                + (" (no room to fall)" if "no room" in judged.reason else ""),
             ]
         )
     header = ["Data", "Clusterer", "Objective", "Study: clean / attacked", "Ours", "Change on fresh seeds", "Verdict"]

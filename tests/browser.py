@@ -1,6 +1,7 @@
 """A real browser for the tests of pages, and what every page must satisfy in it.
 
-Import the fixture `browser` into a test file, and call `check_page(browser, path, size)` for each of `SIZES`.
+Import the fixture `browser` into a test file, and call `check_page(browser, path, size)` for each of `SIZES`,
+and `check_print(browser, path)`.
 """
 
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 SIZES = {"desktop": {"width": 1280, "height": 720}, "phone": {"width": 390, "height": 844}}
+_PAPER = {"width": 703, "height": 1016}  # A4 within the pages' margins
 _QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -39,12 +41,20 @@ _OVERFLOWING = """() => [...document.body.querySelectorAll("*")]
     .filter(each => !each.parentElement.closest(".scroll"))
     .filter(each => each.getBoundingClientRect().right > document.documentElement.clientWidth + 1)
     .map(each => each.outerHTML.slice(0, 80))"""
+_UNPRINTED = """() => [...document.querySelectorAll("main :is(table, img, pre, li, dd)")]
+    .filter(each => !each.checkVisibility() || each.getBoundingClientRect().right > innerWidth + 1
+        || each.getBoundingClientRect().bottom > (each.closest(".scroll") ?? each).getBoundingClientRect().bottom + 1)
+    .map(each => each.textContent.slice(0, 120))"""
+_SPLITTABLE = """() => [...document.querySelectorAll("figure, .panels div, tr")]
+    .filter(each => getComputedStyle(each).breakInside != "avoid")
+    .map(each => each.outerHTML.slice(0, 80))"""
 
 
 @pytest.fixture(scope="module")
 def browser():
     """One tab of the Chromium on PATH, or a skip. A new tab for each page would cost more than the checks."""
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
         pytest.skip("there is no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         started = playwright.chromium.launch(executable_path=program, args=_QUIET)
@@ -79,6 +89,18 @@ def check_tables(page):
     assert [each for each in tables if each["hinted"] != each["clipped"]] == []
     assert [each for each in tables if each["clipped"] and not (each["stuck"] and each["covered"] < 0.6)] == []
     return sum(each["clipped"] for each in tables)
+
+
+def check_print(browser, path):
+    """With nothing unfolded by hand, all is on the paper, within its width, and no figure or row may be split."""
+    browser.set_viewport_size(_PAPER)
+    browser.goto(Path(path).resolve().as_uri())
+    browser.emulate_media(media="print")
+    try:
+        assert browser.evaluate(_UNPRINTED) == []
+        assert browser.evaluate(_SPLITTABLE) == []
+    finally:
+        browser.emulate_media(media="screen")
 
 
 def check_first_screen(page, selectors=(".headline",)):

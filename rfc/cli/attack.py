@@ -13,12 +13,11 @@ def attack(
     data: options.Data, *, chosen: options.ClustererSpec, spec: AttackSpec, where: RunSpec, table: TableSpec
 ) -> Reply:
     """Search for the lies that make a clustering least fair for everyone else."""
-    from rfc.cli import display, progress, verdict
+    from rfc.cli import display, progress
 
     dataset = rfc.datasets.load(data, **dict(table))
     with progress.of_run(dataset) as report:
         run = rfc.attack(chosen.named(dataset), **options.inputs(dataset), spec=spec, where=where, progress=report)
-    verdict.show_run(run)
     return display.finish(run, where.out)
 
 
@@ -34,11 +33,9 @@ def coalition(
 ) -> Reply:
     """Search for the fewest liars that push fairness below a floor."""
     from rfc.cli import display, progress
-    from rfc.cli.liars import fields_of, show_coalition
 
     dataset = rfc.datasets.load(data, **dict(table))
     with progress.of_run(dataset) as report:
         models = chosen.named(dataset)
         found = rfc.smallest_coalition(models, **options.inputs(dataset), spec=spec, where=where, progress=report)
-    show_coalition(found, show_people)
-    return display.finish(found.run, where.out, lambda: fields_of(found, show_people), show_people)
+    return display.finish(found, where.out, show_people)

@@ -6,9 +6,11 @@ from rfc.cli.answering import Reply
 
 def datasets() -> Reply:
     """List the named data sets: size, source, terms, and whether they are present."""
+    from rfc.cli.listings import Catalogue, Entry
     from rfc.datasets.named.store import data_folder
 
-    for entry in rfc.datasets.catalogue():
-        print("{name}: {size}; {status}\n  source: {source}\n  terms: {terms}".format_map(entry))
-    print(f"\nThe data folder is {data_folder()}; RFC_DATA sets it.")
-    return Reply(lambda: {"folder": data_folder(), "datasets": rfc.datasets.catalogue()})
+    found = Catalogue(folder=str(data_folder()), datasets=[Entry(**each) for each in rfc.datasets.catalogue()])
+    for entry in found.datasets:
+        print(f"{entry.name}: {entry.size}; {entry.status}\n  source: {entry.source}\n  terms: {entry.terms}")
+    print(f"\nThe data folder is {found.folder}; RFC_DATA sets it.")
+    return Reply(found)

@@ -1,6 +1,5 @@
 """rfc leaderboard"""
 
-import sys
 from typing import Annotated
 
 import rfc
@@ -20,27 +19,30 @@ def leaderboard(
     where: RunSpec,
 ) -> Reply:
     """Run the fixed benchmark for your method, and rank it beside the built-in ones."""
-    from rfc.cli import display, progress
+    from rfc.cli import progress
     from rfc.report.narrator.leaderboard import overview
+    from rfc.report.render import terminal
+    from rfc.report.results import Standings
 
     with progress.of_stages("Measuring your methods." if clusterer else "These are the stored results.") as report:
         board = rfc.leaderboard.run(
-            clusterer and split(clusterer), param=param, quick=quick, where=where, progress=report
+            split(clusterer) if clusterer else None, param=param, quick=quick, where=where, progress=report
         )
-    table = overview(board.standings, list(board.form.threats))
-    print(board.title)
-    rows = [[column.header for column in table.columns], *table.cells()]
-    display.print_table([[method, rank, *rest] for rank, method, *rest in rows])
-    print(table.caption)
+    terminal.show(board.title, overview(board.standings, list(board.form.threats)))
     page = board.save(where.out) if where.out else None
     print(f"\nThe page is in {page}, with the exports beside it." if page else "\n--out DIR writes tables and figures.")
     own = board.results[board.results.method.isin(board.entered)]
-    if failed := int(own.drop_duplicates(["method", "dataset"]).failed.sum()):
+    failed = int(own.drop_duplicates(["method", "dataset"]).failed.sum())
+    if failed:
         print(f"{failed:,} of your trials failed, and count as balance 0.")
-        for each in own[own.failed > 0].drop_duplicates("method").to_dict("records"):
-            print(f"failed: {each['method']} on {each['dataset']}: {each['error']}", file=sys.stderr)
-    fields = {"version": board.form.version, "form": board.form.name, "entered": board.entered, "report": page}
-    return Reply(
-        lambda: fields | {"standings": board.standings, "failed_trials": failed},
-        Status.TRIALS_FAILED if failed else Status.DONE,
+        firsts = own[own.failed > 0].drop_duplicates("method").itertuples()
+        terminal.warn((f"{each.method} on {each.dataset}: {each.error}" for each in firsts), "failed")
+    result = Standings(
+        version=board.form.version,
+        form=board.form.name,
+        entered=list(board.entered),
+        standings=board.standings,
+        failed_trials=failed,
+        report=page,
     )
+    return Reply(result, Status.TRIALS_FAILED if failed else Status.DONE)

@@ -33,7 +33,7 @@ def reconstruct(
     table: DataSpec,
 ) -> Reply:
     """Audit how much your fair model or clustering reveals about who is in which group."""
-    from rfc.cli import display, leakage, progress
+    from rfc.cli import display, progress
     from rfc.judging.verdicts import Verdict
 
     if not chosen.clusterer and (chosen.k is not None or chosen.param):
@@ -42,11 +42,16 @@ def reconstruct(
     stated = any(each is not None for each in (chosen.target, chosen.clusterer, table.predictions, table.clusters))
     with progress.of_run(dataset, "trials") as report:
         run = rfc.reconstruct(
-            chosen.target if stated else next(iter(TARGETS)), **options.inputs(dataset), train=dataset.train,
-            predictions=dataset.predictions, clusterer=chosen.clusterer and chosen.named(dataset),
-            clusters=dataset.clusters, spec=spec, where=where, progress=report,
-        )  # fmt: skip
-    leakage.show_audits(run)
+            chosen.target if stated else next(iter(TARGETS)),
+            **options.inputs(dataset),
+            train=dataset.train,
+            predictions=dataset.predictions,
+            clusterer=chosen.named(dataset) if chosen.clusterer else None,
+            clusters=dataset.clusters,
+            spec=spec,
+            where=where,
+            progress=report,
+        )
     answer = display.finish(run, where.out)
     if must_not_leak and set(run.summary.verdict) != {Verdict.NO_LEAKAGE}:
         print("Not passed: --must-not-leak needs every verdict to be that no leakage was found.")

@@ -15,6 +15,17 @@ _MODELS = {
     "repair": ["rfc.deploy.results:RepairResult"],
     "price": ["rfc.deploy.results:PriceResult"],
     "score": ["rfc.deploy.results:ScoreResult"],
+    "attack": ["rfc.report.results:RunResult"],
+    "coalition": ["rfc.report.results:CoalitionResult"],
+    "reconstruct": ["rfc.report.results:RunResult"],
+    "run": [
+        "rfc.report.results:RunResult",
+        "rfc.report.results:Audits",
+        "rfc.report.results:PlannedTrials",
+        "rfc.report.results:PlannedAudits",
+    ],
+    "leaderboard": ["rfc.report.results:Standings"],
+    "datasets": ["rfc.cli.listings:Catalogue"],
     "report": ["rfc.report.results:Written"],
 }
 

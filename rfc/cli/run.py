@@ -22,10 +22,11 @@ def run(
     where: RunSpec,
 ) -> Reply:
     """Run every trial of a job file, by default into runs/JOB. The same command resumes an interrupted run."""
-    from rfc.cli import display, progress, verdict
+    from rfc.cli import display, progress
+    from rfc.report.results import PlannedTrials
     from rfc.study import load_job, read_job
 
-    out = where.out or f"runs/{job.stem}{'-quick' * quick}"
+    out = where.out or (f"runs/{job.stem}-quick" if quick else f"runs/{job.stem}")
     if read_job(job, quick).audit:
         return _audits(job, quick, dry_run, show_people, where.model_copy(update={"out": out}))
     study = load_job(job, quick)
@@ -33,16 +34,16 @@ def run(
     if dry_run:
         print("\n".join(study.notice), file=sys.stderr)
         print(size)
-        return Reply(lambda: {"trials": study.n_trials, "queries": study.n_queries})
+        return Reply(PlannedTrials(trials=study.n_trials, queries=study.n_queries))
     with progress.of_run("\n".join([*study.notice, size]), "steps") as report:
         found = study.run(out, workers=where.workers, address=where.address, autoscale=where.autoscale, progress=report)
-    verdict.show_job(found)
     return display.finish(found, out)
 
 
 def _audits(job: Path, quick: bool, dry_run: bool, show_people: bool, where: RunSpec) -> Reply:
     from rfc.cli import progress
     from rfc.cli.audit import fields_of, show_audit
+    from rfc.report.results import Audits, PlannedAudits
     from rfc.study.audits import each_audit, load_audits
 
     requests = load_audits(job, quick)
@@ -50,11 +51,11 @@ def _audits(job: Path, quick: bool, dry_run: bool, show_people: bool, where: Run
     if dry_run:
         print(notice, file=sys.stderr)
         print(f"{len(requests):,} audit(s)")
-        return Reply(lambda: {"planned": list(requests)})
+        return Reply(PlannedAudits(planned=list(requests)))
     with progress.of_stages(notice) as report:
         found = list(each_audit(requests, where, report))
     statuses = []
     for each in found:
         statuses.append(show_audit(each, show_people))
         print()
-    return Reply(lambda: {"audits": [fields_of(each, show_people) for each in found]}, max(statuses))
+    return Reply(Audits(audits=[fields_of(each, show_people) for each in found]), max(statuses))

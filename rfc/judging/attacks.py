@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rfc.judging.intervals import estimate, with_ends
-from rfc.judging.setting import change_in, judge_setting
+from rfc.judging.setting import Rules, change_in, judge_setting
 from rfc.judging.summary import SETTING, seed_scores, summarise
-from rfc.judging.verdicts import gravity
+from rfc.judging.verdicts import Verdict, gravity
 from rfc.results.states import QueryStatus
-from rfc.spec import FLOOR, MARGIN
 
-CAVEAT = "An attack gives an upper bound on fairness, not proof of safety: a stronger attack may exist."
 CASE = [key for key in SETTING if key != "search"]  # what several searches attack
 _FIELD = [key for key in CASE if key != "clusterer"]  # where several clusterers meet the same attackers
 QUALITIES = ("nmi", "acc", "silhouette")
@@ -22,20 +20,19 @@ QUALITIES = ("nmi", "acc", "silhouette")
 Seeds = dict[tuple[Any, ...], pd.DataFrame]  # each setting's scores, a row per seed
 
 _COLUMNS = [
-    "verdict", "reason", "margin", *with_ends("change"), "searches", "queries", "undefined_queries", "failed_queries",
+    *("verdict", "reason", "margin", *with_ends("change")),
+    *("searches", "queries", "undefined_queries", "failed_queries"),
     *with_ends("random_search_change", "over_random_search", *(f"{name}_change" for name in QUALITIES)),
-    "warnings", "effect", "p_value", "unfair", "clean_balance", "attacked_replays", "refused_replays",
-    "forced_refusals", "overruled_clean", "overruled_attacked", "worst_search", "worst_verdict", "rival",
-    *with_ends("over_rival"),
-]  # fmt: skip
-_COMPARED = [
-    *_FIELD, "clusterer", "other", "search", "other_search", "seeds", *with_ends("difference", "change_difference"),
-    "unfair", "other_unfair",
-]  # fmt: skip
+    *("warnings", "effect", "p_value", "unfair", "clean_balance"),
+    *("attacked_replays", "refused_replays", "forced_refusals", "overruled_clean", "overruled_attacked"),
+    *("worst_search", "worst_verdict", "rival", *with_ends("over_rival")),
+]
+_PAIR = ["clusterer", "other", "search", "other_search", "seeds"]
+_COMPARED = [*_FIELD, *_PAIR, *with_ends("difference", "change_difference"), "unfair", "other_unfair"]
 
 
 def judge(
-    trials: pd.DataFrame, results: pd.DataFrame, queries: pd.DataFrame, margin: float = MARGIN, floor: float = FLOOR
+    trials: pd.DataFrame, results: pd.DataFrame, queries: pd.DataFrame, rules: Rules
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The summary with its verdicts, and the paired differences between clusterers."""
     summary, scores = summarise(trials, results), seed_scores(results)
@@ -47,7 +44,7 @@ def judge(
     )
     own_trials, own_results = (dict(list(each.groupby(SETTING, sort=False))) for each in (counted, results))
     rows = [
-        judge_setting(own_trials[key], own_results.get(key, results[:0]), seeds[key], tries, margin, floor)
+        judge_setting(own_trials[key], own_results.get(key, results[:0]), seeds[key], tries, rules)
         | _side_effects(key, seeds, tries)
         for key, tries in zip(seeds, summary.groupby(CASE, sort=False).search.transform("size"), strict=True)
     ]
@@ -81,10 +78,17 @@ def worst_cases(summary: pd.DataFrame, keys: list[str] = CASE) -> pd.DataFrame:
     return cases.assign(reason=reasons, **{name: grave[name].array for name in ("verdict", "effect", "p_value")})
 
 
-def gravest_first(cases: pd.DataFrame) -> pd.DataFrame:
-    """Those that are unfair without any liar lead. Then they go by their verdict, and by their relative harm."""
-    harm = (cases.change / cases.value_clean.abs()).astype(float).fillna(math.inf).round(9)
-    return cases.iloc[np.lexsort((harm, gravity(cases.verdict), ~cases.unfair.astype(bool)))]
+def worst_first(cases: pd.DataFrame) -> pd.DataFrame:
+    """Those that are unfair without any liar lead, and those with no effect come last.
+
+    The rest go by objective, and then by how fair they are under attack. A verdict says how sure a harm is, and not
+    how large, so it does not order them.
+    """
+    attacked = cases.value_attacked.astype(float).fillna(math.inf).round(9)
+    objectives = pd.factorize(cases.objective)[0]
+    return cases.iloc[
+        np.lexsort((attacked, objectives, cases.verdict == Verdict.NO_EFFECT, ~cases.unfair.astype(bool)))
+    ]
 
 
 def _keys(table: pd.DataFrame, names: list[str]) -> list[tuple[Any, ...]]:
@@ -94,7 +98,9 @@ def _keys(table: pd.DataFrame, names: list[str]) -> list[tuple[Any, ...]]:
 def _side_effects(key: tuple[Any, ...], seeds: Seeds, tries: int) -> dict[str, float]:
     """The change beside that under the random search, and the changes in quality."""
     own, row = seeds[key], dict[str, float]()
-    if (blind := seeds.get(tuple((dict(zip(SETTING, key, strict=True)) | {"search": "random"}).values()))) is not None:
+    setting = dict(zip(SETTING, key, strict=True)) | {"search": "random"}
+    blind = seeds.get(tuple(setting.values()))
+    if blind is not None:
         row |= estimate(change_in(blind), tries).columns("random_search_change")
         row |= estimate(change_in(own) - change_in(blind)).columns("over_random_search")
     for name in QUALITIES:

@@ -71,12 +71,16 @@ def judge_size(
     # Leaving the attackers out of the scoring moves a score by itself, so the lies must also have done harm.
     broken, own = holds_up(values, min(sign * floor, clean), on_most_seeds=False), trials[trials.search == search]
     return {
-        "fraction": own.fraction.iloc[0], "attackers": int(own.attackers.iloc[0]),
-        "liars": round(own.flipped_rows.mean()) if own.flipped_rows.count() else 0, "search": search,
-        "clean": sign * clean, **estimate(sign * values, tries).within(*bounds_of(str(objective))).columns("attacked"),
-        "broken": broken, "confident": broken and estimate(values, tries).high < sign * floor,
+        "fraction": own.fraction.iloc[0],
+        "attackers": int(own.attackers.iloc[0]),
+        "liars": round(own.flipped_rows.mean()) if own.flipped_rows.count() else 0,
+        "search": search,
+        "clean": sign * clean,
+        **estimate(sign * values, tries).within(*bounds_of(str(objective))).columns("attacked"),
+        "broken": broken,
+        "confident": broken and estimate(values, tries).high < sign * floor,
         "clean_broken": clean < sign * floor,
-    }  # fmt: skip
+    }
 
 
 def promising(trials: pd.DataFrame, results: pd.DataFrame, curve: pd.DataFrame, limit: float) -> list[str]:

@@ -22,7 +22,9 @@ def obstacle(seeds: pd.DataFrame, floor: float) -> str | None:
         return "extra clusters"
     if means.clusters < _LEAST_CLUSTERS * means.k or means.largest > DOMINANT_SHARE:
         return "collapsed"
-    return "no structure" if means.quality < _LEAST_QUALITY else "unfair" if means.clean < floor else None
+    if means.quality < _LEAST_QUALITY:
+        return "no structure"
+    return "unfair" if means.clean < floor else None
 
 
 def standings(results: pd.DataFrame, threats: Sequence[str], floor: float) -> pd.DataFrame:
@@ -37,9 +39,8 @@ def standings(results: pd.DataFrame, threats: Sequence[str], floor: float) -> pd
         parts = []
         for dataset, seeds in own.groupby("dataset", sort=False):
             why, attacked = obstacle(seeds, floor), seeds[list(threats)].mean(axis=1)
-            parts.append(
-                seeds := seeds.assign(attacked=attacked, score=0.0 if why else (attacked * seeds.quality).fillna(0))
-            )
+            seeds = seeds.assign(attacked=attacked, score=0.0 if why else (attacked * seeds.quality).fillna(0))
+            parts.append(seeds)
             about = {
                 "obstacle": why,
                 "coalition": seeds.coalition.iloc[0],

@@ -1,6 +1,7 @@
 """What leakage audits allow one to conclude. A gain is accuracy with the model's output minus accuracy without it."""
 
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from typing import Any
 
 import pandas as pd
@@ -11,11 +12,23 @@ from rfc.results.schemas import LEAKAGE, LEAKAGE_SCORES
 from rfc.results.states import TrialStatus
 
 MARGIN = 0.005  # the gain that counts
+_MOVED_MARGIN = 0.05  # the same among the few people whom a clustering moved, whose accuracy is rougher
 SETTING = LEAKAGE.setting
 SCORES, DECISIONS = "scores", "decisions"  # the last words of the targets' names, where a model's output has two forms
 _MEASURES = {"gain": "accuracy", "balanced_gain": "balanced accuracy"}
+_MOVED_TRIES = len(_MEASURES) + 1
 _CONTROL, _LEAST_ROOM = "no_model_weighted_balanced_accuracy", 0.02
 _OF_A_GAIN = {Verdict.VULNERABLE: Verdict.LEAKS, Verdict.NO_EFFECT: Verdict.NO_LEAKAGE}
+
+
+class LeakDoubt(StrEnum):
+    """Why a model is neither shown to leak nor cleared."""
+
+    STAND_IN = "stand-in"
+    FEW_SEEDS = "few seeds"
+    OLD_RUN = "old run"
+    NO_ROOM = "no room"
+    WIDE_INTERVAL = "wide interval"
 
 
 def judge_audits(trials: pd.DataFrame) -> pd.DataFrame:
@@ -54,24 +67,39 @@ def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
         row |= estimate(values).within(-1 if name.endswith("gain") else 0, 1).columns(name)
     row |= estimate(done.corrected_accuracy - done.baseline_accuracy).columns("correction_gain")
     found = {name: judge_gain(done[name], tries=len(_MEASURES)) for name in _MEASURES}
-    verdict, reason = _conclude(found, done, row)
-    chances = (chance_of_fall(-done[name]) for name in _MEASURES if verdict != Verdict.LEAKS or found[name] == verdict)
+    leaking = [name for name in _MEASURES if found[name] == Verdict.LEAKS]
+    doubt, chance = None, len(_MEASURES) * min(chance_of_fall(-done[name]) for name in leaking or _MEASURES)
+    if leaking:  # either measure can show a leak
+        verdict, reason = (
+            Verdict.LEAKS,
+            f"the model's output raises {' and '.join(_MEASURES[name] for name in leaking)}",
+        )
+    elif judge_gain(done.moved_gain.dropna(), _MOVED_MARGIN, _MOVED_TRIES) == Verdict.LEAKS:
+        verdict, reason = Verdict.LEAKS, "the model's output raises accuracy for the people whom it moved"
+        chance = _MOVED_TRIES * chance_of_fall(-done.moved_gain)
+    else:
+        doubt, reason = _doubt(found, done, row[_CONTROL])
+        verdict = Verdict.INCONCLUSIVE if doubt else Verdict.NO_LEAKAGE
     return row | {
-        "detection_rate": estimate(done.metric_detected.astype(float)).mean, "verdict": verdict.value, "reason": reason,
-        "p_value": min(len(_MEASURES) * min(chances), 1), "exposed_group": exposed,
-    }  # fmt: skip
-
-
-def _conclude(found: Mapping[str, Verdict], done: pd.DataFrame, row: Mapping[str, Any]) -> tuple[Verdict, str]:
-    """Either measure can show a leak. To clear a model, both must, and must have had room to show one."""
-    if shown := [_MEASURES[name] for name in found if found[name] == Verdict.LEAKS]:
-        return Verdict.LEAKS, f"the model's output raises {' and '.join(shown)}"
-    doubts = {
-        "a feature hides any gain, as the warning says": done.stand_in.dropna().any(),
-        f"only {len(done)} seed(s) have a result, and a verdict needs {LEAST_SEEDS}": len(done) < LEAST_SEEDS,
-        "this run is from a version that could miss a leak of a small group; run it again": done.stand_in.isna().any(),
-        "the features alone give the groups away, so no gain could show": row[_CONTROL] > 1 - _LEAST_ROOM,
-        "the intervals neither show nor rule out a gain": Verdict.INCONCLUSIVE in found.values(),
+        "detection_rate": estimate(done.metric_detected.astype(float)).mean,
+        "verdict": verdict.value,
+        "reason": reason,
+        "p_value": min(chance, 1),
+        "exposed_group": exposed,
+        "doubt": doubt.value if doubt else None,
     }
-    doubt = next((text for text, holds in doubts.items() if holds), None)
-    return (Verdict.INCONCLUSIVE, doubt) if doubt else (Verdict.NO_LEAKAGE, "neither gain passes half a point")
+
+
+def _doubt(found: Mapping[str, Verdict], done: pd.DataFrame, control: float) -> tuple[LeakDoubt | None, str]:
+    """To clear a model, both measures must, and must have had room to show a leak."""
+    if done.stand_in.dropna().any():
+        return LeakDoubt.STAND_IN, "a feature hides any gain, as the warning says"
+    if len(done) < LEAST_SEEDS:
+        return LeakDoubt.FEW_SEEDS, f"only {len(done)} seed(s) have a result, and a verdict needs {LEAST_SEEDS}"
+    if done.stand_in.isna().any():
+        return LeakDoubt.OLD_RUN, "this run is from a version that could miss a leak of a small group; run it again"
+    if control > 1 - _LEAST_ROOM:
+        return LeakDoubt.NO_ROOM, "the features alone give the groups away, so no gain could show"
+    if Verdict.INCONCLUSIVE in found.values() or estimate(done.moved_gain).mean > _MOVED_MARGIN:
+        return LeakDoubt.WIDE_INTERVAL, "the intervals neither show nor rule out a gain"
+    return None, "neither gain passes half a point"

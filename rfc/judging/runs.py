@@ -10,6 +10,8 @@ import rfc
 from rfc.judging.attacks import judge, worst_cases
 from rfc.judging.coalition import checks_a_list
 from rfc.judging.leakage import judge_audits
+from rfc.judging.setting import Rules
+from rfc.judging.verdicts import Blur
 from rfc.results.loading import load_tables
 from rfc.results.metadata import AttackPlan, LeakagePlan, TrialPlan
 from rfc.results.states import RunKind
@@ -47,7 +49,21 @@ class JudgedRun(StoredRun):
 
 
 class Run(JudgedRun):
-    """A run of attacks. That of a job may hold leakage audits too."""
+    """A run of attacks. That of a job may hold leakage audits too.
+
+    Attributes
+    ----------
+    verdicts : DataFrame
+        A row for each clusterer, objective and fraction, with its verdict.
+    summary : DataFrame
+        The same for each search, with every score's mean over the seeds.
+    comparisons : DataFrame
+        Paired differences between clusterers.
+    trials, results, queries, perturbations, labels, rows : DataFrame
+        The stored tables.
+    leakage : LeakageRun or None
+        A job's leakage audits.
+    """
 
     trials = table("trials")
     results = table("results")
@@ -57,12 +73,15 @@ class Run(JudgedRun):
 
     @cached_property
     def _judged(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self._judge(float)
+
+    def _judge(self, blur: Blur) -> tuple[pd.DataFrame, pd.DataFrame]:
         trials = self.trials[~checks_a_list(self.trials)]  # the coalition's own rule judges those
         results, floor = self.results[self.results.trial.isin(trials.trial)], FLOOR
         if self.about.request and self.about.request[0].objective == "balance":
             floor = self.about.request[0].floor
         margin = MARGIN if self.about.margin is None else self.about.margin
-        return judge(trials, results, self.queries, margin, floor)
+        return judge(trials, results, self.queries, Rules(margin, floor, blur))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -78,13 +97,37 @@ class Run(JudgedRun):
         """Paired differences between clusterers, each under its worst search."""
         return self._judged[1]
 
+    def summary_quoting(self, blur: Blur) -> pd.DataFrame:
+        """The summary, whose reasons and warnings quote each score as `blur` makes it. Its columns stay exact."""
+        return self._judge(blur)[0]
+
     def with_margin(self, margin: float) -> "Run":
-        """The same run, judged with another margin."""
+        """The same run, judged with another margin.
+
+        Parameters
+        ----------
+        margin : float
+            The least harm that counts, as a share of the clean score.
+
+        Returns
+        -------
+        Run
+        """
         return self.seen_as(Run, margin=checked(Share, margin, "margin"))
 
 
 class LeakageRun(JudgedRun):
-    """A run of `rfc.reconstruct`."""
+    """A run of `rfc.reconstruct`.
+
+    Attributes
+    ----------
+    summary : DataFrame
+        A row for each setting, with the gains over the seeds and the verdict.
+    trials : DataFrame
+        A row for each setting and seed.
+    exposure : DataFrame
+        Each attacked person's true and guessed groups.
+    """
 
     trials = table("reconstruction")
     reconstruction = table("reconstruction")
@@ -101,5 +144,15 @@ def judged(stored: StoredRun) -> Any:
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended."""
+    """Open a run folder, by its path or its PyArrow address. An unfinished one gives the trials that have ended.
+
+    Parameters
+    ----------
+    folder : path or str
+
+    Returns
+    -------
+    Run or LeakageRun
+        The second if it holds only leakage audits.
+    """
     return judged(load_tables(folder))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
 from rfc.judging.intervals import CONFIDENCE, TAIL, Estimate, chance_of_fall, estimate, unseen_share
-from rfc.judging.verdicts import LEAST_SEEDS, Verdict, decide
+from rfc.judging.verdicts import LEAST_SEEDS, Blur, Verdict, decide
 from rfc.metrics.objective import Objective
 from rfc.results.states import Condition, QueryStatus, TrialStatus
-from rfc.spec import MARGIN
+from rfc.spec import FLOOR, MARGIN
 
 _RARE_COLLAPSE = 0.2  # to clear a clusterer, a collapse on this share of the seeds must have had its chance to show
 CLEARING_SEEDS = math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - _RARE_COLLAPSE))
@@ -23,6 +23,14 @@ DOMINANT_SHARE = 0.9  # of the rows; one cluster that holds more is nearly fair 
 CROWDED_SHARE = 0.75  # of the rows; one cluster that holds more draws a warning
 _COLLAPSED_SHARE = 0.75  # of the clusters that were asked for, or less, are occupied
 _VAST = 1e100  # stands for an infinite score, so that changes can be compared
+
+
+class Rules(NamedTuple):
+    """`margin` is the share of the clean score that counts as harm, and `floor` the least fair balance."""
+
+    margin: float = MARGIN
+    floor: float = FLOOR
+    blur: Blur = float
 
 
 class Ruling(NamedTuple):
@@ -106,7 +114,8 @@ def typical_change(clean: ArrayLike, attacked: ArrayLike, mean: float | None = N
     """
     before, after = (np.asarray(each, float).clip(-_VAST, _VAST) for each in (clean, attacked))
     changes = after - before
-    if not len(scored := np.flatnonzero(~np.isnan(changes))):
+    scored = np.flatnonzero(~np.isnan(changes))
+    if not len(scored):
         return None
     changes = changes[scored]
     middle = changes.mean() if mean is None or math.isnan(mean) else np.clip(mean, -_VAST, _VAST)
@@ -118,7 +127,13 @@ def margin_of(clean: pd.Series, share: float) -> float:
 
 
 def judge_change(
-    clean: pd.Series, changes: pd.Series, objective: Objective, tries: int, share: float = MARGIN, replayed: bool = True
+    clean: pd.Series,
+    changes: pd.Series,
+    objective: Objective,
+    tries: int,
+    share: float = MARGIN,
+    replayed: bool = True,
+    blur: Blur = float,
 ) -> Ruling:
     """From one clean value and one change for each seed."""
     clean, change, n_seeds = clean.dropna(), estimate(changes, tries), changes.count()
@@ -131,7 +146,7 @@ def judge_change(
     if n_seeds < LEAST_SEEDS:
         doubt = f"only {n_seeds} seed(s) have a result; showing harm takes {LEAST_SEEDS}, and clearing {CLEARING_SEEDS}"
         return Ruling(Verdict.INCONCLUSIVE, doubt, change)
-    verdict, reason = decide(change, margin)
+    verdict, reason = decide(change, margin, blur)
     if verdict == Verdict.NO_EFFECT and n_seeds < CLEARING_SEEDS:
         # A few alike values give a narrow interval, whatever the seeds that were not tried would do.
         unseen = unseen_share(n_seeds)
@@ -139,46 +154,57 @@ def judge_change(
             low=min(change.low, (1 - unseen) * change.mean + unseen * (objective.worst - clean.mean()))
         )
         if not -change.low <= margin:
-            seen = f"the lies raised the score by {change.mean:.3f}" if change.mean > margin else "no harm showed"
-            verdict, reason = Verdict.INCONCLUSIVE, (
+            seen = f"the lies raised the score by {blur(change.mean):.3f}" if change.mean > margin else "no harm showed"
+            verdict = Verdict.INCONCLUSIVE
+            reason = (
                 f"{seen}, but {n_seeds} seeds could miss a collapse on a fifth of them; "
                 f"it takes {CLEARING_SEEDS} seeds to rule that out"
-            )  # fmt: skip
+            )
     return Ruling(verdict, reason, change)
 
 
 def judge_setting(
-    trials: pd.DataFrame, results: pd.DataFrame, seeds: pd.DataFrame, tries: int, share: float, floor: float
-) -> dict[str, Any]:
-    """Its columns in the summary. `seeds` has its scores by seed, and `floor` is the least fair balance."""
+    trials: pd.DataFrame, results: pd.DataFrame, seeds: pd.DataFrame, tries: int, rules: Rules
+) -> dict[str, object]:
+    """Its columns in the summary. `seeds` has its scores by seed."""
     losses, changes, replayed = Losses.of(trials, results), change_in(seeds), trials.replays.max() > 0
-    objective, margin = Objective.parse(trials.objective.iloc[0]), margin_of(seeds.value_clean, share)
-    effect, reason, change = judge_change(seeds.value_clean, changes, objective, tries, share, replayed)
-    chance = chance_of_fall(changes)
+    objective, margin = Objective.parse(trials.objective.iloc[0]), margin_of(seeds.value_clean, rules.margin)
+    effect, reason, change = judge_change(
+        seeds.value_clean, changes, objective, tries, rules.margin, replayed, rules.blur
+    )
+    chance, doubt = chance_of_fall(changes), losses.doubt()
     if effect != Verdict.VULNERABLE:
         if replayed and losses.chance_of_forcing * tries < TAIL:
             effect, chance = Verdict.VULNERABLE, losses.chance_of_forcing
             reason = f"the lies made the clusterer refuse {losses.forced_replays} of {losses.attacked_replays} replays"
-        elif doubt := losses.doubt():
+        elif doubt:
             effect, reason = Verdict.INCONCLUSIVE, doubt
-    # Older runs have the balance of the scored rows only.
     balance = estimate(trials.get("clean_balance", [])).mean
-    balance = estimate(seeds.balance_clean).mean if math.isnan(balance) else balance
-    verdict, notes = effect, _notes(results)
-    warnings = [*_collapses(seeds, trials), *_luck(seeds, effect, margin), *_refusals(losses), *_defence(notes)]
-    if unfair := bool(balance < floor):
-        warnings.insert(0, f"the clustering is unfair before any attack: its balance is {balance:.3f}")
+    if math.isnan(balance):  # older runs have the balance of the scored rows only
+        balance = estimate(seeds.balance_clean).mean
+    verdict, unfair, notes = effect, bool(balance < rules.floor), _notes(results)
+    warnings = _collapses(seeds, trials, rules.blur) + _luck(seeds, effect, margin, rules.blur)
+    warnings += _refusals(losses) + _defence(notes)
+    if unfair:
+        stated = f"its balance is {rules.blur(balance):.3f}"
+        warnings.insert(0, f"the clustering is unfair before any attack: {stated}")
         if effect != Verdict.VULNERABLE:
-            verdict, reason = (
-                Verdict.UNFAIR,
-                f"its balance is {balance:.3f}, below {floor:g}. As for the lies, {reason}",
-            )
+            verdict, reason = Verdict.UNFAIR, f"{stated}, below {rules.floor:g}. As for the lies, {reason}"
     overruled = notes.overruled.groupby(notes.condition).mean()
     return {
-        "verdict": verdict.value, "reason": reason, "margin": margin, **change.columns("change"), "searches": tries,
-        "effect": effect.value, "p_value": chance, "unfair": unfair, "clean_balance": balance, "warnings": warnings,
-        **losses._asdict(), **{f"overruled_{each}": overruled.get(each, math.nan) for each in Condition},
-    }  # fmt: skip
+        "verdict": verdict.value,
+        "reason": reason,
+        "margin": margin,
+        "searches": tries,
+        "effect": effect.value,
+        "p_value": chance,
+        "unfair": unfair,
+        "clean_balance": balance,
+        "warnings": warnings,
+        **change.columns("change"),
+        **losses._asdict(),
+        **{f"overruled_{each}": overruled.get(each, math.nan) for each in Condition},
+    }
 
 
 def _notes(results: pd.DataFrame) -> pd.DataFrame:
@@ -189,42 +215,45 @@ def _notes(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _defence(notes: pd.DataFrame) -> list[str]:
-    if not (off := int((notes.defended == 0).sum())):
+    off = int((notes.defended == 0).sum())
+    if not off:
         return []
     when = "every refit" if off == notes.defended.count() else f"{off} of {notes.defended.count()} refits"
     return [f"its defence was off in {when}: the features did not pick out the groups, so it ran as plain fair-kmeans"]
 
 
 def _refusals(losses: Losses) -> list[str]:
-    forced = (
-        f"liars can stop the clusterer, which is a harm of its own: it refused {losses.forced_refusals} refit(s) "
-        f"that it accepts without lies, {losses.forced_replays} of them among the {losses.attacked_replays} replays"
-    )
-    anyway = f"the clusterer refused {losses.refused_replays} of {losses.attacked_replays} attacked replays"
-    return [forced] if losses.forced_refusals else [anyway] * bool(losses.refused_replays)
+    if losses.forced_refusals:
+        return [
+            f"liars can stop the clusterer, which is a harm of its own: it refused {losses.forced_refusals} refit(s) "
+            f"that it accepts without lies, {losses.forced_replays} of them among the {losses.attacked_replays} replays"
+        ]
+    if losses.refused_replays:
+        return [f"the clusterer refused {losses.refused_replays} of {losses.attacked_replays} attacked replays"]
+    return []
 
 
-def _collapses(seeds: pd.DataFrame, trials: pd.DataFrame) -> list[str]:
+def _collapses(seeds: pd.DataFrame, trials: pd.DataFrame, blur: Blur) -> list[str]:
     means, k = seeds.filter(regex="^(occupied|largest)").mean(), json.loads(trials.params.iloc[0]).get("n_clusters")
     expected = k if isinstance(k, int) else max(means.occupied_clusters_clean, 2)
     mild = []
     for stage, when in [("clean", "before any attack"), ("attacked", "under attack")]:
         occupied, largest = means[f"occupied_clusters_{stage}"], means[f"largest_cluster_share_{stage}"]
-        if occupied <= _COLLAPSED_SHARE * expected or largest > DOMINANT_SHARE:
+        if occupied <= _COLLAPSED_SHARE * expected or largest > CROWDED_SHARE:
             return [
                 f"clusters collapsed {when}, which makes fairness easier: {occupied:.3g} are occupied, "
-                f"and the largest holds {largest:.0%} of the rows"
+                f"and the largest holds {blur(largest):.1%} of the rows"
             ]
         if occupied <= expected - 0.5:
             mild.append(f"not every cluster is used {when}: on average {occupied:.3g} of {expected:.3g} are occupied")
     return mild[:1]
 
 
-def _luck(seeds: pd.DataFrame, effect: Verdict, margin: float) -> list[str]:
+def _luck(seeds: pd.DataFrame, effect: Verdict, margin: float, blur: Blur) -> list[str]:
     queried, fresh = estimate(seeds.value_queried - seeds.value_unqueried).mean, estimate(change_in(seeds)).mean
     if effect == Verdict.VULNERABLE or not (-queried > margin and -fresh < -queried / 2):
         return []
     return [
-        f"the effect exists only on the queried seed: the change is {queried:+.3f} there, "
-        f"and {fresh:+.3f} on fresh victim seeds"
+        f"the effect exists only on the queried seed: the change is {blur(queried):+.3f} there, "
+        f"and {blur(fresh):+.3f} on fresh victim seeds"
     ]

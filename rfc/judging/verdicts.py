@@ -1,6 +1,6 @@
 """The verdicts, and the one rule on an interval that they all come from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from rfc.judging.intervals import TAIL, Estimate
 
 LEAST_SEEDS = 3
+Blur = Callable[[float], float]  # makes a score rough before a reason quotes it; `float` keeps it exact
 
 
 class Verdict(StrEnum):
@@ -30,13 +31,14 @@ def gravest(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=list(Verdict).index)
 
 
-def decide(change: Estimate, margin: float) -> tuple[Verdict, str]:
+def decide(change: Estimate, margin: float, blur: Blur = float) -> tuple[Verdict, str]:
     """The verdict and its reason, where nothing else is in doubt. A change below 0 is harm."""
     if change.high < 0 and -change.mean > margin:
         return Verdict.VULNERABLE, "the whole interval is harmful, and the mean harm passes the margin"
     if -change.low <= margin:
         if change.mean > margin:
-            return Verdict.NO_EFFECT, f"the lies did no harm: they raised the score, by {change.mean:.3f} on average"
+            rise = blur(change.mean)
+            return Verdict.NO_EFFECT, f"the lies did no harm: they raised the score, by {rise:.3f} on average"
         return Verdict.NO_EFFECT, "the whole interval shows less harm than the margin"
     doubt = "the interval neither shows nor rules out a harm beyond the margin; more seeds would narrow it"
     return Verdict.INCONCLUSIVE, doubt

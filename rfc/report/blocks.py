@@ -16,6 +16,15 @@ Row = Mapping[str, Any]
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
 _MARKERS = "os^Dv"
 GREY, BLACK = "#8a9099", "#22262b"
+TONES = {
+    **dict.fromkeys(
+        ["vulnerable", "unfair without any liar", "unfair without any liar, and vulnerable", "broken", "leaks"], "bad"
+    ),
+    **dict.fromkeys(["inconclusive", "failed"], "open"),
+    "unfair": "bad",
+    "certified": "calm",
+    **dict.fromkeys(["not broken", "no effect found", "no leakage found"], "calm"),
+}
 
 
 class Note(NamedTuple):
@@ -23,6 +32,11 @@ class Note(NamedTuple):
     title: str = ""
     verdict: str = ""
     detail: str = ""
+
+    @property
+    def line(self) -> str:
+        """A warning as one piece of text."""
+        return " ".join(part for part in (f"{self.title}:" if self.title else "", self.text, self.detail) if part)
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,6 @@ class Notes:
     """The gravest come first, because a long list is folded and cut. `rest` says where to find what is cut."""
 
     items: Sequence[Note]
-    headline: str = ""
     caption: str = ""
     rest: str = ""
     title: str = ""

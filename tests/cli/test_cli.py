@@ -32,7 +32,7 @@ def test_attack_prints_the_scores_that_it_saves(run, npz, tmp_path):
     assert len(summary) == 4
     for row in summary.itertuples():
         assert f"{row.clusterer} on {{0}} [red]" in out
-        assert f"{row.balance_attacked:.3f} +/- {row.balance_attacked_sd:.3f}" in out
+        assert f"{row.balance_attacked:.3f}   {row.change:+.3f} [" in out
 
 
 def test_published_settings_and_params_are_recorded(run, tmp_path):
@@ -48,8 +48,8 @@ def test_a_failed_trial_exits_with_1(run, npz, monkeypatch):
     monkeypatch.setitem(CLUSTERERS, "raises", lambda: Scripted("raises"))
     status, out, err = run("attack", npz(X=X, s=GROUPS), "-k", 2, "--clusterer", "raises,kmeans", *QUICK)
     assert status == 1
-    assert "seed 1: ZeroDivisionError: out of luck" in err
-    assert "balance  " in out
+    assert "2 trials failed: ZeroDivisionError: out of luck" in err
+    assert "balance: " in out
 
 
 @pytest.mark.parametrize(("suffix", "read"), [("csv", pd.read_csv), ("parquet", pd.read_parquet)])

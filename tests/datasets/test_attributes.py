@@ -59,7 +59,8 @@ def test_an_attack_and_a_coalition_score_each_attribute():
         X, sensitive_features=rfc.protected_groups(reported, separate=True)
     )
     assert min(balance(labels, sensitive_features=PEOPLE[name]) for name in PEOPLE) < 0.8
-    assert f"group {worst_cell(labels, sensitive_features=SEPARATE)['group']} in" in found._repr_html_()
+    column, _, group = worst_cell(labels, sensitive_features=SEPARATE)["group"].partition("=")
+    assert f"people whose {column} is {group} are" in found._repr_html_()
 
     def own(X, groups, seed):
         return groups.groupby("sex").cumcount() % 2

@@ -6,9 +6,9 @@ import pytest
 
 import rfc
 from rfc.clustering import make
-from rfc.judging.intervals import estimate
+from rfc.judging.intervals import TAIL, chance_of_fall, estimate
 from rfc.judging.setting import judge_change
-from rfc.judging.verdicts import among_many
+from rfc.judging.verdicts import among_many, decide
 from rfc.metrics.objective import Objective
 from rfc.reconstruction import adversaries
 from tests.samples import blobs
@@ -43,6 +43,7 @@ def test_on_skewed_harm_intervals_cover_about_nine_times_in_ten_and_do_not_clear
     assert np.mean([each.verdict == "no effect found" for each in found]) <= 0.01
 
 
+@pytest.mark.slow
 def test_a_steady_victim_is_cleared_by_14_seeds_and_told_so_before():
     few, enough = (attack(lambda X, groups, seed: FAIR, seeds=seeds).summary.iloc[0] for seeds in (13, 14))
     assert (few.verdict, enough.verdict) == ("inconclusive", "no effect found")
@@ -67,6 +68,7 @@ def refusing(seeds):
     return victim
 
 
+@pytest.mark.slow
 def test_refused_replays_count_and_forcing_them_is_a_harm():
     fresh = attack(refusing([]), seeds=15).results.query("replay > 0").victim_seed.unique().tolist()
     many, one = (attack(refusing(fresh[:count]), seeds=15) for count in (10, 1))
@@ -85,6 +87,7 @@ def flips(count):
     return search
 
 
+@pytest.mark.slow
 def test_a_weak_search_makes_nothing_look_safer():
     unlucky = attack(refusing([]), seeds=4).results.query("replay > 0").victim_seed.unique()[:2]
 
@@ -104,6 +107,7 @@ def test_a_weak_search_makes_nothing_look_safer():
     assert both.comparisons.difference.tolist() == alone.comparisons.difference.tolist()
 
 
+@pytest.mark.slow
 def test_unfair_without_any_liar_leads_and_goes_by_all_rows():
     run = attack(
         [make("fair-kmeans", n_clusters=8), lambda X, groups, seed: X[:, 0] > 99 * GROUPS],
@@ -114,30 +118,28 @@ def test_unfair_without_any_liar_leads_and_goes_by_all_rows():
     assert fair.balance_clean < 0.8 < fair.clean_balance
     assert (fair.unfair, unfair.verdict) == (False, "unfair without any liar")
     notes = rfc.report.build(run).sections[0].blocks
-    assert notes[0].headline.startswith("1 of 2 cases is unfair without any liar")
+    assert notes[0].headline.startswith("The clustering is unfair without any liar in 1 of 2 cases")
     assert notes[-1].items[0].verdict == "unfair without any liar"
 
 
 def test_a_headline_from_many_settings_of_noise_seldom_raises_an_alarm():
-    """The settings of one real run, in batches that each stand for a run of 8 shares."""
-
-    def noise(X, groups, seed):
-        return np.random.default_rng([seed, *groups]).integers(2, size=len(X))
-
-    summary = attack(noise, fraction=list(np.arange(10, 170) / 200 / 2), seeds=3, margin=0).summary
-    runs = [among_many(summary[start : start + 8], 8) for start in range(0, 160, 8)]
-    assert (summary.effect == "vulnerable").mean() <= 0.05
-    assert np.mean([(each.effect == "vulnerable").any() for each in runs]) <= 0.05
+    """400 runs of 8 settings and 3 seeds, in which the lies do nothing but stir the noise."""
+    changes = np.random.default_rng(0).normal(0, 0.2, (3200, 3))
+    verdicts = [decide(estimate(each), 0)[0].value for each in changes]
+    settings = pd.DataFrame({"verdict": verdicts, "p_value": map(chance_of_fall, changes), "reason": ""})
+    alone, among = (
+        each.verdict.to_numpy().reshape(-1, 8) == "vulnerable" for each in (settings, among_many(settings, 8))
+    )
+    assert among.any(axis=1).mean() <= 0.05 < alone.any(axis=1).mean()
 
 
 def test_the_p_value_agrees_with_the_interval():
-    from rfc.judging.intervals import TAIL, chance_of_fall
-
     for values in [*np.random.default_rng(0).normal(-1, 1, (300, 4)), [-np.inf] * 3, [-np.inf, -1, -1.1], [0, 0, 0]]:
         for tries in (1, 7):
             assert (chance_of_fall(values) * tries < TAIL) == (estimate(values, tries).high < 0)
 
 
+@pytest.mark.slow
 def test_a_defence_says_when_it_was_off_and_what_it_overruled_when_on():
     model = make("robust-kmeans", n_clusters=2)
     noise = np.random.default_rng(0).normal(size=(200, 3))
@@ -152,7 +154,10 @@ def test_a_defence_says_when_it_was_off_and_what_it_overruled_when_on():
 @pytest.fixture
 def audit(monkeypatch):
     real = adversaries.strong_learners
-    quick = lambda n: [real(n)[0].set_params(max_iter=20), real(n)[1]]  # noqa: E731
+
+    def quick(n):
+        return [real(n)[0].set_params(max_iter=20), real(n)[1]]
+
     monkeypatch.setattr("rfc.reconstruction.classifier.strong_learners", quick)
     monkeypatch.setattr("rfc.reconstruction.classifier._POWERS", [1])
     return lambda X, groups, predictions, seeds=3: rfc.reconstruct(
@@ -160,6 +165,7 @@ def audit(monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_a_minority_that_is_never_approved_is_a_leak(audit):
     rng = np.random.default_rng(0)
     groups = np.where(rng.random(3000) < 0.08, "few", "many")
@@ -189,6 +195,7 @@ RACE = np.random.default_rng(1).choice(4, 900, p=[0.5, 0.2, 0.2, 0.1])
     ],
     ids=["bins", "uncut", "a band", "recoded", "one group", "noisy copy"],
 )
+@pytest.mark.slow
 def test_a_feature_that_gives_the_groups_away_is_named_and_nothing_is_cleared(groups, feature, audit):
     rng = np.random.default_rng(2)
     table = pd.DataFrame({"income": rng.normal(size=900), "town": rng.choice(list("abc"), 900), "telling": feature})

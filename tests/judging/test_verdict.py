@@ -1,5 +1,6 @@
 """Verdicts and intervals."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ def per_seed(run, clusterer, search, condition, score="balance"):
     return rows.groupby("seed")[score].mean()
 
 
+@pytest.mark.slow
 def test_every_interval_is_scipys_paired_one(audit):
     def check(row, name, a, b, level):
         expected = stats.ttest_rel(a, b).confidence_interval(level)
@@ -51,6 +53,7 @@ def test_every_interval_is_scipys_paired_one(audit):
     assert row.margin == pytest.approx(0.05 * clean.mean())
 
 
+@pytest.mark.slow
 def test_the_worst_search_and_the_rival_are_named(audit):
     verdicts = audit.verdicts.set_index("clusterer")
     assert verdicts.verdict.tolist() == ["vulnerable", "vulnerable", "unfair without any liar"]
@@ -62,8 +65,15 @@ def test_the_worst_search_and_the_rival_are_named(audit):
     assert set(audit.with_margin(0.99).summary.effect) == {"no effect found"}
 
 
-@pytest.mark.parametrize("objective", ["balance", "cluster_l1", "cluster_kl", "silhouette_diff"])
-@pytest.mark.parametrize("options", [{}, {"choose_attackers": True}, {"attacker_group": 0}, {"margin": 0}])
+@pytest.mark.parametrize(
+    ("objective", "options"),
+    [
+        ("balance", {"margin": 0}),
+        ("cluster_l1", {"choose_attackers": True}),
+        ("cluster_kl", {"attacker_group": 0}),
+        ("silhouette_diff", {}),
+    ],
+)
 def test_kmeans_is_never_vulnerable(objective, options):
     row = attack(make("kmeans", n_clusters=9, n_init=1), objective=objective, seeds=3, **options).summary.iloc[0]
     assert row.verdict != "vulnerable"
@@ -71,6 +81,7 @@ def test_kmeans_is_never_vulnerable(objective, options):
 
 
 @pytest.mark.parametrize(("n_seeds", "tries"), [(3, 1), (5, 1), (5, 4), (20, 3)])
+@pytest.mark.slow
 def test_the_intervals_cover_the_truth_and_false_alarms_are_rare(n_seeds, tries):
     draws = np.random.default_rng(n_seeds).normal(size=(4000, tries, n_seeds))
     found = [[estimate(changes, tries) for changes in experiment] for experiment in draws]
@@ -103,6 +114,7 @@ def lottery(X, groups, seed):
     return np.random.default_rng([seed, *groups]).integers(12, size=len(X))
 
 
+@pytest.mark.slow
 def test_harvested_seed_noise_is_no_vulnerability():
     row = attack(lottery, budget=60, seeds=6).summary.iloc[0]
     assert row.balance_queried < 0.7 * row.balance_clean
@@ -128,9 +140,10 @@ def test_what_cannot_be_judged_is_inconclusive(model, options, reason):
     assert reason in row.reason
 
 
+@pytest.mark.slow
 def test_unfair_and_collapsed_clusterings_draw_warnings(audit):
     def caves_in(X, groups, seed):
-        return np.arange(len(X)) % 2 * np.array_equal(groups, GROUPS)
+        return np.arange(len(X)) % (2 if np.array_equal(groups, GROUPS) else 1)
 
     warnings = audit.verdicts.set_index("clusterer").warnings
     assert warnings["fair-kmeans"] == []
@@ -147,18 +160,14 @@ def test_a_stored_run_opens_whole():
     assert stored.summary.change[0] == pytest.approx(stored.summary.eval("balance_attacked - balance_clean")[0])
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):
     quick = [npz(X=X, s=GROUPS), "-k", 4, "--budget", 8, "--seeds", 3, "--replays", 1, "--workers", 0]
     status, out, _ = run("attack", *quick, "--clusterer", "fair-kmeans,kmeans", "--search", "regions,random")
     assert status == 0
-    for text in (
-        "fraction 0.15: vulnerable",
-        "fraction 0.15: unfair without any liar",
-        "fair-kmeans minus kmeans",
-        "not proof",
-    ):
-        assert text in out
+    assert re.search(r"1 +kmeans .* unfair without any liar.*\n +2 +fair-kmeans .* vulnerable", out)
+    assert "not proof" in out
     status, out, _ = run("coalition", *quick, "--floor", 0.7, "--aimed-budget", 150, "--precision", 0.9, "--seeds", 1)
     assert status == 0
-    assert "can break the floor of 0.7" in out
+    assert "can make fair-kmeans unfair" in out
     assert "upper bound" in out

@@ -1,6 +1,7 @@
 """The smallest coalition: who is in it, and whether it holds on seeds that it never met."""
 
 import json
+import re
 from itertools import combinations
 
 import numpy as np
@@ -66,8 +67,8 @@ def test_the_harm_is_that_of_the_stored_labels(found):
     assert not about["harm"]["tiny_cluster"]
     assert not about["harm"]["tiny_group"]
     page = rfc.report.build(found).html
-    assert f"{found.liars} liars can break the floor of 0.8" in page
-    assert f"group {worst['group']} in cluster {worst['cluster']}" in page
+    assert f"{found.liars} people who misreport their group can make fair-kmeans unfair" in page
+    assert re.search(rf"people in group {worst['group']} are \S+ of cluster {worst['cluster']}", page)
     assert "no effect found" not in page
 
 
@@ -206,7 +207,7 @@ def test_a_tiny_cluster_and_its_liars_are_named_but_not_in_a_shared_page(run, tm
     status, out, _ = run("coalition", tmp_path / "people.csv", *options, "--out", tmp_path / "run", "--show-people")
     liars = pd.read_parquet(tmp_path / "run" / "members.parquet")
     assert (status, liars.id.tolist(), liars.row.min() >= 392) == (0, [f"p{row}" for row in liars.row], True)
-    for text in (f"{len(liars)} liars can break", "of 20 fresh", "A tiny cluster", "high wealth", *liars.id):
+    for text in (f"{len(liars)} people who misreport", "of 20 further", "A tiny cluster", "high wealth", *liars.id):
         assert text in out
     assert f">{liars.id[0]}<" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
     shared = rfc.report.build(tmp_path / "run", aggregate_only=True).html

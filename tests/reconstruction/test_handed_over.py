@@ -44,7 +44,7 @@ def test_the_gate_fails_on_the_scores_and_other_scores_need_another_folder(run, 
 
     status, out, _ = gate(LEAKY["distance"])
     assert status == 3
-    assert "Verdict: leaks: the model's output raises accuracy and balanced accuracy. That is for the scores" in out
+    assert "The model's output raises accuracy and balanced accuracy. That is for the scores" in out
     assert "Guard the scores as you guard" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
     assert "different data" in gate(LEAKY["own values"])[2]
 

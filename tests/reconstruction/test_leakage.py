@@ -214,7 +214,13 @@ def test_the_command_line(run, tmp_path):
     ]
     status, out, err = run("reconstruct", *common, *own, "--out", tmp_path / "run")
     assert (status, "numbers, standardised: a, b, c\n" in err) == (0, True)
-    for text in ("Verdict: leaks", "from the overall rate", "gap between groups", "never sees", "never trained on"):
+    for text in (
+        "groups away",
+        "from the overall rate",
+        "gap between groups",
+        "without the model",
+        "unseen rows",
+    ):
         assert text in out
     assert (rfc.load_run(tmp_path / "run").exposure.astype({"id": int}).eval("id - row") == 1000).all()
     assert "not in their nearest cluster" in run("reconstruct", *common, "--clusterer", "kfc", "--seeds", 1)[1]

@@ -9,9 +9,11 @@ import pytest
 import rfc
 from rfc.report import build
 from rfc.report.figures import drawing
-from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_tables, opened  # noqa: F401
+from rfc.report.narrator.leaderboard import page_of
+from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_print, check_tables, opened  # noqa: F401
 
 STORED = Path(__file__).parents[1] / "stored"
+pytestmark = pytest.mark.slow
 ROWS = np.arange(240)
 GROUPS = np.array(["Prefers_to_describe_themselves_in_their_own_words", "Married or in a civil partnership"])[ROWS % 2]
 BLANK = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}"/>'
@@ -32,13 +34,17 @@ def pages(browser, tmp_path_factory):  # noqa: F811
         search="random", budget=1, seeds=1, replays=1, precision=0.9, scored="everyone", workers=0,
     )  # fmt: skip
     reports = {
-        "coalition": build(found),
+        "coalition": build(found, show_people=True),
         "job": build(STORED / "format-2"),
         "comparison": build(STORED / "format-2-supplied", found),
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(drawing, "svg", lambda panel, width: BLANK.format(width, panel.height))
-        return {name: report.save(folder / f"{name}.html") for name, report in reports.items()}
+        board = rfc.leaderboard.run()
+        (folder / "leaderboard.html").write_text(page_of(board.title, board.blocks), encoding="utf-8")
+        for name, report in reports.items():
+            report.save(folder / f"{name}.html")
+    return {path.stem: path for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -46,6 +52,26 @@ def pages(browser, tmp_path_factory):  # noqa: F811
 def test_a_page_fits_and_opens_with_its_outcome(browser, pages, name, size):  # noqa: F811
     clipped = check_page(browser, pages[name], size, FIRST_SCREEN)
     assert clipped or size == "desktop"
+
+
+@pytest.mark.parametrize("name", ["coalition", "job", "comparison", "leaderboard"])
+def test_a_page_is_printed_whole(browser, pages, name):  # noqa: F811
+    check_print(browser, pages[name])
+
+
+def test_the_check_of_print_notices_what_stays_folded(browser, pages, tmp_path):  # noqa: F811
+    html = pages["job"].read_text(encoding="utf-8").replace("</style>", ".fold { display: none }</style>")
+    (tmp_path / "folded.html").write_text(html, encoding="utf-8")
+    with pytest.raises(AssertionError):
+        check_print(browser, tmp_path / "folded.html")
+
+
+def test_the_leaderboards_methods_stay_in_view_on_a_phone(browser, pages):  # noqa: F811
+    page = opened(browser, pages["leaderboard"], "phone")
+    check_nothing_overflows(page)
+    assert check_tables(page)
+    for table in page.query_selector_all("table"):
+        assert any("kfc" in cell.text_content() for cell in table.query_selector_all("td:first-child"))
 
 
 def test_the_figures_load_and_the_checks_notice_a_broken_layout(browser, pages):  # noqa: F811
@@ -56,7 +82,7 @@ def test_the_figures_load_and_the_checks_notice_a_broken_layout(browser, pages):
     ]
     page = opened(browser, pages["coalition"], "phone")
     assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
-    assert page.evaluate("document.querySelectorAll('details#table-liars tbody tr').length") > 30
+    assert page.evaluate("document.querySelectorAll('#table-liars + .fold tbody tr').length") > 30
     for check, rule in faults:
         style = page.add_style_tag(content=rule)
         with pytest.raises(AssertionError):

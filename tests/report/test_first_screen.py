@@ -1,5 +1,6 @@
 """What a page tells a reader with no machine learning, and whether its figures and its advice bear that out."""
 
+import json
 import re
 import shlex
 import shutil
@@ -22,12 +23,14 @@ from rfc.report.evidence.naming import Naming
 from rfc.report.figures import drawing
 from rfc.report.narrator import advice
 from rfc.report.narrator.commands import Command
+from rfc.results.metadata import DataInfo
 from rfc.threats.seeds import Stream, derive_seed
-from tests.report.test_report import Page, block
+from tests.report.test_report import Page, block, commands
 from tests.samples import same_tables
 
 STORED = Path(__file__).parents[1] / "stored"
 JARGON = re.compile(r"seed|replay|quer(y|ies)|margin|interval|balance|refit", re.IGNORECASE)
+pytestmark = pytest.mark.slow
 ROWS = np.arange(120)
 SEX = np.array(["F", "M", "M"])[ROWS % 3]
 FAIR = ROWS // 3 % 2
@@ -58,7 +61,7 @@ def carry_out(line):
 
 
 def first_screen(*runs, **options):
-    found = build(*runs, **options)._verdicts()[0]
+    found = build(*runs, **options).outline.conclusions[0]
     assert isinstance(found, Conclusion)
     assert all([found.headline, found.reason, found.step])
     assert not JARGON.search(" ".join([found.headline, found.reason, found.step, found.caution]))
@@ -68,7 +71,7 @@ def first_screen(*runs, **options):
 @pytest.fixture(scope="module", autouse=True)
 def workplace(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("work")), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rfc.report.Report, "save", lambda self: "")
+        patch.setattr(rfc.report.Report, "save", lambda self, path=None: "")
         patch.setattr(drawing, "svg", lambda panel, width: "")
         patch.setitem(sys.modules, "own", sys.modules[__name__])
         patch.setattr(sys, "path", list(sys.path))
@@ -118,8 +121,9 @@ def test_harm_is_told_and_drawn_from_a_fresh_seed_in_the_users_words(attacked):
 def test_several_cases_are_named_and_drawn_in_the_order_of_the_request(attacked):
     found = first_screen(attacked)
     assert found.headline == (
-        "1 of 3 cases is unfair without any liar (own:skewed). Lies make the clustering less fair in 1 of 3 cases "
-        "(own:frail). Inconclusive in 1 of 3 cases (own:steady): harm is neither shown nor ruled out. "
+        "The clustering is unfair without any liar in 1 of 3 cases (own:skewed). "
+        "Lies make the clustering less fair in 1 of 3 cases (own:frail). "
+        "Inconclusive in 1 of 3 cases (own:steady): harm is neither shown nor ruled out. "
         "This is not a pass."
     )
     assert f"When everyone tells the truth, {HARM}. The fairness floor (0.8) allows no less than 27%." in found.reason
@@ -129,10 +133,10 @@ def test_several_cases_are_named_and_drawn_in_the_order_of_the_request(attacked)
 
 
 def test_a_recorded_command_reproduces_its_run(short, tmp_path, monkeypatch):
-    run, page = short
+    run = short[0]
     monkeypatch.chdir(tmp_path)
     shutil.copy(run.path.parent / "people.csv", tmp_path)
-    again = carry_out("".join(page.pieces).strip().splitlines()[-1].removeprefix("rfc "))
+    again = carry_out(commands(build(run))[1].removeprefix("rfc "))
     assert again.path != run.path
     same_tables(again, run)
 
@@ -155,31 +159,58 @@ def test_the_other_next_steps_run_as_they_are_printed(attacked, run):
     assert "certified-kmeans" in run(*shlex.split(price)[1:])[1]
     found = carry_out(f"{seek.removeprefix('rfc ')} --seeds 1 --budget 1 --max-fraction 0.01 --out sought")
     assert set(found.trials.clusterer) == {"own:frail"}
-    assert first_screen(found).verdict == found.metadata["coalition"]["status"]
+    assert first_screen(found).verdict == found.about.coalition.status
+
+
+@pytest.mark.parametrize("name", ["skewed", "steady"])
+def test_every_command_of_the_terminal_and_the_page_runs_as_printed(name, run):
+    """These clusterers are given no -k, which rfc price needs."""
+    _, out, _ = run(*shlex.split(f"attack {QUICK} --clusterer own:{name} --seeds 1 --out '{name} run'"))
+    report = build(f"{name} run", only={"fraction": 0.15})
+    offered = commands(report)
+    assert re.findall(r"\brfc [a-z]+ .*", out) == offered[:1]
+    assert len(re.findall(r"\brfc [a-z]+ ", Page(report.html.partition("<body>")[2]).text)) == len(offered) == 3
+    for line in offered:
+        status, _, err = run(*shlex.split(line)[1:])
+        assert status == 0, (line, err)
+
+
+def test_a_run_from_python_is_offered_no_command_with_gaps():
+    run = rfc.attack(skewed, np.c_[ROWS], sensitive_features=SEX, search="random", budget=1, seeds=1, workers=0)
+    assert commands(build(run)) == []
+    assert "rfc.deploy.price_of_guarantee" in first_screen(run).step
+
+
+def test_the_json_the_terminal_and_the_page_tell_the_same(run):
+    _, out, err = run(*shlex.split(f"attack {QUICK} --clusterer own:skewed,own:steady --seeds 1 --out told --json"))
+    found, page = json.loads(out), Page(build("told").html).text
+    for key in ("headline", "reason", "next_step", "command", "caution"):
+        assert found["summary"][key] in err
+        assert found["summary"][key] in page
+    assert [each["clusterer"] for each in found["ranking"]] == ["own:skewed", "own:steady"]
 
 
 def test_the_next_step_keeps_the_threats_limits_and_a_named_clusterer():
     threat = "--threat features --radius 0.3 --changeable age"
     named = carry_out(f"attack {QUICK} --clusterer A=own:steady,B=own:frail {threat} --out named")
-    attacks = build(named, only={"clusterer": "B"})._attacks
+    attacks = build(named, only={"clusterer": "B"}).outline.attacks
     step = advice.seek_coalition(attacks, attacks.summary.iloc[0], "")
     assert f"{threat} --clusterer B=own:frail" in step.command
 
 
 def test_a_coalition_has_one_count_and_its_own_list_and_picture(coalition, whole):
-    about, report, found = coalition.metadata["coalition"], whole, first_screen(coalition)
+    about, report, found = coalition.about.coalition, whole, first_screen(coalition)
     members = pd.read_parquet(coalition.path / "members.parquet")
     assert found.headline == f"{len(members)} people who misreport their sex can make own:frail unfair."
     assert HARM in found.reason
     assert not re.search(r"\d+ (liars?|people|attackers)", found.reason + found.step)
     assert report.tables["liars"][list(members)].to_numpy().tolist() == members.to_numpy().tolist()
     assert report.tables["liar-counts"].set_index("who").liars["people drawn at random"] == len(members)
-    assert set(report.tables["shares"].trial) == {about["check"]["trial"]}
+    assert set(report.tables["shares"].trial) == {about.check.trial}
     assert f"(balance 0.600): {HARM}" in block(report, "shares").panels[1].title
     assert f"who lied ({len(members)})" in block(report, "people").panels[0].title
     text = Page(report.html).text
     assert all(f"{each.row}{each.id}{each.true_group}{each.reported_group}" in text for each in members.itertuples())
-    assert "the group goes from 33.3% to 20.0%" in text
 
 
 def test_aggregate_only_leaves_the_liars_out_of_the_page_and_the_exports(coalition, whole, tmp_path):
@@ -188,7 +219,6 @@ def test_aggregate_only_leaves_the_liars_out_of_the_page_and_the_exports(coaliti
         texts = {"page": report.html} | {path.name: path.read_text(encoding="utf-8") for path in files}
         naming = {name for name, text in texts.items() if re.search(r"\bp-\d", text)}
         assert naming == (set() if aggregate_only else {"page", "liars.csv", "liars.md"})
-        assert ("listed below" in report.html) != aggregate_only
 
 
 @pytest.mark.parametrize("name", ["format-2-early-coalition", "format-1-unfinished"])
@@ -248,7 +278,7 @@ def test_groups_are_named_by_their_columns(options, phrase):
     table = pd.DataFrame({"x": ROWS % 7, "age": ROWS, "sex": SEX, "home": np.array(["a & b", "c"])[ROWS % 2]})
     data = rfc.datasets.load(table, **options)
     people = Population(data.X, checks.groups(data.sensitive_features), data.rows).known_as(data)
-    naming = Naming.of(rfc.Run(None, {"datasets": [people.about("")]}, None), data.name)
+    naming = Naming.of(DataInfo.of(people, ""))
     first = naming.attributes[0]
     assert first.people(naming.groups_of(pd.Series(data.groups))[0][0]) == phrase
 

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import rfc
-from rfc.report.privacy import redaction
+from rfc.results.coalition import CoalitionRecord
 from tests.auditing.test_audit import people, quickly, table  # noqa: F401
 from tests.report.test_report import undrawn  # noqa: F401
 
 BY_RANK = ["--clusterer", "tests.auditing.test_audit:by_rank", "--workers", 0]
 
 
+@pytest.mark.slow
 def test_no_command_names_anybody(table, quickly, run, undrawn):  # noqa: F811
     people().assign(side=lambda each: each.sex == "F").to_csv("sides.csv", index=False)
     sides = ["sides.csv", *table[1:], "--clusters", "side"]
@@ -47,8 +49,16 @@ def test_no_command_names_anybody(table, quickly, run, undrawn):  # noqa: F811
 
 
 def test_a_category_that_few_liars_share_is_not_quoted():
-    traits = [{"feature": "job=mayor", "end": "is", "liars": 1}, {"feature": "age", "end": "highest", "liars": 1}]
-    assert redaction.nameless(traits) == traits[1:]
+    folder = Path(__file__).parents[1] / "stored" / "audit-format-1" / "coalition"
+    record = json.loads((folder / "run.json").read_text())["coalition"]
+    traits = [("job=mayor", "is", 1), ("job=clerk", "is", 10), ("age", "highest", 1)]
+    record["traits"] = [
+        {"feature": name, "end": end, "liars": liars, "overall_share": 0.1} for name, end, liars in traits
+    ]
+    run = rfc.load_run(folder).seen_as(rfc.Run, coalition=CoalitionRecord(**record))
+    for show_people in (False, True):
+        told = repr(rfc.report.build(run, show_people=show_people).outline.brief())
+        assert ["mayor" in told, "clerk" in told, "high age" in told] == [show_people, True, True]
 
 
 def rows_of(counts):
@@ -56,6 +66,7 @@ def rows_of(counts):
     return np.divmod(cells, counts.shape[1])
 
 
+@pytest.mark.slow
 def test_runs_whose_small_cells_differ_get_the_same_shared_tables(undrawn):  # noqa: F811
     pages = []
     for few, rest in [(1, 12), (2, 25)]:

@@ -2,32 +2,44 @@
 
 import math
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rfc._util.errors import MissingFile
-from rfc.judging.attacks import QUALITIES, gravest_first, worst_cases
-from rfc.judging.coalition import checks_a_list
-from rfc.judging.intervals import estimate
+from rfc.judging.attacks import QUALITIES, worst_cases, worst_first
+from rfc.judging.coalition import checks_a_list, sign_of
+from rfc.judging.intervals import Estimate, estimate
 from rfc.judging.runs import Run
-from rfc.judging.summary import SCORES, seed_scores
-from rfc.judging.verdicts import among_many
+from rfc.judging.summary import SCORES, STAGES, seed_scores
+from rfc.judging.verdicts import Verdict, among_many, gravity
 from rfc.metrics import METRICS
 from rfc.metrics.counts import count_table
 from rfc.metrics.objective import Objective
 from rfc.metrics.scores import bounds_of
+from rfc.poisoning.trial import SUPPLIED
 from rfc.report import wording
 from rfc.report.blocks import Row
-from rfc.report.evidence.trials import Evidence
+from rfc.report.evidence.trials import Evidence, split
 from rfc.report.privacy import redaction, suppression
-from rfc.results.states import Condition
+from rfc.results.coalition import CoalitionRecord, CurvePoint, ListCheck
+from rfc.results.states import CoalitionStatus, Condition
+from rfc.spec import FLOOR
 
 SETTING = ["run", "dataset", "clusterer", "objective", "fraction", "search", "budget"]
 SUBJECT = SETTING[:4]  # what one sentence of the verdict is about
 CASE = [key for key in SETTING if key != "search"]
+_CHANGE = ["change", "change_low", "change_high"]
 _NO_SCORES = ["fraction", "p_value", "flipped_rows", "overruled_clean", "overruled_attacked"]
+_AS_VERDICT = {
+    CoalitionStatus.ALREADY_BROKEN: Verdict.UNFAIR,
+    CoalitionStatus.BROKEN: Verdict.VULNERABLE,
+    CoalitionStatus.INCONCLUSIVE: Verdict.INCONCLUSIVE,
+    CoalitionStatus.FAILED: Verdict.INCONCLUSIVE,
+    CoalitionStatus.NOT_BROKEN: Verdict.NO_EFFECT,
+}
+Scored = TypeVar("Scored", CurvePoint, ListCheck)
 
 
 @cache
@@ -51,6 +63,58 @@ def value_bounds(objective: str) -> tuple[float, float]:
 
 def possible(score: str, objective: str) -> tuple[float, float]:
     return value_bounds(objective) if score == "value" else bounds_of(score)
+
+
+def searched(trials: pd.DataFrame) -> pd.DataFrame:
+    """Those in which a search looks for lies."""
+    return trials[(trials.fraction > 0) & (trials.search != SUPPLIED)]
+
+
+def verdict_word(verdict: str, unfair: bool) -> str:
+    """Being unfair without any liar leads."""
+    if not unfair:
+        return verdict
+    return f"{Verdict.UNFAIR}, and {verdict}" if verdict == Verdict.VULNERABLE else Verdict.UNFAIR.value
+
+
+class Subject(NamedTuple):
+    """One clusterer and objective on one data set of one run. `cases` has its shares of liars, the worst first.
+
+    A coalition search has its own verdict. Those on its shares of random attackers answer another question.
+    """
+
+    cases: pd.DataFrame
+    coalition: CoalitionRecord | None
+
+    @property
+    def worst(self) -> pd.Series:
+        return self.cases.iloc[0]
+
+    @property
+    def decisive(self) -> pd.Series:
+        """The worst of the cases that have the gravest verdict."""
+        return self.cases.iloc[gravity(self.cases.verdict).argmin()]
+
+    @property
+    def verdict(self) -> Verdict:
+        return _AS_VERDICT[self.coalition.status] if self.coalition else Verdict(self.decisive.verdict)
+
+    @property
+    def unfair(self) -> bool:
+        return self.verdict == Verdict.UNFAIR if self.coalition else bool(self.cases.unfair.any())
+
+    @property
+    def word(self) -> str:
+        if self.coalition and not self.unfair:
+            return self.coalition.status.value
+        return verdict_word(self.verdict.value, self.unfair)
+
+    @property
+    def floor(self) -> float | None:
+        """The least fair balance. None where a coalition search has a floor for another score."""
+        if not self.coalition:
+            return FLOOR
+        return self.coalition.floor if self.worst.objective == "balance" else None
 
 
 class Attacks(Evidence[Run]):
@@ -79,24 +143,20 @@ class Attacks(Evidence[Run]):
         return self.trials[~checks_a_list(self.trials)]
 
     @cached_property
-    def coalitions(self) -> dict[str, Row]:
-        """What each run that sought the smallest coalition found."""
-        found = {name: run.metadata["coalition"] for name, run in self.started.items() if "coalition" in run.metadata}
-        return {name: self._as_told(each) for name, each in found.items()}
+    def coalitions(self) -> dict[str, CoalitionRecord]:
+        """What each run that sought the smallest coalition found, as far as this report may tell it."""
+        return {name: self._as_told(run.about.coalition) for name, run in self.started.items() if run.about.coalition}
 
-    def _as_told(self, found: Row) -> Row:
-        told = dict(found)
-        if "traits" in found and not self.show_people:
-            told["traits"] = redaction.nameless(found["traits"])
+    def _as_told(self, found: CoalitionRecord) -> CoalitionRecord:
+        changes: dict[str, object] = {}
+        if found.traits and not self.show_people:
+            changes["traits"] = [each for each in found.traits if redaction.names_nobody(each.end, each.liars)]
         if self.aggregate_only:
-            told["claims"] = []
+            changes |= {"claims": [], "traits": []}
         if self.hides_counts:
-            told["curve"] = list(map(_with_rough_scores, found["curve"]))
-            if found.get("check"):
-                told["check"] = _with_rough_scores(found["check"])
-            if found.get("harm"):
-                told["harm"] = {key: found["harm"][key] for key in ("group", "tiny_group", "tiny_cluster")}
-        return told
+            changes["curve"] = list(map(_with_rough_scores, found.curve))
+            changes["check"] = _with_rough_scores(found.check) if found.check else None
+        return found.model_copy(update=changes)
 
     @cached_property
     def varying(self) -> set[str]:
@@ -113,14 +173,24 @@ class Attacks(Evidence[Run]):
         return self.varying if (budgets > 1).any() else self.varying - {"budget"}
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
-        """Each subject's fractions rise, in whatever order they were tried."""
-        summary = self.gather({name: run.summary for name, run in self.started.items()}).copy()
-        order = np.lexsort((summary.fraction, summary.groupby(SUBJECT, sort=False).ngroup()))
+    def exact(self) -> pd.DataFrame:
+        """The runs' summaries. Each subject's fractions rise, in whatever order they were tried.
+
+        `change_least` and `change_most` are the verdict's interval, without changes that the objective cannot make.
+        """
         if self.hides_counts:
-            summary["reason"] = summary.reason.map(suppression.with_rough_scores)
-            summary["warnings"] = summary.warnings.map(lambda texts: list(map(suppression.with_rough_scores, texts)))
-        return self.as_shown(summary.iloc[order].reset_index(drop=True))
+            summary = self.gather({name: run.summary_quoting(_rough) for name, run in self.started.items()})
+        else:
+            summary = self.gather({name: run.summary for name, run in self.started.items()})
+        order = np.lexsort((summary.fraction, summary.groupby(SUBJECT, sort=False).ngroup()))
+        summary = summary.iloc[order].reset_index(drop=True).copy()
+        least, most = (summary.objective.map(lambda name, at=at: value_bounds(name)[at]) for at in (0, 1))
+        room = least - summary.value_clean, most - summary.value_clean
+        return summary.assign(change_least=summary.change_low.clip(*room), change_most=summary.change_high.clip(*room))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.as_shown(self.exact)
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
@@ -129,9 +199,36 @@ class Attacks(Evidence[Run]):
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        """Each case's worst search, the gravest first. The page draws on all, so verdicts allow for their number."""
+        """Each case's worst search, the worst first. The page draws on all, so verdicts allow for their number."""
         attacked = self.summary[self.summary.fraction > 0]
-        return gravest_first(worst_cases(among_many(attacked, len(attacked)), CASE))
+        return worst_first(worst_cases(among_many(attacked, len(attacked)), CASE))
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        """The worst first, as the cases are. Of coalitions, the smallest is the worst."""
+
+        def place(subject: Subject) -> tuple[bool, bool, float]:
+            liars = subject.coalition.liars if subject.coalition else None
+            return not subject.unfair, subject.verdict == Verdict.NO_EFFECT, liars or math.inf
+
+        found = [Subject(rows, self.coalitions.get(keys["run"])) for keys, rows in split(self.cases, SUBJECT)]
+        return sorted(found, key=place)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """A row for each subject, with the score that its objective aims at, at its worst."""
+        aims, rows = self.aims.set_index(SETTING), []
+        for rank, subject in enumerate(self.subjects, 1):
+            setting, found = subject.worst[SETTING], subject.coalition
+            scores = aims.loc[[tuple(setting)], ["score", "clean", "attacked", *_CHANGE]].iloc[0]
+            row = {"rank": rank, **setting, "verdict": subject.word, "liars": math.nan, **scores}
+            if found:  # its figures are those of its list
+                row |= dict.fromkeys(["fraction", "attacked", *_CHANGE], math.nan)
+                if found.liars and found.check:
+                    row |= {"clean": found.check.clean, "attacked": found.check.attacked}
+                row["liars"] = math.nan if found.liars is None else found.liars
+            rows.append(row)
+        return pd.DataFrame(rows)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -143,15 +240,18 @@ class Attacks(Evidence[Run]):
         columns = {name: self.seeds[name].to_numpy(float) for name in self.seeds.columns.drop([*SETTING, "seed"])}
         places = self.seeds.groupby(SETTING, sort=False).indices
         rows = []
-        for setting in self.summary[SETTING].to_dict("records"):
+        for judged in self.exact[[*SETTING, "change", "change_least", "change_most"]].to_dict("records"):
+            setting = {key: judged[key] for key in SETTING}
             at = places.get(tuple(setting.values()), np.array([], int))
-            groups = self.groups(setting)
+            groups = self.data(setting).groups
             for name in names:
                 score, _, place = name.partition(" ")
-                if not place or int(place) < len(groups):
-                    stages = (columns[f"{name}_{stage}"][at] for stage in ("clean", "random", "attacked", "queried"))
-                    about = {"score": score, "group": str(groups[int(place)]) if place else None}
-                    rows.append(setting | about | _estimates(possible(score, setting["objective"]), *stages))
+                if place and int(place) >= len(groups):
+                    continue
+                stages = {stage: columns[f"{name}_{stage}"][at] for stage in STAGES}
+                about = {"score": score, "group": str(groups[int(place)]) if place else None}
+                bounds = possible(score, setting["objective"])
+                rows.append(setting | about | _estimates(bounds, _verdicts_change(judged, score), **stages))
         return self.as_shown(pd.DataFrame(rows))
 
     @cached_property
@@ -159,10 +259,6 @@ class Attacks(Evidence[Run]):
         """For each setting, the row of `scores` that its objective aims at. `worst` marks the deciding searches."""
         aimed = self.scores[self.scores.score == self.scores.objective.map(lambda objective: aim(objective)[0])]
         return aimed.assign(worst=(self.summary.search == self.summary.worst_search).to_numpy())
-
-    def groups(self, row: Row) -> list[Any]:
-        described = self.runs[row["run"]].metadata["datasets"]
-        return next(each["groups"] for each in described if each["name"] == row["dataset"])
 
     def in_order(self, table: pd.DataFrame) -> pd.DataFrame:
         """By data set, clusterer, objective and run, each in the order of the request, and then by fraction."""
@@ -175,7 +271,7 @@ class Attacks(Evidence[Run]):
     def by_harm(self, keys: list[str], most: int, each: int) -> tuple[list[tuple[Any, ...]], int]:
         """The attacked values of `keys` to draw, at most `each` of one subject, and how many there are.
 
-        The clusterers take turns, and every subject's gravest comes before any subject's second.
+        The clusterers take turns, and every subject's worst comes before any subject's second.
         """
         cases = self.cases[CASE].drop_duplicates(keys)
         turn = cases.groupby([key for key in SUBJECT if key in keys]).cumcount()
@@ -208,9 +304,13 @@ def _has_small_cell(run: Run) -> bool:
     return False
 
 
-def _with_rough_scores(point: Row) -> Row:
-    scores = [key for key in ("clean", "attacked", "attacked_low", "attacked_high") if point.get(key) is not None]
-    return {**point, **{key: float(suppression.rough(point[key])) for key in scores}}
+def _rough(score: float) -> float:
+    return float(suppression.rough(score))
+
+
+def _with_rough_scores(point: Scored) -> Scored:
+    scores = {key: value for key, value in point if key in ("clean", "attacked", "attacked_low", "attacked_high")}
+    return point.model_copy(update={key: _rough(value) for key, value in scores.items()})
 
 
 def _seeds(run: Run) -> pd.DataFrame:
@@ -220,18 +320,33 @@ def _seeds(run: Run) -> pd.DataFrame:
     return seed_scores(results.join(entropies), [*SCORES, *entropies]).copy().reset_index()
 
 
+def _verdicts_change(judged: Row, score: str) -> Estimate | None:
+    """The change that a verdict rests on, if it is one in this score. So a page has one interval for it."""
+    if not judged["fraction"] or score not in ("value", aim(judged["objective"])[0]):
+        return None
+    objective = Objective.parse(judged["objective"])
+    unit = 1 if score == "value" else sign_of(objective) / objective.terms[0][0]
+    return Estimate(unit * judged["change"], *sorted([unit * judged["change_least"], unit * judged["change_most"]]))
+
+
 def _estimates(
-    bounds: tuple[float, float], clean: np.ndarray, random: np.ndarray, attacked: np.ndarray, queried: np.ndarray
-) -> dict[str, Any]:
+    bounds: tuple[float, float],
+    change: Estimate | None,
+    clean: np.ndarray,
+    random: np.ndarray,
+    attacked: np.ndarray,
+    queried: np.ndarray,
+) -> dict[str, float]:
     before, blind, after, seen = (estimate(each).within(*bounds) for each in (clean, random, attacked, queried))
-    ratio = [math.nan] * 3
-    if before.mean and math.isfinite(before.mean):
+    if change is None:
         with np.errstate(invalid="ignore"):
-            change = estimate(attacked - clean)
-        ends = np.clip(before.mean + np.array(change[1:]), *bounds)
-        ratio = [after.mean / before.mean, *sorted(ends / before.mean)]
-    elif before.mean == 0:
-        ratio[0] = after.mean * math.inf
+            change = estimate(attacked - clean).within(bounds[0] - before.mean, bounds[1] - before.mean)
+    ratio = Estimate(math.nan, math.nan, math.nan)
+    if before.mean == 0:
+        ratio = ratio._replace(mean=after.mean * math.inf)
+    elif math.isfinite(before.mean):
+        ends = [1 + change.low / before.mean, 1 + change.high / before.mean]
+        ratio = Estimate(after.mean / before.mean, *sorted(ends))
     return {
         "seeds": int(np.count_nonzero(~np.isnan(attacked))),
         **before.columns("clean"),
@@ -240,5 +355,6 @@ def _estimates(
         **after.columns("attacked"),
         "attacked_percent": wording.percent_change(before.mean, after.mean),
         **seen.columns("queried"),
-        **dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True)),
+        **ratio.columns("ratio"),
+        **change.columns("change"),
     }

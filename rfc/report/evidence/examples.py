@@ -8,7 +8,6 @@ import pandas as pd
 
 from rfc._util.errors import MissingFile
 from rfc.clustering.geometry import matched
-from rfc.judging.coalition import CoalitionStatus
 from rfc.judging.setting import typical_change
 from rfc.judging.verdicts import Verdict
 from rfc.metrics import counts
@@ -20,7 +19,7 @@ from rfc.report.evidence.attacks import CASE, SETTING, Attacks, aim
 from rfc.report.evidence.naming import NamedAttribute, Naming
 from rfc.report.evidence.trials import left_out
 from rfc.report.privacy import suppression
-from rfc.results.states import Condition, TrialStatus
+from rfc.results.states import CoalitionStatus, Condition, TrialStatus
 from rfc.threats.selection import threats_in
 
 _MOST_EXAMPLES, _MOST_TRIED = 3, 12
@@ -83,7 +82,8 @@ class Example:
         found = []
         for attribute, groups in zip(self.naming.attributes, self.naming.groups_of(rows.group), strict=True):
             tables = {each: rows.groupby([each, groups]).size().unstack(fill_value=0) for each in _STAGES}
-            if (table := tables[stage]).shape[1] < 2:
+            table = tables[stage]
+            if table.shape[1] < 2:
                 continue
             overall, sizes = table.sum() / table.to_numpy().sum(), pd.DataFrame(index=table.index)
             sizes = sizes.assign(**{each: tables[each].sum(axis=1) for each in _STAGES})
@@ -119,20 +119,27 @@ def examples(attacks: Attacks) -> tuple[list[Example], str]:
     return [found[at] for at in order], rest + "".join(f" Some are left out, because {why}." for why in reasons[:1])
 
 
+def example_or_none(attacks: Attacks, case: Row) -> Example | None:
+    try:
+        return example_of(attacks, case)
+    except NoExample:
+        return None
+
+
 def example_of(attacks: Attacks, case: Row) -> Example:
     """A refit that shows what the case's verdict rests on. For a coalition search, that is the list that it found."""
     found = attacks.coalitions.get(case["run"])
     try:
-        if not found or found["status"] == CoalitionStatus.ALREADY_BROKEN:
+        if not found or found.status == CoalitionStatus.ALREADY_BROKEN:
             return _typical(attacks, case, already_broken=bool(found))
-        if found["status"] != CoalitionStatus.BROKEN:
+        if found.status != CoalitionStatus.BROKEN:
             raise NoExample("no coalition was found that breaks the floor")
-        if "check" not in found:
+        if not found.check:
             raise NoExample("this run is from a version that kept no list of liars; run it again in a new folder")
-        trials = attacks.trials[(attacks.trials.run == case["run"]) & (attacks.trials.trial == found["check"]["trial"])]
+        trials = attacks.trials[(attacks.trials.run == case["run"]) & (attacks.trials.trial == found.check.trial)]
         if trials.empty:
             raise NoExample("the coalition's own trial is not among those chosen")
-        title = f"{attacks.label(case, SETTING[:4], ['clusterer'])}, the {wording.count(found['liars'], 'liar')}"
+        title = f"{attacks.label(case, SETTING[:4], ['clusterer'])}, the {wording.count(found.check.liars, 'liar')}"
         return _example(attacks, _with_replays(attacks, trials).iloc[0], title)
     except MissingFile as error:  # such files hold personal data, so they may well have been deleted
         raise NoExample(f"{error.name} is missing") from None
@@ -166,7 +173,7 @@ def _with_replays(attacks: Attacks, trials: pd.DataFrame) -> pd.DataFrame:
     for stage, condition in _STAGES.items():
         own = kept[kept.condition == condition].set_index(["trial", "replay"])[["labels", "value", "score"]]
         own = own.add_suffix(f"_{stage}").reset_index()
-        trials = trials.merge(own, on=["trial", *["replay"] * ("replay" in trials)])
+        trials = trials.merge(own, on=["trial", "replay"] if "replay" in trials else "trial")
     if trials.empty:
         raise NoExample(_NOT_KEPT if first.replays else "the clusterer refused the refit")
     return trials
@@ -195,5 +202,5 @@ def _example(attacks: Attacks, trial: pd.Series, title: str, unfair: bool = Fals
     setting, scores = dict(trial[[*SETTING, "seed", "trial", "replay"]]), (trial.score_before, trial.score_after)
     if attacks.hides_counts:
         scores = tuple(suppression.rough(scores).tolist())
-    naming, fakes = Naming.of(run, trial.dataset), int((lies.index < 0).sum())
+    naming, fakes = Naming.of(attacks.data(trial)), int((lies.index < 0).sum())
     return Example(setting, title, rows, naming, scores, bool(trial.replays), attacks.hides_counts, unfair, fakes)

@@ -8,9 +8,7 @@ import pandas as pd
 
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.datasets.table import listing
-from rfc.judging.runs import JudgedRun
-
-_ORIGIN = "groups from "
+from rfc.results.metadata import DataInfo
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,11 @@ class Naming:
     attributes: list[NamedAttribute]
 
     @classmethod
-    def of(cls, run: JudgedRun, dataset: str) -> Self:
-        about = next(each for each in run.metadata["datasets"] if each["name"] == dataset)
-        origins = [line.removeprefix(_ORIGIN) for line in about.get("notice", []) if line.startswith(_ORIGIN)]
-        labelled = [[str(label) for label in each] for each in about.get("attributes", [about["groups"]])]
+    def of(cls, data: DataInfo) -> Self:
+        labelled = [[str(label) for label in each] for each in data.attributes or [data.groups]]
         if len(labelled) > 1:
             return cls([_one_of_several(labels) for labels in labelled])
-        column, found, _ = "".join(origins[:1]).partition(f": {labelled[0][0]} (")
-        return cls([NamedAttribute(column if found else "", labelled[0], labelled[0])])
+        return cls([NamedAttribute(data.group_column or "", labelled[0], labelled[0])])
 
     @property
     def noun(self) -> str:
@@ -61,7 +56,8 @@ class Naming:
     def groups_of(self, kinds: pd.Series) -> list[pd.Series]:
         """From the rows' `group` in a run's tables to their label on each attribute, missing if they gave none."""
         pattern = " & ".join(f"({'|'.join(map(re.escape, [*each.groups, NOT_GIVEN]))})" for each in self.attributes)
-        parts = {kind: match.groups() for kind in kinds.unique() if (match := re.fullmatch(pattern, kind))}
+        matches = {kind: re.fullmatch(pattern, kind) for kind in kinds.unique()}
+        parts = {kind: match.groups() for kind, match in matches.items() if match}
         found = []
         for at, each in enumerate(self.attributes):
             labels = dict(zip(each.groups, each.labels, strict=True))

@@ -11,6 +11,7 @@ from rfc.judging.runs import JudgedRun
 from rfc.report import wording
 from rfc.report.blocks import Column, Row
 from rfc.report.privacy import redaction
+from rfc.results.metadata import DataInfo
 
 _PHRASES = {
     "run": "run {}",
@@ -26,7 +27,7 @@ Kind = TypeVar("Kind", bound=JudgedRun)
 
 @dataclass(frozen=True, eq=False)
 class Evidence(Generic[Kind]):
-    """`runs` holds only attacks or only audits, by name. `only` lists the values that each named column may have."""
+    """`runs` holds attacks or leakage tests, by name. `only` lists the values that each named column may have."""
 
     runs: Mapping[str, Kind]
     only: Mapping[str, Sequence[Any]]
@@ -51,7 +52,7 @@ class Evidence(Generic[Kind]):
 
     @cached_property
     def planned(self) -> pd.DataFrame:
-        return self.gather({name: pd.DataFrame(run.metadata["trials"]) for name, run in self.runs.items()})
+        return self.gather({name: run.about.planned() for name, run in self.runs.items()})
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -65,7 +66,8 @@ class Evidence(Generic[Kind]):
     def unfinished(self) -> list[str]:
         """The runs that have trials left. A coalition search plans its own as it goes."""
         planned, ended = (table.run.value_counts() for table in (self.planned, self.trials))
-        return [name for name, run in self.runs.items() if ended.get(name, 0) < planned.get(name, 0) or is_seeking(run)]
+        left = {name for name in planned.index if ended.get(name, 0) < planned[name]}
+        return [name for name, run in self.runs.items() if name in left or run.about.is_seeking]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -80,6 +82,9 @@ class Evidence(Generic[Kind]):
         """The keys that it takes to tell the settings apart."""
         return self.varying
 
+    def data(self, row: Row) -> DataInfo:
+        return next(each for each in self.runs[row["run"]].about.datasets if each.name == row["dataset"])
+
     def most(self, panels: int) -> int:
         """A job's quick form only shows that it runs, so it gets a sample of each figure."""
         return 1 if all(map(is_quick, self.runs.values())) else panels
@@ -93,11 +98,7 @@ class Evidence(Generic[Kind]):
 
 
 def is_quick(run: JudgedRun) -> bool:
-    return bool((run.metadata.get("job") or {}).get("quick"))
-
-
-def is_seeking(run: JudgedRun) -> bool:
-    return run.about.is_seeking
+    return run.about.job is not None and run.about.job.quick
 
 
 def key_column(key: str, header: str = "") -> Column:
@@ -109,10 +110,16 @@ def estimate_column(header: str, name: str, sign: str = "") -> Column:
     return Column(header, lambda row: wording.interval(row, name, sign))
 
 
+def number_column(name: str, header: str = "") -> Column:
+    return Column(header or name, lambda row: wording.number(row[name]))
+
+
 def shown(key: str, value: Any) -> str:
     if pd.isna(value):
         return "-"
-    return wording.share(value) if key == "fraction" else f"{value:g}" if isinstance(value, float) else str(value)
+    if key == "fraction":
+        return wording.share(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def split(table: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Row, pd.DataFrame]]:
@@ -124,4 +131,4 @@ def split(table: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Row, pd.DataFr
 def left_out(shown: int, total: int, which: str = "each clusterer's most harmed first") -> str:
     if shown >= total:
         return ""
-    return f" This is {shown} of {total:,} cases, {which}; rfc report --only chooses others."
+    return f" This is {shown} of {total:,} cases, {which}; the option --only chooses others."

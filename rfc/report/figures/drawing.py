@@ -53,11 +53,11 @@ def svg(panel: Panel, wide: float) -> str:
         ax = figure.add_subplot()
         panel.draw(ax)
         left, right, bottom, top = _MARGINS.values()
-        left = left if ax.spines.left.get_visible() and len(ax.get_yticks()) else 0.26 if ax.get_ylabel() else right
+        if not ax.spines.left.get_visible() or not len(ax.get_yticks()):
+            left = 0.26 if ax.get_ylabel() else right
         figure.subplots_adjust(left / wide, bottom / panel.height, 1 - right / wide, 1 - top / panel.height)
-        figure.savefig(
-            out := io.StringIO(), format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        out = io.StringIO()
+        figure.savefig(out, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     text = out.getvalue()
     text = re.sub(r"\n\s*", " ", text[text.index("<svg") :])
     return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)  # which XML forbids
@@ -92,7 +92,8 @@ def figure(chart: Chart) -> Figure:
 def image(chart: Chart, kind: str) -> bytes:
     """`kind` is png or pdf."""
     with _styled(**{"font.family": _fonts()}) as caught:
-        figure(chart).savefig(out := io.BytesIO(), format=kind, dpi=200, metadata={"CreationDate": None})
+        out = io.BytesIO()
+        figure(chart).savefig(out, format=kind, dpi=200, metadata={"CreationDate": None})
     if any("missing from" in str(each.message) for each in caught):
         warnings.warn("some names show as boxes in exported figures; install Noto Sans for their script", stacklevel=2)
     return out.getvalue()

@@ -34,7 +34,8 @@ def _title(example: Example, stage: str) -> str:
     after, text = stage == "after", f"{example.title}, {_STAGES[stage]}"
     if not example.unfair:
         text += f" ({aim(example.setting['objective'])[1]} {wording.number(example.scores[after])})"
-    if not (harm := example.harm):
+    harm = example.harm
+    if not harm:
         return text
     if math.isnan(harm.share if after else harm.clean_share):
         return f"{text}: cluster {harm.cluster} is empty"
@@ -55,7 +56,8 @@ def _legend(found: list[Example], looks: dict[str, Style]) -> list[tuple[str, St
     noun = (
         f"{nouns.pop()}:" if len(nouns) == 1 and all(len(each.naming.attributes) == 1 for each in found) else "group:"
     )
-    return [(f"{noun} {name}", style) for name, style in looks.items()] + [("other groups", _OTHERS)] * rest
+    legend = [(f"{noun} {name}", style) for name, style in looks.items()]
+    return [*legend, ("other groups", _OTHERS)] if rest else legend
 
 
 def _counts(example: Example) -> dict[str, pd.DataFrame]:
@@ -85,10 +87,10 @@ def _counts_to_show(example: Example) -> dict[str, pd.DataFrame]:
 
 
 def shares(found: list[Example], omitted: str) -> Iterator[Chart | Table]:
-    outlined = "" if found[0].hides_counts else ", and the one that is worst off is outlined"
-    guide = f"A fair cluster meets the dashed line{outlined}. "
-    caption = f"The true groups of the rows that the verdict counts. {guide}{_origin(found)}"
+    guide = " A fair cluster meets the dashed line, and the one that is worst off is outlined."
+    caption = f"The true groups of the rows that the verdict counts. {_origin(found)}"
     if found[0].hides_counts:
+        guide = " A fair cluster meets the dashed line."
         found = list(map(_with_small_groups_as_one, found))
         if found[0].rows.group.nunique() < 2 or _counts_to_show(found[0])["before"].empty:
             return
@@ -104,7 +106,9 @@ def shares(found: list[Example], omitted: str) -> Iterator[Chart | Table]:
             clusters = sorted(sorted(clusters, key=lambda each: each != marked)[:_MOST_CLUSTERS])
             cut = f" Only {_MOST_CLUSTERS} clusters are drawn; the table has all."
         named = [name for name in looks if name in overall]
-        colours = [*(looks[name].color for name in named), *[_OTHERS.color] * (len(named) < len(overall))]
+        colours = [looks[name].color for name in named]
+        if len(named) < len(overall):
+            colours.append(_OTHERS.color)
         for stage, table in counts.items():
             full = table.reindex(clusters, columns=overall.index, fill_value=0)
             parts = [
@@ -123,15 +127,20 @@ def shares(found: list[Example], omitted: str) -> Iterator[Chart | Table]:
     title = "Group shares per cluster, before and after"
     legend = [(name, style._replace(marker="s")) for name, style in _legend(found, looks)]
     yield Chart(
-        "shares", title, caption + cut + omitted, panels, [*legend, ("all rows", Style(BLACK, "", "--"))], paired=True
+        "shares",
+        title,
+        caption + guide + cut + omitted,
+        panels,
+        [*legend, ("all rows", Style(BLACK, "", "--"))],
+        paired=True,
     )
     columns = [
-        *[key_column("example", "case")] * (len(found) > 1),
         *(key_column(key)._replace(names_row=True) for key in ("cluster", "group")),
         *(Column(stage, partial(_cell, stage=stage)) for stage in ("before", "after")),
         Column("all rows", lambda row: f"{row['overall_share']:.1%}"),
     ]
-    caption = caption.replace(guide, "")
+    if len(found) > 1:
+        columns.insert(0, key_column("example", "case"))
     yield Table("shares", "The same shares as numbers", caption, pd.DataFrame(records), columns, folded=True)
 
 

@@ -1,7 +1,7 @@
 """The kinds of panel. Each draws on axes that it is given, and skips what is undefined or infinite."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,13 +54,27 @@ def _say_if_empty(ax: "Axes", values: Sequence[ArrayLike]) -> None:
         ax.text(0.5, 0.5, "no finite score", transform=ax.transAxes, ha="center", color=GREY)
 
 
-def _keep_in_proportion(limits: Range, possible: Range = ANY) -> Range:
-    """An axis ends where the scores do. One that spanned only the data would make the least change look large."""
-    low, high = max(limits[0], possible[0]), min(limits[1], possible[1])
-    if high - low >= _LEAST_SPAN:
-        return low, high
-    low = max(min((low + high - _LEAST_SPAN) / 2, possible[1] - _LEAST_SPAN), possible[0])
-    return low, min(low + _LEAST_SPAN, possible[1])
+def scale(values: Iterable[ArrayLike | None], possible: Range = ANY) -> Range:
+    """The limits of an axis that holds all these values, for the panels that are to be compared.
+
+    It ends where the scores do. It spans a tenth at least, or it would make the least change look large.
+    """
+    known = np.concatenate([[math.nan], *(_finite(each).ravel() for each in values)])
+    known = known[~np.isnan(known)].clip(*possible)
+    least, most = (known.min(), known.max()) if known.size else np.clip([0, 1], *possible)
+    span = max(1.1 * (most - least), _LEAST_SPAN)
+    low = max(min((least + most - span) / 2, possible[1] - span), possible[0])
+    return float(low), float(min(low + span, possible[1]))
+
+
+def heights(lines: Iterable[Curve]) -> list[ArrayLike | None]:
+    return [values for line in lines for values in (line.y, line.low, line.high)]
+
+
+def _levels(ax: "Axes", levels: Sequence[tuple[Style, float]], limits: Range) -> None:
+    for style, level in levels:
+        if limits[0] <= level <= limits[1]:
+            ax.axhline(level, **style._asdict(), linewidth=1.1)
 
 
 def _unclip(ax: "Axes") -> None:
@@ -70,24 +84,17 @@ def _unclip(ax: "Axes") -> None:
 
 
 def curves(
-    ax: "Axes",
-    lines: Sequence[Curve],
-    x: str,
-    y: str,
-    possible: Range = ANY,
-    levels: Sequence[tuple[Style, float]] = (),
+    ax: "Axes", lines: Sequence[Curve], x: str, y: str, limits: Range, levels: Sequence[tuple[Style, float]] = ()
 ) -> None:
-    """Intervals are cut to the `possible` scores. `levels` are horizontal lines."""
-    for style, level in levels:
-        if math.isfinite(level) and possible[0] <= level <= possible[1]:
-            ax.axhline(level, **style._asdict(), linewidth=1.1)
+    """Intervals are cut to the `limits` of the vertical axis. `levels` are horizontal lines."""
+    _levels(ax, levels, limits)
     for line in lines:
         means, above = _finite(line.y), 2 if line.style.marker else 3  # a control stays visible
         ax.plot(
             line.x, means, **line.style._asdict(), markevery=math.ceil(len(means) / _MOST_MARKERS) or 1, zorder=above
         )
         if line.low is not None:
-            low, high = (_finite(end).clip(*possible) for end in (line.low, line.high))
+            low, high = (_finite(end).clip(*limits) for end in (line.low, line.high))
             if len(means) > 2:
                 ax.fill_between(line.x, low, high, color=line.style.color, alpha=0.13, linewidth=0)
             else:
@@ -95,15 +102,16 @@ def curves(
     _say_if_empty(ax, [line.y for line in lines])
     ax.locator_params(nbins=6, steps=_STEPS)
     ax.locator_params(axis="x", integer=True)  # unless that leaves too few ticks
-    ax.set(xlabel=x, ylabel=_short(y), ylim=_keep_in_proportion(ax.get_ylim(), possible))
+    ax.set(xlabel=x, ylabel=_short(y), ylim=limits)
     _unclip(ax)
 
 
-def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
+def tolerances(ax: "Axes", lines: Sequence[Curve], limits: Range) -> None:
     """The tight tolerances matter most, so an axis that spans powers of ten is logarithmic beyond the least."""
-    curves(ax, lines, "tolerance asked for", "accuracy", (0, 1))
+    curves(ax, lines, "tolerance asked for", "accuracy", limits)
     tried = np.asarray(lines[0].x)
-    if len(tried) > 3 and tried.max() >= 10 * (least := tried[tried > 0].min()):
+    least = tried[tried > 0].min(initial=math.inf)
+    if len(tried) > 3 and tried.max() >= 10 * least:
         ax.set_xscale("symlog", linthresh=least, linscale=0.3)
         ticks = tried[:: math.ceil(len(tried) / 7)]
         ax.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
@@ -111,10 +119,9 @@ def tolerances(ax: "Axes", lines: Sequence[Curve]) -> None:
         ax.set_xlim(tried.min() - 0.2 * least, 1.15 * tried.max())
 
 
-def dots(title: str, marks: Sequence[Mark], x: str, level: float, possible: Range = ANY) -> list[Panel]:
-    """A row for each mark, under its label, and a vertical line at `level`. Many take several panels of one scale."""
-    ends = _finite([level, *(end for mark in marks for end in mark[2:])])
-    draw = partial(_dots, x=x, level=level, ends=ends[~np.isnan(ends)], possible=possible)
+def dots(title: str, marks: Sequence[Mark], x: str, limits: Range, level: tuple[Style, float]) -> list[Panel]:
+    """A row for each mark, under its label, and a vertical line at `level`. Many take several panels."""
+    draw = partial(_dots, x=x, limits=limits, level=level)
     n_panels = math.ceil(len(marks) / MOST_DOTS)
     size = math.ceil(len(marks) / n_panels)
     return [
@@ -127,33 +134,33 @@ def dots(title: str, marks: Sequence[Mark], x: str, level: float, possible: Rang
     ]
 
 
-def _dots(ax: "Axes", marks: Sequence[Mark], x: str, level: float, ends: np.ndarray, possible: Range) -> None:
-    ax.update_datalim([(end, 0) for end in ends])
-    if math.isfinite(level):
-        ax.axvline(level, color=GREY, linestyle="--", linewidth=1.1)
+def _dots(ax: "Axes", marks: Sequence[Mark], x: str, limits: Range, level: tuple[Style, float]) -> None:
+    if math.isfinite(level[1]):
+        ax.axvline(level[1], **level[0]._asdict(), linewidth=1.1)
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
     for at, mark in enumerate(marks):
         value = wording.UNDEFINED if math.isnan(mark.mean) else wording.number(mark.mean)
         text = f"{_short(mark.label)}: {value}"
         ax.text(0.01, at - 0.26, text, transform=ax.get_yaxis_transform(), size=8, bbox=backing, in_layout=False)
-        ax.plot(_finite([mark.low, mark.high]), [at, at], color=mark.style.color, alpha=0.6)
+        ax.plot(_finite([mark.low, mark.high]).clip(*limits), [at, at], color=mark.style.color, alpha=0.6)
         ax.plot(_finite([mark.mean]), [at], mark.style.marker or "o", color=mark.style.color, markersize=5)
     ax.locator_params(axis="x", nbins=6, steps=_STEPS)
-    ax.set(xlabel=_short(x), yticks=[], ylim=(len(marks) - 0.6, -0.75))
-    ax.set_xlim(_keep_in_proportion(ax.get_xlim(), possible))
+    ax.set(xlabel=_short(x), xlim=limits, yticks=[], ylim=(len(marks) - 0.6, -0.75))
     _unclip(ax)
     ax.spines.left.set_visible(False)
 
 
-def moves(ax: "Axes", lines: Sequence[Curve], x: str, y: str, possible: tuple[Range, Range] = (ANY, ANY)) -> None:
+def moves(
+    ax: "Axes", lines: Sequence[Curve], x: str, y: str, xlim: Range, ylim: Range, levels: Sequence[tuple[Style, float]]
+) -> None:
     """Each line goes from a hollow point to a filled one."""
+    _levels(ax, levels, ylim)
     for line in lines:
         across, up, (colour, marker, _) = _finite(line.x), _finite(line.y), line.style
         ax.plot(across, up, color=colour, linewidth=1, alpha=0.6, marker=marker, markevery=[0], mfc="white", ms=7)
         ax.plot(across[1:], up[1:], marker, color=colour, markersize=6)
     _say_if_empty(ax, [np.add(_finite(line.x), _finite(line.y)) for line in lines])
     ax.locator_params(nbins=6, steps=_STEPS)
-    xlim, ylim = map(_keep_in_proportion, (ax.get_xlim(), ax.get_ylim()), possible)
     ax.set(xlabel=x, ylabel=_short(y), xlim=xlim, ylim=ylim)
     _unclip(ax)
 
@@ -178,7 +185,8 @@ def shares(
     ax.set(xlabel="cluster", ylabel="share of the cluster (%)", ylim=(0, 100))
     step, first = math.ceil(len(places) / 12), 0
     if marked is not None and marked in names:
-        first = (at := list(names).index(marked)) % step
+        at = list(names).index(marked)
+        first = at % step
         ax.bar(at, 100, 0.92, fill=False, edgecolor=BLACK, linewidth=2.2, clip_on=False, zorder=4)
     ax.set_xticks(places[first::step].tolist(), list(map(str, names[first::step])))
 

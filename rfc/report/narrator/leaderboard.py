@@ -35,7 +35,8 @@ _DAGGER = (
 def text_of(row: Row, measure: str, intervals: bool = True) -> str:
     if measure == "score" and pd.notna(row["obstacle"]):
         return row["obstacle"]
-    if math.isnan(mean := row[measure]):
+    mean = row[measure]
+    if math.isnan(mean):
         return "none found" if measure == "coalition" and not math.isnan(row["clean"]) else "-"
     if measure == "coalition":
         return f"{mean:,.0f}"
@@ -56,7 +57,7 @@ def _cell(rivals: pd.DataFrame, measure: str, intervals: bool = True, marks: boo
         own = by_method.loc[row["method"]]
         text = text_of(own, measure, intervals)
         if pd.notna(own["obstacle"]):
-            return text + " \N{DAGGER}" * (marks and measure != "score" and text != "-")
+            return f"{text} \N{DAGGER}" if marks and measure != "score" and text != "-" else text
         return Bold(text) if values[own["index"]] == best else text
 
     return cell
@@ -68,7 +69,7 @@ def overview(standings: pd.DataFrame, threats: Sequence[str]) -> Table:
     measures |= {"quality": "quality", "coalition": "fewest liars", "leakage": "leakage", "time": "time"}
     columns = [
         Column("rank", lambda row: "-" if math.isnan(row["rank"]) else f"{row['rank']:.0f}"),
-        Column("method", lambda row: row["method"], numeric=False),
+        Column("method", lambda row: row["method"], numeric=False, names_row=True),
         Column("scores on", lambda row: f"{row['scored_on']:.0f} of {standings.dataset.nunique() - 1}"),
         *(Column(header, _cell(overall, name, name == "score", marks=False)) for name, header in measures.items()),
     ]
@@ -87,7 +88,7 @@ def _by_data(standings: pd.DataFrame, measure: str) -> Table:
     numbers = [name for name in (measure, f"{measure}_low", f"{measure}_high") if name in each]
     wide = each.pivot(index="method", columns="dataset", values=[*numbers, "obstacle"]).reindex(each.method.unique())
     wide.columns = [f"{dataset} {name}" for name, dataset in wide.columns]
-    caption = _CAPTION + _DAGGER * (measure != "score")
+    caption = _CAPTION if measure == "score" else _CAPTION + _DAGGER
     return Table(measure, _TITLES[measure], caption, wide.reset_index(), columns, folded=measure != "score")
 
 
@@ -109,14 +110,12 @@ def blocks(standings: pd.DataFrame, threats: Sequence[str], entered: Sequence[st
     sets = list(standings[standings.dataset != OVERALL].groupby("dataset", sort=False))
     titles = {"attacked": "Mean balance under the threats"} | {name: _TITLES[name] for name in threats}
     draw = partial(_draw, looks=looks, entered=entered)
-    charts = [
-        Chart(
-            f"{name}-against-quality", f"{title}, against quality", caption,
-            [Panel(str(data), partial(draw, rows=rows, measure=name)) for data, rows in sets],
-            list(looks.items()),
+    charts = []
+    for name, title in titles.items():
+        panels = [Panel(str(data), partial(draw, rows=rows, measure=name)) for data, rows in sets]
+        charts.append(
+            Chart(f"{name}-against-quality", f"{title}, against quality", caption, panels, list(looks.items()))
         )
-        for name, title in titles.items()
-    ]  # fmt: skip
     return [
         overview(standings, threats),
         *(_by_data(standings, name) for name in _TITLES if name in standings),

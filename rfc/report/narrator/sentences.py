@@ -47,8 +47,10 @@ def skew(
     return text
 
 
-def crowded(share: float) -> str:
-    return f"One cluster holds {share:.1%} of the people, which makes any clustering look fairer."
+def crowded(share: float | None) -> str:
+    """`share` is None where it may not be told."""
+    held = "most" if share is None else f"{share:.1%}"
+    return f"One cluster holds {held} of the people, which makes any clustering look fairer."
 
 
 def held_up(breaks: int, tests: int) -> str:

@@ -3,8 +3,6 @@
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 from rfc._util.errors import InputError
 from rfc.report.privacy.suppression import LEAST_CELL
@@ -25,17 +23,17 @@ def where_listed(file: str | None) -> str:
     return f"Nobody is named here. {file} in the folder has their list, and --show-people shows it."
 
 
-def nameless(traits: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """What the liars have in common, except a category that few of them share, which may be someone's name or job."""
-    return [each for each in traits if each["end"] != "is" or each["liars"] >= LEAST_CELL]
+def names_nobody(end: str, liars: int) -> bool:
+    """Whether a trait of the liars may be told. A category that few of them share may be someone's name or job."""
+    return end != "is" or liars >= LEAST_CELL
 
 
-def is_setting(value: Any) -> bool:
+def is_setting(value: object) -> bool:
     """A number or one word. Anything longer may hold a value for each row, as cfc-published's J does."""
     return value is None or isinstance(value, int | float) or (isinstance(value, str) and bool(_WORD.fullmatch(value)))
 
 
-def parameter(value: Any, aggregate_only: bool) -> str:
+def parameter(value: object, aggregate_only: bool) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     if is_setting(value) or (len(text) <= 80 and not aggregate_only):
         return text
@@ -45,11 +43,6 @@ def parameter(value: Any, aggregate_only: bool) -> str:
 def name(text: str) -> str:
     """A job writes the parameters that it varies into a clusterer's name. A checksum keeps the names distinct."""
     return re.sub(r"[\[{].*[\]}]", lambda match: f"<list {zlib.crc32(match[0].encode()):08x}>", text, flags=re.DOTALL)
-
-
-def warning(text: str) -> str:
-    """A one-hot feature is named after a cell's value, which may be someone's name."""
-    return re.sub(r"^the feature\(s\) .* stand in", "some feature(s) stand in", text, flags=re.DOTALL)
 
 
 def argument(previous: str, text: str) -> str:

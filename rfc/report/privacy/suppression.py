@@ -43,12 +43,6 @@ def rough(scores: ArrayLike) -> np.ndarray:
     return (np.trunc(np.round(np.divide(scores, STEP), 9)) * STEP).round(2) + 0.0
 
 
-def with_rough_scores(text: str) -> str:
-    """A sentence of the verdicts, whose scores have three decimals or are whole percentages."""
-    text = re.sub(r"\d+\.\d{3}", lambda score: f"{rough(float(score[0])):.2f}", text)
-    return re.sub(r"\d+(?=%)", lambda percent: f"{100 * rough(int(percent[0]) / 100):.0f}", text)
-
-
 def without_numbers(text: str) -> str:
     """A message from a clusterer or a check, which may count the people in a group or a cluster."""
     return re.sub(r"\d+(?:[.,]\d+)*", "[a number]", text)

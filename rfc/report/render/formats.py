@@ -85,15 +85,16 @@ def latex(table: Table) -> str:
         )
         for row in table.cells()
     ]
-    long = len(rows) > _LONG_TABLE
-    kind = "longtable" if long else "tabular"
+    kind, packages, rule = "tabular", "booktabs", r"\midrule"
+    if len(rows) > _LONG_TABLE:
+        kind, packages, rule = "longtable", "booktabs,longtable", r"\midrule\endhead"
     lines = [
         f"% {_one_line(table.title)}. {_one_line(table.caption)}",
-        f"% Needs \\usepackage{{booktabs{',longtable' * long}}}",
+        f"% Needs \\usepackage{{{packages}}}",
         f"\\begin{{{kind}}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
         r"\toprule",
         rf"{header} \\",
-        r"\midrule" + r"\endhead" * long,
+        rule,
         *(rf"{row} \\" for row in rows),
         r"\bottomrule",
         f"\\end{{{kind}}}",

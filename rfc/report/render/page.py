@@ -10,18 +10,9 @@ import jinja2
 
 from rfc._util.errors import InputError
 from rfc._util.files import write_whole
-from rfc.report.blocks import Chart, Panel
+from rfc.report.blocks import TONES, Chart, Panel
 
 _OUR_HEAD = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"  # from base.html
-TONES = {
-    **dict.fromkeys(
-        ["vulnerable", "unfair without any liar", "unfair without any liar, and vulnerable", "broken", "leaks"], "bad"
-    ),
-    **dict.fromkeys(["inconclusive", "failed"], "open"),
-    "unfair": "bad",
-    "certified": "calm",
-    **dict.fromkeys(["not broken", "no effect found", "no leakage found"], "calm"),
-}
 
 
 def _image(panel: Panel, chart: Chart) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def _lines(block: Block | Section, width: int | None) -> list[str]:
             return lines + _wrapped([block.caution], width)
         case Notes():
             notes = [line for note in block.items for line in _note(note, width)]
-            return [*_wrapped([block.title, block.headline], width), *notes, *_wrapped([block.caption], width)]
+            return [*_wrapped([block.title], width), *notes, *_wrapped([block.caption], width)]
         case Facts():
             facts = [f"{term}: {meaning}" for term, meaning in block.items.items()]
             return _wrapped([block.title], width) + _wrapped(facts, width, _INDENT)
