@@ -30,9 +30,19 @@ def pages(browser, tmp_path_factory):  # noqa: F811
     table = pd.DataFrame({"x": ROWS % 7, "marital status": GROUPS, "id": [f"{row:040}" for row in ROWS]})
     data, folder = rfc.datasets.load(table, group="marital status", id="id"), tmp_path_factory.mktemp("pages")
     found = rfc.smallest_coalition(
-        gives_way_to_a_large_coalition, data.X, sensitive_features=data.groups, dataset=data, choose_attackers=False,
-        search="random", budget=1, seeds=1, replays=1, precision=0.9, scored="everyone", workers=0,
-    )  # fmt: skip
+        gives_way_to_a_large_coalition,
+        data.X,
+        sensitive_features=data.groups,
+        dataset=data,
+        choose_attackers=False,
+        search="random",
+        budget=1,
+        seeds=1,
+        replays=1,
+        precision=0.9,
+        scored="everyone",
+        workers=0,
+    )
     reports = {
         "coalition": build(found, show_people=True),
         "job": build(STORED / "format-2"),
