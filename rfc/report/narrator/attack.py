@@ -125,7 +125,7 @@ def _doubt(case: pd.Series) -> str:
 
 def _details(subject: Subject) -> list[str]:
     cases, case = subject.cases, subject.decisive
-    text = [f"Worst search: {case.search}; {case.reason}."]
+    text = [wording.sentence(case.reason), f"The worst search was {case.search}."]
     harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]
     if cases.fraction.nunique() > 1 and len(harmed):
         text.append(

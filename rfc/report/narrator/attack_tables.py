@@ -56,8 +56,9 @@ def ranking(attacks: Attacks) -> Table:
     ]
     scores = " or ".join(dict.fromkeys(aim(objective)[1] for objective in data.objective))
     caption = (
-        f"Mean {scores}, at the share of liars that did most harm. Those that are unfair without any liar come first, "
-        "and those with no effect found last. A verdict says how sure the harm is, allowing for the number of cases."
+        f"Mean {scores} {scored_on(selections(attacks.planned))}, at the share of liars that did most harm. Those that "
+        "are unfair without any liar come first, and those with no effect found last. A verdict says how sure the "
+        "harm is, allowing for the number of cases."
     )
     return Table("ranking", "The ranking, with the worst first", caption, data, columns)
 
