@@ -1,7 +1,6 @@
 """One call that answers how fair a clustering is, how few liars break it, whether it leaks, and what to deploy."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from typing import Any
 
 from rfc import datasets
@@ -68,8 +67,8 @@ def audit(
     redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
     dataset = data if isinstance(data, datasets.Dataset) else datasets.load(data, spec=reading)
-    source = str(data) if isinstance(data, str | PathLike) else None
-    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, source, reading)
+    called = clusterer if isinstance(clusterer, str) else None
+    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading, called)
     found = carry_out(request, where, progress, aggregate_only)
     if show_people and found.path:
         found.save(show_people=True)

@@ -1,11 +1,8 @@
 """The clusters that an audit describes, and how fair they are."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
-
-import numpy as np
-import pandas as pd
 
 from rfc import checks, metrics
 from rfc._util.errors import InputError, Refusal
@@ -15,11 +12,10 @@ from rfc.auditing.sitting import Sitting
 from rfc.checks import Categories
 from rfc.datasets.population import Population
 from rfc.engine import run_alone
-from rfc.judging.audit_answer import Fairness
+from rfc.judging.audit_answer import Fairness, Member
 from rfc.judging.coalition import FRESH_SEEDS
 from rfc.metrics.cells import describe
 from rfc.spec import RunSpec
-from rfc.threats.selection import group_codes
 from rfc.victims import Victim
 
 
@@ -45,13 +41,10 @@ def first_clusters(request: AuditRequest, where: RunSpec) -> Clusters:
     return run_alone(partial(_first, request.target, request.people), request.target, where)
 
 
-def first_unfair_clusters(sitting: Sitting, members: pd.DataFrame | None = None) -> Clusters | None:
+def first_unfair_clusters(sitting: Sitting, members: Sequence[Member] = ()) -> Clusters | None:
     """Those of the first seed on which the floor breaks, if these people lie."""
     request = sitting.request
-    people, codes = request.people, request.people.groups.codes.copy()
-    if members is not None:
-        codes[np.searchsorted(people.rows, members.row)] = group_codes(members.reported_group, people.groups)
-    fits = partial(_first_unfair, request.target, people, replace(people.groups, codes=codes), request.spec.floor)
+    fits = partial(_first_unfair, request.target, request.people, request.reports(members), request.spec.floor)
     try:
         return run_alone(fits, request.target, sitting.where, FRESH_SEEDS)
     except InputError:  # these fits only illustrate what the trials found, which stands without them

@@ -1,5 +1,10 @@
 """Whether the clusters give people's groups away."""
 
+from collections.abc import Sequence
+
+import joblib
+import numpy as np
+
 from rfc._util.errors import InputError
 from rfc._util.plain import as_plain
 from rfc.auditing.sitting import Sitting
@@ -24,10 +29,20 @@ _COLUMNS = {  # of a run's summary, by the answer's names for them
 }
 
 
-def measure(
-    sitting: Sitting, model: Audited, stage: str = "guessing people's groups", part: str = "leakage"
-) -> Leakage:
-    """On more seeds each round, until the verdict is settled."""
+def measure(sitting: Sitting) -> Leakage:
+    """Of what is audited, on more seeds each round, until the verdict is settled."""
+    audited = Audited(clusterer=sitting.request.victim, clusters=sitting.request.data.clusters)
+    return _guessed(sitting, audited, "guessing people's groups", "leakage", _SEEDS)
+
+
+def compare(sitting: Sitting, name: str, labels: np.ndarray, audited: Leakage) -> Leakage:
+    """Of other clusters, on the same seeds, so that the outsider knows the same people."""
+    part = f"leakage-{name}-{joblib.hash(labels)[:8]}"  # another --must-survive gives other clusters
+    seeds = max(audited.seeds + audited.failed, _SEEDS[0])
+    return _guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, [seeds])
+
+
+def _guessed(sitting: Sitting, model: Audited, stage: str, part: str, rounds: Sequence[int]) -> Leakage:
     data, spec = sitting.request.data, LeakageSpec()
     if not data.X.size:
         return Leakage(verdict=None, reason="the table has no features for an outsider to go by", known=spec.known)
@@ -35,7 +50,7 @@ def measure(
         plan_audits(model, data.X, data.sensitive_features, None, data, spec)
     except InputError as error:
         return Leakage(verdict=None, reason=str(error), known=spec.known)
-    for seeds in sitting.folder.rounds(part, _SEEDS):
+    for seeds in sitting.folder.rounds(part, rounds):
         run = reconstruct(**model._asdict(), seeds=seeds, **sitting.keywords(stage, part))
         verdict, reason, unsettled = leakage_verdict(run, len(_SEEDS))
         if not unsettled:

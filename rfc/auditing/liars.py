@@ -67,10 +67,10 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
         members=members,
         members_file=LIARS if members and sitting.folder.store else None,
         claims=_claims(members),
-        traits=traits(request.people, request.people.feature_names, _places(request, members)),
+        traits=traits(request.people, request.people.feature_names, request.places(members)),
         fresh_seeds=found.fresh_seeds,
         fresh_breaks=found.fresh_breaks,
-        harm=_harm(sitting, now, fair, found.members),
+        harm=_harm(sitting, now, fair, members),
         scattered=coalition.scattered_liars,
         curve=as_plain(coalition.curve),
         sought_up_to=MOST_LIARS,
@@ -148,14 +148,10 @@ def _claims(members: list[Member]) -> list[Claim]:
     return [Claim(true_group=true, reported_group=said, count=count) for (true, said), count in told.most_common()]
 
 
-def _places(request: AuditRequest, members: list[Member]) -> np.ndarray:
-    return np.flatnonzero(np.isin(request.people.rows, [each.row for each in members]))
-
-
-def _harm(sitting: Sitting, now: Clusters, fair: Fairness, members: pd.DataFrame) -> HarmedCell | None:
+def _harm(sitting: Sitting, now: Clusters, fair: Fairness, members: list[Member]) -> HarmedCell | None:
     """The worst cell after the lies, under the name of the present cluster that it overlaps most."""
     request = sitting.request
-    if not len(members) or (request.drops_missing_groups and (members.reported_group == NOT_GIVEN).all()):
+    if not members or (request.drops_missing_groups and all(each.reported_group == NOT_GIVEN for each in members)):
         return None
     after = fairness.first_unfair_clusters(sitting, members)
     if after is None:

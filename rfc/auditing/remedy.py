@@ -1,21 +1,25 @@
-"""What to deploy instead. It is fitted here, so its guarantee and its cost are those that the command gives."""
+"""What to deploy instead. Each choice is fitted and measured here, and its command gives that very model."""
 
-import math
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
-from rfc import metrics
-from rfc._util.errors import ClusteringWarning, InputError
-from rfc.auditing.fairness import Clusters
+from rfc import checks, metrics
+from rfc._util.errors import ClusteringWarning, InputError, Refusal
+from rfc.auditing import leaks
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks import Categories
-from rfc.clustering import CertifiedKMeans
+from rfc.clustering import BlindKMeans, CertifiedKMeans, GroupBlindKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.deploy import repair
-from rfc.judging.audit_answer import Deploy, Liars
+from rfc.deploy.repairing import is_noise
+from rfc.judging.audit_answer import SEGMENTS, Deploy, Leakage, Liars, Remedy
 from rfc.metrics.costs import kmeans_cost
 from rfc.spec.values import count_of
 
@@ -24,63 +28,150 @@ _OF_THE_LIMIT = 2 / 3  # near the limit, the cost rises steeply
 _FILES = ["--out", "clusters.csv", "--save", "model.json"]
 
 
+class _Fit(NamedTuple):
+    model: BlindKMeans | CertifiedKMeans
+    labels: np.ndarray  # of the audited rows
+    command: str
+
+
 def keep(request: AuditRequest, liars: Liars) -> Deploy:
-    victim, command = request.target, request.command("cluster", *request.model_flags(), *_FILES)
-    return Deploy(action="keep", clusterer=victim.name, k=victim.n_clusters, liars=liars.guaranteed, command=command)
+    """The audited clusterer, which is certified."""
+    victim, flags = request.target, request.model_flags
+    return Deploy(
+        action="keep",
+        clusterer=victim.name,
+        k=victim.n_clusters,
+        liars=liars.guaranteed,
+        needs_group=not isinstance(victim.model, BlindKMeans),
+        command=request.command("cluster", *flags, *_FILES) if flags else None,
+    )
 
 
-def recommend(sitting: Sitting, now: Clusters, found: Liars) -> Deploy:
-    """`certified-kmeans`, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
+def recommend(sitting: Sitting, now: Categories, found: Liars, leakage: Leakage) -> Deploy:
+    """blind-kmeans, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
     request, obstacle = sitting.request, None
-    k = (request.victim.n_clusters if request.victim else None) or max(len(now.labels.names), 2)
-    groups = request.groups if request.data.X.size else request.clustered(now.labels)[1]
-    asked = Guarantee(groups, k, request.wanted or 1, request.spec.floor)
+    groups, floor = request.clustered(now)[1], request.spec.floor
+    k = max(len(now[~is_noise(now)].names), 2)
+    asked = Guarantee(groups, k, request.wanted or 1, floor)
     try:
         asked.require()
-    except InputError as error:
+    except Refusal as error:
         obstacle, k = str(error), asked.largest_k
         if k < 2 or not request.data.X.size:
             return Deploy(obstacle=obstacle)
     liars = request.wanted
     if not liars:
-        most = Guarantee(groups, k, 1, request.spec.floor).most_liars or 1
+        most = Guarantee(groups, k, 1, floor).most_liars or 1
         liars = min(max(count_of(_USUAL_LIARS, request.n_rows), 2 * (found.count or 1)), round(_OF_THE_LIMIT * most))
     try:
-        deploy = (_refitted if request.data.X.size else _repaired)(request, now.labels, k, liars)
+        if not request.data.X.size:
+            return _moves(request, now, k, liars)
+        with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+            blind, certified = _blind(request, now, k, liars), _afresh(request, CertifiedKMeans, k, liars)
     except InputError as error:
         return Deploy(obstacle=str(error))
-    return deploy.model_copy(update={"obstacle": obstacle})
+    plain = GroupBlindKMeans(k, random_state=0).fit_predict(request.data.X, sensitive_features=request.groups)
+    first, *others = [_measured(sitting, fit, now, plain, found, leakage) for fit in (blind, certified) if fit]
+    return Deploy(**dict(first), action="replace", obstacle=obstacle, alternative=others[0] if others else None)
 
 
-def _refitted(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy:
-    X, floor, reading = request.data.X, request.spec.floor, request.reading
-    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
-        model = CertifiedKMeans(k, liars=liars, floor=floor, random_state=0).fit(X, sensitive_features=request.groups)
-    before, after = kmeans_cost(X, now.codes), kmeans_cost(X, model.labels_)
-    dropped = [*reading.drop, *([] if reading.clusters is None or reading.features else [reading.clusters])]
-    flags = ["-k", k, "--clusterer", model.name, "--liars", liars, "--floor", floor, *_FILES]
-    return Deploy(
-        action="replace",
-        clusterer=model.name,
-        k=k,
-        liars=liars,
-        balance=metrics.balance(model.labels_, sensitive_features=request.groups),
-        extra_cost=after / before - 1 if before else None,
-        extra_cost_over_kmeans=model.extra_cost_ if math.isfinite(model.extra_cost_) else None,
-        moved=int(np.count_nonzero(np.not_equal(*matched(now.codes, model.labels_)))),
-        command=request.command("cluster", *flags, clusters=None, drop=dropped),
-    )
-
-
-def _repaired(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy:
-    floor = request.spec.floor
-    labels, groups = request.clustered(now)
-    fixed = repair(labels, sensitive_features=groups, floor=floor, liars=liars)
+def _moves(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy:
+    data, floor = request.as_repaired, request.spec.floor
+    if data is None:
+        raise Refusal("people with a segment were dropped from this Dataset, so give the table itself for a repair")
+    fixed = repair(data.clusters, sensitive_features=data.sensitive_features, floor=floor, liars=liars)
     return Deploy(
         action="repair",
         k=k,
         liars=liars,
-        balance=metrics.balance(fixed.labels, sensitive_features=groups),
+        balance=_balance(fixed.labels, checks.groups(data.sensitive_features)),
         moved=len(fixed.moves),
+        needs_group=True,
+        keeps_segments=True,
+        leaves_noise=is_noise(now).any(),
         command=request.command("repair", "--liars", liars, "--floor", floor, "--out", "moves.csv"),
     )
+
+
+def _blind(request: AuditRequest, now: Categories, k: int, liars: int) -> _Fit | None:
+    """From the present segments if it can be, and otherwise afresh. None if no rule is found."""
+    with suppress(Refusal):
+        if request.as_repaired is not None and k == len(now[~is_noise(now)].names):
+            return _from_segments(request, now, liars)
+    with suppress(Refusal):
+        return _afresh(request, BlindKMeans, k, liars)
+    return None
+
+
+def _from_segments(request: AuditRequest, now: Categories, liars: int) -> _Fit:
+    data, floor = request.as_repaired, request.spec.floor
+    assert data is not None
+    segments = now.values if request.victim else data.clusters
+    fixed = repair(segments, data.X, sensitive_features=data.sensitive_features, floor=floor, liars=liars, blind=True)
+    assert fixed.model
+    start: Sequence[str] = []
+    if request.victim:
+        start = request.model_flags or ["--clusters", SEGMENTS]
+    flags = [*start, "--liars", liars, "--floor", floor, "--out", "moves.csv", "--save", "model.json"]
+    return _Fit(fixed.model, fixed.labels[np.isin(data.rows, request.data.rows)], request.command("repair", *flags))
+
+
+def _afresh(request: AuditRequest, kind: type[BlindKMeans | CertifiedKMeans], k: int, liars: int) -> _Fit:
+    floor, reading = request.spec.floor, request.reading
+    model = kind(k, liars=liars, floor=floor, random_state=0).fit(request.data.X, sensitive_features=request.groups)
+    dropped = list(reading.drop)
+    if reading.clusters is not None and not reading.features:
+        dropped.append(reading.clusters)
+    flags = ["-k", k, "--clusterer", model.name, "--liars", liars, "--floor", floor, *_FILES]
+    return _Fit(model, model.labels_, request.command("cluster", *flags, clusters=None, drop=dropped))
+
+
+def _measured(
+    sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, found: Liars, leakage: Leakage
+) -> Remedy:
+    """As the audited clusters were, and against those and the clusters of `plain` k-means."""
+    request, model = sitting.request, fit.model
+    after, keeps_segments = checks.categories(fit.labels, "labels"), model.init is not None
+    moved = now.values != after.values if keeps_segments else np.not_equal(*matched(now.codes, after.codes))
+    blind = model if isinstance(model, BlindKMeans) else None
+    leaves_noise = bool(is_noise(after).any())
+    return Remedy(
+        clusterer=model.name,
+        k=model.n_clusters,
+        liars=model.liars_,
+        needs_group=blind is None,
+        keeps_segments=keeps_segments,
+        leaves_noise=leaves_noise,
+        balance=_balance(fit.labels, request.groups),
+        attacked_balance=None if leaves_noise else _under_the_lies(request, model, found),
+        future_balance=blind.future_balance_ if blind else None,
+        rows_needed=blind.rows_needed_ if blind else None,
+        leakage=leaks.compare(sitting, model.name, after.codes, leakage),
+        moved=int(moved.sum()),
+        extra_cost=_extra_cost(request, after.codes, now.codes),
+        extra_cost_over_kmeans=_extra_cost(request, after.codes, plain),
+        command=fit.command,
+    )
+
+
+def _balance(labels: np.ndarray, groups: Categories) -> float:
+    """Among those who are in a segment."""
+    inside = np.flatnonzero(~is_noise(checks.categories(labels, "labels")))
+    return metrics.balance(labels[inside], sensitive_features=groups[inside])
+
+
+def _under_the_lies(request: AuditRequest, model: BlindKMeans | CertifiedKMeans, found: Liars) -> float | None:
+    """The balance when it is fitted again on the reports that broke the audited clusterer."""
+    if found.harm is None:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+            labels = clone(model).fit_predict(request.data.X, sensitive_features=request.reports(found.members))
+    except Refusal:
+        return None
+    return metrics.balance(labels, sensitive_features=request.groups)
+
+
+def _extra_cost(request: AuditRequest, labels: np.ndarray, other: np.ndarray) -> float | None:
+    before = kmeans_cost(request.data.X, other)
+    return kmeans_cost(request.data.X, labels) / before - 1 if before else None

@@ -2,25 +2,29 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import joblib
 import numpy as np
 
-from rfc import checks
+from rfc import checks, datasets
 from rfc._util import plugins
 from rfc._util.errors import InputError
 from rfc._util.fingerprint import fingerprint
 from rfc.checks import Categories
+from rfc.clustering import Clusterer
 from rfc.datasets import Dataset
 from rfc.datasets.population import Population
+from rfc.judging.audit_answer import DATA, Member
 from rfc.poisoning.data import AttackData
 from rfc.spec import AttackSpec, DataSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec, parse_param
 from rfc.spec.base import as_flags
 from rfc.spec.values import count_of, listed
+from rfc.threats.selection import group_codes
 from rfc.victims import Victim, as_victim, own
 from rfc.victims.choosing import assign, build, settings_for
 
@@ -56,13 +60,14 @@ def choose(
 
 @dataclass(frozen=True, eq=False)
 class AuditRequest:
-    """`source` is what a command would call the data, if it can, and `reading` how it was read."""
+    """The data was read from `source` as `reading` says. `called` is the name that the clusterer was given by."""
 
     data: Dataset
     victim: Victim | None
     spec: AuditSpec
-    source: str | None
+    source: object  # a file, a named data set or a table. None or a Dataset if it cannot be read again
     reading: DataSpec
+    called: str | None = None
 
     def __post_init__(self) -> None:
         checks.groups(self.data.sensitive_features)
@@ -95,6 +100,26 @@ class AuditRequest:
     def clustered(self, now: Categories) -> tuple[np.ndarray, Categories]:
         """The labels and the groups of everyone who is in one of these clusters, even if their row was dropped."""
         return (now.codes, self.groups) if self.data.clusters is None else self.data.with_dropped(self.data.clusters)
+
+    @cached_property
+    def as_repaired(self) -> Dataset | None:
+        """The data as `rfc repair` reads it, which drops nobody who has a segment. None if that cannot be had."""
+        if self.victim or len(self.clustered(self.existing)[0]) == self.n_rows:
+            return self.data
+        if self.source is None or isinstance(self.source, Dataset):
+            return None
+        return datasets.load(self.source, spec=self.reading.model_copy(update={"keep_missing": True}))
+
+    def reports(self, liars: Sequence[Member]) -> Categories:
+        """Everybody's reported group, if these people lie."""
+        groups = self.people.groups
+        codes = groups.codes.copy()
+        codes[self.places(liars)] = group_codes([each.reported_group for each in liars], groups)
+        return replace(groups, codes=codes)
+
+    def places(self, people: Sequence[Member]) -> np.ndarray:
+        """Where they are among the audited rows."""
+        return np.searchsorted(self.people.rows, [each.row for each in people])
 
     @property
     def wanted(self) -> int | None:
@@ -132,23 +157,36 @@ class AuditRequest:
 
     def command(self, name: str, *more: object, **reading: Any) -> str:
         """On the same data, with these changes to how it is read."""
-        source = self.source or "DATA"
+        source = str(self.source) if isinstance(self.source, str | PathLike) else DATA
         flags = as_flags(self.reading.model_copy(update=reading))
         if source.startswith("-"):
             source = f"./{source}"
         return shlex.join(["rfc", name, source, *flags, *map(str, more)])
 
+    @cached_property
     def model_flags(self) -> list[str]:
-        """The clusterer, with the parameters that are not its defaults and that a flag can give."""
-        victim = self.victim
-        if not victim:
+        """The fewest flags that choose this very clusterer. Empty if none do, as for a function made in Python."""
+        if not self.victim:
             return []
-        params = victim.model.recorded_params()
-        usual = {} if victim.takes_any_features else type(victim.model)().recorded_params()
-        flags = ["--clusterer", victim.name]
-        if "n_clusters" in params:
-            flags += ["-k", str(params.pop("n_clusters"))]
-        for name, value in params.items():
-            if isinstance(value, int | float | str) and value != usual.get(name):
-                flags += ["--param", f"{name}={value}"]
-        return flags
+        model, name = self.victim.model, self.called or self.victim.name
+        params = model.recorded_params()
+        k = params.pop(own.count_parameter(params) or "", None)
+        plain = {key: value for key, value in params.items() if isinstance(value, int | float | str)}
+        try:
+            usual = self._built(name, k, [])
+            texts = [f"{key}={value}" for key, value in plain.items() if value != usual.recorded_params().get(key)]
+        except InputError:  # it has a parameter that must be given
+            texts = [f"{key}={value}" for key, value in plain.items()]
+        try:
+            again = self._built(name, k, texts)
+        except InputError:
+            return []
+        if type(again) is not type(model) or plugins.as_json(again.recorded_params()) != self.identity["parameters"]:
+            return []
+        flags = ["--clusterer", name] if k is None else ["--clusterer", name, "-k", str(k)]
+        return flags + [word for text in texts for word in ("--param", text)]
+
+    def _built(self, name: str, k: int | None, params: list[str]) -> Clusterer:
+        victim = choose(self.data, name, k, params)
+        assert victim
+        return victim.model

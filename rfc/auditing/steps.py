@@ -14,8 +14,7 @@ from rfc.auditing.result import Audit, kept
 from rfc.auditing.sitting import Sitting
 from rfc.engine import check_lasting, one_ray
 from rfc.judging.audit import is_unfair, judge
-from rfc.judging.audit_answer import Answer, AuditedTable, AuditOutcome
-from rfc.reconstruction.plan import Audited
+from rfc.judging.audit_answer import CLUSTERER, Answer, AuditedTable, AuditOutcome
 from rfc.report.privacy.answers import shareable
 from rfc.spec import RunSpec
 from rfc.spec.base import as_flags
@@ -37,11 +36,14 @@ def _examine(sitting: Sitting, now: Clusters) -> Answer:
     fair = fairness.measure(request, now)
     lies = liars.measure(sitting, now, fair)
     if lies.count == 0 and not is_unfair(fair, request.spec.floor):  # on most seeds, though not on the first
-        now = fairness.first_unfair_clusters(sitting) or now
-        fair = fairness.measure(request, now)
+        fair = fairness.measure(request, fairness.first_unfair_clusters(sitting) or now)
     outcome, doubt = judge(fair, lies, request.spec.floor, request.wanted)
-    leakage = leaks.measure(sitting, Audited(clusterer=request.victim, clusters=request.data.clusters))
-    deploy = remedy.keep(request, lies) if outcome == AuditOutcome.CERTIFIED else remedy.recommend(sitting, now, lies)
+    leakage = leaks.measure(sitting)
+    if outcome == AuditOutcome.CERTIFIED:
+        deploy = remedy.keep(request, lies)
+    else:
+        deploy = remedy.recommend(sitting, now.labels, lies, leakage)
+    guessing = [leakage, *(each.leakage for each in deploy.choices if each.leakage)]
     return Answer(
         outcome=outcome,
         doubt=doubt,
@@ -51,7 +53,7 @@ def _examine(sitting: Sitting, now: Clusters) -> Answer:
         liars=lies,
         leakage=leakage,
         deploy=deploy,
-        failed_trials=lies.failed + leakage.failed,
+        failed_trials=lies.failed + sum(each.failed for each in guessing),
         data=_data(request),
         clusterer=request.victim.name if request.victim else None,
         parameters=as_plain(json.loads(request.identity["parameters"] or "{}")),
@@ -76,4 +78,7 @@ def _repeat(request: AuditRequest) -> str:
     typed = COMMAND.get()
     if typed:
         return shlex.join(["rfc", *typed])
-    return request.command("audit", *request.model_flags(), *as_flags(request.spec))
+    flags = request.model_flags
+    if request.victim and not flags:
+        flags = ["--clusterer", CLUSTERER]
+    return request.command("audit", *flags, *as_flags(request.spec))

@@ -45,7 +45,7 @@ def audit(
     redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
     dataset = rfc.datasets.load(data, spec=reading)
-    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading)
+    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading, clusterer)
     size = f"{dataset.name}: {request.n_rows:,} rows, {dataset.X.shape[1]:,} features"
     with progress.of_stages(size if aggregate_only else dataset) as report:  # its notice counts every group
         found = carry_out(request, where, report, aggregate_only)

@@ -14,6 +14,8 @@ from rfc.judging.verdicts import Verdict
 from rfc.results.coalition import Claim, CurvePoint, Trait
 
 FORMAT_VERSION = 1
+# What stands in a command for an object that Python passed: the table, its present clusters, and the clusterer.
+DATA, SEGMENTS, CLUSTERER = "DATA", "SEGMENTS", "MODULE:NAME"
 
 
 class Sharing(Enum):
@@ -187,16 +189,27 @@ class Leakage(Finding):
     moved_accuracy_without: Public[float | None] = None
 
 
-class Deploy(Finding):
-    """What to deploy."""
+class Remedy(Finding):
+    """A clustering that was fitted, and measured as the audited one was."""
 
-    action: Public[Literal["keep", "replace", "repair"] | None] = None
-    """Null if nothing can give the guarantee."""
     clusterer: Public[str | None] = None
     k: Public[int | None] = None
     liars: Public[int | None] = None
     """Those that it is proven to survive."""
+    needs_group: Public[bool | None] = None
+    """To place a person."""
+    keeps_segments: Public[bool] = False
+    """Whether it starts from the audited clusters, and keeps their names."""
+    leaves_noise: Public[bool] = False
+    """Whether some people are in no segment, stay so, and count in no balance."""
     balance: Edited[float | None] = None
+    attacked_balance: Rough[float | None] = None
+    """When it is fitted again with the lies that broke the audited one."""
+    future_balance: Rough[float | None] = None
+    """A 95% lower bound on the balance of people yet to come."""
+    rows_needed: Counted[int | None] = None
+    """For that bound to reach the floor."""
+    leakage: Public[Leakage | None] = None
     moved: Counted[int | None] = None
     """The people who would change cluster."""
     extra_cost: Public[float | None] = None
@@ -205,8 +218,21 @@ class Deploy(Finding):
     """The same, over k-means that ignores the groups."""
     command: Edited[str | None] = None
     """The command that makes it."""
+
+
+class Deploy(Remedy):
+    """What to deploy."""
+
+    action: Public[Literal["keep", "replace", "repair"] | None] = None
+    """Null if nothing can give the guarantee."""
     obstacle: Edited[str | None] = None
     """Why the guarantee cannot be had with as many clusters as now."""
+    alternative: Public[Remedy | None] = None
+    """certified-kmeans, for those who may place people by their group."""
+
+    @property
+    def choices(self) -> list[Remedy]:
+        return [self, self.alternative] if self.alternative else [self]
 
 
 class AuditedTable(Finding):

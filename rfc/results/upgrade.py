@@ -92,4 +92,5 @@ def audit_json(stored: Json) -> Json:
         "members_file": "liars.csv" if told else None,
         "failed": stored["failed_trials"] - stored["leakage"]["failed"],
     }
-    return stored | {"liars": liars | added}
+    deploy = stored["deploy"] | {"needs_group": True if stored["deploy"]["action"] else None}  # as every remedy did
+    return stored | {"liars": liars | added, "deploy": deploy}

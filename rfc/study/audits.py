@@ -29,9 +29,8 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Aud
                 source = source if is_named(source) else str(folder / source)
                 victim = choose(data, entry.clusterer, entry.k, entry.params)
                 spec, reading = AuditSpec.from_written(entry.written()), DataSpec.from_written(about.written())
-                requests.append(
-                    AuditRequest(data, victim, spec, None if about.rows or job.quick.rows else source, reading)
-                )
+                sampled = about.rows or job.quick.rows
+                requests.append(AuditRequest(data, victim, spec, None if sampled else source, reading, entry.clusterer))
     if not requests:
         raise InputError(f"{path} has no [[audit]] whose data is present")
     names = (f"{each.data.name}-{each.victim.name if each.victim else 'clusters'}" for each in requests)

@@ -166,34 +166,6 @@ def test_looking_again_for_leakage_widens_its_intervals():
     assert (leakage_verdict(Run, 1)[0], leakage_verdict(Run, 3)[::2]) == ("no leakage found", ("inconclusive", True))
 
 
-@pytest.mark.slow
-def test_the_command_to_deploy_gives_what_the_audit_promised_and_that_is_certified(tmp_path, monkeypatch, quickly, run):
-    monkeypatch.chdir(tmp_path)
-    table = people().assign(segment=np.where(people().sex == "F", "gold", "plain"), height=np.arange(240) % 7 + 0.5)
-    table.to_csv("my people.csv", index=False, sep=";", decimal=",")
-    reading = ["my people.csv", "--group", "sex", "--cut", "height=3", "--separate", "--decimal", ","]
-    found = audited(run, *reading, "--clusters", "segment", "--must-survive", 5)
-    deploy = found["deploy"]
-    assert (found["outcome"], found["leakage"]["verdict"], deploy["liars"], deploy["k"]) == ("unfair", None, 5, 2)
-    assert "people whose sex is M are 0% of segment gold" in found["summary"]["reason"].replace("People", "people")
-
-    status, out, err = run(*shlex.split(deploy["command"])[1:], "--json")
-    fitted, labels = json.loads(out), pd.read_csv("clusters.csv").cluster
-    assert (status, fitted["balance"], fitted["guarantee"]["liars"]) == (0, deploy["balance"], 5)
-    assert "segment" not in err.partition("left out")[0]
-    assert deploy["moved"] == min((labels != side).sum() for side in (table.sex == "F", table.sex == "M"))
-
-    again = audited(
-        run, *reading, "--drop", "segment", "-k", 2, "--clusterer", "certified-kmeans", "--param", "liars=5"
-    )
-    assert (again["outcome"], again["liars"]["guaranteed"], again["fairness"]["balance"]) == (
-        "certified",
-        5,
-        deploy["balance"],
-    )
-    assert (again["liars"]["count"] or 6) > 5
-
-
 def test_clusters_that_cannot_be_refitted_never_pass_and_it_says_what_was_not_tested(quickly):
     table = people().assign(segment=np.arange(240) // 120)
     found = rfc.audit(table, group="sex", clusters="segment", must_survive=1)
@@ -204,15 +176,6 @@ def test_clusters_that_cannot_be_refitted_never_pass_and_it_says_what_was_not_te
     ).to_dict()
     assert (bare["deploy"]["action"], bare["leakage"]["verdict"]) == ("repair", None)
     assert bare["deploy"]["moved"] == len(rfc.repair(table.sex, sensitive_features=table.sex, liars=3).moves)
-
-
-@pytest.mark.slow
-def test_a_guarantee_that_is_out_of_reach_is_offered_with_fewer_clusters_or_not_at_all(quickly):
-    table = people().assign(segment=np.arange(240) // 40)
-    fewer, none = (rfc.audit(table, group="sex", clusters="segment", must_survive=n).to_dict() for n in (8, 90))
-    assert 2 <= fewer["deploy"]["k"] < 6
-    assert f"with {fewer['deploy']['k']} clusters" in fewer["summary"]["next_step"]
-    assert (none["deploy"]["command"], "No clustering" in none["summary"]["next_step"]) == (None, True)
 
 
 @pytest.mark.slow

@@ -118,7 +118,7 @@ def test_a_rare_group_does_not_hide_the_large_ones():
 @pytest.mark.parametrize("features", [False, True])
 def test_tables_whose_small_cells_differ_get_the_same_shared_audit(features, monkeypatch):
     """Even a reader who knows how the page was made cannot tell them apart, by the balance or by anything else."""
-    monkeypatch.setattr("rfc.auditing.leaks.measure", lambda *_: leakage)
+    monkeypatch.setattr("rfc.auditing.leaks._guessed", lambda *_: leakage)
     leakage, answers = rfc.load_audit(STORED).answer.leakage, []
     for few, rest in [(1, 12), (2, 25), (3, 37)]:
         segment, sex = rows_of(np.array([[few, rest], [60 - few, 90 - rest], [100, 90], [95, 105]]))
@@ -172,7 +172,8 @@ def test_an_audit_prints_the_warning_that_it_cites(quickly):  # noqa: F811
 
 
 def test_every_field_says_how_it_is_shared():
-    kinds = [each for each in Finding.__subclasses__() if each.__module__ == audit_answer.__name__]
+    kinds = [each for each in vars(audit_answer).values() if isinstance(each, type) and issubclass(each, Finding)]
+    kinds = [each for each in kinds if not issubclass(each, audit_answer.SummarisedAnswer)]  # made after sharing
     assert audit_answer.Answer in kinds
     for kind in kinds:
         for name, field in kind.model_fields.items():

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rfc.judging.audit_answer import Answer, Cell, Deploy, Fairness, Finding, Leakage, Liars, Sharing
+from rfc.judging.audit_answer import Answer, Cell, Deploy, Fairness, Finding, Leakage, Liars, Remedy, Sharing
 from rfc.report.privacy import redaction, suppression
 from rfc.report.privacy.suppression import LEAST_CELL
 
@@ -66,7 +66,9 @@ def _edited(finding: Finding, cells: _Cells) -> dict[str, object]:
         case Leakage():
             return _leakage(finding, cells)
         case Deploy():
-            return _deploy(finding, cells)
+            return _remedy(finding) | _deploy(finding, cells)
+        case Remedy():
+            return _remedy(finding)
     return {}
 
 
@@ -100,13 +102,17 @@ def _leakage(leakage: Leakage, cells: _Cells) -> dict[str, object]:
     return {"reason": reason, "warnings": warnings}
 
 
+def _remedy(remedy: Remedy) -> dict[str, object]:
+    return {"balance": _rough(remedy.balance), "command": _command(remedy.command)}
+
+
 def _deploy(deploy: Deploy, cells: _Cells) -> dict[str, object]:
-    balance, obstacle = _rough(deploy.balance), deploy.obstacle
+    edits: dict[str, object] = {"obstacle": deploy.obstacle}
+    if cells.guarded and deploy.obstacle:
+        edits["obstacle"] = "the groups are too small for this guarantee with so many clusters"
     if cells.guarded and deploy.action == "repair":
-        balance = None
-    if cells.guarded and obstacle:
-        obstacle = "the groups are too small for this guarantee with so many clusters"
-    return {"balance": balance, "obstacle": obstacle, "command": _command(deploy.command)}
+        edits["balance"] = None
+    return edits
 
 
 def _shown(cells: list[Cell]) -> list[Cell]:

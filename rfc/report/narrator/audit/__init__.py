@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rfc.judging.audit_answer import Answer, Doubt
 from rfc.judging.setting import CROWDED_SHARE
-from rfc.report.blocks import Block, Code, Conclusion, Facts, Section
+from rfc.report.blocks import Block, Conclusion, Facts, Section
 from rfc.report.narrator import sentences
 from rfc.report.narrator.audit import fairness, leaks, liars, names, outcome, remedy
 from rfc.report.privacy.suppression import LEAST_CELL
@@ -71,7 +71,4 @@ def _detail(answer: Answer) -> Iterator[Block]:
     if not answer.aggregate_only:
         facts["More"] += " rfc report writes the page of each run inside the audit's folder."
     yield Facts(facts, "What was measured")
-    caption = "This command repeats the audit."
-    if "DATA" in answer.repeat.split():
-        caption += " DATA stands for your table."
-    yield Code(caption, answer.repeat)
+    yield names.command("This command repeats the audit.", answer.repeat)

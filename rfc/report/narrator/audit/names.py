@@ -1,8 +1,11 @@
 """The user's own names for their columns, groups and clusters, as parts of a sentence."""
 
 from rfc.datasets.table import listing
-from rfc.judging.audit_answer import Answer, Cell
+from rfc.judging.audit_answer import CLUSTERER, DATA, SEGMENTS, Answer, Cell
+from rfc.report.blocks import Code
 from rfc.report.privacy.suppression import STEP
+
+_STANDING_FOR = {DATA: "your table", SEGMENTS: "a column of it with the present clusters", CLUSTERER: "your clusterer"}
 
 
 def name(value: object) -> str:
@@ -29,3 +32,9 @@ def members(answer: Answer, cell: Cell) -> str:
 def balance(value: float, rough: bool) -> str:
     """A rough one was cut to the step below."""
     return f"{value:.2f} to {min(value + STEP, 1):.2f}" if rough else f"{value:.3f}"
+
+
+def command(caption: str, text: str) -> Code:
+    """With the meaning of what the reader must fill in."""
+    blanks = [f"{word} stands for {meaning}." for word, meaning in _STANDING_FOR.items() if word in text.split()]
+    return Code(" ".join([caption, *blanks]).strip(), text)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from rfc.judging.audit_answer import Answer, AuditOutcome, Deploy, Doubt
-from rfc.report.blocks import Block, Code, Section
+from rfc.judging.audit_answer import Answer, AuditOutcome, Deploy, Doubt, Leakage, Remedy
+from rfc.judging.verdicts import Verdict
+from rfc.report.blocks import Block, Section, Table
 from rfc.report.narrator.audit import names
 from rfc.report.wording import count, people, sentence
+
+_LEAKS = {Verdict.LEAKS: "yes", Verdict.NO_LEAKAGE: "none found", Verdict.INCONCLUSIVE: "not settled", None: "untested"}
 
 
 def section(answer: Answer) -> Section:
@@ -13,15 +16,14 @@ def section(answer: Answer) -> Section:
 
 
 def facts(answer: Answer) -> Iterator[tuple[str, str]]:
-    deploy = answer.deploy
-    if deploy.action == "replace" and deploy.balance is not None:
-        text = (
-            f"Its balance is {names.balance(deploy.balance, answer.aggregate_only)}. Looser and tighter refer to the "
-            "k-means cost: the summed squared distances from the clusters' means."
-        )
-        if deploy.extra_cost_over_kmeans is not None:
-            text += f" Against plain k-means, it changes by {deploy.extra_cost_over_kmeans:+z.1%}."
-        yield "The replacement", text
+    costs = [
+        f"{each.extra_cost_over_kmeans:+z.1%} for {each.clusterer}"
+        for each in answer.deploy.choices
+        if each.extra_cost_over_kmeans is not None
+    ]
+    if costs:
+        text = "The k-means cost: the summed squared distances from the clusters' means. Against plain k-means, it is"
+        yield "Spread", f"{text} {' and '.join(costs)}."
 
 
 def advice(answer: Answer) -> str:
@@ -41,7 +43,9 @@ def advice(answer: Answer) -> str:
         lead = "You may keep it. For a guarantee, use"
     elif answer.doubt == Doubt.NO_REFIT:
         lead = "Audit the method that made them, with --clusterer. Or use"
-    return f"{lead} {what} instead: {_holds(deploy)}."
+    if deploy.needs_group:
+        return f"{lead} {what} instead: {_holds(deploy)}."
+    return f"{lead} {what} instead: {_holds(deploy)}, and places people without their {names.column(answer)}."
 
 
 def _holds(deploy: Deploy) -> str:
@@ -70,23 +74,96 @@ def _blocks(answer: Answer) -> Iterator[Block]:
                 "no features, so no method that could place new people was fitted."
             )
         case "replace":
-            yield (
-                f"{deploy.clusterer} with {deploy.k} clusters. It is proven to stay fair with any {liars}, whatever "
-                "they report, even when the clusters are made again. It places people by the "
-                f"{names.column(answer)} that they report, so its clusters may give that away."
-            )
-            yield _cost(answer)
+            yield " ".join(_replacement(answer))
+            yield _side_by_side(answer)
+    if deploy.leaves_noise:
+        yield "People who are noise, in no segment, stay so. The guarantee and its balance are about the others."
     if deploy.command:
-        yield Code("", deploy.command)
+        yield names.command("", deploy.command)
+    if deploy.alternative and deploy.alternative.command:
+        yield names.command(_alternative(answer, deploy.alternative), deploy.alternative.command)
 
 
-def _cost(answer: Answer) -> str:
-    deploy = answer.deploy
-    moved = _moved(deploy)
-    if deploy.moved is not None:
-        moved += f" ({deploy.moved / answer.data.rows:.1%})"
-    text = f"The cost: {moved} would change cluster."
-    if deploy.extra_cost is not None:
-        change = "looser" if deploy.extra_cost >= 0 else "tighter"
-        text += f" Its clusters are {abs(deploy.extra_cost):.1%} {change} than now."
-    return text
+def _replacement(answer: Answer) -> Iterator[str]:
+    deploy, what = answer.deploy, names.column(answer)
+    start = ", starting from the present ones" if deploy.keeps_segments else ""
+    yield (
+        f"{deploy.clusterer} with {deploy.k} clusters{start}. It is proven to keep these people's clusters fair with "
+        f"any {count(deploy.liars or 0, 'liar')}, whatever they report, even when it is fitted again."
+    )
+    if deploy.needs_group:
+        yield f"It places people by the {what} that they report, so its clusters may give that away."
+        if deploy.leakage:  # an audit that measured its remedy also sought a blind one
+            yield "No rule was found that does without."
+        return
+    yield f"It is fitted with their {what}, and places them by the other columns alone, which may stand in for it."
+    if deploy.future_balance is not None and deploy.future_balance < answer.floor:
+        more = f": that would take about {deploy.rows_needed:,} rows" if deploy.rows_needed else ""
+        yield f"It is not shown to be fair for new people{more}. Watch them with rfc monitor."
+
+
+def _alternative(answer: Answer, other: Remedy) -> str:
+    deploy, what = answer.deploy, names.column(answer)
+    gains = []
+    if other.moved is not None and deploy.moved is not None and other.moved < deploy.moved:
+        gains.append("moves fewer people")
+    if other.extra_cost is not None and deploy.extra_cost is not None and other.extra_cost < deploy.extra_cost:
+        gains.append("has tighter clusters")
+    text = f"If you may place people by their {what}, {other.clusterer} has the same guarantee"
+    if gains:
+        text += f", and is cheaper: it {' and '.join(gains)}"
+    if other.leakage and other.leakage.verdict == Verdict.LEAKS:
+        return f"{text}. But it gives away some people's {what}."
+    return f"{text}. But it may give away the {what} of those whom it moves."
+
+
+def _side_by_side(answer: Answer) -> Table:
+    """A row is left out if it has a figure for no remedy."""
+    choices, liars = answer.deploy.choices, answer.liars
+    now = {
+        "balance": names.balance(answer.fairness.balance, rough=answer.fairness.worst is None),
+        "liars that it is proven to survive": f"{liars.guaranteed:,}" if liars.guaranteed else "none",
+        **_guesses(answer, answer.leakage),
+    }
+    if liars.harm:
+        low, high = sorted([liars.harm.share, liars.harm.overall_share])
+        now[_attacked(answer)] = f"{low / high:.3f}"
+    columns = [_figures(answer, each) for each in choices]
+    rows = [
+        [label, now.get(label, "-"), *(column.get(label, "-") for column in columns)]
+        for label in dict.fromkeys(label for column in columns for label in column)
+    ]
+    return Table.of_text(["", "now", *(str(each.clusterer) for each in choices)], rows, name="remedies")
+
+
+def _figures(answer: Answer, remedy: Remedy) -> dict[str, str]:
+    balances = {
+        "balance": remedy.balance,
+        _attacked(answer): remedy.attacked_balance,
+        "balance of new people, at least (95% sure)": remedy.future_balance,
+    }
+    figures = {
+        label: names.balance(value, answer.aggregate_only) for label, value in balances.items() if value is not None
+    }
+    figures["liars that it is proven to survive"] = f"{remedy.liars or 0:,}"
+    if remedy.leakage:
+        figures |= _guesses(answer, remedy.leakage)
+    if remedy.moved is not None:
+        figures["people who change cluster"] = f"{remedy.moved:,} ({remedy.moved / answer.data.rows:.1%})"
+    if remedy.extra_cost is not None:
+        figures["spread of the clusters, against now"] = f"{remedy.extra_cost:+z.1%}"
+    return figures
+
+
+def _attacked(answer: Answer) -> str:
+    return f"balance with those {count(answer.liars.count or 0, 'liar')}"
+
+
+def _guesses(answer: Answer, leakage: Leakage) -> dict[str, str]:
+    figures = {f"gives away people's {names.column(answer)}": _LEAKS[leakage.verdict]}
+    if leakage.gain is not None:
+        figures["gain in guessing it, in points"] = f"{100 * leakage.gain:+z.1f}"
+    if leakage.moved_accuracy is not None and leakage.moved_accuracy_without is not None:
+        gain = leakage.moved_accuracy - leakage.moved_accuracy_without
+        figures["the same, outside their nearest cluster"] = f"{100 * gain:+z.1f}"
+    return figures
