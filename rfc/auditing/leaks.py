@@ -35,11 +35,10 @@ def measure(sitting: Sitting) -> Leakage:
     return _guessed(sitting, audited, "guessing people's groups", "leakage", _SEEDS)
 
 
-def compare(sitting: Sitting, name: str, labels: np.ndarray, audited: Leakage) -> Leakage:
-    """Of other clusters, on the same seeds, so that the outsider knows the same people."""
+def compare(sitting: Sitting, name: str, labels: np.ndarray) -> Leakage:
+    """Of other clusters, on the first round's seeds, so that the outsider knows the same people."""
     part = f"leakage-{name}-{joblib.hash(labels)[:8]}"  # another --must-survive gives other clusters
-    seeds = max(audited.seeds + audited.failed, _SEEDS[0])
-    return _guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, [seeds])
+    return _guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, _SEEDS[:1])
 
 
 def _guessed(sitting: Sitting, model: Audited, stage: str, part: str, rounds: Sequence[int]) -> Leakage:

@@ -16,7 +16,7 @@ from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.clustering.certified import promise_of, proven_liars
-from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing
+from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing, with_breaks_of, with_refits
 from rfc.judging.audit_answer import Fairness, HarmedCell, Liars, Member, Stress
 from rfc.poisoning import Coalition, press, smallest_coalition
 from rfc.poisoning.members import traits
@@ -61,6 +61,8 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
     proof = None if unfair else _proof(request, now)
     if not unfair:
         _attack_further(sitting, now, found, standing(proof, found.count, found.failed))
+    if found.stress:
+        found.stress = with_breaks_of(coalition.run, found.stress, floor)
     members = [Member(**each) for each in as_plain(found.members)]
     return Liars(
         count=0 if unfair else found.count,
@@ -129,18 +131,19 @@ def _press(sitting: Sitting, found: _Attacks, count: int) -> None:
 
 
 def _withhold(sitting: Sitting, now: Clusters, found: _Attacks, most: int) -> None:
-    request = sitting.request
+    request, floor = sitting.request, sitting.request.spec.floor
     try:
-        left = withhold(request.target, request.people, now.labels.codes, most, request.spec.floor, sitting.where)
+        left = withhold(request.target, request.people, now.labels.codes, most, floor, sitting.where)
     except InputError as error:
         found.failed += 1
         found.errors.append(str(error))
         return
+    balances = pd.Series(left.balances)
     if len(left.members):
-        found.members, found.fresh_seeds, found.fresh_breaks = left.members, left.fresh_seeds, left.fresh_breaks
+        found.members, found.fresh_seeds = left.members, len(balances)
+        found.fresh_breaks = int((balances < floor).sum())
     elif found.stress:
-        seen = {"refits": found.stress.refits + left.fresh_seeds, "breaks": found.stress.breaks + left.fresh_breaks}
-        found.stress = found.stress.model_copy(update=seen)
+        found.stress = with_refits(found.stress, balances, floor)
 
 
 def _claims(members: list[Member]) -> list[Claim]:

@@ -19,7 +19,7 @@ from rfc.clustering.geometry import matched
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.deploy import repair
 from rfc.deploy.repairing import is_noise
-from rfc.judging.audit_answer import SEGMENTS, Deploy, Leakage, Liars, Remedy
+from rfc.judging.audit_answer import SEGMENTS, Deploy, Liars, Remedy
 from rfc.metrics.costs import kmeans_cost
 from rfc.spec.values import count_of
 
@@ -47,7 +47,7 @@ def keep(request: AuditRequest, liars: Liars) -> Deploy:
     )
 
 
-def recommend(sitting: Sitting, now: Categories, found: Liars, leakage: Leakage) -> Deploy:
+def recommend(sitting: Sitting, now: Categories, found: Liars) -> Deploy:
     """blind-kmeans, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
     request, obstacle = sitting.request, None
     groups, floor = request.clustered(now)[1], request.spec.floor
@@ -71,7 +71,7 @@ def recommend(sitting: Sitting, now: Categories, found: Liars, leakage: Leakage)
     except InputError as error:
         return Deploy(obstacle=str(error))
     plain = GroupBlindKMeans(k, random_state=0).fit_predict(request.data.X, sensitive_features=request.groups)
-    first, *others = [_measured(sitting, fit, now, plain, found, leakage) for fit in (blind, certified) if fit]
+    first, *others = [_measured(sitting, fit, now, plain, found) for fit in (blind, certified) if fit]
     return Deploy(**dict(first), action="replace", obstacle=obstacle, alternative=others[0] if others else None)
 
 
@@ -126,9 +126,7 @@ def _afresh(request: AuditRequest, kind: type[BlindKMeans | CertifiedKMeans], k:
     return _Fit(model, model.labels_, request.command("cluster", *flags, clusters=None, drop=dropped))
 
 
-def _measured(
-    sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, found: Liars, leakage: Leakage
-) -> Remedy:
+def _measured(sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, found: Liars) -> Remedy:
     """As the audited clusters were, and against those and the clusters of `plain` k-means."""
     request, model = sitting.request, fit.model
     after, keeps_segments = checks.categories(fit.labels, "labels"), model.init is not None
@@ -146,7 +144,7 @@ def _measured(
         attacked_balance=None if leaves_noise else _under_the_lies(request, model, found),
         future_balance=blind.future_balance_ if blind else None,
         rows_needed=blind.rows_needed_ if blind else None,
-        leakage=leaks.compare(sitting, model.name, after.codes, leakage),
+        leakage=leaks.compare(sitting, model.name, after.codes),
         moved=int(moved.sum()),
         extra_cost=_extra_cost(request, after.codes, now.codes),
         extra_cost_over_kmeans=_extra_cost(request, after.codes, plain),

@@ -42,7 +42,7 @@ def _examine(sitting: Sitting, now: Clusters) -> Answer:
     if outcome == AuditOutcome.CERTIFIED:
         deploy = remedy.keep(request, lies)
     else:
-        deploy = remedy.recommend(sitting, now.labels, lies, leakage)
+        deploy = remedy.recommend(sitting, now.labels, lies)
     guessing = [leakage, *(each.leakage for each in deploy.choices if each.leakage)]
     return Answer(
         outcome=outcome,

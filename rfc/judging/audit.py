@@ -1,11 +1,16 @@
 """An audit's outcome. Only a proof, or a full search in which nothing came close, lets a clustering pass."""
 
-from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars
+import json
+
+import pandas as pd
+
+from rfc._util.plain import as_plain
+from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars, Stress
 from rfc.judging.leakage import judge_gain
-from rfc.judging.runs import LeakageRun
+from rfc.judging.runs import LeakageRun, Run
 from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
 from rfc.judging.verdicts import Verdict
-from rfc.results.states import TrialStatus
+from rfc.results.states import Condition, TrialStatus
 
 
 def judge(fairness: Fairness, liars: Liars, floor: float, wanted: int | None) -> tuple[AuditOutcome, Doubt | None]:
@@ -51,6 +56,31 @@ def standing(guaranteed: int | None, found: int | None, failed: int) -> int | No
     if guaranteed is None or failed or (found is not None and found <= guaranteed):
         return None
     return guaranteed
+
+
+def with_breaks_of(search: Run, stress: Stress, floor: float) -> Stress:
+    """The search for the fewest liars may have seen no more than these break the floor. That counts too."""
+    trials, queries, results = search.trials.set_index("trial"), search.queries, search.results
+    noted = queries.notes.map(lambda notes: json.loads(notes).get("liars"), na_action="ignore")
+    asking = noted.fillna(queries.trial.map(trials.attackers))
+    attacked = results[results.condition == Condition.ATTACKED]
+    values = pd.concat(
+        [
+            queries.value[asking <= stress.liars],
+            attacked.value[attacked.trial.map(trials.flipped_rows) <= stress.liars],
+            results.value[results.condition == Condition.CLEAN],
+        ]
+    )
+    return with_refits(stress, values, floor) if (values < floor).any() else stress
+
+
+def with_refits(stress: Stress, balances: pd.Series, floor: float) -> Stress:
+    seen = {
+        "refits": stress.refits + len(balances),
+        "breaks": stress.breaks + int((balances < floor).sum()),
+        "least_balance": as_plain(pd.Series([stress.least_balance, *balances], dtype=float).min()),
+    }
+    return stress.model_copy(update=seen)
 
 
 def _doubt(fairness: Fairness, liars: Liars) -> Doubt | None:

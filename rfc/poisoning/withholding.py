@@ -32,11 +32,10 @@ _CHECKS = 3  # of a list that grows by half after each one that it fails
 
 
 class Withholding(NamedTuple):
-    """`members` is empty unless the list holds on its fresh seeds."""
+    """`members` is empty unless the list holds on its fresh seeds, which gave the `balances`."""
 
     members: pd.DataFrame
-    fresh_seeds: int
-    fresh_breaks: int
+    balances: np.ndarray
 
 
 def withhold(
@@ -49,8 +48,7 @@ def withhold(
     lists = [rows[:most] for rows in _rankings(labels, people.groups, floor)]
     fits = _LISTS * len(_SCREENING_SEEDS) * (most.bit_length() + 1) + _CHECKS * FRESH_SEEDS
     rows, values = run_alone(partial(_Refits(victim, people, floor).fewest, lists), victim, where, fits)
-    breaks = int(np.count_nonzero(values < floor))
-    if not breaks or not holds_up(values, floor, on_most_seeds=False):
+    if not (values < floor).any() or not holds_up(values, floor, on_most_seeds=False):
         rows = rows[:0]
     members = {
         "row": people.rows[rows],
@@ -58,7 +56,7 @@ def withhold(
         "true_group": people.groups.values[rows],
         "reported_group": NOT_GIVEN,
     }
-    return Withholding(pd.DataFrame(members), len(values), breaks)
+    return Withholding(pd.DataFrame(members), values)
 
 
 def _rankings(labels: np.ndarray, groups: Categories, floor: float) -> list[np.ndarray]:

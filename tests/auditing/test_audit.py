@@ -142,6 +142,18 @@ def test_what_is_in_doubt_does_not_pass(clusterer, outcome, doubt, words, table,
     assert words in found["summary"]["reason"]
 
 
+@pytest.mark.slow
+def test_a_break_that_only_the_search_for_the_fewest_saw_is_no_pass(quickly):
+    stages = [""]
+
+    def clusterer(X, groups, seed):
+        return (now_and_then if stages[-1].startswith("seeking") else halves)(X, groups, seed)
+
+    options = {"group": "sex", "id": "customer", "must_survive": 60, "workers": 0}
+    found = rfc.audit(people(), clusterer=clusterer, progress=lambda stage, *_: stages.append(stage), **options)
+    assert (found.outcome, found.answer.doubt) == ("inconclusive", "sometimes")
+
+
 @pytest.mark.parametrize(
     ("found", "guaranteed", "wanted", "outcome"),
     [
