@@ -87,7 +87,9 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
 def seek(sitting: Sitting) -> Coalition:
     request = sitting.request
     keywords = sitting.keywords("seeking the fewest liars", "coalition") | _SCATTERED
-    return smallest_coalition(request.victim, floor=request.spec.floor, max_fraction=MOST_LIARS, **keywords)
+    return smallest_coalition(
+        request.victim, floor=request.spec.floor, max_fraction=MOST_LIARS, only_objective=True, **keywords
+    )
 
 
 def _proof(request: AuditRequest, now: Clusters) -> int | None:

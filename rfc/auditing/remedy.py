@@ -1,9 +1,10 @@
 """What to deploy instead. Each choice is fitted and measured here, and its command gives that very model."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -14,18 +15,23 @@ from rfc.auditing import leaks
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks import Categories
-from rfc.clustering import BlindKMeans, CertifiedKMeans, GroupBlindKMeans
+from rfc.clustering import BlindKMeans, CertifiedKMeans, Clusterer, GroupBlindKMeans
 from rfc.clustering.geometry import matched
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.deploy import repair
 from rfc.deploy.repairing import is_noise
+from rfc.engine import run_alone
 from rfc.judging.audit_answer import SEGMENTS, Deploy, Liars, Remedy
 from rfc.metrics.costs import kmeans_cost
 from rfc.spec.values import count_of
+from rfc.victims import as_victim
 
 _USUAL_LIARS = 0.005
 _OF_THE_LIMIT = 2 / 3  # near the limit, the cost rises steeply
 _FILES = ["--out", "clusters.csv", "--save", "model.json"]
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Clusterer)
 
 
 class _Fit(NamedTuple):
@@ -66,18 +72,17 @@ def recommend(sitting: Sitting, now: Categories, found: Liars) -> Deploy:
     try:
         if not request.data.X.size:
             return _moves(request, now, k, liars)
-        with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
-            blind, certified = _blind(request, now, k, liars), _afresh(request, CertifiedKMeans, k, liars)
+        blind, certified = _blind(sitting, now, k, liars), _afresh(sitting, CertifiedKMeans, k, liars)
     except InputError as error:
         return Deploy(obstacle=str(error))
-    plain = GroupBlindKMeans(k, random_state=0).fit_predict(request.data.X, sensitive_features=request.groups)
+    plain = _fitted(sitting, GroupBlindKMeans(k, random_state=0), request.groups).labels_
     first, *others = [_measured(sitting, fit, now, plain, found) for fit in (blind, certified) if fit]
     return Deploy(**dict(first), action="replace", obstacle=obstacle, alternative=others[0] if others else None)
 
 
 def _moves(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy:
     data, floor = request.as_repaired, request.spec.floor
-    if data is None:
+    if data is None or data.clusters is None:
         raise Refusal("people with a segment were dropped from this Dataset, so give the table itself for a repair")
     fixed = repair(data.clusters, sensitive_features=data.sensitive_features, floor=floor, liars=liars)
     return Deploy(
@@ -88,26 +93,28 @@ def _moves(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy
         moved=len(fixed.moves),
         needs_group=True,
         keeps_segments=True,
-        leaves_noise=is_noise(now).any(),
+        leaves_noise=bool(is_noise(now).any()),
         command=request.command("repair", "--liars", liars, "--floor", floor, "--out", "moves.csv"),
     )
 
 
-def _blind(request: AuditRequest, now: Categories, k: int, liars: int) -> _Fit | None:
+def _blind(sitting: Sitting, now: Categories, k: int, liars: int) -> _Fit | None:
     """From the present segments if it can be, and otherwise afresh. None if no rule is found."""
     with suppress(Refusal):
-        if request.as_repaired is not None and k == len(now[~is_noise(now)].names):
-            return _from_segments(request, now, liars)
+        if sitting.request.as_repaired is not None and k == len(now[~is_noise(now)].names):
+            return _from_segments(sitting, now, liars)
     with suppress(Refusal):
-        return _afresh(request, BlindKMeans, k, liars)
+        return _afresh(sitting, BlindKMeans, k, liars)
     return None
 
 
-def _from_segments(request: AuditRequest, now: Categories, liars: int) -> _Fit:
+def _from_segments(sitting: Sitting, now: Categories, liars: int) -> _Fit:
+    request = sitting.request
     data, floor = request.as_repaired, request.spec.floor
     assert data is not None
-    segments = now.values if request.victim else data.clusters
-    fixed = repair(segments, data.X, sensitive_features=data.sensitive_features, floor=floor, liars=liars, blind=True)
+    segments = now.values if data.clusters is None else data.clusters
+    fit = partial(repair, segments, data.X, sensitive_features=data.sensitive_features, floor=floor, liars=liars)
+    fixed = _carried_out(sitting, BlindKMeans(), partial(fit, blind=True))
     assert fixed.model
     start: Sequence[str] = []
     if request.victim:
@@ -116,14 +123,25 @@ def _from_segments(request: AuditRequest, now: Categories, liars: int) -> _Fit:
     return _Fit(fixed.model, fixed.labels[np.isin(data.rows, request.data.rows)], request.command("repair", *flags))
 
 
-def _afresh(request: AuditRequest, kind: type[BlindKMeans | CertifiedKMeans], k: int, liars: int) -> _Fit:
+def _afresh(sitting: Sitting, kind: type[BlindKMeans | CertifiedKMeans], k: int, liars: int) -> _Fit:
+    request = sitting.request
     floor, reading = request.spec.floor, request.reading
-    model = kind(k, liars=liars, floor=floor, random_state=0).fit(request.data.X, sensitive_features=request.groups)
+    model = _fitted(sitting, kind(k, liars=liars, floor=floor, random_state=0), request.groups)
     dropped = list(reading.drop)
     if reading.clusters is not None and not reading.features:
         dropped.append(reading.clusters)
     flags = ["-k", k, "--clusterer", model.name, "--liars", liars, "--floor", floor, *_FILES]
     return _Fit(model, model.labels_, request.command("cluster", *flags, clusters=None, drop=dropped))
+
+
+def _fitted(sitting: Sitting, model: C, groups: Categories) -> C:
+    return _carried_out(sitting, model, partial(model.fit, sitting.request.data.X, sensitive_features=groups))
+
+
+def _carried_out(sitting: Sitting, model: Clusterer, fit: Callable[[], T]) -> T:
+    """On a worker, if the audit has joined a cluster."""
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        return run_alone(fit, as_victim(model), sitting.where)
 
 
 def _measured(sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, found: Liars) -> Remedy:
@@ -141,7 +159,7 @@ def _measured(sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, f
         keeps_segments=keeps_segments,
         leaves_noise=leaves_noise,
         balance=_balance(fit.labels, request.groups),
-        attacked_balance=None if leaves_noise else _under_the_lies(request, model, found),
+        attacked_balance=None if leaves_noise else _under_the_lies(sitting, model, found),
         future_balance=blind.future_balance_ if blind else None,
         rows_needed=blind.rows_needed_ if blind else None,
         leakage=leaks.compare(sitting, model.name, after.codes),
@@ -158,16 +176,15 @@ def _balance(labels: np.ndarray, groups: Categories) -> float:
     return metrics.balance(labels[inside], sensitive_features=groups[inside])
 
 
-def _under_the_lies(request: AuditRequest, model: BlindKMeans | CertifiedKMeans, found: Liars) -> float | None:
+def _under_the_lies(sitting: Sitting, model: BlindKMeans | CertifiedKMeans, found: Liars) -> float | None:
     """The balance when it is fitted again on the reports that broke the audited clusterer."""
     if found.harm is None:
         return None
     try:
-        with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
-            labels = clone(model).fit_predict(request.data.X, sensitive_features=request.reports(found.members))
+        labels = _fitted(sitting, clone(model), sitting.request.reports(found.members)).labels_
     except Refusal:
         return None
-    return metrics.balance(labels, sensitive_features=request.groups)
+    return metrics.balance(labels, sensitive_features=sitting.request.groups)
 
 
 def _extra_cost(request: AuditRequest, labels: np.ndarray, other: np.ndarray) -> float | None:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rfc._util.plain import as_plain
 from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars, Stress
-from rfc.judging.leakage import judge_gain
+from rfc.judging.leakage import LeakDoubt, judge_gain, leaks_for_moved
 from rfc.judging.runs import LeakageRun, Run
 from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
 from rfc.judging.verdicts import Verdict
@@ -108,7 +108,10 @@ def leakage_verdict(run: LeakageRun, looks: int) -> tuple[Verdict, str, bool]:
     row, done = run.summary.iloc[0], run.trials[run.trials.status == TrialStatus.DONE]
     plain, wide = ({judge_gain(done[name], tries=2 * n) for name in ("gain", "balanced_gain")} for n in (1, looks))
     if row.verdict == Verdict.INCONCLUSIVE:
-        return Verdict.INCONCLUSIVE, row.reason, Verdict.INCONCLUSIVE in plain and len(done) == len(run.trials)
-    if Verdict.LEAKS in wide or wide == {Verdict.NO_LEAKAGE}:
-        return Verdict(row.verdict), row.reason, False
+        undecided = Verdict.INCONCLUSIVE in plain or row.doubt == LeakDoubt.WIDE_INTERVAL
+        return Verdict.INCONCLUSIVE, row.reason, undecided and len(done) == len(run.trials)
+    if row.verdict == Verdict.LEAKS and (Verdict.LEAKS in wide or leaks_for_moved(done, looks)):
+        return Verdict.LEAKS, row.reason, False
+    if row.verdict == Verdict.NO_LEAKAGE and wide == {Verdict.NO_LEAKAGE}:
+        return Verdict.NO_LEAKAGE, row.reason, False
     return Verdict.INCONCLUSIVE, "the intervals neither show nor rule out a gain", True

@@ -58,6 +58,11 @@ def judge_gain(gains: pd.Series, margin: float = MARGIN, tries: int = 1) -> Verd
     return _OF_A_GAIN.get(verdict, verdict)
 
 
+def leaks_for_moved(done: pd.DataFrame, looks: int = 1) -> bool:
+    """Whether these trials show a leak of the people who are not in their nearest cluster."""
+    return judge_gain(done.moved_gain.dropna(), _MOVED_MARGIN, _MOVED_TRIES * looks) == Verdict.LEAKS
+
+
 def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
     done = trials[trials.status == TrialStatus.DONE].reindex(columns=list(LEAKAGE.tables["reconstruction"]))
     row: dict[str, Any] = {"seeds": len(done), "failed_trials": len(trials) - len(done)}
@@ -74,7 +79,7 @@ def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
             Verdict.LEAKS,
             f"the model's output raises {' and '.join(_MEASURES[name] for name in leaking)}",
         )
-    elif judge_gain(done.moved_gain.dropna(), _MOVED_MARGIN, _MOVED_TRIES) == Verdict.LEAKS:
+    elif leaks_for_moved(done):
         verdict, reason = Verdict.LEAKS, "the model's output raises accuracy for the people whom it moved"
         chance = _MOVED_TRIES * chance_of_fall(-done.moved_gain)
     else:

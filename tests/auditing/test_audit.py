@@ -13,7 +13,7 @@ import pytest
 import rfc
 from rfc.judging.audit import leakage_verdict, proven
 from rfc.results.store import inside
-from tests.browser import SIZES, browser, check_page  # noqa: F401
+from tests.browser import SIZES, browser, check_page, check_print  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 HOSTILE = '=<script>alert("x")</script>'
@@ -176,6 +176,9 @@ def test_looking_again_for_leakage_widens_its_intervals():
         trials = pd.DataFrame({"status": "done", "gain": [-0.002, 0.002, -0.002, 0.002], "balanced_gain": 0.0})
 
     assert (leakage_verdict(Run, 1)[0], leakage_verdict(Run, 3)[::2]) == ("no leakage found", ("inconclusive", True))
+    Run.summary = pd.DataFrame({"verdict": ["leaks"], "reason": ["of those who were moved"]})
+    Run.trials = Run.trials.assign(moved_gain=[0.3, 0.31, 0.3, 0.31])
+    assert leakage_verdict(Run, 3)[0] == "leaks"
 
 
 def test_clusters_that_cannot_be_refitted_never_pass_and_it_says_what_was_not_tested(quickly):
@@ -202,6 +205,7 @@ def test_a_page_keeps_text_as_text_and_can_leave_the_liars_out(tmp_path, monkeyp
     assert all(each["id"] in page for each in first["liars"]["members"])
     for size in SIZES:
         check_page(browser, "audit/report.html", size, [".headline", ".step"])
+    check_print(browser, "audit/report.html")
 
     assert run("report", "audit", "--aggregate-only", "--out", "shared.html")[0] == 0
     text = Path("shared.html").read_text()

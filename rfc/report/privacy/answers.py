@@ -20,8 +20,8 @@ class _Cells(NamedTuple):
 
 
 def nameless(answer: Answer) -> Answer:
-    """It still counts the liars. A category that few of them share goes too: it may be someone's name or job."""
-    traits = [each for each in answer.liars.traits if each.end != "is" or each.liars >= LEAST_CELL]
+    """It still counts the liars."""
+    traits = [each for each in answer.liars.traits if redaction.names_nobody(each.end, each.liars)]
     return answer.model_copy(update={"liars": answer.liars.model_copy(update={"members": [], "traits": traits})})
 
 

@@ -62,8 +62,6 @@ def _doubt(answer: Answer) -> str:
         case Doubt.MISSING:
             return fairness.possible_range(answer)
         case Doubt.ONE_CLUSTER:
-            if largest is None:
-                return "One cluster holds nearly all of the people, which makes any clustering look fairer."
             return sentences.crowded(largest)
     return f"{count(answer.failed_trials, 'trial')} failed, so the attacks are incomplete."
 
