@@ -25,6 +25,7 @@ class RawTable:
     decimal: str | None = "."  # the likely decimal mark, where a number does not show it
     notice: list[str] = field(default_factory=list)
     index: str | None = None  # a first column with no name in the header, as pandas saves its row labels
+    unread: Sequence[str] = ()  # an .npz file's arrays that nobody named
     # What a named data set or an .npz file brings along:
     group: Sequence[str] = ()
     label: str | None = None

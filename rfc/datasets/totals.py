@@ -46,9 +46,12 @@ def _check_last_row(group: Column, clusters: Column) -> None:
         )
 
 
-def check_second_header(columns: Mapping[str, Amounts], group_name: str) -> None:
-    """Over columns of words, a row of short names shows only in that hardly another row shares anything with it."""
-    group = columns[group_name].column
+def check_second_header(columns: Mapping[str, Amounts], first: str) -> None:
+    """Over columns of words, a row of short names shows only in that hardly another row shares anything with it.
+
+    The `first` column is the protected one, if the table has any.
+    """
+    group = columns[first].column
     n_rows = len(group.present)
     if n_rows <= 2 * _LEAST_TERMS or not _is_alone(group, 0):
         return

@@ -37,4 +37,6 @@ def read_npz(path: Path, how: DataSpec) -> RawTable:
     columns = {name: checks.column(values, name, len(X)) for name, values in arrays.items()}
     group = ["s"] if "s" in columns else []
     label = "y" if "y" in columns else None
-    return RawTable(path.stem, pd.DataFrame(columns, index=range(len(X))), matrix=X, group=group, label=label)
+    unread = [name for name in found if name not in wanted]
+    frame = pd.DataFrame(columns, index=range(len(X)))
+    return RawTable(path.stem, frame, matrix=X, unread=unread, group=group, label=label)

@@ -87,8 +87,8 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None, wi
         _check_lengths(columns[name])
     first_group = next(iter(groups), None)
     check_totals(amounts, first_group, roles.clusters)
-    if first_group is not None:
-        check_second_header(amounts, first_group)
+    if amounts:
+        check_second_header(amounts, next(iter(amounts)))
     hints = Hints(cast(Mark | None, spec.decimal), usual_mark(table.decimal, amounts.values()))
     return People(table, columns, amounts, kept, features, groups, roles, hints, missing, keep_missing, all_clusters)
 
@@ -114,7 +114,8 @@ def _group_columns(table: RawTable, spec: DataSpec, saved: Schema | None) -> Gro
         return _as_saved(table, named, saved)
     if not (named or table.group):
         if table.matrix is not None:
-            raise InputError(f"{table.name} must hold the arrays X (features) and s (groups), or name one with --group")
+            held = listing(["X", *table.frame.columns, *table.unread])
+            raise InputError(f"{table.name} needs the array s (groups), or one that --group names, but holds {held}")
         raise InputError(f"name the protected column with --group; {table.name} has {listing(table.frame.columns, 20)}")
     return named if named else dict.fromkeys(table.group)
 
