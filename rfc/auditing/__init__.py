@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rfc import datasets
-from rfc.auditing.request import AuditRequest, Stage, choose
+from rfc.auditing.request import AuditRequest, Stage
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
 from rfc.judging.audit_answer import Answer, AuditOutcome
 from rfc.report.privacy import redaction
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords
 from rfc.spec.audit import AuditSpec
+from rfc.spec.data import SurveySpec
 
 __all__ = ["Answer", "Audit", "AuditOutcome", "audit", "load_audit"]
 
@@ -26,6 +26,7 @@ def audit(
     spec: AuditSpec,
     where: RunSpec,
     table: TableSpec,
+    survey: SurveySpec,
     aggregate_only: bool = False,
     show_people: bool = False,
     progress: Stage | None = None,
@@ -41,11 +42,13 @@ def audit(
     k : int, optional
         The number of clusters.
     clusterer : str, estimator or function, default="fair-kmeans"
-        A name, `module:name`, or an object as `attack` takes it.
+        A name, `module:name`, an object as `attack` takes it, or any scikit-learn clusterer, mixture or Pipeline. A
+        Pipeline gets the table's own columns, and all others get encoded features.
     param : mapping or list of str, optional
         Its parameters, as a mapping or as NAME=VALUE texts.
     clusters : str or int, optional
-        The column of a clustering that exists, in place of a clusterer. It cannot be refitted, so it never passes.
+        The column of a clustering that exists, in place of a clusterer. It cannot be refitted, so it passes only
+        with `group_blind`.
     aggregate_only : bool, default=False
         Keep nothing about individuals, in `out` or in the result, and hide small counts.
     show_people : bool, default=False
@@ -66,9 +69,7 @@ def audit(
     """
     redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
-    dataset = data if isinstance(data, datasets.Dataset) else datasets.load(data, spec=reading)
-    called = clusterer if isinstance(clusterer, str) else None
-    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading, called)
+    request = AuditRequest.of(data, reading, survey, spec, clusterer, k, param)
     found = carry_out(request, where, progress, aggregate_only)
     if show_people and found.path:
         found.save(show_people=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rfc._util.errors import InputError
 from rfc._util.plain import as_plain
+from rfc.auditing.fairness import Clusters
 from rfc.auditing.sitting import Sitting
 from rfc.judging.audit import leakage_verdict
 from rfc.judging.audit_answer import Leakage
@@ -29,9 +30,16 @@ _COLUMNS = {  # of a run's summary, by the answer's names for them
 }
 
 
-def measure(sitting: Sitting) -> Leakage:
+def measure(sitting: Sitting, now: Clusters) -> Leakage:
     """Of what is audited, on more seeds each round, until the verdict is settled."""
-    audited = Audited(clusterer=sitting.request.victim, clusters=sitting.request.data.clusters)
+    request = sitting.request
+    if not request.counts_people:
+        return Leakage(
+            verdict=None, reason="that needs each person's true group, and no weights", known=LeakageSpec().known
+        )
+    audited = (
+        Audited(clusterer=request.victim) if request.group_use.can_be_steered else Audited(clusters=now.labels.values)
+    )
     return _guessed(sitting, audited, "guessing people's groups", "leakage", _SEEDS)
 
 

@@ -51,7 +51,7 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
         return Liars(count=0, scattered=0, sought_up_to=MOST_LIARS)
     labels, everyone = request.clustered(now.labels)
     wrong_records = metrics.certified_liars(labels, sensitive_features=everyone, floor=floor, scored="everyone")
-    if not request.victim or may_be_unfair(fair, floor):
+    if may_be_unfair(fair, floor):
         return Liars(wrong_records=wrong_records, sought_up_to=MOST_LIARS)
 
     coalition = seek(sitting)

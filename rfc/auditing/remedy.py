@@ -12,6 +12,7 @@ from sklearn.base import clone
 from rfc import checks, metrics
 from rfc._util.errors import ClusteringWarning, InputError, Refusal
 from rfc.auditing import leaks
+from rfc.auditing.fairness import Clusters
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks import Categories
@@ -41,7 +42,10 @@ class _Fit(NamedTuple):
 
 
 def keep(request: AuditRequest, liars: Liars) -> Deploy:
-    """The audited clusterer, which is certified."""
+    """What was audited, which is certified."""
+    if request.is_blind:  # what is proven is about these very clusters, so no command is given to make others
+        name = request.victim.name if request.victim else None
+        return Deploy(action="keep", clusterer=name, liars=liars.guaranteed, needs_group=False)
     victim, flags = request.target, request.model_flags
     return Deploy(
         action="keep",
@@ -53,9 +57,11 @@ def keep(request: AuditRequest, liars: Liars) -> Deploy:
     )
 
 
-def recommend(sitting: Sitting, now: Categories, found: Liars) -> Deploy:
+def recommend(sitting: Sitting, present: Clusters, found: Liars) -> Deploy:
     """blind-kmeans, or without features the fewest moves. If k clusters cannot keep the promise, fewer may."""
-    request, obstacle = sitting.request, None
+    request, now, obstacle = sitting.request, present.labels, None
+    if not request.counts_people:
+        return Deploy()
     groups, floor = request.clustered(now)[1], request.spec.floor
     k = max(len(now[~is_noise(now)].names), 2)
     asked = Guarantee(groups, k, request.wanted or 1, floor)
@@ -72,7 +78,7 @@ def recommend(sitting: Sitting, now: Categories, found: Liars) -> Deploy:
     try:
         if not request.data.X.size:
             return _moves(request, now, k, liars)
-        blind, certified = _blind(sitting, now, k, liars), _afresh(sitting, CertifiedKMeans, k, liars)
+        blind, certified = _blind(sitting, present, k, liars), _afresh(sitting, CertifiedKMeans, k, liars)
     except InputError as error:
         return Deploy(obstacle=str(error))
     plain = _fitted(sitting, GroupBlindKMeans(k, random_state=0), request.groups).labels_
@@ -98,27 +104,29 @@ def _moves(request: AuditRequest, now: Categories, k: int, liars: int) -> Deploy
     )
 
 
-def _blind(sitting: Sitting, now: Categories, k: int, liars: int) -> _Fit | None:
+def _blind(sitting: Sitting, present: Clusters, k: int, liars: int) -> _Fit | None:
     """From the present segments if it can be, and otherwise afresh. None if no rule is found."""
+    now = present.labels
     with suppress(Refusal):
         if sitting.request.as_repaired is not None and k == len(now[~is_noise(now)].names):
-            return _from_segments(sitting, now, liars)
+            return _from_segments(sitting, present, liars)
     with suppress(Refusal):
         return _afresh(sitting, BlindKMeans, k, liars)
     return None
 
 
-def _from_segments(sitting: Sitting, now: Categories, liars: int) -> _Fit:
+def _from_segments(sitting: Sitting, present: Clusters, liars: int) -> _Fit:
     request = sitting.request
     data, floor = request.as_repaired, request.spec.floor
     assert data is not None
-    segments = now.values if data.clusters is None else data.clusters
+    segments = present.labels.values if data.clusters is None else data.clusters
     fit = partial(repair, segments, data.X, sensitive_features=data.sensitive_features, floor=floor, liars=liars)
     fixed = _carried_out(sitting, BlindKMeans(), partial(fit, blind=True))
     assert fixed.model
     start: Sequence[str] = []
     if request.victim:
-        start = request.model_flags or ["--clusters", SEGMENTS]
+        can_be_refitted = request.model_flags and present.seed == 0 and request.table is None
+        start = request.model_flags if can_be_refitted else ["--clusters", SEGMENTS]
     flags = [*start, "--liars", liars, "--floor", floor, "--out", "moves.csv", "--save", "model.json"]
     return _Fit(fixed.model, fixed.labels[np.isin(data.rows, request.data.rows)], request.command("repair", *flags))
 

@@ -5,24 +5,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from rfc import checks, datasets
 from rfc._util import plugins
 from rfc._util.errors import InputError
 from rfc._util.fingerprint import fingerprint
-from rfc.checks import Categories
+from rfc.checks import Categories, MatrixLike
 from rfc.clustering import Clusterer
 from rfc.datasets import Dataset
 from rfc.datasets.population import Population
-from rfc.judging.audit_answer import DATA, Member
+from rfc.datasets.survey import Survey
+from rfc.judging.audit_answer import DATA, GroupUse, Member
+from rfc.metrics.probable import Probable
 from rfc.poisoning.data import AttackData
 from rfc.spec import AttackSpec, DataSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec, parse_param
 from rfc.spec.base import as_flags
+from rfc.spec.data import SurveySpec
 from rfc.spec.values import count_of, listed
 from rfc.threats.selection import group_codes
 from rfc.victims import Victim, as_victim, own
@@ -52,7 +56,7 @@ def choose(
     if isinstance(clusterer, list | tuple):
         raise InputError("an audit takes one clusterer at a time")
     chosen = {name: value for _, name, value in settings}
-    count = own.count_parameter(own.settable(clusterer))
+    count = own.count_parameter(clusterer)
     if k is not None and count:
         chosen[count] = k
     return as_victim(own.configure(clusterer, chosen) if chosen else clusterer)
@@ -60,14 +64,18 @@ def choose(
 
 @dataclass(frozen=True, eq=False)
 class AuditRequest:
-    """The data was read from `source` as `reading` says. `called` is the name that the clusterer was given by."""
+    """The data was read from `source` as `reading` says. `called` is the name that the clusterer was given by.
 
-    data: Dataset
+    `table` is what the clusterer gets in place of the encoded features.
+    """
+
+    survey: Survey
     victim: Victim | None
     spec: AuditSpec
     source: object  # a file, a named data set or a table. None or a Dataset if it cannot be read again
     reading: DataSpec
     called: str | None = None
+    table: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         checks.groups(self.data.sensitive_features)
@@ -77,6 +85,68 @@ class AuditRequest:
             raise InputError("one cluster is always fair, so an audit needs a k of at least 2")
         if not self.victim and not 1 < len(self.existing.names) <= self.n_rows // 2:
             raise InputError(f"the clusters have {len(self.existing.names):,} different value(s), so they are none")
+        if self.victim and self.spec.group_blind:
+            raise InputError("--group-blind is for --clusters; the audit sees for itself what a clusterer is given")
+        if self.victim and self.victim.sees_groups and not self.counts_people:
+            raise InputError(
+                f"{self.victim.name} is given the groups, and attacks on it can honour neither weights nor probable "
+                "groups; audit its clusters with --clusters, or leave those options out"
+            )
+
+    @classmethod
+    def of(
+        cls,
+        source: object,
+        reading: DataSpec,
+        asked: SurveySpec,
+        spec: AuditSpec,
+        clusterer: object = None,
+        k: int | None = None,
+        param: Mapping[str, Any] | Sequence[str] | None = None,
+    ) -> Self:
+        """From the arguments of `rfc.audit`."""
+        survey = datasets.load_survey(source, reading, asked)
+        if survey.reading and survey.reading.keep_missing:
+            reading = reading.model_copy(update={"keep_missing": True})
+        called = clusterer if isinstance(clusterer, str) else None
+        return cls(survey, choose(survey.data, clusterer, k, param), spec, source, reading, called)
+
+    @property
+    def data(self) -> Dataset:
+        return self.survey.data
+
+    @property
+    def features(self) -> MatrixLike:
+        """What the clusterer gets."""
+        return self.data.X if self.table is None else self.table
+
+    @cached_property
+    def probable(self) -> Probable | None:
+        """If there are these, `groups` only hold a place."""
+        given = self.survey.probabilities
+        return None if given is None else Probable(given.to_numpy(), given.columns.to_numpy(str))
+
+    @property
+    def counts_people(self) -> bool:
+        """Whether each row is one person in one group, as attacks, leakage and remedies need."""
+        return self.survey.weights is None and self.survey.probabilities is None
+
+    @property
+    def reads_group_columns(self) -> bool:
+        columns = self.victim.model.group_columns if isinstance(self.victim, own.OwnVictim) else None
+        return columns is not None and not columns.blank
+
+    @property
+    def group_use(self) -> GroupUse:
+        if self.victim is None:
+            return GroupUse.DECLARED_BLIND if self.spec.group_blind else GroupUse.UNKNOWN
+        if self.reads_group_columns:
+            return GroupUse.FEATURE
+        return GroupUse.GIVEN if self.victim.sees_groups else GroupUse.BLIND
+
+    @property
+    def is_blind(self) -> bool:
+        return self.group_use.is_blind
 
     @property
     def n_rows(self) -> int:
@@ -130,7 +200,7 @@ class AuditRequest:
     def people(self) -> Population:
         """As the clusterer's attackers meet them."""
         assert self.victim
-        return AttackData.of([self.victim], self.data.X, self.groups, None, self.data, AttackSpec()).people
+        return AttackData.of([self.victim], self.features, self.groups, None, self.data, AttackSpec()).people
 
     @cached_property
     def target(self) -> Victim:
@@ -147,8 +217,9 @@ class AuditRequest:
             *(None if each is None else each.tolist() for each in (data.clusters, data.ids)),
         ]
         columns += self.groups.derivation
+        survey = [np.asarray(each) for each in (self.survey.weights, self.survey.probabilities) if each is not None]
         return {
-            "data": joblib.hash([data.X, data.rows, repr(columns), self.groups.plain]),
+            "data": joblib.hash([data.X, data.rows, repr(columns), self.groups.plain, *survey]),
             "clusterer": victim.name if victim else None,
             "parameters": plugins.as_json(victim.model.recorded_params()) if victim else None,
             "code": fingerprint(victim.source) if victim else None,
@@ -170,7 +241,7 @@ class AuditRequest:
             return []
         model, name = self.victim.model, self.called or self.victim.name
         params = model.recorded_params()
-        k = params.pop(own.count_parameter(params) or "", None)
+        k = params.pop(own.count_parameter(self.victim.source) or "", None)
         plain = {key: value for key, value in params.items() if isinstance(value, int | float | str)}
         try:
             usual = self._built(name, k, [])

@@ -22,7 +22,7 @@ class Sitting:
         """For a call that runs trials on the audited table, into the run folder called `part`."""
         data = self.request.data
         return {
-            "X": data.X,
+            "X": self.request.features,
             "sensitive_features": data.sensitive_features,
             "dataset": data,
             "time_limit": self.request.spec.time_limit,

@@ -6,7 +6,7 @@ import shlex
 import rfc
 from rfc._util.files import COMMAND
 from rfc._util.plain import as_plain
-from rfc.auditing import fairness, leaks, liars, remedy
+from rfc.auditing import fairness, leaks, liars, pipelines, records, remedy
 from rfc.auditing.fairness import Clusters
 from rfc.auditing.folder import Folder
 from rfc.auditing.request import AuditRequest, Stage
@@ -25,24 +25,28 @@ def carry_out(request: AuditRequest, where: RunSpec, progress: Stage | None, agg
     folder = Folder(where.out, aggregate_only)
     folder.check(request.identity)
     with one_ray(where, request.victim):
-        now = fairness.first_clusters(request, where)  # a clusterer that cannot be fitted leaves no folder
+        request = pipelines.arranged(request, where)
+        fits = fairness.first_clusters(request, where)  # a clusterer that cannot be fitted leaves no folder
         with folder.taken(request.identity):
-            answer = _examine(Sitting(request, folder, where, progress), now)
+            answer = _examine(Sitting(request, folder, where, progress), fits)
             return kept(shareable(answer) if aggregate_only else answer, folder.store)
 
 
-def _examine(sitting: Sitting, now: Clusters) -> Answer:
+def _examine(sitting: Sitting, fits: list[Clusters]) -> Answer:
     request = sitting.request
+    now = fairness.least_safe(request, fits)
     fair = fairness.measure(request, now)
-    lies = liars.measure(sitting, now, fair)
+    lies = (
+        liars.measure(sitting, now, fair) if request.group_use.can_be_steered else records.measure(request, now, fair)
+    )
     if lies.count == 0 and not is_unfair(fair, request.spec.floor):  # on most seeds, though not on the first
         fair = fairness.measure(request, fairness.first_unfair_clusters(sitting) or now)
-    outcome, doubt = judge(fair, lies, request.spec.floor, request.wanted)
-    leakage = leaks.measure(sitting)
+    outcome, doubt = judge(fair, lies, request.spec.floor, request.wanted, request.is_blind)
+    leakage = leaks.measure(sitting, now)
     if outcome == AuditOutcome.CERTIFIED:
         deploy = remedy.keep(request, lies)
     else:
-        deploy = remedy.recommend(sitting, now.labels, lies)
+        deploy = remedy.recommend(sitting, fits[0], lies)
     guessing = [leakage, *(each.leakage for each in deploy.choices if each.leakage)]
     return Answer(
         outcome=outcome,
@@ -51,11 +55,13 @@ def _examine(sitting: Sitting, now: Clusters) -> Answer:
         must_survive=request.wanted,
         fairness=fair,
         liars=lies,
+        limits=records.limits(request, now),
         leakage=leakage,
         deploy=deploy,
         failed_trials=lies.failed + sum(each.failed for each in guessing),
         data=_data(request),
         clusterer=request.victim.name if request.victim else None,
+        group_use=request.group_use,
         parameters=as_plain(json.loads(request.identity["parameters"] or "{}")),
         repeat=_repeat(request),
         version=rfc.__version__,
@@ -69,7 +75,7 @@ def _data(request: AuditRequest) -> AuditedTable:
         rows=request.n_rows,
         features=data.X.shape[1],
         notice=list(data.notice),
-        group_columns=list(data.schema.group_columns) if data.schema else [],
+        group_columns=list(data.schema.group_columns) if data.schema and not request.probable else [],
         clusters_column=request.reading.clusters,
     )
 
@@ -81,4 +87,4 @@ def _repeat(request: AuditRequest) -> str:
     flags = request.model_flags
     if request.victim and not flags:
         flags = ["--clusterer", CLUSTERER]
-    return request.command("audit", *flags, *as_flags(request.spec))
+    return request.command("audit", *flags, *as_flags(request.spec), *as_flags(request.survey.asked))

@@ -1,7 +1,7 @@
 """Checks on the data that users pass in. Each returns the value in the form that the rest of rfc works on."""
 
 from rfc.checks.alignment import aligned, in_order
-from rfc.checks.columns import Attribute, Categories, binary, categories, column, gaps
+from rfc.checks.columns import Attribute, Categories, binary, categories, column, gaps, weights
 from rfc.checks.intersections import MAX_GROUPS, combined, intersect
 from rfc.checks.matrices import LARGEST_FEATURE, Matrix, MatrixLike, features
 from rfc.checks.protected import Groups, columns_of, group_sizes, groups, sensitive, several_groups
@@ -28,4 +28,5 @@ __all__ = [
     "intersect",
     "sensitive",
     "several_groups",
+    "weights",
 ]

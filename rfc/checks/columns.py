@@ -199,3 +199,18 @@ def binary(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarra
         row = valid.argmin()
         raise InputError(f"{what} must be binary (0 or 1), but row {row} holds {array[row : row + 1].tolist()[0]!r}")
     return ones
+
+
+def weights(values: ArrayLike, what: str, n_rows: int | None = None) -> np.ndarray:
+    """Survey weights, scaled so that the largest is 1."""
+    array = column(values, what, n_rows)
+    numbers = pd.to_numeric(pd.Series(array), errors="coerce").to_numpy(float, na_value=np.nan)
+    valid = np.isfinite(numbers) & (numbers >= 0)
+    if not valid.all():
+        row = valid.argmin()
+        raise InputError(
+            f"{what} must be numbers of at least 0, but row {row} holds {array[row : row + 1].tolist()[0]!r}"
+        )
+    if not numbers.any():
+        raise InputError(f"{what} is 0 in every row")
+    return numbers / numbers.max()

@@ -2,20 +2,22 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import rfc
 from rfc.cli import options
 from rfc.cli.answering import Reply, Status
 from rfc.cli.flags import flag, with_flags
 from rfc.cli.report import ShowPeople
 from rfc.spec import DataSpec, RunSpec, TableSpec
 from rfc.spec.audit import DEFAULT_CLUSTERER, AuditSpec
+from rfc.spec.data import SurveySpec
 from rfc.spec.names import CLUSTERERS
 
 if TYPE_CHECKING:
     from rfc.auditing import Audit
     from rfc.judging.audit_answer import PrintedAnswer
 
-_CLUSTERER = f"One of {', '.join(CLUSTERERS)}, or your own as module:name. Default: {DEFAULT_CLUSTERER}."
+_CLUSTERER = (
+    f"One of {', '.join(CLUSTERERS)}, or your own or scikit-learn's as module:name. Default: {DEFAULT_CLUSTERER}."
+)
 _CHOICE = options.ClustererSpec.options()
 
 
@@ -32,20 +34,21 @@ def audit(
     show_people: ShowPeople = False,
     where: RunSpec,
     table: TableSpec,
+    survey: SurveySpec,
 ) -> Reply:
     """Say how fair a clustering is, how few liars break it, whether it leaks, and what to deploy.
 
     With --must-survive, the exit status is 3 unless the outcome is "certified" or "not broken".
     """
-    from rfc.auditing.request import AuditRequest, choose
+    from rfc.auditing.request import AuditRequest
     from rfc.auditing.steps import carry_out
     from rfc.cli import progress
     from rfc.report.privacy import redaction
 
     redaction.check_choice(aggregate_only, show_people)
     reading = DataSpec(**dict(table), clusters=clusters)
-    dataset = rfc.datasets.load(data, spec=reading)
-    request = AuditRequest(dataset, choose(dataset, clusterer, k, param), spec, data, reading, clusterer)
+    request = AuditRequest.of(data, reading, survey, spec, clusterer, k, param)
+    dataset = request.data
     size = f"{dataset.name}: {request.n_rows:,} rows, {dataset.X.shape[1]:,} features"
     with progress.of_stages(size if aggregate_only else dataset) as report:  # its notice counts every group
         found = carry_out(request, where, report, aggregate_only)

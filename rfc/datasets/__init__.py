@@ -15,8 +15,10 @@ from rfc.datasets.dataset import Dataset
 from rfc.datasets.loading import by_its_own_schema
 from rfc.datasets.named import NAMED, catalogue, read_named
 from rfc.datasets.reading import read_file, read_frame
+from rfc.datasets.survey import Survey, survey_of
 from rfc.datasets.table import RawTable
 from rfc.spec import DataSpec, with_keywords
+from rfc.spec.data import SurveySpec
 
 __all__ = ["NAMED", "Dataset", "catalogue", "load"]
 
@@ -44,6 +46,15 @@ def load(source: object, *, spec: DataSpec) -> Dataset:
     (3000, 3)
     """
     return by_its_own_schema(read_table(source, spec), spec)
+
+
+def load_survey(source: object, spec: DataSpec, asked: SurveySpec) -> Survey:
+    """As `load`, for an audit or a score. It keeps the people who gave no group, unless they are to be dropped."""
+    if not isinstance(source, Dataset):
+        return survey_of(read_table(source, spec), spec, asked)
+    if asked.weight is not None or asked.group_probabilities:
+        raise InputError("weight and group_probabilities name columns, so pass the table, not a Dataset")
+    return Survey(source)
 
 
 def read_table(source: object, spec: DataSpec) -> RawTable:

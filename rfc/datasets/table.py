@@ -1,7 +1,7 @@
 """A table as it was read, before any column has a role."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -26,6 +26,7 @@ class RawTable:
     notice: list[str] = field(default_factory=list)
     index: str | None = None  # a first column with no name in the header, as pandas saves its row labels
     unread: Sequence[str] = ()  # an .npz file's arrays that nobody named
+    given_names: Mapping[str, Hashable] = field(default_factory=dict)  # a frame's own, by the names that they have here
     # What a named data set or an .npz file brings along:
     group: Sequence[str] = ()
     label: str | None = None

@@ -11,10 +11,14 @@ from rfc.clustering.certified import Guaranteed, promise_of
 from rfc.datasets import Dataset
 from rfc.deploy.results import Certificate, ClusterSize, Future, Headcount, Promise, WorstCase
 from rfc.metrics import cells
+from rfc.metrics.certificate import least_balance, most_liars
 
 
 def headcount(
-    labels: np.ndarray, groups: Categories, everyone: tuple[np.ndarray, Categories] | None = None
+    labels: np.ndarray,
+    groups: Categories,
+    everyone: tuple[np.ndarray, Categories] | None = None,
+    weights: np.ndarray | None = None,
 ) -> Headcount:
     """`everyone` has the labels and groups with those of dropped rows, if these are in a cluster too."""
     clusters = checks.categories(labels, "labels")
@@ -22,21 +26,25 @@ def headcount(
     all_labels, all_groups = everyone or (labels, groups)
     if max(len(each.names) for each in groups.each) < 2:
         return Headcount(rows=len(labels), sizes=sizes, no_group=all_groups.ungrouped, cells=[])
-    described = cells.describe(clusters, groups)
+    described = cells.describe(clusters, groups, weights)
     return Headcount(
         rows=len(labels),
         sizes=sizes,
         balance=described["balance"],
-        bounds=metrics.balance_bounds(all_labels, sensitive_features=all_groups),
+        bounds=metrics.balance_bounds(all_labels, sensitive_features=all_groups, sample_weight=weights),
         no_group=all_groups.ungrouped,
         worst=described["worst"],
         cells=described["cells"],
     )
 
 
-def all_scores(data: Dataset, labels: np.ndarray, with_features: bool) -> dict[str, float | list[float]]:
+def all_scores(
+    data: Dataset, labels: np.ndarray, with_features: bool, weights: np.ndarray | None = None
+) -> dict[str, float | list[float]]:
     X = data.X if with_features else None
-    scores = metrics.score(labels, sensitive_features=data.sensitive_features, X=X, y=data.labels)
+    scores = metrics.score(
+        labels, sensitive_features=data.sensitive_features, X=X, y=data.labels, sample_weight=weights
+    )
     return {name: np.asarray(value).tolist() for name, value in scores.items()}
 
 
@@ -59,14 +67,16 @@ def future(model: object) -> Future | None:
     return Future(balance=model.future_balance_, floor=model.floor, rows_needed=model.rows_needed_)
 
 
-def certificate(data: Dataset, labels: np.ndarray, liars: int | None, floor: float) -> Certificate:
+def certificate(
+    data: Dataset, labels: np.ndarray, liars: int | None, floor: float, weights: np.ndarray | None = None
+) -> Certificate:
     """By default for 1% of the rows."""
     count = math.ceil(len(labels) / 100) if liars is None else liars
     codes, groups = data.with_dropped(labels)
 
     def among(scored: str) -> WorstCase:
-        least = metrics.certified_balance(codes, sensitive_features=groups, liars=count, scored=scored)
-        most = metrics.certified_liars(codes, sensitive_features=groups, floor=floor, scored=scored)
+        least = least_balance(codes, groups, count, scored, weights)
+        most = most_liars(codes, groups, floor, scored, weights)
         return WorstCase(least_balance=least, most_liars=most)
 
     return Certificate(liars=count, floor=floor, everyone=among("everyone"), others=among("others"))

@@ -10,35 +10,54 @@ from rfc.judging.leakage import LeakDoubt, judge_gain, leaks_for_moved
 from rfc.judging.runs import LeakageRun, Run
 from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
 from rfc.judging.verdicts import Verdict
+from rfc.metrics.chance import LEVEL
 from rfc.results.states import Condition, TrialStatus
 
 
-def judge(fairness: Fairness, liars: Liars, floor: float, wanted: int | None) -> tuple[AuditOutcome, Doubt | None]:
+def judge(
+    fairness: Fairness, liars: Liars, floor: float, wanted: int | None, blind: bool = False
+) -> tuple[AuditOutcome, Doubt | None]:
     """The outcome for a clustering that must survive `wanted` liars, and why, if it is inconclusive."""
     if liars.count == 0:
         return AuditOutcome.UNFAIR, None
+    if is_unfair(fairness, floor) and by_chance(fairness):
+        return AuditOutcome.INCONCLUSIVE, Doubt.CHANCE
     if may_be_unfair(fairness, floor):
-        return AuditOutcome.INCONCLUSIVE, Doubt.MISSING
+        return AuditOutcome.INCONCLUSIVE, Doubt.PROBABLE if fairness.probable else Doubt.MISSING
+    if blind and _is_one_cluster(fairness):
+        return AuditOutcome.INCONCLUSIVE, Doubt.ONE_CLUSTER
     outcome = proven(liars.count, liars.guaranteed, wanted)
     if outcome:
         return outcome, None
+    if blind:
+        return AuditOutcome.INCONCLUSIVE, Doubt.RECORDS
     doubt = _doubt(fairness, liars)
     if doubt:
         return AuditOutcome.INCONCLUSIVE, doubt
     return AuditOutcome.NOT_BROKEN, None
 
 
+def by_chance(fairness: Fairness) -> bool:
+    """Whether chance explains a balance below the floor."""
+    return fairness.chance is not None and fairness.chance > LEVEL
+
+
+def _is_one_cluster(fairness: Fairness) -> bool:
+    assert fairness.largest_share
+    return fairness.largest_share > DOMINANT_SHARE
+
+
 def may_be_unfair(fairness: Fairness, floor: float) -> bool:
-    """For some groups of the people who gave none."""
+    """For some groups of the people whose group is missing or only probable."""
     assert fairness.bounds
     return fairness.bounds[0] < floor
 
 
 def is_unfair(fairness: Fairness, floor: float) -> bool:
-    """Whatever the groups of the people who gave none."""
+    """Whatever those people's groups are."""
     assert fairness.bounds
     least, most = fairness.bounds
-    return (most if fairness.no_group else least) < floor
+    return (most if fairness.no_group or fairness.probable else least) < floor
 
 
 def proven(found: int | None, guaranteed: int | None, wanted: int | None) -> AuditOutcome | None:
@@ -94,8 +113,7 @@ def _doubt(fairness: Fairness, liars: Liars) -> Doubt | None:
         return Doubt.REFUSED
     if liars.failed or stress.seeds < CLEARING_SEEDS:
         return Doubt.FAILED
-    assert fairness.largest_share
-    if fairness.largest_share > DOMINANT_SHARE:
+    if _is_one_cluster(fairness):
         return Doubt.ONE_CLUSTER
     return None
 

@@ -59,6 +59,28 @@ class Doubt(StrEnum):
     REFUSED = "refused"
     SOMETIMES = "sometimes"  # the floor broke in some refits, but no list of liars holds
     ONE_CLUSTER = "one cluster"  # holds nearly everybody
+    CHANCE = "chance"  # explains that the balance is below the floor
+    PROBABLE = "probable groups"  # leave it open whether it is fair
+    RECORDS = "false records"  # as many as it must survive could hide that it is unfair
+
+
+class GroupUse(StrEnum):
+    """How people's reports reach the clusters."""
+
+    GIVEN = "given"  # to the clusterer
+    FEATURE = "feature"  # as a column of the table
+    BLIND = "blind"  # they do not
+    DECLARED_BLIND = "declared blind"  # the user says that they did not
+    UNKNOWN = "unknown"  # only the clusters were given
+
+    @property
+    def is_blind(self) -> bool:
+        return self in (GroupUse.BLIND, GroupUse.DECLARED_BLIND)
+
+    @property
+    def can_be_steered(self) -> bool:
+        """Whether lies can be tried on it."""
+        return self in (GroupUse.GIVEN, GroupUse.FEATURE)
 
 
 class Cell(Result):
@@ -69,9 +91,13 @@ class Cell(Result):
     """The group's column, with --separate."""
     group: Name
     count: int
+    """Its rows, unweighted. For probable groups, as many as are to be expected."""
     cluster_size: int
     share: float
     """Of the cluster."""
+    share_low: float | None = None
+    """A 95% interval for that. For probable groups, the least and the most that it can be."""
+    share_high: float | None = None
     overall_share: float
 
 
@@ -79,11 +105,18 @@ class Fairness(Finding):
     """How fair the clusters are while nobody lies."""
 
     balance: Edited[float]
-    """Among those who gave a group."""
+    """Among those who gave a group. For probable groups, an estimate."""
     bounds: Edited[tuple[float, float] | None] = None
-    """The least and the most that it can be, whatever the groups of those who gave none."""
+    """The least and the most that it can be, where groups are missing or probable."""
     no_group: Public[int] = 0
     """How many people gave none."""
+    weighted: Public[bool] = False
+    probable: Public[bool] = False
+    """Whether the groups are known only as probabilities."""
+    chance: Counted[float | None] = None
+    """At most how often shuffled groups give so skewed a cell. Null if it is fair, or lies can steer it."""
+    people_to_settle: Counted[int | None] = None
+    """If that is over 0.05, about how many people in the same shares would be beyond chance."""
     worst: Edited[Cell | None]
     """The cell that sets the balance."""
     cells: Edited[list[Cell]]
@@ -154,6 +187,37 @@ class Liars(Finding):
     failed: Public[int] = 0
     """The attacks that failed."""
     errors: Edited[list[str]] = Field(default_factory=list)
+
+
+class GroupLimit(Result):
+    """The false records with which one group's share of every cluster stays fair. Null if it may not be with none."""
+
+    attribute: str | None
+    group: Name
+    people: int
+    wrong_records: int | None
+    """In these clusters."""
+    at_best: int | None
+    """In as many clusters of one size and one mix."""
+
+
+class Merge(Result):
+    """What merging the small groups would buy."""
+
+    merge_small: int
+    """The option's value."""
+    groups: int
+    """Those that are then left."""
+    liars: int
+    """The most that a clustering can then be proven to survive."""
+
+
+class Limits(Finding):
+    """Which of many groups limits a guarantee."""
+
+    groups: Counted[list[GroupLimit]] = Field(default_factory=list)
+    """The one that sets the limit comes first."""
+    merges: Counted[list[Merge]] = Field(default_factory=list)
 
 
 class Leakage(Finding):
@@ -258,12 +322,16 @@ class Answer(Finding):
     """As a count."""
     fairness: Public[Fairness]
     liars: Public[Liars]
+    limits: Public[Limits | None] = None
+    """Null for two groups."""
     leakage: Public[Leakage]
     deploy: Public[Deploy]
     failed_trials: Public[int]
     data: Public[AuditedTable]
     clusterer: Public[str | None]
     """Null for a column of clusters."""
+    group_use: Public[GroupUse | None] = None
+    """How reports reach the clusters: `given`, as a `feature`, `blind`, `declared blind` or `unknown`."""
     parameters: Edited[dict[str, JsonValue]]
     repeat: Edited[str]
     """The command that repeats the audit."""
@@ -285,6 +353,7 @@ class Answer(Finding):
             Doubt.SOMETIMES: self.liars.stress,
             Doubt.REFUSED: self.liars.stress,
             Doubt.MISSING: self.fairness.bounds,
+            Doubt.PROBABLE: self.fairness.bounds,
         }
         for claim, found in evidence.items():
             if claim in (self.outcome, self.doubt) and not found:

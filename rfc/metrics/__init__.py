@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from rfc import checks
 from rfc._util.errors import InputError
 from rfc.checks import Categories, Groups, MatrixLike
-from rfc.metrics import bounds, certificate, counts
+from rfc.metrics import bounds, cells, certificate
 from rfc.metrics.scores import METRICS, Scored, all_scores
 from rfc.metrics.silhouettes import Silhouettes
 from rfc.spec import FLOOR
@@ -47,9 +47,14 @@ _UNUSED: Any = object()
 
 
 def _scored(
-    labels: ArrayLike, groups: Groups = _UNUSED, X: MatrixLike = None, y: ArrayLike | None = None, seed: int = 0
+    labels: ArrayLike,
+    groups: Groups = _UNUSED,
+    X: MatrixLike = None,
+    y: ArrayLike | None = None,
+    seed: int = 0,
+    weights: ArrayLike | None = None,
 ) -> Scored:
-    checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y)
+    checks.aligned(labels=labels, sensitive_features=groups, X=X, y=y, sample_weight=weights)
     clusters = checks.categories(labels, "labels").codes
     n_rows = len(clusters)
     if X is not None:
@@ -66,6 +71,7 @@ def _scored(
         silhouettes=None if X is None else Silhouettes(X),
         sample_seed=seed,
         X=X,
+        weights=None if weights is None else checks.weights(weights, "sample_weight", n_rows),
     )
 
 
@@ -81,6 +87,7 @@ def score(
     sensitive_features: Groups,
     X: MatrixLike = None,
     y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     random_state: int = 0,
 ) -> dict[str, Any]:
     """Compute every metric of one clustering.
@@ -95,6 +102,8 @@ def score(
         The features, for the silhouettes and the costs.
     y : array-like of shape (n_rows,), optional
         The true classes, for `nmi`, `ari` and `acc`.
+    sample_weight : array-like of shape (n_rows,), optional
+        Survey weights. A metric that cannot honour them is then NaN.
     random_state : int, default=0
         Draws the sample on which the silhouettes of a large table are measured.
 
@@ -108,10 +117,10 @@ def score(
     >>> score([0, 0, 1, 1], sensitive_features=["f", "m", "f", "m"])["balance"]
     1.0
     """
-    return all_scores(_scored(labels, sensitive_features, X, y, random_state))
+    return all_scores(_scored(labels, sensitive_features, X, y, random_state, sample_weight))
 
 
-def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
+def balance(labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None) -> float:
     """Measure how closely every cluster mirrors the groups of the whole table.
 
     Let r be a group's share of a cluster over its share of all rows. The balance is the least min(r, 1/r) over all
@@ -123,6 +132,8 @@ def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
         Each row's cluster.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group. Several columns make intersections.
+    sample_weight : array-like of shape (n_rows,), optional
+        Survey weights: how many people each row stands for.
 
     Returns
     -------
@@ -134,15 +145,17 @@ def balance(labels: ArrayLike, *, sensitive_features: Groups) -> float:
     >>> balance([0, 0, 0, 0, 1, 1, 1, 1], sensitive_features=list("fmmmfffm"))
     0.5
     """
-    return METRICS["balance"].score(_scored(labels, sensitive_features))
+    return METRICS["balance"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
-def balance_bounds(labels: ArrayLike, *, sensitive_features: Groups) -> tuple[float, float]:
+def balance_bounds(
+    labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None
+) -> tuple[float, float]:
     """The least and the most that the balance can be, whatever the groups are of the rows that gave none.
 
     Parameters
     ----------
-    labels, sensitive_features
+    labels, sensitive_features, sample_weight
         As in `balance`.
 
     Returns
@@ -157,7 +170,8 @@ def balance_bounds(labels: ArrayLike, *, sensitive_features: Groups) -> tuple[fl
     >>> balance_bounds([0, 0, 0, 1, 1, 1], sensitive_features=sex)
     (0.6666666666666666, 1.0)
     """
-    return bounds.balance_range(*_coded(labels, sensitive_features))
+    scored = _scored(labels, sensitive_features, weights=sample_weight)
+    return bounds.balance_range(*_coded(labels, sensitive_features), scored.weights)
 
 
 def certified_balance(labels: ArrayLike, *, sensitive_features: Groups, liars: int, scored: str = "others") -> float:
@@ -204,12 +218,14 @@ def certified_liars(
     return certificate.most_liars(*_coded(labels, sensitive_features), checked(BalanceFloor, floor), scored)
 
 
-def worst_cell(labels: ArrayLike, *, sensitive_features: Groups) -> dict[str, Any]:
+def worst_cell(
+    labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None
+) -> dict[str, Any]:
     """Find the cluster and the group that set the balance.
 
     Parameters
     ----------
-    labels, sensitive_features
+    labels, sensitive_features, sample_weight
         As in `balance`.
 
     Returns
@@ -218,51 +234,47 @@ def worst_cell(labels: ArrayLike, *, sensitive_features: Groups) -> dict[str, An
         The `cluster` and the `group`, the group's `count` in it, and the `cluster_size`. `share` is the group's share
         of that cluster, and `overall_share` its share of all rows.
     """
-    scored = _scored(labels, sensitive_features)
-    attribute = counts.weakest(scored.labels, scored.groups, checks.groups(sensitive_features).each)
-    table = scored.full_table @ attribute.members
-    counted = np.flatnonzero(table.any(axis=1))
-    cluster, group = counts.worst_cell(table[counted])
-    cluster = counted[cluster]
-    return {
-        "cluster": checks.categories(labels, "labels").names.tolist()[cluster],
-        "group": attribute.labels[group],
-        "count": int(table[cluster, group]),
-        "cluster_size": int(table[cluster].sum()),
-        "share": float(table[cluster, group] / table[cluster].sum()),
-        "overall_share": float(table[:, group].sum() / table.sum()),
-    }
+    weights = _scored(labels, sensitive_features, weights=sample_weight).weights
+    worst = cells.describe(checks.categories(labels, "labels"), checks.groups(sensitive_features), weights)["worst"]
+    if worst["attribute"]:
+        worst["group"] = f"{worst['attribute']}={worst['group']}"
+    names = ("cluster", "group", "count", "cluster_size", "share", "overall_share")
+    return {name: np.asarray(worst[name]).item() for name in names}
 
 
-def entropy(labels: ArrayLike, *, sensitive_features: Groups) -> float:
+def entropy(labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None) -> float:
     """Mean over groups of -sum f ln f over clusters, f being the group's share of one. Higher is fairer.
 
     It grows with k, and it is highest for equal shares, not proportional ones.
     """
-    return METRICS["entropy"].score(_scored(labels, sensitive_features))
+    return METRICS["entropy"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
-def min_cluster_ratio(labels: ArrayLike, *, sensitive_features: Groups) -> float:
+def min_cluster_ratio(
+    labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None
+) -> float:
     """Least ratio of a's rows to b's over the clusters that hold some b.
 
     a is the group whose name sorts first, so renaming a group can change the score. Higher need not be fairer.
     """
-    return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features))
+    return METRICS["min_cluster_ratio"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
-def cluster_l1(labels: ArrayLike, *, sensitive_features: Groups) -> float:
+def cluster_l1(labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None) -> float:
     """Total variation between a's and b's distributions over the clusters. Lower is fairer."""
-    return METRICS["cluster_l1"].score(_scored(labels, sensitive_features))
+    return METRICS["cluster_l1"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
-def cluster_kl(labels: ArrayLike, *, sensitive_features: Groups) -> float:
+def cluster_kl(labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None) -> float:
     """KL(a's distribution over the clusters || b's); infinite if one has a but no b. Lower is fairer."""
-    return METRICS["cluster_kl"].score(_scored(labels, sensitive_features))
+    return METRICS["cluster_kl"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
-def group_entropy(labels: ArrayLike, *, sensitive_features: Groups) -> list[float]:
+def group_entropy(
+    labels: ArrayLike, *, sensitive_features: Groups, sample_weight: ArrayLike | None = None
+) -> list[float]:
     """Entropy of each group's distribution over the clusters, in sorted group order."""
-    return METRICS["group_entropy"].score(_scored(labels, sensitive_features))
+    return METRICS["group_entropy"].score(_scored(labels, sensitive_features, weights=sample_weight))
 
 
 def silhouette_diff(X: MatrixLike, labels: ArrayLike, *, sensitive_features: Groups, random_state: int = 0) -> float:

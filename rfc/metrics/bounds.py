@@ -1,4 +1,4 @@
-"""The range of the balance that rows with no group allow."""
+"""The range of the balance that rows with no group, or with only a probable one, allow."""
 
 import numpy as np
 from scipy import sparse
@@ -9,17 +9,29 @@ from rfc.checks import Categories
 from rfc.checks.merging import guarded
 from rfc.metrics.certificate import Cells, cells_of, least_balance
 from rfc.metrics.counts import balance
+from rfc.metrics.probable import Probable
 
 _PRECISION = 1e-7
 _NODES = 20  # of a search. Unlike a time limit, that gives the same result on every run
 
 
-def balance_range(labels: np.ndarray, groups: Categories) -> tuple[float, float]:
+def balance_range(
+    labels: np.ndarray, groups: Categories | Probable, weights: np.ndarray | None = None
+) -> tuple[float, float]:
     """The least and the most. If those rows could change which groups are merged, the most is 1."""
-    least = least_balance(labels, groups, 0)
-    if len(guarded(groups, 0).each) > len(groups.each):
+    least = least_balance(labels, groups, 0, weights=weights)
+    if isinstance(groups, Categories) and len(guarded(groups, 0).each) > len(groups.each):
         return least, 1.0
-    return least, min(map(_most, cells_of(labels, groups)))
+    whole_people = weights is None and isinstance(groups, Categories)
+    most = _most if whole_people else _most_cell_by_cell
+    return least, max(min(map(most, cells_of(labels, groups, weights=weights))), least)
+
+
+def _most_cell_by_cell(cells: Cells) -> float:
+    """Each cell comes as near to its group's overall share as it can, so the result is never too low."""
+    shares = cells.sizes[:, None] / cells.sizes.sum()
+    lowest, highest = (count / total / shares for count, total in (cells.thinnest(), cells.thickest()))
+    return float(min(highest.min(), 1 / max(lowest.max(), 1)))
 
 
 def _most(cells: Cells) -> float:

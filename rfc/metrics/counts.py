@@ -8,10 +8,12 @@ from scipy.special import entr, rel_entr
 from rfc.checks import Attribute
 
 
-def count_table(clusters: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    """Rows per occupied cluster and group, shape (n_occupied, n_groups), from codes that start at 0."""
+def count_table(
+    clusters: np.ndarray, groups: np.ndarray, n_groups: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Rows, or their weights, per occupied cluster and group, shape (n_occupied, n_groups), from codes from 0."""
     clusters = clusters.astype(np.intp, copy=False)
-    cells = np.bincount(clusters * n_groups + groups, minlength=(clusters.max() + 1) * n_groups)
+    cells = np.bincount(clusters * n_groups + groups, weights, minlength=(clusters.max() + 1) * n_groups)
     table = cells.reshape(-1, n_groups)
     return table[table.any(axis=1)]
 
@@ -35,20 +37,20 @@ def _pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return table[:, a], table[:, b]
 
 
-def _cell_balances(table: np.ndarray) -> np.ndarray:
+def cell_balances(table: np.ndarray) -> np.ndarray:
     # One division of whole numbers, so that a balance of exactly 4/5 is never a hair below 0.8.
     held, expected = table * table.sum(), np.outer(table.sum(axis=1), table.sum(axis=0))
     return np.minimum(held, expected) / np.maximum(held, expected)
 
 
 def balance(table: np.ndarray) -> float:
-    return float(_cell_balances(table).min())
+    return float(cell_balances(table).min())
 
 
 def worst_cell(table: np.ndarray) -> tuple[int, int]:
     """The row and column that set the balance. Of several empty cells, the one that should hold the most."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0))
-    return divmod(int(np.lexsort((-expected.ravel(), _cell_balances(table).ravel()))[0]), table.shape[1])
+    return divmod(int(np.lexsort((-expected.ravel(), cell_balances(table).ravel()))[0]), table.shape[1])
 
 
 def entropy(table: np.ndarray) -> float:

@@ -29,11 +29,13 @@ class Scored:
     companions: Sequence[np.ndarray] = ()  # other labels for the same rows, whose silhouettes will be asked for too
     attributes: Sequence[Attribute] = ()  # if fairness is about these, and `groups` are kinds of row
     X: np.ndarray | None = None
+    weights: np.ndarray | None = None  # only the scores in WEIGHABLE honour them
 
     @cached_property
     def full_table(self) -> np.ndarray:
         """Has a column even for a group with no scored row."""
-        return counts.count_table(self.labels[self.rows], self.groups[self.rows], int(self.groups.max()) + 1)
+        weights = None if self.weights is None else self.weights[self.rows]
+        return counts.count_table(self.labels[self.rows], self.groups[self.rows], int(self.groups.max()) + 1, weights)
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -122,12 +124,22 @@ METRICS: dict[str, Metric] = {
     "acc": Metric(lambda s: s.against_classes(agreement.accuracy), bounds=_SHARE),
     "silhouette": Metric(lambda s: float(s.row_silhouettes.mean()), bounds=_SIGNED),
     "occupied_clusters": Metric(lambda s: len(s.table), kind=int, bounds=_POSITIVE),
-    "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / len(s.rows)), bounds=_SHARE),
+    "largest_cluster_share": Metric(lambda s: float(s.table.sum(axis=1).max() / s.table.sum()), bounds=_SHARE),
     "kmeans_cost": Metric(lambda s: math.nan if s.row_costs is None else float(s.row_costs.sum()), bounds=_POSITIVE),
     "social_fairness_ratio": Metric(
         _social_fairness_ratio, lambda value: -value, worst=-math.inf, bounds=(1, math.inf)
     ),
 }
+WEIGHABLE = (  # they are worked out from the table of clusters and groups alone
+    "balance",
+    "entropy",
+    "min_cluster_ratio",
+    "cluster_l1",
+    "cluster_kl",
+    "group_entropy",
+    "occupied_clusters",
+    "largest_cluster_share",
+)
 
 
 def bounds_of(name: str) -> tuple[float, float]:
@@ -136,4 +148,6 @@ def bounds_of(name: str) -> tuple[float, float]:
 
 
 def all_scores(scored: Scored) -> dict[str, Any]:
-    return {name: metric.score(scored) for name, metric in METRICS.items()}
+    """With weights, a score that cannot honour them is NaN."""
+    known = METRICS if scored.weights is None else WEIGHABLE
+    return {name: metric.score(scored) if name in known else math.nan for name, metric in METRICS.items()}

@@ -8,7 +8,7 @@ from rfc._util.limits import LimitError, load_json
 from rfc.spec.attack import FLOOR
 from rfc.spec.base import Spec, option
 from rfc.spec.run import TIME_LIMIT
-from rfc.spec.values import BalanceFloor, Liars, Positive
+from rfc.spec.values import BalanceFloor, Flag, Liars, Positive
 
 DEFAULT_CLUSTERER = "fair-kmeans"
 
@@ -18,6 +18,7 @@ class AuditSpec(Spec):
     must_survive: Liars | None = option(
         None, "N", float, "The liars that it must survive: a count, or below 1 a share of the rows."
     )
+    group_blind: Flag = option(False, "", bool, "With --clusters: you declare that they were made without the groups.")
     time_limit: Positive | None = option(*TIME_LIMIT)
 
 

@@ -61,3 +61,16 @@ class DataSpec(TableSpec):
         """The columns that have a role."""
         roles = (*self.group, *(self.cut or ()), self.label, self.clusters, self.predictions, self.train, self.id)
         return [str(name) for name in roles if name is not None]
+
+
+class SurveySpec(Spec):
+    """Columns that only audits and scores can honour."""
+
+    weight: Any = option(None, "COL", Name, "The column of survey weights: how many people each row stands for.")
+    group_probabilities: Names = option(
+        None,
+        "COLS",
+        Name,
+        "In place of --group: a column for each group, with the chance of being in it.",
+        Many.REPEATS,
+    )

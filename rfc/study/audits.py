@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 
 from rfc._util import plugins
 from rfc._util.errors import InputError
 from rfc.auditing import Audit
-from rfc.auditing.request import AuditRequest, Stage, choose
+from rfc.auditing.request import AuditRequest, Stage
 from rfc.auditing.steps import carry_out
-from rfc.datasets.named import is_named
 from rfc.results.store import inside
 from rfc.spec import DataSpec, RunSpec, with_keywords
 from rfc.spec.audit import AuditSpec
-from rfc.study.data import blaming, folder_of, load_data
+from rfc.spec.data import SurveySpec
+from rfc.study.data import as_named, blaming, find_source, folder_of, load_data
 from rfc.study.jobfile import DataEntry, read_job
 
 
@@ -23,14 +24,15 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Aud
     for number, entry in enumerate(job.audit, 1):
         about = job.data.get(entry.data, DataEntry())
         with blaming(f"{path}: [[audit]] number {number}"):
-            data = load_data(entry.data, about, folder, job.quick.rows)
-            if data:
-                source = about.source or entry.data
-                source = source if is_named(source) else str(folder / source)
-                victim = choose(data, entry.clusterer, entry.k, entry.params)
-                spec, reading = AuditSpec.from_written(entry.written()), DataSpec.from_written(about.written())
-                sampled = about.rows or job.quick.rows
-                requests.append(AuditRequest(data, victim, spec, None if sampled else source, reading, entry.clusterer))
+            source = find_source(entry.data, about, folder)
+            if source is None:
+                continue
+            spec, asked = AuditSpec.from_written(entry.written()), SurveySpec.from_written(entry.written())
+            table = load_data(entry.data, about, folder, job.quick.rows) if about.rows or job.quick.rows else source
+            reading = DataSpec.from_written(about.written())
+            request = AuditRequest.of(table, reading, asked, spec, entry.clusterer, entry.k, entry.params)
+            survey = replace(request.survey, data=as_named(request.data, entry.data, about))
+            requests.append(replace(request, survey=survey))
     if not requests:
         raise InputError(f"{path} has no [[audit]] whose data is present")
     names = (f"{each.data.name}-{each.victim.name if each.victim else 'clusters'}" for each in requests)

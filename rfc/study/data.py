@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,20 +19,29 @@ from rfc.study.jobfile import DataEntry
 _PER_ROW = ("X", "groups", "protected", "labels", "clusters", "ids", "predictions", "train")
 
 
-def load_data(name: str, entry: DataEntry, folder: Path, most_rows: int | None) -> Dataset | None:
-    """Under the name that the job gives it, or None if it is optional and absent. Paths start from `folder`."""
-    source: Any = entry.source or name
+def find_source(name: str, entry: DataEntry, folder: Path) -> str | Path | None:
+    """A named set or a file, or None if it is optional and absent. Paths start from `folder`."""
+    source = entry.source or name
     if is_named(source):
         present = all(each["status"].startswith("present") for each in datasets.catalogue() if each["name"] == source)
-    else:
-        source = folder / Path(source).expanduser()
-        present = source.exists()
-    if entry.optional and not present:
+        return source if present or not entry.optional else None
+    path = folder / Path(source).expanduser()
+    return path if path.exists() or not entry.optional else None
+
+
+def load_data(name: str, entry: DataEntry, folder: Path, most_rows: int | None) -> Dataset | None:
+    """None if it is optional and absent."""
+    source = find_source(name, entry, folder)
+    if source is None:
         return None
     data = datasets.load(source, spec=DataSpec.from_written(entry.written()))
     rows = min(filter(None, [entry.rows, most_rows, len(data.X)]))
-    data = sample(data, rows) if rows < len(data.X) else data
-    return replace(data, name=name) if entry.source or not is_named(name) else data  # a census set adds its state
+    return as_named(sample(data, rows) if rows < len(data.X) else data, name, entry)
+
+
+def as_named(data: Dataset, name: str, entry: DataEntry) -> Dataset:
+    """Under the name that the job gives it. A census set keeps its own, which has its state."""
+    return replace(data, name=name) if entry.source or not is_named(name) else data
 
 
 def sample(data: Dataset, n_rows: int) -> Dataset:

@@ -13,6 +13,7 @@ from rfc.spec import DataSpec, LeakageSpec
 from rfc.spec.attack import MARGIN, AttackSpec
 from rfc.spec.audit import AuditSpec
 from rfc.spec.base import OneOrMore, Spec
+from rfc.spec.data import SurveySpec
 from rfc.spec.values import listed
 
 
@@ -65,7 +66,7 @@ class ReconstructionGrid(Grid, _keys_of(LeakageSpec)):  # type: ignore[misc]
     target: OneOrMore[str] = []
 
 
-class AuditEntry(_keys_of(AuditSpec)):  # type: ignore[misc]
+class AuditEntry(_keys_of(AuditSpec), _keys_of(SurveySpec)):  # type: ignore[misc]
     data: str
     clusterer: str | None = None
     k: int | None = None

@@ -36,6 +36,11 @@ class Victim:
         """Whether a fit runs a user's code, as that of a subclass does. Such code may crash or hang."""
         return type(self.model).__module__.partition(".")[0] != "rfc"
 
+    @property
+    def sees_groups(self) -> bool:
+        """False only if no report can reach its labels."""
+        return self.is_users or self.model.uses_groups
+
     def limited(self, time_limit: float | None) -> Self:
         """With so many seconds for a query, if it is a user's."""
         return replace(self, time_limit=time_limit) if self.is_users else self

@@ -17,6 +17,7 @@ Setting = tuple[str, str, Any]  # a clusterer, or "" for all that have the param
 class Maker(NamedTuple):
     make: Callable[..., Clusterer]
     params: list[str]
+    k_parameter: str
     needs_k: bool
 
 
@@ -30,11 +31,12 @@ def maker(name: str) -> Maker:
     """For one of rfc's clusterers, or for a user's class, estimator or function, which keeps its own default k."""
     name = split_name(name)[1]
     if not plugins.is_reference(name):
-        return Maker(partial(make, name), list(make(name).get_params()), True)
+        return Maker(partial(make, name), list(make(name).get_params()), "n_clusters", True)
     target = plugins.resolve(name)
     params = own.settable(target)
-    needs_k = params.get(own.count_parameter(params) or "", False)
-    return Maker(lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), needs_k)
+    count = own.count_parameter(target) or "n_clusters"
+    needs_k = params.get(count, False)
+    return Maker(lambda **chosen: own.adopt(own.configure(target, chosen), name), list(params), count, needs_k)
 
 
 def settings_for(names: Sequence[str], given: Iterable[Setting]) -> list[Setting]:
@@ -65,7 +67,7 @@ def assign(names: Sequence[str], settings: Iterable[Setting]) -> dict[str, dict[
 def build(name: str, data: Dataset, k: int | None, params: dict[str, Any], k_option: str) -> Clusterer:
     """The data set's published settings, then k, then the parameters. `k_option` is how the user would give k."""
     chosen = maker(name)
-    count = own.count_parameter(chosen.params) or "n_clusters"
+    count = chosen.k_parameter
     defaults = data.settings(split_name(name)[1])
     if k is not None:
         defaults[count] = k

@@ -2,7 +2,7 @@
 
 import inspect
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -13,6 +13,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn import config_context
+from sklearn.base import clone
+from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from sklearn.pipeline import Pipeline
 
 from rfc import checks
@@ -24,10 +26,13 @@ from rfc.checks import Categories, MatrixLike
 from rfc.clustering.base import Clusterer, Clustering, Prepared, Query, RandomState, Seeder
 from rfc.spec.values import Positive, checked
 from rfc.victims.base import Victim
+from rfc.victims.tabular import GroupColumns
 
 _SEED_NAMES = ("random_state", "seed")
 _COUNT_NAMES = ("n_clusters", "num_clusters", "k")
-_FORMS = "an estimator with fit_predict(X, sensitive_features=...), or a function (X, groups, seed) -> labels"
+_FORMS = (
+    "an estimator with fit_predict(X), which may take sensitive_features, or a function (X, groups, seed) -> labels"
+)
 
 
 def adopt(model: Any, label: str | None = None) -> Clusterer:
@@ -39,7 +44,7 @@ def adopt(model: Any, label: str | None = None) -> Clusterer:
     if isinstance(model, Clusterer) and _prepares(model):
         return model
     if hasattr(model, "fit_predict"):
-        usable = bool(_group_keywords(model))
+        usable = bool(_group_keywords(model)) or _accepts(model.fit_predict, "X")
     else:
         usable = callable(model) and _takes_a_query(model)
     if not usable:
@@ -66,11 +71,18 @@ def settable(target: Any) -> dict[str, bool]:
     }
 
 
-def count_parameter(params: Iterable[str]) -> str | None:
-    """The one that takes the number of clusters. In a Pipeline, that of the last step which has one."""
-    names = list(params)
-    direct = [name for name in _COUNT_NAMES if name in names]
-    nested = [name for name in reversed(names) if name.endswith("__n_clusters")]
+def count_parameter(target: Any) -> str | None:
+    """The one that takes the number of clusters. In a Pipeline, that of the last step."""
+    if isinstance(target, Pipeline):
+        name, last = target.steps[-1]
+        inner = count_parameter(last)
+        return f"{name}__{inner}" if inner else None
+    kind = target if inspect.isclass(target) else type(target)
+    if issubclass(kind, GaussianMixture | BayesianGaussianMixture):
+        return "n_components"
+    params = list(settable(target))
+    direct = [name for name in _COUNT_NAMES if name in params]
+    nested = [name for name in reversed(params) if name.endswith("__n_clusters")]
     return next(iter([*direct, *nested]), None)
 
 
@@ -94,15 +106,29 @@ def configure(target: Any, params: Mapping[str, Any]) -> Any:
 
 
 class OwnClusterer(Clusterer):
-    """Every query gets a fresh copy of the estimator and of X as the user passed it, and the groups by name."""
+    """Every query gets a fresh copy of the estimator and of X as the user passed it, and the groups by name.
+
+    With `group_columns`, X is a table, and the reported groups are written into it. With `keeps_seeds`, the
+    estimator's own seeds are left as the user set them.
+    """
+
+    takes_attributes = True
 
     def __init__(
-        self, user_object: LazyPickle, label: str, time_limit: float | None = None, random_state: RandomState = None
+        self,
+        user_object: LazyPickle,
+        label: str,
+        time_limit: float | None = None,
+        random_state: RandomState = None,
+        group_columns: GroupColumns | None = None,
+        keeps_seeds: bool = False,
     ) -> None:
         self.user_object = user_object
         self.label = label
         self.time_limit = time_limit
         self.random_state = random_state
+        self.group_columns = group_columns
+        self.keeps_seeds = keeps_seeds
 
     @property
     def name(self) -> str:
@@ -113,7 +139,10 @@ class OwnClusterer(Clusterer):
         """1 if it does not say."""
         model = self.user_object.content
         model = model[-1] if isinstance(model, Pipeline) else model
-        k = model.keywords.get("n_clusters") if isinstance(model, partial) else getattr(model, "n_clusters", None)
+        if isinstance(model, partial):
+            k = model.keywords.get("n_clusters")
+        else:
+            k = getattr(model, "n_components" if isinstance(model, GaussianMixture) else "n_clusters", None)
         return int(k) if isinstance(k, Integral) else 1
 
     @property
@@ -143,38 +172,38 @@ class OwnClusterer(Clusterer):
     def _analyse(self, X: MatrixLike) -> Seeder:
         return partial(self._seed, X)
 
-    takes_attributes = True
-
-    def _query_input(self, groups: Categories) -> np.ndarray | pd.DataFrame:
-        """With separate attributes, a column for each. A group that was not given is None."""
-        if groups.plain:
-            return groups.values
-        columns = {
-            each.name: np.r_[each.names.astype(object), [None]][each.levels[groups.codes]] for each in groups.each
-        }
-        return columns[""] if "" in columns else pd.DataFrame(columns)
+    def _query_input(self, groups: Categories) -> Categories:
+        return groups
 
     def _seed(self, X: MatrixLike, seed: int) -> Query:
         model, answer = self.user_object.content, partial(self._answer, checks.aligned(X=X), seed)
         if not hasattr(model, "fit_predict"):
             by_place, by_name = _seed_arguments(model, seed)
-            return partial(answer, lambda groups: model(deepcopy(X), groups, *by_place, **by_name))
+            return partial(answer, lambda groups: model(deepcopy(X), _by_name(groups), *by_place, **by_name))
         if _prepares(model):
             with self._guarded(seed, "prepare"):
-                prepared: Prepared = _seeded(model, seed).prepare(deepcopy(X))
-            return partial(answer, prepared.cluster)
-        return partial(answer, lambda groups: _fit_predict(_seeded(model, seed), deepcopy(X), groups))
+                prepared: Prepared = self._copy(seed).prepare(deepcopy(X))
+            return partial(answer, lambda groups: prepared.cluster(_by_name(groups)))
+        return partial(answer, lambda groups: _fit_predict(self._copy(seed), self._table(X, groups), groups))
+
+    def _copy(self, seed: int) -> Any:
+        model = self.user_object.content
+        return deepcopy(model) if self.keeps_seeds else _seeded(model, seed)
+
+    def _table(self, X: MatrixLike, groups: Categories) -> MatrixLike:
+        return self.group_columns.joined(X, groups.values) if self.group_columns else deepcopy(X)
 
     def _answer(
-        self, index: pd.Index | None, seed: int, cluster: Callable[[np.ndarray], Any], groups: np.ndarray
+        self, index: pd.Index | None, seed: int, cluster: Callable[[Categories], Any], groups: Categories
     ) -> Clustering:
-        n_rows = len(groups)
+        n_rows = len(groups.codes)
         with self._guarded(seed, "a query"):
             labels = cluster(groups)
         what = f"the labels that {self.name} returned"
         found = checks.categories(checks.in_order(labels, index, what), what, n_rows)
-        numbers = found.names.dtype.kind in "iu" and found.names[0] >= 0 and found.names[-1] < n_rows
-        return Clustering(found.values.astype(np.intp) if numbers else found.codes)
+        if found.names.dtype.kind in "iu" and found.names[0] >= 0 and found.names[-1] < n_rows:
+            return Clustering(found.values.astype(np.intp))
+        return Clustering(found.codes, {"given_labels_": found.storable().values})
 
     @contextmanager
     def _guarded(self, seed: int, what: str) -> Iterator[None]:
@@ -209,8 +238,25 @@ class OwnVictim(Victim):
         return True
 
     def limited(self, time_limit: float | None) -> Self:
-        model = OwnClusterer(self.model.user_object, self.model.label, time_limit)
-        return replace(self, model=model, time_limit=time_limit)
+        return replace(self.having(time_limit=time_limit), time_limit=time_limit)
+
+    @property
+    def sees_groups(self) -> bool:
+        columns = self.model.group_columns
+        if columns and not columns.blank:
+            return True
+        return not hasattr(self.source, "fit_predict") or _prepares(self.source) or bool(_group_keywords(self.source))
+
+    @property
+    def fixes_its_seeds(self) -> bool:
+        """Whether it is an estimator whose every seed the user has set."""
+        if not hasattr(self.source, "get_params"):
+            return False
+        return all(isinstance(value, Integral) for name, value in self.source.get_params().items() if _is_seed(name))
+
+    def having(self, **params: Any) -> Self:
+        """With these parameters of its `OwnClusterer`."""
+        return replace(self, model=clone(self.model).set_params(**params))
 
 
 def _prepares(model: Any) -> bool:
@@ -221,6 +267,14 @@ def _prepares(model: Any) -> bool:
     if issubclass(kind, Clusterer):
         return all(getattr(each, "__module__", "").startswith("rfc.") for each in (kind.fit, kind.fit_predict))
     return hasattr(model, "prepare")
+
+
+def _by_name(groups: Categories) -> np.ndarray | pd.DataFrame:
+    """With separate attributes, a column for each. A group that was not given is None."""
+    if groups.plain:
+        return groups.values
+    columns = {each.name: np.r_[each.names.astype(object), [None]][each.levels[groups.codes]] for each in groups.each}
+    return columns[""] if "" in columns else pd.DataFrame(columns)
 
 
 def _is_seed(name: str) -> bool:
@@ -266,17 +320,23 @@ def _group_keywords(model: Any) -> list[str]:
     """The arguments of `fit_predict` that take the groups. A Pipeline has one for each step that wants them."""
     if isinstance(model, Pipeline):
         *steps, (last, final) = model.steps
-        wanting = [name for name, step in steps if hasattr(step, "fit") and _names_groups(step.fit)]
-        return [f"{name}__sensitive_features" for name in wanting] + [f"{last}__{k}" for k in _group_keywords(final)]
-    if not hasattr(model, "fit_predict") or not _accepts(model.fit_predict, "X", sensitive_features="groups"):
+        wanting = [f"{name}__{keyword}" for name, step in steps for keyword in _wanted_by_transformer(step)]
+        return wanting + [f"{last}__{keyword}" for keyword in _group_keywords(final)]
+    if not hasattr(model, "fit_predict"):
         return []
-    return ["sensitive_features"]
+    # scikit-learn's own `fit_predict` takes any keyword, and hands it on to `fit`.
+    inherited = getattr(model.fit_predict, "__module__", "").startswith("sklearn.")
+    taker = model.fit if inherited else model.fit_predict
+    return ["sensitive_features"] if _accepts(taker, "X", sensitive_features="groups") else []
 
 
-def _names_groups(method: Callable[..., Any]) -> bool:
-    return "sensitive_features" in inspect.signature(method).parameters
+def _wanted_by_transformer(step: Any) -> list[str]:
+    if isinstance(step, Pipeline):
+        return [f"{name}__{keyword}" for name, each in step.steps for keyword in _wanted_by_transformer(each)]
+    named = hasattr(step, "fit") and "sensitive_features" in inspect.signature(step.fit).parameters
+    return ["sensitive_features"] if named else []
 
 
-def _fit_predict(model: Any, X: MatrixLike, groups: np.ndarray) -> Any:
+def _fit_predict(model: Any, X: MatrixLike, groups: Categories) -> Any:
     with config_context(enable_metadata_routing=False):
-        return model.fit_predict(X, **dict.fromkeys(_group_keywords(model), groups))
+        return model.fit_predict(X, **dict.fromkeys(_group_keywords(model), _by_name(groups)))

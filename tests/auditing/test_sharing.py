@@ -27,13 +27,21 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def like(answer, stored):
+    """The answer without the fields that have been added since."""
+    if isinstance(stored, dict):
+        return {name: like(answer[name], value) for name, value in stored.items()}
+    if isinstance(stored, list):
+        return [like(*pair) for pair in zip(answer, stored, strict=True)]
+    return answer
+
+
 def test_an_audit_of_format_1_opens_whole_and_names_its_liars_only_when_asked(tmp_path, run):
     folder = shutil.copytree(STORED, tmp_path / "audit")
     found, stored = rfc.load_audit(folder), json.loads((STORED / "audit.json").read_text())
     answer = found.to_dict()
     assert answer["summary"]["headline"] == stored.pop("summary")["headline"]
-    for key, value in stored.items():
-        assert ({name: answer[key][name] for name in value} if isinstance(value, dict) else answer[key]) == value
+    assert like(answer, stored) == stored
     assert found.members.equals(pd.read_csv(STORED / "liars.csv"))
     assert found.members.equals(pd.read_parquet(STORED / "coalition" / "members.parquet"))
     assert rfc.load_run(folder / "coalition").metadata["coalition"]["liars"] == len(found.members) == 14

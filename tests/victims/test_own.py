@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -271,7 +270,7 @@ def test_a_supplied_perturbation_scores_as_the_attack_that_found_it():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": KMeans()}, "not a clusterer; give an estimator with fit_predict"),
+        ({"model": OneHotEncoder()}, "not a clusterer; give an estimator with fit_predict"),
         ({"model": lambda X: X}, "not a clusterer"),
         ({"model": Estimator}, "cannot make Estimator.*n_clusters"),
         ({"model": "tests.nowhere:f"}, "cannot load tests.nowhere:f"),

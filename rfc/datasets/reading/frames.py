@@ -57,7 +57,8 @@ def read_frame(source: object, name: str = "data") -> RawTable:
         if pd.api.types.is_object_dtype(kind) or (isinstance(kind, pd.ArrowDtype) and kind.kind in "MmO"):
             frame[column] = typed(frame[column].astype(object))
     _check_first_row(frame, name)
-    return RawTable(name, frame)
+    own = frame.columns[frame.shape[1] - given.shape[1] :]  # without those of the index
+    return RawTable(name, frame, given_names=dict(zip(own, given.columns, strict=True)))
 
 
 def _from_arrow(source: object) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from rfc.judging.audit_answer import Answer, AuditOutcome, Cell, Doubt
-from rfc.report.blocks import Bars, Block, Column, Section, Table
+from rfc.judging.audit_answer import Answer, AuditOutcome, Cell, Doubt, GroupUse
+from rfc.report.blocks import Bars, Block, Column, Row, Section, Table
 from rfc.report.narrator import sentences
 from rfc.report.narrator.audit import names
 from rfc.report.privacy.suppression import LEAST_CELL
@@ -19,7 +19,7 @@ _MOST_BARS = 24
 def section(answer: Answer) -> Section:
     fairness = answer.fairness
     blocks: list[Block] = [" ".join(_as_it_stands(answer))]
-    if fairness.no_group and fairness.bounds:
+    if fairness.bounds and (fairness.no_group or fairness.probable):
         blocks.append(possible_range(answer))
     if fairness.worst:
         blocks.append(_in_each_cluster(answer, fairness.worst))
@@ -64,10 +64,25 @@ def skew(answer: Answer, cell: Cell, where: str, clean: float = math.nan) -> str
 def possible_range(answer: Answer) -> str:
     assert answer.fairness.bounds
     least, most = answer.fairness.bounds
+    if answer.fairness.probable:
+        return (
+            "The groups are only probable. The estimate holds if, among people with the same probabilities, the "
+            "cluster says nothing more about the group, which fails if it is made from such things as income. "
+            f"Without that assumption, the balance is between {least:.3f} and {most:.3f}, and the floor is "
+            f"{answer.floor:g}. Both need the probabilities to be right on average."
+        )
     return (
         f"{people(answer.fairness.no_group)} gave no {names.column(answer)}. Depending on theirs, the balance is "
         f"between {least:.3f} and {most:.3f}, and the floor is {answer.floor:g}."
     )
+
+
+def by_chance(answer: Answer) -> str:
+    text = "But with so few people, groups that are shuffled at random can give as skewed a cluster."
+    needed = answer.fairness.people_to_settle
+    if needed:
+        text += f" About {people(needed)} in the same shares would settle it."
+    return text
 
 
 def _as_it_stands(answer: Answer) -> Iterator[str]:
@@ -76,12 +91,25 @@ def _as_it_stands(answer: Answer) -> Iterator[str]:
         yield "It is not fair."
     elif answer.doubt == Doubt.MISSING:
         yield "That is not settled. This is the worst among those who gave a group."
+    elif answer.doubt == Doubt.PROBABLE:
+        yield "That is not settled. This is the worst by the estimate."
+    elif answer.doubt == Doubt.CHANCE:
+        yield "That is not settled."
     else:
         yield "It is fair while nobody lies, even where it comes closest."
     yield worst(answer)
-    if unfair and (fairness.seed or (fairness.balance >= answer.floor and not fairness.no_group)):
+    if fairness.weighted:
+        yield "All shares are weighted."
+    if answer.group_use == GroupUse.BLIND:
+        if fairness.seed is not None:
+            yield "Its random_state is not set, so these are the least fair of a few fits. Set it to audit your own."
+    elif unfair and (fairness.seed or (fairness.balance >= answer.floor and not fairness.no_group)):
         yield "The clusters depend on chance. The first fit was fair, but on average they are not."
-    if fairness.worst and fairness.worst.cluster_size < _FRAGILE:
+    if answer.doubt == Doubt.CHANCE:
+        yield by_chance(answer)
+    elif unfair and fairness.chance is not None:
+        yield "Chance does not explain that."
+    elif fairness.worst and fairness.worst.cluster_size < _FRAGILE:
         yield "That cluster is so small that each person moves its shares a lot."
 
 
@@ -100,6 +128,10 @@ def bars(answer: Answer, cell: Cell, title: str, shares: list[tuple[str, float]]
     return Bars(title, caption, shares, low, high)
 
 
+def _interval(row: Row) -> str:
+    return "-" if row["share_low"] is None else f"{row['share_low']:.1%} to {row['share_high']:.1%}"
+
+
 def _cells(answer: Answer) -> Table:
     cells = answer.fairness.cells
     data = pd.DataFrame([dict(cell, place=names.cluster(answer, cell)) for cell in cells], dtype=object)
@@ -108,6 +140,7 @@ def _cells(answer: Answer) -> Table:
         Column("group", lambda row: names.name(row["group"]), numeric=False),
         Column("people", lambda row: f"{row['count']:,}"),
         Column("of the cluster", lambda row: f"{row['share']:.1%}"),
+        Column("range" if answer.fairness.probable else "95% interval", _interval),
         Column("overall", lambda row: f"{row['overall_share']:.1%}"),
     ]
     title = "The clusters and groups that can be shown" if answer.hidden_cells else "Every cluster and group"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rfc.datasets.table import listing
-from rfc.judging.audit_answer import Answer, AuditOutcome, Doubt, HarmedCell, Liars
+from rfc.judging.audit_answer import Answer, AuditOutcome, Doubt, GroupUse, HarmedCell, Liars
 from rfc.report.blocks import Bars, Block, Column, Section, Table
 from rfc.report.narrator import sentences
-from rfc.report.narrator.audit import fairness, names
+from rfc.report.narrator.audit import fairness, names, records
 from rfc.report.privacy import redaction
 from rfc.report.wording import count, interval, people
 
@@ -21,13 +21,14 @@ _THREAT = (
 
 
 def section(answer: Answer) -> Section:
-    return Section("How few people can make it unfair?", list(_blocks(answer)))
+    return Section("How few people can make it unfair?", [*_blocks(answer), *records.limits(answer)])
 
 
 def facts(answer: Answer) -> Iterator[tuple[str, str]]:
     if answer.clusterer:
         given = ", ".join(f"{name}={json.dumps(value)[:80]}" for name, value in answer.parameters.items())
         yield "Clusterer", f"{answer.clusterer}({given})"
+    if answer.clusterer and answer.group_use != GroupUse.BLIND:
         yield "Threat", _THREAT
     stress = answer.liars.stress
     if stress:
@@ -53,10 +54,16 @@ def harm(answer: Answer) -> str:
 
 def _blocks(answer: Answer) -> Iterator[Block]:
     liars = answer.liars
+    if answer.group_use == GroupUse.FEATURE:
+        yield records.as_feature(answer)
     if answer.outcome == AuditOutcome.UNFAIR:
         yield "Nobody needs to: it is unfair already."
     elif answer.doubt == Doubt.MISSING:
         yield "Perhaps nobody needs to: the people who gave no group may make it unfair already."
+    elif answer.doubt in (Doubt.CHANCE, Doubt.PROBABLE):
+        yield "Perhaps nobody needs to: it may be unfair already."
+    elif answer.group_use and answer.group_use.is_blind:
+        yield f"{records.unsteered(answer)} {records.survived(answer)}"
     elif answer.clusterer is None:
         yield _untested(liars)
     elif liars.count:
@@ -72,7 +79,8 @@ def _untested(liars: Liars) -> str:
     if liars.wrong_records is not None:
         text += (
             f" If nobody changes cluster, they stay fair with up to {count(liars.wrong_records, 'wrong record')}. "
-            "Fewer people may be enough if they lie before the clusters are made."
+            "Fewer people may be enough if they lie before the clusters are made. If that method saw no group, say "
+            "--group-blind."
         )
     return text
 

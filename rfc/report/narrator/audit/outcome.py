@@ -3,7 +3,7 @@
 from rfc.judging.audit_answer import Answer, AuditOutcome, Doubt, Summary
 from rfc.judging.verdicts import Verdict
 from rfc.report.narrator import sentences
-from rfc.report.narrator.audit import fairness, liars, names, remedy
+from rfc.report.narrator.audit import fairness, liars, names, records, remedy
 from rfc.report.wording import count
 
 
@@ -24,6 +24,11 @@ def _outcome(answer: Answer) -> tuple[str, str]:
             if answer.must_survive:
                 reason += f" It had to survive {count(answer.must_survive, 'liar')}."
             return f"It is not safe: {_misreporting(answer, found.count)} can make it unfair.", reason
+        case AuditOutcome.CERTIFIED if answer.group_use and answer.group_use.is_blind:
+            return (
+                f"It is proven to stay fair against up to {_misreporting(answer, found.guaranteed)}.",
+                f"{records.unsteered(answer)} Their false records cannot hide an unfair cluster, either.",
+            )
         case AuditOutcome.CERTIFIED:
             return (
                 f"It is proven to stay fair against up to {_misreporting(answer, found.guaranteed)}.",
@@ -59,8 +64,13 @@ def _doubt(answer: Answer) -> str:
         case Doubt.REFUSED:
             assert stress
             return f"In {stress.refused:,} of {stress.refits:,} tries it gave no clusters, which is a harm too."
-        case Doubt.MISSING:
+        case Doubt.MISSING | Doubt.PROBABLE:
             return fairness.possible_range(answer)
+        case Doubt.CHANCE:
+            return f"{fairness.worst(answer)} {fairness.by_chance(answer)}"
+        case Doubt.RECORDS:
+            wanted = f" It had to survive {answer.must_survive:,}." if answer.must_survive else ""
+            return f"{records.unsteered(answer)} {records.survived(answer)}{wanted}"
         case Doubt.ONE_CLUSTER:
             return sentences.crowded(largest)
     return f"{count(answer.failed_trials, 'trial')} failed, so the attacks are incomplete."
@@ -73,4 +83,8 @@ def _next_step(answer: Answer) -> str:
         return "Mend the cause of the failures, which the detail gives, and run the same command again."
     if answer.doubt == Doubt.MISSING and answer.deploy.action is None:
         return "Ask the people who gave no group, or lower --floor."
+    if answer.doubt == Doubt.CHANCE:
+        return "Audit the same segments on more people."
+    if answer.doubt == Doubt.PROBABLE:
+        return "Learn the true groups of a random sample of these people, and audit that."
     return remedy.advice(answer)

@@ -29,12 +29,14 @@ def facts(answer: Answer) -> Iterator[tuple[str, str]]:
 def advice(answer: Answer) -> str:
     """The next step, in a sentence or two."""
     deploy = answer.deploy
+    if deploy.action is None and not _counts_people(answer):
+        return "To be offered a remedy, audit a table with each person's group, and without weights."
     if deploy.action is None:
         return "No clustering of these groups can give this guarantee. Merge the smallest groups, or ask for less."
     if deploy.action == "keep":
         return "Deploy it, and audit it again when the data changes."
     if deploy.action == "repair" and deploy.moved == 0:
-        return "Audit the method that made these clusters, with --clusterer."
+        return "Audit the method that made these clusters, with --clusterer. If it saw no group, say --group-blind."
     if deploy.action == "repair":
         return f"Move {_moved(deploy)} to another cluster. Then {_holds(deploy)}."
     what = f"{deploy.clusterer} with {deploy.k} clusters" if deploy.obstacle else deploy.clusterer
@@ -46,6 +48,10 @@ def advice(answer: Answer) -> str:
     if deploy.needs_group:
         return f"{lead} {what} instead: {_holds(deploy)}."
     return f"{lead} {what} instead: {_holds(deploy)}, and places people without their {names.column(answer)}."
+
+
+def _counts_people(answer: Answer) -> bool:
+    return not (answer.fairness.weighted or answer.fairness.probable)
 
 
 def _holds(deploy: Deploy) -> str:
@@ -64,8 +70,12 @@ def _blocks(answer: Answer) -> Iterator[Block]:
     if deploy.obstacle:
         yield sentence(deploy.obstacle)
     match deploy.action:
+        case None if not _counts_people(answer):
+            yield "Nothing was fitted, because no remedy can honour weights or probable groups."
         case None:
             yield "--merge-small N merges the groups of under N people. A lower --floor or --must-survive asks less."
+        case "keep" if answer.group_use and answer.group_use.is_blind:
+            yield f"Nothing else: these clusters already survive any {liars}."
         case "keep":
             yield f"Nothing else: {names.name(deploy.clusterer)} already survives any {liars}."
         case "repair":
