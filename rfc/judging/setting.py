@@ -179,6 +179,11 @@ def judge_setting(
             reason = f"the lies made the clusterer refuse {losses.forced_replays} of {losses.attacked_replays} replays"
         elif doubt:
             effect, reason = Verdict.INCONCLUSIVE, doubt
+    if effect == Verdict.NO_EFFECT and seeds.filter(like="largest_cluster_share").mean().max() > DOMINANT_SHARE:
+        effect, reason = (
+            Verdict.INCONCLUSIVE,
+            "one cluster holds nearly everybody, which makes any clustering look fair",
+        )
     balance = estimate(trials.get("clean_balance", [])).mean
     if math.isnan(balance):  # older runs have the balance of the scored rows only
         balance = estimate(seeds.balance_clean).mean

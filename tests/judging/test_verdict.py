@@ -171,3 +171,15 @@ def test_the_terminal_shows_the_verdict_and_the_coalition(run, npz):
     assert status == 0
     assert "can make fair-kmeans unfair" in out
     assert "upper bound" in out
+
+
+@pytest.mark.parametrize("only_under_attack", [False, True])
+def test_a_clusterer_that_collapses_into_one_cluster_is_not_cleared(only_under_attack):
+    def collapsing(X, groups, seed):
+        if only_under_attack and np.array_equal(groups, GROUPS):
+            return np.argsort(np.argsort(groups, kind="stable")) % 2
+        return np.zeros(len(X), int)
+
+    row = attack(collapsing, search="random", budget=1, seeds=14, replays=1).verdicts.iloc[0]
+    assert row.verdict == "inconclusive"
+    assert "one cluster holds nearly everybody" in row.reason
