@@ -63,7 +63,9 @@ def recommend(sitting: Sitting, present: Clusters, found: Liars) -> Deploy:
     if not request.counts_people:
         return Deploy()
     groups, floor = request.clustered(now)[1], request.spec.floor
-    k = max(len(now[~is_noise(now)].names), 2)
+    k = len(now[~is_noise(now)].names)
+    if k < 2:  # there are no segments to keep
+        k = max((request.victim.n_clusters if request.victim else None) or 2, 2)
     asked = Guarantee(groups, k, request.wanted or 1, floor)
     try:
         asked.require()

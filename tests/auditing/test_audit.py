@@ -70,13 +70,19 @@ def table(tmp_path, monkeypatch):
     return ["people.csv", "--group", "sex", "--id", "customer"]
 
 
-@pytest.fixture
-def quickly(monkeypatch):
+def shorten_searches(monkeypatch):
     """Fewer random attackers, and leakage for one seed."""
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 200})
     monkeypatch.setattr("rfc.poisoning.seeking._HALVINGS", 1)
     monkeypatch.setattr("rfc.poisoning.pressing._ATTACK", {"search": "aimed", "budget": 3, "replays": 1})
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """With no search for a blind rule either, which test_remedy.py covers."""
+    shorten_searches(monkeypatch)
+    monkeypatch.setattr("rfc.auditing.remedy._blind", lambda *_: None)
 
 
 def audited(run, *arguments):

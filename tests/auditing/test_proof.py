@@ -18,6 +18,7 @@ GROUPS = rfc.protected_groups(TABLE.sex)
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
+    monkeypatch.setattr("rfc.auditing.remedy._blind", lambda *_: None)
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     monkeypatch.setattr("rfc.auditing.liars._press", lambda *given: None)
     monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 150})

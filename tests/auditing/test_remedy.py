@@ -10,9 +10,14 @@ import pytest
 
 import rfc
 from rfc.clustering import BlindKMeans, make
-from tests.auditing.test_audit import audited, by_rank, people, quickly  # noqa: F401
+from tests.auditing.test_audit import audited, by_rank, people, shorten_searches
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quickly")]
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    shorten_searches(monkeypatch)
 
 
 def customers(n=600):
