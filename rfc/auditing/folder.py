@@ -2,20 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import rfc
 from rfc._util.errors import InputError
 from rfc._util.limits import load_json
+from rfc._util.result import Result
 from rfc.results import lock, upgrade
 from rfc.results.loading import read_about
 from rfc.results.store import Store, inside
 
 REQUEST, ANSWER, PAGE, LIARS = "request.json", "audit.json", "report.html", "liars.csv"
 EARLIER = "earlier"  # holds a numbered folder for each answer that a later one has followed
+
+R = TypeVar("R", bound=Result)
 
 
 class Folder:
@@ -38,6 +41,16 @@ class Folder:
         except InputError:  # it has not begun
             return seeds
         return [each for each in seeds if each >= held] or seeds
+
+    def recalled(self, name: str, kind: type[R], measure: Callable[[], R]) -> R:
+        """A finding that has no run folder. It is kept in this file, so that a later sitting need not measure it."""
+        if not self.store or self._aggregate_only:
+            return measure()
+        with suppress(OSError, ValueError):  # it is not there, or is damaged
+            return kind.model_validate_json(self.store.read(name))
+        found = measure()
+        self.store.write(name, found.model_dump_json().encode())
+        return found
 
     def check(self, identity: Mapping[str, Any]) -> None:
         """It must be empty, or hold the same audit."""

@@ -7,13 +7,19 @@ import numpy as np
 
 from rfc._util.errors import InputError
 from rfc._util.plain import as_plain
+from rfc.auditing import one_person
 from rfc.auditing.fairness import Clusters
+from rfc.auditing.one_person import OnePerson
 from rfc.auditing.sitting import Sitting
+from rfc.clustering import Clusterer
+from rfc.clustering.placing import PlacingKMeans
+from rfc.datasets.population import Population
 from rfc.judging.audit import leakage_verdict
 from rfc.judging.audit_answer import Leakage
 from rfc.reconstruction import reconstruct
 from rfc.reconstruction.plan import Audited, plan_audits
 from rfc.spec import LeakageSpec
+from rfc.victims import as_victim
 
 _SEEDS = (4, 8, 16)
 _COLUMNS = {  # of a run's summary, by the answer's names for them
@@ -33,20 +39,28 @@ _COLUMNS = {  # of a run's summary, by the answer's names for them
 def measure(sitting: Sitting, now: Clusters) -> Leakage:
     """Of what is audited, on more seeds each round, until the verdict is settled."""
     request = sitting.request
+    single = one_person.measure(sitting, request.target, request.people) if request.victim else OnePerson()
     if not request.counts_people:
-        return Leakage(
-            verdict=None, reason="that needs each person's true group, and no weights", known=LeakageSpec().known
-        )
+        reason = "that needs each person's true group, and no weights"
+        return single.added_to(Leakage(verdict=None, reason=reason, known=LeakageSpec().known))
     audited = (
         Audited(clusterer=request.victim) if request.group_use.can_be_steered else Audited(clusters=now.labels.values)
     )
-    return _guessed(sitting, audited, "guessing people's groups", "leakage", _SEEDS)
+    rounds = _SEEDS[:1] if single.settles_it else _SEEDS
+    return single.added_to(_guessed(sitting, audited, "guessing people's groups", "leakage", rounds))
 
 
-def compare(sitting: Sitting, name: str, labels: np.ndarray) -> Leakage:
-    """Of other clusters, on the first round's seeds, so that the outsider knows the same people."""
+def compare(sitting: Sitting, model: Clusterer, labels: np.ndarray) -> Leakage:
+    """Of a remedy's clusters, on the first round's seeds, so that the outsider knows the same people.
+
+    One that places people by their group is also tested on single people.
+    """
+    request, name, single = sitting.request, model.name, OnePerson()
+    if isinstance(model, PlacingKMeans):
+        people = Population(request.data.X, request.groups, request.data.rows)
+        single = one_person.measure(sitting, as_victim(model), people)
     part = f"leakage-{name}-{joblib.hash(labels)[:8]}"  # another --must-survive gives other clusters
-    return _guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, _SEEDS[:1])
+    return single.added_to(_guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, _SEEDS[:1]))
 
 
 def _guessed(sitting: Sitting, model: Audited, stage: str, part: str, rounds: Sequence[int]) -> Leakage:

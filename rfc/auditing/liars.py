@@ -9,23 +9,23 @@ import pandas as pd
 from rfc import metrics
 from rfc._util.errors import InputError
 from rfc._util.plain import as_plain
-from rfc.auditing import fairness
+from rfc.auditing import fairness, mistakes
 from rfc.auditing.fairness import Clusters
 from rfc.auditing.folder import LIARS
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.clustering.certified import promise_of, proven_liars
-from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing, with_breaks_of, with_refits
-from rfc.judging.audit_answer import Fairness, HarmedCell, Liars, Member, Stress
-from rfc.poisoning import Coalition, press, smallest_coalition
+from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing, with_breaks_of, with_mistakes, with_refits
+from rfc.judging.audit_answer import Fairness, HarmedCell, Liars, Member, Mistakes, Stress
+from rfc.poisoning import Coalition, Pressing, press, smallest_coalition
 from rfc.poisoning.members import traits
 from rfc.poisoning.withholding import withhold
 from rfc.results.coalition import Claim
 from rfc.results.states import CoalitionStatus, TrialStatus
 
 MOST_LIARS = 0.3  # the share of the rows up to which they are sought
-_SCATTERED = {"budget": 10, "seeds": 3, "replays": 1}
+_SEEKING = {"scattered": False, "only_objective": True, "seeds": 1, "replays": 1}
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
     """Its `count` is 0 if the clusters are unfair with no liar, these or those of most seeds."""
     request, floor = sitting.request, sitting.request.spec.floor
     if is_unfair(fair, floor):
-        return Liars(count=0, scattered=0, sought_up_to=MOST_LIARS)
+        return Liars(count=0, sought_up_to=MOST_LIARS)
     labels, everyone = request.clustered(now.labels)
     wrong_records = metrics.certified_liars(labels, sensitive_features=everyone, floor=floor, scored="everyone")
     if may_be_unfair(fair, floor):
@@ -59,10 +59,13 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
     found = _Attacks(coalition.members, coalition.fresh_seeds, coalition.fresh_breaks, errors, len(errors))
     unfair = coalition.status == CoalitionStatus.ALREADY_BROKEN
     proof = None if unfair else _proof(request, now)
+    honest = None
     if not unfair:
+        honest = mistakes.measure(sitting, standing(proof, found.count, found.failed) or 0)
+        _beat_chance(sitting, found, honest)
         _attack_further(sitting, now, found, standing(proof, found.count, found.failed))
-    if found.stress:
-        found.stress = with_breaks_of(coalition.run, found.stress, floor)
+        if found.stress:
+            found.stress = with_mistakes(with_breaks_of(coalition.run, found.stress, floor), honest)
     members = [Member(**each) for each in as_plain(found.members)]
     return Liars(
         count=0 if unfair else found.count,
@@ -73,8 +76,7 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
         fresh_seeds=found.fresh_seeds,
         fresh_breaks=found.fresh_breaks,
         harm=_harm(sitting, now, fair, members),
-        scattered=coalition.scattered_liars,
-        curve=as_plain(coalition.curve),
+        mistakes=honest,
         sought_up_to=MOST_LIARS,
         guaranteed=standing(proof, found.count, found.failed),
         wrong_records=None if unfair else wrong_records,
@@ -86,10 +88,8 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
 
 def seek(sitting: Sitting) -> Coalition:
     request = sitting.request
-    keywords = sitting.keywords("seeking the fewest liars", "coalition") | _SCATTERED
-    return smallest_coalition(
-        request.victim, floor=request.spec.floor, max_fraction=MOST_LIARS, only_objective=True, **keywords
-    )
+    keywords = sitting.keywords("seeking the fewest liars", "coalition") | _SEEKING
+    return smallest_coalition(request.victim, floor=request.spec.floor, max_fraction=MOST_LIARS, **keywords)
 
 
 def _proof(request: AuditRequest, now: Clusters) -> int | None:
@@ -99,6 +99,15 @@ def _proof(request: AuditRequest, now: Clusters) -> int | None:
     if promise is None or not promise.kept_by(now.labels.codes):
         return None
     return proven_liars(model, request.groups, request.spec.floor)
+
+
+def _beat_chance(sitting: Sitting, found: _Attacks, honest: Mistakes) -> None:
+    """If fewer mistakes than the list has liars mostly break the floor, the search has missed a shorter list."""
+    count = next((each.records for each in honest.rates if 2 * each.breaks > each.tries), 0)
+    while 0 < count < (found.count or sitting.request.n_rows):
+        if _attack(sitting, found, count, suspects=None).members.empty:
+            return
+        count = len(found.members) // 2
 
 
 def _attack_further(sitting: Sitting, now: Clusters, found: _Attacks, guaranteed: int | None) -> None:
@@ -116,20 +125,25 @@ def _attack_further(sitting: Sitting, now: Clusters, found: _Attacks, guaranteed
 
 
 def _press(sitting: Sitting, found: _Attacks, count: int) -> None:
+    pressed = _attack(sitting, found, count, found.members.row if found.count else None)
+    found.stress = Stress(**{name: as_plain(getattr(pressed, name)) for name in Stress.model_fields})
+
+
+def _attack(sitting: Sitting, found: _Attacks, count: int, suspects: pd.Series | None) -> Pressing:
     request = sitting.request
     pressed = press(
         request.victim,
         liars=count,
         floor=request.spec.floor,
-        suspects=found.members.row if found.count else None,
+        suspects=suspects,
         **sitting.keywords(f"attacking with {count:,} liars", f"attack-{count}"),
     )
-    found.stress = Stress(**{name: as_plain(getattr(pressed, name)) for name in Stress.model_fields})
     found.failed += pressed.failed
     found.errors += pressed.errors
     if len(pressed.members):
         found.members = pressed.members
         found.fresh_seeds, found.fresh_breaks = pressed.fresh_seeds, pressed.fresh_breaks
+    return pressed
 
 
 def _withhold(sitting: Sitting, now: Clusters, found: _Attacks, most: int) -> None:

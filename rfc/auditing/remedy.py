@@ -172,7 +172,7 @@ def _measured(sitting: Sitting, fit: _Fit, now: Categories, plain: np.ndarray, f
         attacked_balance=None if leaves_noise else _under_the_lies(sitting, model, found),
         future_balance=blind.future_balance_ if blind else None,
         rows_needed=blind.rows_needed_ if blind else None,
-        leakage=leaks.compare(sitting, model.name, after.codes),
+        leakage=leaks.compare(sitting, model, after.codes),
         moved=int(moved.sum()),
         extra_cost=_extra_cost(request, after.codes, now.codes),
         extra_cost_over_kmeans=_extra_cost(request, after.codes, plain),

@@ -6,7 +6,7 @@ import shlex
 import rfc
 from rfc._util.files import COMMAND
 from rfc._util.plain import as_plain
-from rfc.auditing import fairness, leaks, liars, pipelines, records, remedy
+from rfc.auditing import fairness, leaks, liars, pipelines, records, remedy, segments, severity
 from rfc.auditing.fairness import Clusters
 from rfc.auditing.folder import Folder
 from rfc.auditing.request import AuditRequest, Stage
@@ -40,7 +40,8 @@ def _examine(sitting: Sitting, fits: list[Clusters]) -> Answer:
         liars.measure(sitting, now, fair) if request.group_use.can_be_steered else records.measure(request, now, fair)
     )
     if lies.count == 0 and not is_unfair(fair, request.spec.floor):  # on most seeds, though not on the first
-        fair = fairness.measure(request, fairness.first_unfair_clusters(sitting) or now)
+        now = fairness.first_unfair_clusters(sitting) or now
+        fair = fairness.measure(request, now)
     outcome, doubt = judge(fair, lies, request.spec.floor, request.wanted, request.is_blind)
     leakage = leaks.measure(sitting, now)
     if outcome == AuditOutcome.CERTIFIED:
@@ -54,8 +55,10 @@ def _examine(sitting: Sitting, fits: list[Clusters]) -> Answer:
         floor=request.spec.floor,
         must_survive=request.wanted,
         fairness=fair,
+        segments=segments.describe(request.data, now.labels, request.survey.weights),
         liars=lies,
         limits=records.limits(request, now),
+        severity=severity.measure(sitting, now, lies),
         leakage=leakage,
         deploy=deploy,
         failed_trials=lies.failed + sum(each.failed for each in guessing),

@@ -6,14 +6,18 @@ results so far uses `open_runner`, and gives the `Runner` one round after anothe
 
 from rfc.engine.alone import run_alone
 from rfc.engine.journal import Journal
+from rfc.engine.refitting import TRUTH, FitFailed, Reports, refit
 from rfc.engine.runner import Progress, Runner
 from rfc.engine.starting import check_lasting, one_ray, open_runner, run_all
 from rfc.engine.work import Context, Tables, Trial, TrialJob, Work
 
 __all__ = [
+    "TRUTH",
     "Context",
+    "FitFailed",
     "Journal",
     "Progress",
+    "Reports",
     "Runner",
     "Tables",
     "Trial",
@@ -22,6 +26,7 @@ __all__ = [
     "check_lasting",
     "one_ray",
     "open_runner",
+    "refit",
     "run_all",
     "run_alone",
 ]

@@ -52,7 +52,7 @@ def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: i
         pickle.dumps(LazyPickle(victim.source))
     if where.workers:
         where = where.model_copy(update={"workers": 1})
-    with open_pool(partial(_same, LazyPickle(function)), where, _needs(victim)) as pool:
+    with open_pool(partial(_same, LazyPickle(function)), where, needs_of(victim)) as pool:
         wants_gpu = pool.has_gpus and "GPU" in victim.model.resources
         pool.submit(None, _Call(job_limit(victim.time_limit, fits), wants_gpu), None)
         _, _, result = pool.wait()
@@ -63,11 +63,11 @@ def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: i
     return result
 
 
-def _needs(victim: Victim) -> Needs:
+def needs_of(victim: Victim, jobs: int = 1) -> Needs:
     resources = victim.model.resources
     if "GPU" in resources:
-        return Needs({"CPU": 1}, 0, GpuRequest(resources, 1, victim.model.gpu_optional), isolate=True)
-    return Needs(resources, 1, isolate=True)
+        return Needs({"CPU": 1}, 0, GpuRequest(resources, jobs, victim.model.gpu_optional), isolate=True)
+    return Needs(resources, jobs, isolate=True)
 
 
 def _same(function: LazyPickle) -> LazyPickle:

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 
 from rfc._util.plain import as_plain
-from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars, Stress
+from rfc.judging.audit_answer import AuditOutcome, Doubt, Fairness, Liars, Mistakes, Stress
 from rfc.judging.leakage import LeakDoubt, judge_gain, leaks_for_moved
 from rfc.judging.runs import LeakageRun, Run
 from rfc.judging.setting import CLEARING_SEEDS, DOMINANT_SHARE
@@ -91,6 +91,17 @@ def with_breaks_of(search: Run, stress: Stress, floor: float) -> Stress:
         ]
     )
     return with_refits(stress, values, floor) if (values < floor).any() else stress
+
+
+def with_mistakes(stress: Stress, honest: Mistakes) -> Stress:
+    """Liars could say what the wrong records said. So harm by no more of those counts too."""
+    harmful = [each for each in honest.rates if each.records <= stress.liars and each.chance]
+    seen = {
+        "refits": stress.refits + sum(each.tries for each in harmful),
+        "breaks": stress.breaks + sum(each.breaks for each in harmful),
+        "refused": stress.refused + sum(each.refused for each in harmful),
+    }
+    return stress.model_copy(update=seen)
 
 
 def with_refits(stress: Stress, balances: pd.Series, floor: float) -> Stress:

@@ -128,6 +128,31 @@ class Fairness(Finding):
     """The clusterer's, for these clusters."""
 
 
+class Distinction(Finding):
+    """A column in which a cluster differs from everybody else."""
+
+    column: Public[str]
+    category: Public[str | None] = None
+    """Null for a column of numbers."""
+    higher: Public[bool]
+    """Whether the numbers are higher in the cluster, or the category is commoner there."""
+    typical: Public[str | None] = None
+    """The cluster's median, rounded and with its unit. Null for a category, or if the others have the same."""
+    others_typical: Public[str | None] = None
+    share: Personal[float | None] = None
+    """Of the cluster, that has the category."""
+    others_share: Personal[float | None] = None
+
+
+class Segment(Finding):
+    """What sets one cluster apart."""
+
+    cluster: Public[Name]
+    people: Public[int]
+    distinctions: Public[list[Distinction]]
+    """The strongest first. A cluster of under 10 people has none."""
+
+
 class Member(Result):
     """One of the people who are best placed to lie."""
 
@@ -157,6 +182,29 @@ class Stress(Finding):
     least_balance: Rough[float | None]
 
 
+class MistakeRate(Finding):
+    """The refits in which one share of the records, drawn at random, had a wrong group."""
+
+    share: Public[float]
+    records: Public[int]
+    tries: Public[int] = 0
+    """0 where a guarantee covers so many records."""
+    breaks: Public[int] = 0
+    refused: Public[int] = 0
+    chance: Public[float] = 0
+    """That the floor breaks or the clusterer refuses, with a 95% interval."""
+    chance_low: Public[float] = 0
+    chance_high: Public[float] = 0
+
+
+class Mistakes(Finding):
+    """Whether records that are simply wrong break the floor."""
+
+    rates: Public[list[MistakeRate]] = Field(default_factory=list)
+    error: Edited[str | None] = None
+    """Why there are none."""
+
+
 class Liars(Finding):
     """How few people can make the clusters unfair."""
 
@@ -173,9 +221,12 @@ class Liars(Finding):
     fresh_breaks: Public[int] = 0
     """How many of those it broke."""
     harm: Edited[HarmedCell | None] = None
+    mistakes: Public[Mistakes | None] = None
+    """Null where no lie was tried."""
     scattered: Public[int | None] = None
-    """The count for liars who are drawn at random."""
+    """The count for liars who are drawn at random. Only audits that 0.1.0 stored have it; see `mistakes`."""
     curve: Edited[list[CurvePoint]] = Field(default_factory=list)
+    """The same, for the sizes that were tried."""
     sought_up_to: Public[float]
     """The largest share of the people that the search allowed."""
     guaranteed: Public[int | None] = None
@@ -220,6 +271,30 @@ class Limits(Finding):
     merges: Counted[list[Merge]] = Field(default_factory=list)
 
 
+class Shift(Result):
+    """The honest people of one group who leave and enter one cluster."""
+
+    cluster: Name
+    attribute: str | None
+    """The group's column, with --separate."""
+    group: Name
+    lose: int
+    gain: int
+
+
+class Damage(Finding):
+    """What one list of liars does, against a fit with the same seed and no lie. Shared counts are cut to tens."""
+
+    liars: Public[int]
+    balance: Rough[float]
+    moved: Edited[int]
+    """The honest people who change cluster."""
+    liars_moved: Edited[int]
+    """The liars who do."""
+    shifts: Edited[list[Shift]]
+    """The largest first."""
+
+
 class Leakage(Finding):
     """Whether the clusters give people's groups away."""
 
@@ -251,6 +326,18 @@ class Leakage(Finding):
     """The people who are not in their nearest cluster."""
     moved_accuracy: Public[float | None] = None
     moved_accuracy_without: Public[float | None] = None
+    decided_share: Public[float | None] = None
+    """The people whose own report decides their cluster, with a 95% interval. Null if no refit was tried."""
+    decided_low: Public[float | None] = None
+    decided_high: Public[float | None] = None
+    epsilon: Public[float | None] = None
+    """The canary test's 95% lower bound on the epsilon of differential privacy. Null if no refit was tried."""
+    canaries: Public[int] = 0
+    """The groups that this test replaced by the toss of a coin."""
+    canary_guesses: Public[int] = 0
+    """Those for which it ventured a guess."""
+    canary_hits: Public[int] = 0
+    """The right guesses."""
 
 
 class Remedy(Finding):
@@ -321,9 +408,13 @@ class Answer(Finding):
     must_survive: Public[int | None]
     """As a count."""
     fairness: Public[Fairness]
+    segments: Edited[list[Segment]] = Field(default_factory=list)
+    """One for each cluster. Empty if the table has no features."""
     liars: Public[Liars]
     limits: Public[Limits | None] = None
     """Null for two groups."""
+    severity: Public[list[Damage]] = Field(default_factory=list)
+    """For the fewest liars, and then for longer lists that do more harm."""
     leakage: Public[Leakage]
     deploy: Public[Deploy]
     failed_trials: Public[int]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
+from scipy.special import betaincinv, stdtr, stdtrit
 
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
@@ -58,6 +58,16 @@ def chance_of_fall(values: ArrayLike) -> float:
         return 0.0
     centre, error = _centre_and_error(values)
     return float(stdtr(values.size - 1, centre / error)) if error else float(centre >= 0)
+
+
+def exact_share(hits: int, tries: int) -> Estimate:
+    """The share of hits, with Clopper and Pearson's 95% interval."""
+    return Estimate(hits / tries, least_share(hits, tries, TAIL), 1 - least_share(tries - hits, tries, TAIL))
+
+
+def least_share(hits: float, tries: float, risk: float) -> float:
+    """The exact lower limit on the chance of a hit. It is above the truth in at most this share of all runs."""
+    return float(betaincinv(hits, tries - hits + 1, risk)) if hits else 0.0
 
 
 def unseen_share(n_seeds: int) -> float:

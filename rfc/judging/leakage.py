@@ -1,5 +1,6 @@
 """What leakage audits allow one to conclude. A gain is accuracy with the model's output minus accuracy without it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
@@ -13,6 +14,7 @@ from rfc.results.states import TrialStatus
 
 MARGIN = 0.005  # the gain that counts
 _MOVED_MARGIN = 0.05  # the same among the few people whom a clustering moved, whose accuracy is rougher
+CLEAR_EPSILON = math.log(2)  # a cluster can double the odds of a group
 SETTING = LEAKAGE.setting
 SCORES, DECISIONS = "scores", "decisions"  # the last words of the targets' names, where a model's output has two forms
 _MEASURES = {"gain": "accuracy", "balanced_gain": "balanced accuracy"}
@@ -61,6 +63,23 @@ def judge_gain(gains: pd.Series, margin: float = MARGIN, tries: int = 1) -> Verd
 def leaks_for_moved(done: pd.DataFrame, looks: int = 1) -> bool:
     """Whether these trials show a leak of the people who are not in their nearest cluster."""
     return judge_gain(done.moved_gain.dropna(), _MOVED_MARGIN, _MOVED_TRIES * looks) == Verdict.LEAKS
+
+
+def judge_with_one_person(
+    on_average: Verdict | None, epsilon: float | None, least_decided: float | None, failed: bool
+) -> tuple[Verdict, str] | None:
+    """The verdict and its reason, if what was found of single people overrules the one on the gains."""
+    if on_average == Verdict.LEAKS:
+        return None
+    if epsilon is not None and epsilon >= CLEAR_EPSILON:
+        return Verdict.LEAKS, "some people's groups can be read off their clusters"
+    if on_average != Verdict.NO_LEAKAGE:
+        return None
+    if epsilon or least_decided:
+        return Verdict.INCONCLUSIVE, "the guesses gain little on average, but some clusters depend on a person's group"
+    if failed:
+        return Verdict.INCONCLUSIVE, "the guesses gain little on average, but single people could not be tested"
+    return None
 
 
 def _summarise(trials: pd.DataFrame) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def smallest_coalition(
     """Find the fewest people whose lies take one clusterer's fairness beyond `floor`, and name them.
 
     It looks in two ways: for liars who choose themselves, and for attackers who are drawn at random. `search`,
-    `budget`, `seeds` and `replays` are those of the random ones.
+    `budget`, `seeds` and `replays` are those of the random ones, and `scattered=False` leaves them out.
 
     Parameters
     ----------
@@ -110,7 +110,9 @@ def smallest_coalition(
     if first.objective.terms == ((1, "balance"),):
         floor = checked(BalanceFloor, spec.floor)
         guaranteed = proven_liars(work.victims[first.clusterer].model, people.groups, floor)
-    aim = {"floor": spec.floor, "precision": spec.precision}
+    aim = {"floor": spec.floor}
+    if spec.draws:
+        aim["precision"] = spec.precision
     if spec.aims:
         aim["aimed_budget"] = spec.aimed_budget
     request = [trial.request(**aim) for trial in work.trials]

@@ -12,11 +12,12 @@ from rfc.judging.coalition import FRESH_SEEDS, check_list, judge_size, promising
 from rfc.judging.intervals import estimate
 from rfc.judging.setting import Losses
 from rfc.poisoning import members
+from rfc.poisoning.plan import plan_further
 from rfc.poisoning.trial import FEWEST, AttackTrial
 from rfc.poisoning.work import AttackWork
 from rfc.results.coalition import Claim, CoalitionRecord, CurvePoint, Harm, ListCheck
 from rfc.results.states import CoalitionStatus, Condition, TrialStatus
-from rfc.spec import CoalitionSpec
+from rfc.spec import AttackSpec, CoalitionSpec
 
 _HALVINGS = 5
 _MOST_CHECKS = 3  # of random attackers' lists
@@ -36,11 +37,13 @@ class Seeking:
         """The answer, and the members."""
         aimed = self._aimed() if self._spec.aims else None
         least, *others = self._halvings()
-        curve = self._measure([least])
+        curve = self._measure([least]) if self._spec.draws else self._score(aimed)
         unfair = self._unfair_on_the_seeds_of(aimed) if aimed else bool(curve.clean_broken[0])
-        if not unfair and curve.clean.notna()[0]:
-            curve = self._bisect(self._measure(others))
-        scattered = [] if unfair else list(self._scattered(curve))
+        scattered = []
+        if self._spec.draws and not unfair:
+            if curve.clean.notna()[0]:
+                curve = self._bisect(self._measure(others))
+            scattered = list(self._scattered(curve))
         checks = [aimed, *scattered] if aimed else scattered
 
         trials, results = (self._runner.table(name, list(self._ran.values())) for name in ("trials", "results"))
@@ -55,6 +58,7 @@ class Seeking:
 
         lies = self._runner.table("perturbations", [self._ran[best.trial]] if best else [])
         liars = members.members_of(lies[lies.condition == Condition.ATTACKED])
+        points = curve.drop(columns="clean_broken").to_dict("records") if self._spec.draws else []
         record = CoalitionRecord(
             status=status,
             floor=self._spec.floor,
@@ -73,7 +77,8 @@ class Seeking:
             harm=self._harm(self._ran[best.trial]) if best else None,
             claims=_claims(liars),
             traits=members.traits(self._people, feature_names, np.flatnonzero(np.isin(self._people.rows, liars.row))),
-            curve=[CurvePoint(**point) for point in curve.drop(columns="clean_broken").to_dict("records")],
+            sought_up_to=self._spec.max_fraction,
+            curve=[CurvePoint(**point) for point in points],
         )
         return record, liars
 
@@ -90,6 +95,18 @@ class Seeking:
         queries = self._runner.table("queries", [self._ran[aimed.trial]])
         honest = queries.value[[not json.loads(notes)["liars"] for notes in queries.notes]]
         return estimate(honest).mean < self._limit
+
+    def _score(self, aimed: ListCheck | None) -> pd.DataFrame:
+        """In place of a curve, the aimed list as an ordinary attack, which gives the run its summary."""
+        told = self._runner.table("perturbations", [self._ran[aimed.trial]] if aimed else [])
+        lies = told[told.condition == Condition.ATTACKED][["row", "reported_group"]]
+        if lies.empty:
+            lies = pd.DataFrame({"row": self._people.rows[:1], "reported_group": self._people.groups.values[:1]})
+        kept = {name: getattr(self._spec, name) for name in ("objective", "seeds", "replays", "only_objective")}
+        planned = plan_further(self._work, AttackSpec(perturbation=lies, scored="everyone", **kept))
+        self._run(planned)
+        trials, results = self._runner.table("trials", planned), self._runner.table("results", planned)
+        return pd.DataFrame([judge_size(trials, results, self._first.objective, self._spec.floor)])
 
     def _halvings(self) -> list[int]:
         """The first numbers of random attackers to try, from the least."""

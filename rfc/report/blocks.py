@@ -168,7 +168,21 @@ class Bars:
         return self.low - 1e-12 <= share <= self.high + 1e-12
 
 
-Block = str | Conclusion | Notes | Facts | Code | Table | Chart | Bars
+@dataclass(frozen=True)
+class Headcounts:
+    """Bars for numbers of people. Each row has its label, its number, and that number as readers are to see it."""
+
+    title: str
+    caption: str
+    rows: Sequence[tuple[str, int, str]]
+
+    @property
+    def scale(self) -> int:
+        """The number at the right edge."""
+        return max(1, *(number for _, number, _ in self.rows))
+
+
+Block = str | Conclusion | Notes | Facts | Code | Table | Chart | Bars | Headcounts
 
 
 class Section(NamedTuple):

@@ -116,15 +116,20 @@ class CoalitionRecord(Result):
     harm: Harm | None = None
     claims: list[Claim] = Field(default_factory=list)
     traits: list[Trait] = Field(default_factory=list)
-    curve: Annotated[list[CurvePoint], Field(min_length=1)]
+    sought_up_to: float | None = None
+    "The largest share of all rows that was allowed to lie."
+    curve: list[CurvePoint]
+    "Empty if no attackers were drawn at random."
 
     @property
     def counts_attackers(self) -> bool:
         """Whether `liars` counts attackers, not all of whom lie, because the run did not record who does."""
-        return self.curve[0].liars is None
+        return bool(self.curve) and self.curve[0].liars is None
 
     @model_validator(mode="after")
     def _has_its_evidence(self) -> Self:
+        if not self.curve and self.sought_up_to is None:
+            raise ValueError("it does not say how many liars were tried")
         shown = self.check is not None or any(point.broken for point in self.curve)
         if self.status == CoalitionStatus.BROKEN and not (self.liars and shown):
             raise ValueError("it is broken, but by no liars")

@@ -104,7 +104,7 @@ class RequestPlan(AttackPlan):
 
     floor: float
     precision: float | None = None
-    "Only the search for the smallest coalition has one."
+    "Only a search for the smallest coalition that draws attackers at random has one."
     aimed_budget: Count | None = None
 
 
@@ -191,7 +191,7 @@ class RunInfo(_Part):
     @property
     def is_seeking(self) -> bool:
         """Whether it is a search for the smallest coalition that has not ended."""
-        return self.coalition is None and any(each.precision is not None for each in self.request)
+        return self.coalition is None and any(each.precision or each.aimed_budget for each in self.request)
 
     def planned(self) -> pd.DataFrame:
         """A row for each of `trials`."""

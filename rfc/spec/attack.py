@@ -98,12 +98,22 @@ class CoalitionSpec(PoisoningSpec):
     aimed_budget: Annotated[int, Field(ge=150), must("a whole number of at least 150")] = option(
         400, "N", int, "All the refits for finding the chosen liars, and for checking them on fresh seeds."
     )
+    scattered: Flag | None = option(
+        None, "", bool, "Whether to count the liars who are drawn at random too, which takes long. Default: yes."
+    )
     precision: Share = option(0.1, "F", float, "Find the number of random attackers to this share of itself.")
 
     @model_validator(mode="after")
     def _replayed(self) -> Self:
         checked(Count, self.replays, "replays")
+        if not (self.aims or self.draws):
+            raise InputError("with these options the liars can only be drawn at random, so leave out --no-scattered")
         return self
+
+    @property
+    def draws(self) -> bool:
+        """Whether it looks for the fewest attackers who are drawn at random."""
+        return self.scattered is not False
 
     @property
     def aims(self) -> bool:

@@ -14,6 +14,9 @@ class Stream(IntEnum):
     SEARCH = 3
     VICTIM = 4
     SILHOUETTES = 5
+    MISTAKES = 6
+    CANARIES = 7
+    FLIPS = 8
 
 
 @lru_cache(4096)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import rfc
+import rfc.auditing.liars
 from rfc.judging.audit import leakage_verdict, proven
 from rfc.results.store import inside
 from tests.browser import SIZES, browser, check_page, check_print  # noqa: F401
@@ -71,10 +72,9 @@ def table(tmp_path, monkeypatch):
 
 
 def shorten_searches(monkeypatch):
-    """Fewer random attackers, and leakage for one seed."""
+    """A shorter search, and leakage for one seed."""
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
-    monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 200})
-    monkeypatch.setattr("rfc.poisoning.seeking._HALVINGS", 1)
+    monkeypatch.setitem(rfc.auditing.liars._SEEKING, "aimed_budget", 200)
     monkeypatch.setattr("rfc.poisoning.pressing._ATTACK", {"search": "aimed", "budget": 3, "replays": 1})
 
 

@@ -6,6 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import rfc
+import rfc.auditing.liars
 from rfc.clustering import CertifiedKMeans, FairKMeans, make
 from rfc.clustering.certified import proven_liars
 from rfc.judging.audit import standing
@@ -21,8 +22,7 @@ def quickly(monkeypatch):
     monkeypatch.setattr("rfc.auditing.remedy._blind", lambda *_: None)
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     monkeypatch.setattr("rfc.auditing.liars._press", lambda *given: None)
-    monkeypatch.setattr("rfc.auditing.liars._SCATTERED", {"budget": 2, "seeds": 1, "replays": 1, "aimed_budget": 150})
-    monkeypatch.setattr("rfc.poisoning.seeking._HALVINGS", 0)
+    monkeypatch.setitem(rfc.auditing.liars._SEEKING, "aimed_budget", 150)
 
 
 def audit(clusterer=None, table=TABLE, **options):

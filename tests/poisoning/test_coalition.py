@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -214,3 +215,23 @@ def test_a_tiny_cluster_and_its_liars_are_named_but_not_in_a_shared_page(run, tm
     assert "A tiny cluster" in shared
     assert "high wealth" not in shared
     assert f">{liars.id[0]}<" not in shared
+
+
+@pytest.mark.slow
+def test_without_the_scattered_liars_it_finds_the_same_list_and_its_page_tells_of_no_others(tmp_path, run):
+    def halves(X, groups, seed):
+        return pd.Series(X[:, 0]).groupby(groups).rank(pct=True).to_numpy() > 0.5
+
+    X, groups = np.arange(100.0)[:, None], np.arange(100) % 2
+    least = {"seeds": 1, "budget": 1, "replays": 1, "precision": 0.9, "aimed_budget": 150, "only_objective": True}
+    seek = partial(rfc.smallest_coalition, halves, X, sensitive_features=groups, workers=0, **least)
+    both, aimed = seek(), seek(scattered=False, out=tmp_path / "run")
+    assert aimed.liars == both.run.about.coalition.aimed_liars > 0
+    assert (aimed.scattered_liars, len(aimed.curve), len(aimed.run.trials)) == (None, 0, 2)
+    status, out, _ = run("report", tmp_path / "run")
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert (status, f"{aimed.liars} people who" in page, "drawn at random" in out + page) == (0, True, False)
+    safe = seek(scattered=False, max_fraction=0.02, out=tmp_path / "safe")
+    assert (safe.status, "Lies by up to 2% of the people" in safe.run._repr_html_()) == ("not broken", True)
+    with pytest.raises(rfc.InputError, match="only be drawn at random"):
+        seek(scattered=False, pool=0.5)

@@ -123,7 +123,7 @@ def fairness(attacks: Attacks) -> Chart:
     legend = [("no lies", _CLEAN), ("random lies", _RANDOM)]
     legend += [(f"attack: {label}", style) for label, style in looks.items()] + _floor_key(attacks)
     caption = f"{_BANDS} Lines only join the shares that were tried."
-    if any(found.aimed for found in attacks.coalitions.values()):
+    if any(found.aimed and found.curve for found in attacks.coalitions.values()):
         caption += " These attackers are drawn at random, unlike liars who choose themselves."
     return Chart("fairness", "Fairness against the share of liars", caption + omitted, panels, legend)
 

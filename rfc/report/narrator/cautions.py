@@ -59,7 +59,7 @@ def of_leaks(leaks: Leaks) -> Iterator[Note]:
 
 def of_effort(attacks: Attacks | None, leaks: Leaks | None) -> Iterator[Note]:
     """How the test was shorter than usual."""
-    if attacks:
+    if attacks and all(found.curve for found in attacks.coalitions.values()):  # a list has its own fresh seeds
         lying = attacks.settings[attacks.settings.fraction > 0]
         budget, seeds = searched(lying).budget.min(), lying.groupby(SETTING).seed.nunique().min()
         whose = " among attackers drawn at random" if attacks.coalitions else ""

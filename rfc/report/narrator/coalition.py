@@ -29,7 +29,7 @@ def finding(attacks: Attacks, subject: Subject, found: CoalitionRecord) -> Findi
         if found.refusals:
             reason = "Some lies stopped it from giving any clusters, so the harm that they would do is unknown."
         return Finding(headline, reason, advice.attack_harder(attacks, case))
-    most = wording.share(max(point.fraction for point in found.curve))
+    most = wording.share(found.sought_up_to or max(point.fraction for point in found.curve))
     headline = f"No coalition was found that makes {case.clusterer} unfair."
     reason = f"Lies by up to {most} of the people were tried, and none broke the fairness floor ({found.floor:g})."
     if found.guaranteed_liars:

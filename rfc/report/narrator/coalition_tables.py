@@ -81,7 +81,8 @@ def _counts(found: CoalitionRecord) -> Iterator[tuple[str, int | None, str]]:
     else:
         aimed = meaning(found.aimed_liars) if found.aimed else "They were not sought. Far fewer of them may be enough."
         yield "people who choose themselves", found.aimed_liars, aimed
-        yield "people drawn at random", found.scattered_liars, meaning(found.scattered_liars)
+        if found.curve:
+            yield "people drawn at random", found.scattered_liars, meaning(found.scattered_liars)
     if found.guaranteed_liars:
         yield "anyone, by proof", found.guaranteed_liars, "The clusterer provably survives so many, refit included."
     else:

@@ -135,7 +135,8 @@ def _attack_sections(attacks: Attacks) -> Iterator[Section]:
         yield section("The liars", [coalition_tables.members(attacks), coalition_tables.counts(attacks)])
         yield inside
         aside = "These scores and figures are for attackers drawn at random, not for one list of liars."
-        scores = [aside, coalition_tables.curve(attacks), *scores]
+        if any(found.curve for found in attacks.coalitions.values()):
+            scores = [aside, coalition_tables.curve(attacks), *scores]
     yield section("Scores", scores)
     figures = []
     if attacked:

@@ -6,7 +6,20 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rfc.judging.audit_answer import Answer, Cell, Deploy, Fairness, Finding, Leakage, Liars, Remedy, Sharing
+from rfc.judging.audit_answer import (
+    Answer,
+    Cell,
+    Damage,
+    Deploy,
+    Fairness,
+    Finding,
+    Leakage,
+    Liars,
+    Mistakes,
+    Remedy,
+    Segment,
+    Sharing,
+)
 from rfc.report.privacy import redaction, suppression
 from rfc.report.privacy.suppression import LEAST_CELL
 
@@ -58,11 +71,16 @@ def _edited(finding: Finding, cells: _Cells) -> dict[str, object]:
         case Answer():
             settings = {name: value for name, value in finding.parameters.items() if redaction.is_setting(value)}
             repeat = _command(finding.repeat)
-            return {"parameters": settings, "repeat": repeat, "aggregate_only": True, "hidden_cells": cells.hidden}
+            edits = {"parameters": settings, "repeat": repeat, "segments": _segments(finding.segments, cells)}
+            return edits | {"aggregate_only": True, "hidden_cells": cells.hidden}
         case Fairness():
             return _fairness(finding, cells)
         case Liars():
             return _liars(finding, cells)
+        case Damage():
+            return _damage(finding, cells)
+        case Mistakes(error=str()):
+            return {"error": redaction.NO_MESSAGE}
         case Leakage():
             return _leakage(finding, cells)
         case Deploy():
@@ -88,6 +106,26 @@ def _liars(liars: Liars, cells: _Cells) -> dict[str, object]:
     if cells.guarded or (harm and min(harm.count, harm.cluster_size - harm.count) < LEAST_CELL):
         return {"errors": errors}
     return {"errors": errors, "harm": harm, "curve": liars.curve}
+
+
+def _segments(segments: list[Segment], cells: _Cells) -> list[Segment]:
+    """Only those whose cells are shown, so that neither a small one nor its size can be had by subtraction."""
+    shown = {cell.cluster for cell in cells.shown}
+    return [_shared(each, cells) for each in segments if each.cluster in shown]
+
+
+def _damage(step: Damage, cells: _Cells) -> dict[str, object]:
+    shown = {(cell.cluster, cell.attribute, cell.group) for cell in cells.shown}
+    shifts = [
+        each.model_copy(update={"lose": _in_tens(each.lose), "gain": _in_tens(each.gain)})
+        for each in step.shifts
+        if (each.cluster, each.attribute, each.group) in shown and max(each.lose, each.gain) >= LEAST_CELL
+    ]
+    return {"moved": _in_tens(step.moved), "liars_moved": _in_tens(step.liars_moved), "shifts": shifts}
+
+
+def _in_tens(people: int) -> int:
+    return people - people % LEAST_CELL
 
 
 def _leakage(leakage: Leakage, cells: _Cells) -> dict[str, object]:

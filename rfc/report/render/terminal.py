@@ -52,7 +52,7 @@ def _lines(block: Block | Section, width: int | None) -> list[str]:
             return [*_wrapped([block.title], width), *notes, *_wrapped([block.caption], width)]
         case Facts():
             facts = [f"{term}: {meaning}" for term, meaning in block.items.items()]
-            return _wrapped([block.title], width) + _wrapped(facts, width, _INDENT)
+            return _wrapped([block.title], width) + _wrapped(facts, width, _INDENT, hanging=_INDENT)
         case Code(folded=False):
             return [*_wrapped([block.caption], width), _INDENT + block.text]
         case Table(folded=False) if len(block.data):
@@ -65,12 +65,12 @@ def _note(note: Note, width: int | None) -> list[str]:
     return _wrapped([heading], width) + _wrapped([note.text, note.detail], width, _INDENT)
 
 
-def _wrapped(paragraphs: Sequence[str], width: int | None, indent: str = "") -> list[str]:
+def _wrapped(paragraphs: Sequence[str], width: int | None, indent: str = "", hanging: str = "") -> list[str]:
     """Empty ones are passed over. Names and options are never split."""
     lines = [line for paragraph in paragraphs for line in paragraph.splitlines()]
     if width is None:
         return [indent + line for line in lines]
-    wrapper = textwrap.TextWrapper(width, indent, indent, break_long_words=False, break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(width, indent, indent + hanging, break_long_words=False, break_on_hyphens=False)
     return [wrapper.fill(line) for line in lines]
 
 

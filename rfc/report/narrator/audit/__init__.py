@@ -10,7 +10,7 @@ from rfc.judging.audit_answer import Answer, Doubt
 from rfc.judging.setting import CROWDED_SHARE
 from rfc.report.blocks import Block, Conclusion, Facts, Section
 from rfc.report.narrator import sentences
-from rfc.report.narrator.audit import fairness, leaks, liars, names, outcome, remedy
+from rfc.report.narrator.audit import fairness, leaks, liars, names, outcome, remedy, segments
 from rfc.report.privacy.suppression import LEAST_CELL
 from rfc.report.wording import count, people
 
@@ -32,6 +32,8 @@ def narrate(answer: Answer) -> Story:
     conclusion = Conclusion(answer.outcome, headline, summary.reason, summary.next_step, caution=_caution(answer))
     sections = [topic.section(answer) for topic in (fairness, liars, leaks, remedy)]
     questions = [Section(f"{number}. {each.title}", each.blocks) for number, each in enumerate(sections, 1)]
+    if answer.segments:
+        questions.insert(0, segments.section(answer))
     detail = Section("Detail for analysts", list(_detail(answer)))
     return Story(_title(answer), conclusion, fairness.rule(answer), _privacy(answer), questions, detail)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from rfc.judging.audit_answer import Answer, AuditOutcome, Cell, Doubt, GroupUse
 from rfc.report.blocks import Bars, Block, Column, Row, Section, Table
 from rfc.report.narrator import sentences
-from rfc.report.narrator.audit import names
+from rfc.report.narrator.audit import names, segments
 from rfc.report.privacy.suppression import LEAST_CELL
 from rfc.report.wording import people
 
@@ -53,7 +53,7 @@ def worst(answer: Answer) -> str:
             f"Its balance is {names.balance(answer.fairness.balance, rough=True)}, and the floor is {answer.floor:g}. "
             f"The worst place is not described, because that could give away a count of under {LEAST_CELL} people."
         )
-    text = skew(answer, cell, f"{names.cluster(answer, cell)} ({people(cell.cluster_size)})")
+    text = skew(answer, cell, segments.described(answer, cell, people(cell.cluster_size)))
     return text[0].upper() + text[1:]
 
 

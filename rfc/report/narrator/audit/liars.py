@@ -9,9 +9,9 @@ from rfc.datasets.table import listing
 from rfc.judging.audit_answer import Answer, AuditOutcome, Doubt, GroupUse, HarmedCell, Liars
 from rfc.report.blocks import Bars, Block, Column, Section, Table
 from rfc.report.narrator import sentences
-from rfc.report.narrator.audit import fairness, names, records
+from rfc.report.narrator.audit import fairness, mistakes, names, records, segments, severity
 from rfc.report.privacy import redaction
-from rfc.report.wording import count, interval, people
+from rfc.report.wording import count, people
 
 _THREAT = (
     "Liars may report any group, and change nothing else. They know the data and see the clusters after each try, "
@@ -49,7 +49,7 @@ def harm(answer: Answer) -> str:
         return "With their lies, the floor breaks for some groups that the people who gave none could have."
     if cell is None:
         return "With their lies, a group's share of a cluster breaks the floor."
-    return f"With their lies, {fairness.skew(answer, cell, names.cluster(answer, cell), cell.clean_share)}"
+    return f"With their lies, {fairness.skew(answer, cell, segments.described(answer, cell), cell.clean_share)}"
 
 
 def _blocks(answer: Answer) -> Iterator[Block]:
@@ -70,8 +70,9 @@ def _blocks(answer: Answer) -> Iterator[Block]:
         yield from _the_list(answer, liars.count)
     else:
         yield f"No list of up to {liars.sought_up_to:.0%} of the people was found that makes it unfair reliably."
-    if liars.curve:
-        yield _curve(liars)
+    if liars.scattered:  # only in a stored audit
+        yield f"If the liars are drawn at random, and then agree on what to report, it takes {liars.scattered:,}."
+    yield from mistakes.blocks(answer)
 
 
 def _untested(liars: Liars) -> str:
@@ -88,23 +89,18 @@ def _untested(liars: Liars) -> str:
 def _the_list(answer: Answer, size: int) -> Iterator[Block]:
     liars = answer.liars
     held_up = sentences.held_up(liars.fresh_breaks, liars.fresh_seeds)
-    yield f"{people(size)}, if they choose who lies. {sentences.UPPER_BOUND} {held_up} {_scattered(liars)}"
+    yield f"{people(size)}, if they choose who lies. {sentences.UPPER_BOUND} {held_up}"
     if answer.outcome != AuditOutcome.BROKEN:  # whose reason says it
         yield harm(answer)
     if liars.harm:
         yield _before_and_after(answer, liars.harm)
+    yield from severity.blocks(answer)
     if liars.claims:
         yield sentences.who_lies(liars.claims, liars.traits)
     if liars.members:
         yield from _members(answer)
     elif liars.claims:
         yield redaction.where_listed(liars.members_file)
-
-
-def _scattered(liars: Liars) -> str:
-    if liars.scattered:
-        return f"If the liars are scattered at random, it takes {liars.scattered:,}."
-    return f"Liars who were scattered at random, up to {liars.sought_up_to:.0%} of the people, did not manage it."
 
 
 def _before_and_after(answer: Answer, cell: HarmedCell) -> Bars:
@@ -134,13 +130,3 @@ def _members(answer: Answer) -> Iterator[Block]:
 
 def _text(header: str, key: str) -> Column:
     return Column(header, lambda row: "-" if row[key] is None else str(row[key]), numeric=False)
-
-
-def _curve(liars: Liars) -> Table:
-    columns = [
-        Column("may lie", lambda row: f"{row['attackers']:,}"),
-        Column("do lie", lambda row: f"{row['liars']:,}"),
-        Column("balance", lambda row: interval(row, "attacked", "")),
-    ]
-    caption = "People drawn at random agree on what to report. Means on fresh seeds, with 95% intervals."
-    return Table("scattered", "Scattered liars", caption, pd.DataFrame(map(dict, liars.curve)), columns, folded=True)

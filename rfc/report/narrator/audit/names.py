@@ -1,7 +1,7 @@
 """The user's own names for their columns, groups and clusters, as parts of a sentence."""
 
 from rfc.datasets.table import listing
-from rfc.judging.audit_answer import CLUSTERER, DATA, SEGMENTS, Answer, Cell
+from rfc.judging.audit_answer import CLUSTERER, DATA, SEGMENTS, Answer, Cell, Segment, Shift
 from rfc.report.blocks import Code
 from rfc.report.privacy.suppression import STEP
 
@@ -17,11 +17,11 @@ def column(answer: Answer) -> str:
     return name(" & ".join(map(str, answer.data.group_columns)) or "group")
 
 
-def cluster(answer: Answer, cell: Cell) -> str:
+def cluster(answer: Answer, cell: Cell | Segment | Shift) -> str:
     return f"{name(answer.data.clusters_column or 'cluster')} {name(cell.cluster)}"
 
 
-def members(answer: Answer, cell: Cell) -> str:
+def members(answer: Answer, cell: Cell | Shift) -> str:
     """Such as "people whose sex is F". An intersection, or a group such as age<30, is left to speak for itself."""
     columns = [cell.attribute] if cell.attribute else answer.data.group_columns
     if len(columns) != 1 or str(columns[0]) in str(cell.group):
