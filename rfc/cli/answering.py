@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import IntEnum
 from functools import wraps
 from inspect import Parameter, signature
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -29,17 +29,17 @@ class Status(IntEnum):
 class Reply(NamedTuple):
     """`result` is what --json prints. `rfc.cli.results` lists each command's."""
 
-    result: "Result | Callable[[], Mapping[str, Any]]"
+    result: "Result"
     status: Status = Status.DONE
 
 
 def answering(command: Callable[..., Reply]) -> Callable[..., None]:
     @wraps(command)
-    def call(*, as_json: bool, **given: Any) -> None:
+    def call(*, as_json: bool, **given: object) -> None:
         try:
             with _text_on_stderr() if as_json else nullcontext():
                 answer = command(**given)
-                fields = _fields(answer) if as_json else {}
+                fields = answer.result.to_dict() if as_json else {}
         except InputError as error:
             if as_json:
                 _print(command.__name__, Status.BAD_INPUT, {"error": str(error)})
@@ -56,14 +56,8 @@ def answering(command: Callable[..., Reply]) -> Callable[..., None]:
     return call
 
 
-def _fields(answer: Reply) -> Mapping[str, Any]:
-    return answer.result() if callable(answer.result) else answer.result.to_dict()
-
-
-def _print(command: str, status: Status, fields: Mapping[str, Any]) -> None:
-    from rfc._util.plain import as_plain
-
-    print(json.dumps(as_plain({"command": command, "exit_status": int(status), **fields}), allow_nan=False))
+def _print(command: str, status: Status, fields: Mapping[str, object]) -> None:
+    print(json.dumps({"command": command, "exit_status": int(status), **fields}, allow_nan=False))
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """What the commands print: results on standard output, progress and warnings on standard error."""
 
 import sys
-from collections.abc import Sequence
 
 from rfc._util.files import without_secrets
 from rfc.cli.answering import Reply, Status
@@ -43,10 +42,3 @@ def _saved(report: Report) -> str | None:
         return None
     print(f"The report is in {page}")
     return page
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Plain columns that are never wrapped or cut, whatever the terminal's width."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        print("  " + "   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))

@@ -83,7 +83,7 @@ def judge_with_one_person(
 
 
 def _summarise(trials: pd.DataFrame) -> dict[str, Any]:
-    done = trials[trials.status == TrialStatus.DONE].reindex(columns=list(LEAKAGE.tables["reconstruction"]))
+    done = trials[trials.status == TrialStatus.DONE]
     row: dict[str, Any] = {"seeds": len(done), "failed_trials": len(trials) - len(done)}
     exposed = min(done.exposed_group.mode(), default=None)
     for name in LEAKAGE_SCORES:

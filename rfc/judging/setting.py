@@ -184,7 +184,7 @@ def judge_setting(
             Verdict.INCONCLUSIVE,
             "one cluster holds nearly everybody, which makes any clustering look fair",
         )
-    balance = estimate(trials.get("clean_balance", [])).mean
+    balance = estimate(trials.clean_balance).mean
     if math.isnan(balance):  # older runs have the balance of the scored rows only
         balance = estimate(seeds.balance_clean).mean
     verdict, unfair, notes = effect, bool(balance < rules.floor), _notes(results)
@@ -213,8 +213,8 @@ def judge_setting(
 
 
 def _notes(results: pd.DataFrame) -> pd.DataFrame:
-    """What a defence said of each refit. Runs of format 1 may have no notes."""
-    texts = results.get("notes", pd.Series()).dropna()
+    """What a defence said of each refit."""
+    texts = results.notes.dropna()
     notes = pd.DataFrame(map(json.loads, texts), texts.index).reindex(columns=["defended", "overruled"])
     return notes.apply(pd.to_numeric, errors="coerce").astype(float).assign(condition=results.condition[texts.index])
 

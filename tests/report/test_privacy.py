@@ -61,6 +61,14 @@ def test_a_category_that_few_liars_share_is_not_quoted():
         assert ["mayor" in told, "clerk" in told, "high age" in told] == [show_people, True, True]
 
 
+def test_a_shared_page_does_not_name_a_feature_that_stands_in_for_the_groups():
+    run = rfc.load_run(Path(__file__).parents[1] / "stored" / "audit-format-1" / "leakage")
+    run.trials["stand_in"], run.trials["warnings"] = True, [["job=mayor tells"]] * len(run.trials)
+    for shared in (False, True):
+        told = repr(rfc.report.build(run, aggregate_only=shared).outline.warnings)
+        assert ("mayor" in told, "may stand in" in told) == (not shared, shared)
+
+
 def rows_of(counts):
     cells = np.repeat(np.arange(counts.size), counts.ravel())
     return np.divmod(cells, counts.shape[1])

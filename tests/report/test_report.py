@@ -115,10 +115,31 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="module")
 def arguments(table):
     return [
-        "attack", str(table), "--group", GROUP_COLUMN, "--id", "person", "--label", "kind", "--clusterer", "kfc",
-        "--search", "random,regions", "--fraction", "0.1,0.3", "--budget", "5", "--seeds", "3", "--replays", "2",
-        "--workers", "0", "--out", str(table.parent / "first run"),
-    ]  # fmt: skip
+        "attack",
+        str(table),
+        "--group",
+        GROUP_COLUMN,
+        "--id",
+        "person",
+        "--label",
+        "kind",
+        "--clusterer",
+        "kfc",
+        "--search",
+        "random,regions",
+        "--fraction",
+        "0.1,0.3",
+        "--budget",
+        "5",
+        "--seeds",
+        "3",
+        "--replays",
+        "2",
+        "--workers",
+        "0",
+        "--out",
+        str(table.parent / "first run"),
+    ]
 
 
 @pytest.fixture(scope="module")

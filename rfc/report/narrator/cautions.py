@@ -22,7 +22,7 @@ from rfc.spec import AttackSpec
 
 _LONGEST_ERROR = 400
 _USUAL_BUDGET, _USUAL_SEEDS = (AttackSpec.options()[name].default for name in ("budget", "seeds"))
-_STAND_IN = "some feature stands in for the groups or for the model's output, so the gain is understated"
+_STAND_IN = "some feature may stand in for the groups or for the model's output, so that the gain is understated"
 
 
 def of_attacks(attacks: Attacks) -> Iterator[Note]:

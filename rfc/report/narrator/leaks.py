@@ -128,8 +128,8 @@ def _method(leaks: Leaks, row: pd.Series) -> Iterator[str]:
         yield f"{row.moved_share:.1%} of the rows are not in their nearest cluster."
         return
     favourable = leaks.data(row).favourable
-    if favourable:
-        yield f"{wording.sentence(favourable)} --positive changes that."
+    if favourable and not leaks.aggregate_only:  # it quotes cells
+        yield f"Taken as favourable: {favourable}. --positive changes that."
     if not math.isnan(row.target_train_accuracy):
         trained, tested = row.target_train_accuracy, row.target_test_accuracy
         yield f"The model's accuracy is {trained:.3f} in training, and {tested:.3f} in test."

@@ -2,32 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
 
 from rfc.datasets.table import listing
 from rfc.report.wording import percentages
+from rfc.results.coalition import Claim, Trait
 
 UPPER_BOUND = "That is an upper bound: a cleverer attack may need fewer."
-
-
-class Claim(Protocol):
-    @property
-    def true_group(self) -> object: ...
-    @property
-    def reported_group(self) -> object: ...
-    @property
-    def count(self) -> int: ...
-
-
-class Trait(Protocol):
-    @property
-    def feature(self) -> object: ...
-    @property
-    def end(self) -> str: ...
-    @property
-    def liars(self) -> int: ...
-    @property
-    def overall_share(self) -> float: ...
 
 
 def skew(

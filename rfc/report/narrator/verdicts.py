@@ -39,8 +39,11 @@ def not_started() -> Conclusion:
 
 
 def not_yet(evidence: Evidence, what: str) -> Conclusion:
+    if not evidence.unfinished:  # a part of an audit
+        headline = "This run only checks lists of liars, so it has no verdict of its own."
+        return Conclusion(Verdict.INCONCLUSIVE, headline, NO_PASS, "Read the answer of the audit that it is part of.")
     headline = f"No {what} has finished, so there is no verdict yet."
-    step = advice.finish(evidence, next(iter(evidence.unfinished or evidence.runs)))
+    step = advice.finish(evidence, evidence.unfinished[0])
     return Conclusion(Verdict.INCONCLUSIVE, headline, f"The run has not ended. {NO_PASS}", *step)
 
 
