@@ -11,6 +11,7 @@ from rfc.results.schemas import LEAKAGE_SCORES
 def judged(moved_gains):
     scores = dict.fromkeys(LEAKAGE_SCORES, 0.5) | {"gain": 0.001, "balanced_gain": 0.001, "moved_gain": moved_gains}
     about = dict.fromkeys(SETTING, "one") | {"status": "done", "stand_in": False, "metric_detected": np.nan}
+    about["exposed_group"] = "F"
     return judge_audits(pd.DataFrame(scores | about)).iloc[0]
 
 

@@ -11,6 +11,7 @@ from rfc.report import build
 from rfc.report.figures import drawing
 from rfc.report.narrator.leaderboard import page_of
 from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_print, check_tables, opened  # noqa: F401
+from tests.report.test_first_screen import audited
 
 STORED = Path(__file__).parents[1] / "stored"
 pytestmark = pytest.mark.slow
@@ -46,6 +47,7 @@ def pages(browser, tmp_path_factory):  # noqa: F811
     reports = {
         "coalition": build(found, show_people=True),
         "job": build(STORED / "format-2"),
+        "leakage": build(audited("predictions", [0.1, 0.2, 0.3])),
         "comparison": build(STORED / "format-2-supplied", found),
     }
     with pytest.MonkeyPatch.context() as patch:
@@ -64,7 +66,7 @@ def test_a_page_fits_and_opens_with_its_outcome(browser, pages, name, size):  # 
     assert clipped or size == "desktop"
 
 
-@pytest.mark.parametrize("name", ["coalition", "job", "comparison", "leaderboard"])
+@pytest.mark.parametrize("name", ["coalition", "job", "leakage", "comparison", "leaderboard"])
 def test_a_page_is_printed_whole(browser, pages, name):  # noqa: F811
     check_print(browser, pages[name])
 

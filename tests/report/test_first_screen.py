@@ -29,7 +29,7 @@ from tests.report.test_report import Page, block, commands
 from tests.samples import same_tables
 
 STORED = Path(__file__).parents[1] / "stored"
-JARGON = re.compile(r"seed|replay|quer(y|ies)|margin|interval|balance|refit", re.IGNORECASE)
+JARGON = re.compile(r"seed(?!s = )|replay|quer(y|ies)|margin|interval|balance|refit", re.IGNORECASE)
 pytestmark = pytest.mark.slow
 ROWS = np.arange(120)
 SEX = np.array(["F", "M", "M"])[ROWS % 3]

@@ -119,7 +119,7 @@ def test_an_emptied_table_is_computed_again(folder, whole):
 def test_the_report_does_without_personal_data(name, folder):
     (folder / f"{name}.parquet").unlink()
     inside = next(each for each in rfc.report.build(folder).sections if each.title == "Inside the clusters")
-    assert f"{name}.parquet is missing" in inside.blocks[0].caption
+    assert f"{name}.parquet is missing" in inside.blocks[0]
 
 
 @pytest.mark.parametrize("name", [*(f"{name}.parquet" for name in [*TABLES, "rows"]), "run.json"])

@@ -190,7 +190,7 @@ def _example(attacks: Attacks, trial: pd.Series, title: str, unfair: bool = Fals
     rows = run.rows[run.rows.dataset == trial.dataset]
     before, after = matched(trial.labels_before, trial.labels_after)
     group = rows.group.astype(str)
-    reported = rows.row.map(lies.astype(str)).fillna(group)
+    reported = rows.row.map(lies.astype(str)).astype(object).fillna(group)
     rows = rows[["x", "y"]].assign(
         group=group,
         reported=reported,
