@@ -100,7 +100,7 @@ def test_the_commands_offer_all_three(run, tmp_path, monkeypatch):
     table = PEOPLE.assign(a=X[:, 0], b=X[:, 1])
     table.to_csv("t.csv", index=False)
     table.assign(race=table.race.mask(table.index < 30)).to_csv("gaps.csv", index=False)
-    both = ["--group", "sex", "--group", "race", "-k", 3]
+    both = ["--group", "sex", "--group", "race", "-k", 3, "--clusterer", "fair-kmeans"]
     status, _, err = run("cluster", "t.csv", *both, "--out", "a.csv")
     assert (status, "--merge-small" in err, "--separate" in err) == (2, True, True)
     status, _, err = run("cluster", "t.csv", *both, "--merge-small", 10, "--out", "a.csv", "--save", "m.json")
