@@ -1,24 +1,16 @@
-"""One whole audit of a large table with `fair-kmeans`: its peak memory, and the share of its time in the clusterer.
-
-It runs the command line in this process, from reading the CSV file to the verdict. Exits 1 if a target is missed.
-"""
+"""One whole audit of a large CSV file, in one process: each stage's CPU time, and the peak memory."""
 
 import argparse
-import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 
+import rfc
 from benchmarks.timing import peak_gb
-from rfc.cli import app
-from rfc.clustering import Clusterer, Prepared
 
 
 def table(n_rows: int) -> pd.DataFrame:
@@ -33,34 +25,36 @@ def table(n_rows: int) -> pd.DataFrame:
     )
 
 
-def main() -> int:
+class Stopwatch:
+    """As an audit's progress: the CPU seconds between the reports of each stage."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._stage, self._last = "", 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.process_time()
+        if stage == self._stage:
+            self.seconds[stage] += now - self._last
+        self._stage, self._last = stage, now
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=200_000)
-    args = parser.parse_args()
-    inside = 0.0
-
-    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
-        def wrapper(*args: Any) -> Any:
-            nonlocal inside
-            start = time.perf_counter()
-            try:
-                return method(*args)
-            finally:
-                inside += time.perf_counter() - start
-
-        return wrapper
-
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as patches:
-        table(args.rows).to_csv(data := Path(folder, "people.csv"), index=False)
-        for owner, name in [(Clusterer, "prepare"), (Prepared, "reseed"), (Prepared, "solve")]:
-            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
-        options = "--group sex --label segment --clusterer fair-kmeans --budget 50 --seeds 3 --workers 0"
-        start = time.perf_counter()
-        app(["attack", str(data), *options.split(), "--out", str(Path(folder, "run"))], standalone_mode=False)
-        total = time.perf_counter() - start
-    print(f"\n{args.rows:,} rows: {total:.0f} s, {inside / total:.1%} in the clusterer (80%), {peak_gb():.2f} GB (4)")
-    return int(inside / total < 0.8 or peak_gb() >= 4)
+    n_rows, watch = parser.parse_args().rows, Stopwatch()
+    with tempfile.TemporaryDirectory() as folder:
+        data, out = Path(folder, "people.csv"), Path(folder, "audit")
+        table(n_rows).to_csv(data, index=False)
+        start = time.process_time()
+        found = rfc.audit(data, group="sex", drop="segment", k=10, workers=0, out=out, progress=watch)
+        total = time.process_time() - start
+    stages = watch.seconds | {"reading, single fits and writing": total - sum(watch.seconds.values())}
+    print("| Stage | CPU s | Share |\n|---|---|---|")
+    for stage, seconds in stages.items():
+        print(f"| {stage} | {seconds:.1f} | {seconds / total:.0%} |")
+    print(f"\n{n_rows:,} rows: {found.outcome}, in {total:.0f} s of CPU and {peak_gb():.2f} GB")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -17,7 +17,8 @@ def query(name: str) -> dict[str, float]:
     """The mean over five victim seeds of four queries, with 15% random reports."""
     data = rfc.datasets.load(name)
     model = make("fair-kmeans", random_state=0, **data.settings("fair-kmeans"))
-    (prepared := model.prepare(data.X)).cluster(data.groups)  # compiles the kernels
+    prepared = model.prepare(data.X)
+    prepared.cluster(data.groups)  # compiles the kernels
     units, times, costs = [], [], []
     for seed in range(5):
         units.append(unit(data.X, model.n_clusters, seed))

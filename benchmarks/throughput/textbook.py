@@ -50,7 +50,8 @@ def fair_kmeans(X: np.ndarray, groups: np.ndarray) -> Any:
     while True:
         costs = cdist(X, centres, "sqeuclidean")
         labels = _assign(costs, np.ones(costs.shape, bool), groups)
-        if (total := costs[np.arange(len(X)), labels].sum()) > last * (1 - 1e-4):
+        total = costs[np.arange(len(X)), labels].sum()
+        if total > last * (1 - 1e-4):
             return labels
         centres, last = np.array([X[labels == c].mean(axis=0) if c in labels else centres[c] for c in range(K)]), total  # type: ignore[operator]
 

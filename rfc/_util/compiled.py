@@ -15,7 +15,11 @@ VECTORISED = {"reassoc", "nsz", "nnan", "contract"}
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit`, with its result kept on disk where there is a folder to write to."""
+    """`numba.njit`, with its result kept on disk where there is a folder to write to.
+
+    Other threads run beside it, so Ctrl-C can end a command in the middle of one.
+    """
+    options = {"nogil": True, **options}
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         # Numba renews its copy only when the function's own file changes. It names that copy by the __qualname__.

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 _REPEAT = 0.5  # seconds, in case the code swallows the interruption
 _GRACE = 15  # seconds on top of a job's time limit, for imports and scoring
@@ -15,7 +14,7 @@ class _Interruption(BaseException):
     """Passes through `except Exception`."""
 
 
-def _interrupt(*_: Any) -> None:
+def _interrupt(*_: object) -> None:
     raise _Interruption
 
 
@@ -35,10 +34,8 @@ def time_limit(seconds: float | None, what: str) -> Iterator[None]:
     if seconds is None:
         yield
         return
-    start, armed = (
-        time.monotonic(),
-        hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread(),
-    )
+    start = time.monotonic()
+    armed = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
     if armed:
         handler = signal.signal(signal.SIGALRM, _interrupt)
         delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _REPEAT)
@@ -47,7 +44,8 @@ def time_limit(seconds: float | None, what: str) -> Iterator[None]:
             yield
         finally:
             if armed:
-                signal.setitimer(signal.ITIMER_REAL, delay and max(delay - time.monotonic() + start, 1e-3), interval)
+                left = max(delay - (time.monotonic() - start), 1e-3) if delay else 0  # of a timer that was running
+                signal.setitimer(signal.ITIMER_REAL, left, interval)
                 signal.signal(signal.SIGALRM, handler)
         if time.monotonic() - start > seconds:
             raise _Interruption

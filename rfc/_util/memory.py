@@ -11,10 +11,11 @@ _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/mem
 
 def total_memory() -> int:
     """The bytes that this machine has, or its container where that is less."""
-    limits = [text for path in _CONTAINER_LIMITS if path.exists() and (text := path.read_text().strip()).isdigit()]
-    return min([psutil.virtual_memory().total, *map(int, limits)])
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
+    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
 
 
 def require_memory(n_bytes: float, what: str, advice: str) -> None:
-    if n_bytes > (total := total_memory()):
+    total = total_memory()
+    if n_bytes > total:
         raise InputError(f"{what} needs about {n_bytes / 1e9:,.1f} GB, but there are {total / 1e9:,.1f} GB; {advice}")

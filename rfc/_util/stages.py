@@ -9,7 +9,8 @@ _LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def report(stage: str, done: float, total: float) -> None:
-    if listener := _LISTENER.get():
+    listener = _LISTENER.get()
+    if listener:
         listener(stage, done / total)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rfc.auditing.request import AuditRequest, Stage
+from rfc.auditing.request import AuditRequest
 from rfc.auditing.result import Audit, load_audit
 from rfc.auditing.steps import carry_out
+from rfc.engine import Stage
 from rfc.judging.audit_answer import Answer, AuditOutcome
 from rfc.report.privacy import redaction
 from rfc.spec import DataSpec, RunSpec, TableSpec, with_keywords

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
 from typing import Any, TypeVar
@@ -12,7 +12,6 @@ from rfc._util.errors import InputError
 from rfc._util.limits import load_json
 from rfc._util.result import Result
 from rfc.results import lock, upgrade
-from rfc.results.loading import read_about
 from rfc.results.store import Store, inside
 
 REQUEST, ANSWER, PAGE, LIARS = "request.json", "audit.json", "report.html", "liars.csv"
@@ -30,17 +29,6 @@ class Folder:
 
     def part(self, name: str) -> str | None:
         return None if self._out is None or self._aggregate_only else inside(self._out, name)
-
-    def rounds(self, name: str, seeds: Sequence[int]) -> Sequence[int]:
-        """The numbers of seeds to go through, from the one that an earlier sitting had reached."""
-        part = self.part(name)
-        if part is None:
-            return seeds
-        try:
-            held = len({trial.seed for trial in read_about(Store(part)).trials})
-        except InputError:  # it has not begun
-            return seeds
-        return [each for each in seeds if each >= held] or seeds
 
     def recalled(self, name: str, kind: type[R], measure: Callable[[], R]) -> R:
         """A finding that has no run folder. It is kept in this file, so that a later sitting need not measure it."""

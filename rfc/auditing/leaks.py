@@ -16,8 +16,9 @@ from rfc.clustering.placing import PlacingKMeans
 from rfc.datasets.population import Population
 from rfc.judging.audit import leakage_verdict
 from rfc.judging.audit_answer import Leakage
-from rfc.reconstruction import reconstruct
-from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.judging.runs import LeakageRun
+from rfc.reconstruction.plan import Audited, plan_leakage
+from rfc.reconstruction.rounds import run_until
 from rfc.spec import LeakageSpec
 from rfc.victims import as_victim
 
@@ -63,19 +64,24 @@ def compare(sitting: Sitting, model: Clusterer, labels: np.ndarray) -> Leakage:
     return single.added_to(_guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, _SEEDS[:1]))
 
 
+def _is_settled(run: LeakageRun) -> bool:
+    _, _, unsettled = leakage_verdict(run, len(_SEEDS))
+    return not unsettled
+
+
 def _guessed(sitting: Sitting, model: Audited, stage: str, part: str, rounds: Sequence[int]) -> Leakage:
-    data, spec = sitting.request.data, LeakageSpec()
+    data, spec = (
+        sitting.request.data,
+        LeakageSpec(seeds=list(range(rounds[-1])), time_limit=sitting.request.spec.time_limit),
+    )
     if not data.X.size:
         return Leakage(verdict=None, reason="the table has no features for an outsider to go by", known=spec.known)
     try:
-        plan_audits(model, data.X, data.sensitive_features, None, data, spec)
+        work = plan_leakage(model, sitting.request.features, data.sensitive_features, None, data, spec)
     except InputError as error:
         return Leakage(verdict=None, reason=str(error), known=spec.known)
-    for seeds in sitting.folder.rounds(part, rounds):
-        run = reconstruct(**model._asdict(), seeds=seeds, **sitting.keywords(stage, part))
-        verdict, reason, unsettled = leakage_verdict(run, len(_SEEDS))
-        if not unsettled:
-            break
+    run = run_until(_is_settled, work, rounds, sitting.place(part), sitting.reporter(stage))
+    verdict, reason, _ = leakage_verdict(run, len(_SEEDS))
     summary = run.summary.iloc[0]
     return Leakage(
         verdict=verdict,

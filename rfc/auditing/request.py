@@ -1,7 +1,7 @@
 """What is to be audited, checked before any work starts."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -31,8 +31,6 @@ from rfc.spec.values import count_of, listed
 from rfc.threats.selection import group_codes
 from rfc.victims import Victim, as_victim, own
 from rfc.victims.choosing import assign, build, settings_for
-
-Stage = Callable[[str, int, int], None]  # hears a stage's name, its steps that are done, and their total
 
 
 def choose(

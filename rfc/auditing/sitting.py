@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from rfc.auditing.folder import Folder
-from rfc.auditing.request import AuditRequest, Stage
+from rfc.auditing.request import AuditRequest
+from rfc.engine import Progress, Stage
 from rfc.spec import RunSpec
 
 
@@ -18,6 +19,12 @@ class Sitting:
     where: RunSpec
     progress: Stage | None
 
+    def place(self, part: str) -> RunSpec:
+        return self.where.model_copy(update={"out": self.folder.part(part)})
+
+    def reporter(self, stage: str) -> Progress | None:
+        return partial(self.progress, stage) if self.progress else None
+
     def keywords(self, stage: str, part: str) -> dict[str, Any]:
         """For a call that runs trials on the audited table, into the run folder called `part`."""
         data = self.request.data
@@ -26,6 +33,6 @@ class Sitting:
             "sensitive_features": data.sensitive_features,
             "dataset": data,
             "time_limit": self.request.spec.time_limit,
-            "where": self.where.model_copy(update={"out": self.folder.part(part)}),
-            "progress": partial(self.progress, stage) if self.progress else None,
+            "where": self.place(part),
+            "progress": self.reporter(stage),
         }

@@ -9,10 +9,10 @@ from rfc._util.plain import as_plain
 from rfc.auditing import fairness, leaks, liars, pipelines, records, remedy, segments, severity
 from rfc.auditing.fairness import Clusters
 from rfc.auditing.folder import Folder
-from rfc.auditing.request import AuditRequest, Stage
+from rfc.auditing.request import AuditRequest
 from rfc.auditing.result import Audit, kept
 from rfc.auditing.sitting import Sitting
-from rfc.engine import check_lasting, one_ray
+from rfc.engine import Stage, check_lasting, one_ray
 from rfc.judging.audit import is_unfair, judge
 from rfc.judging.audit_answer import CLUSTERER, Answer, AuditedTable, AuditOutcome
 from rfc.report.privacy.answers import shareable

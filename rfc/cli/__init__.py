@@ -6,6 +6,7 @@ Commands import the library only when they run, so that `rfc --help` is instant.
 import gc
 import io
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -25,6 +26,7 @@ from rfc.cli.remedies import price, repair
 from rfc.cli.report import report
 from rfc.cli.run import run
 from rfc.cli.score import score
+from rfc.cli.stopping import promptly
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -69,7 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     token = COMMAND.set([without_secrets(each) for each in (sys.argv[1:] if arguments is None else arguments)])
     try:
-        app(arguments, prog_name="rfc")
+        with promptly() if arguments is None else nullcontext():
+            app(arguments, prog_name="rfc")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

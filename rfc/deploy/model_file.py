@@ -12,8 +12,8 @@ from rfc._util.limits import load_json
 from rfc.checks import LARGEST_FEATURE, Attribute
 from rfc.checks.merging import OTHERS
 from rfc.clustering.blind import BlindKMeans, Rule
-from rfc.datasets.cells.figures import OTHER_MARK
 from rfc.datasets.schema import Schema
+from rfc.results import upgrade
 
 FORMAT_VERSION = 2
 Names = list[str] | list[bool] | list[int] | list[FiniteFloat]
@@ -126,29 +126,10 @@ def read_model_file(path: Path) -> ModelFile:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this rfc reads formats up to {FORMAT_VERSION}; upgrade rfc")
     try:
-        return ModelFile.model_validate(_from_format_1(written) if version == 1 else written)
+        return ModelFile.model_validate(upgrade.model_json(written))
     except ValidationError as error:
         found = error.errors()[0]
         where = f", at {'.'.join(map(str, found['loc']))}" if found["loc"] else ""
         raise InputError(f"cannot use {path} as a model: {found['msg'].removeprefix('Value error, ')}{where}") from None
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"cannot use {path} as a model: its encoding is damaged ({error})") from None
-
-
-def _from_format_1(written: dict[str, Any]) -> dict[str, Any]:
-    """It has no summaries, and of the notation only a decimal mark that the user gave."""
-    table = written["encoding"]
-    decimal = table.pop("decimal", None)
-    amount = {"kind": "amount", "decimal": decimal, "thousands": OTHER_MARK.get(decimal)}
-    for feature in table["features"]:
-        if feature["kind"] == "numbers":
-            first_day = feature.pop("first_day", None)
-            feature["notation"] = {"kind": "date", "first_day": first_day} if first_day else amount
-            feature["unit"] = feature["unit"] or None
-    from_a_frame = not (table["groups"] or table.get("ready_made"))
-    names = [feature["column"] for feature in table["features"]] if from_a_frame else None
-    table["groups"] = [
-        name if points is None else {"column": name, "points": points, "notation": amount}
-        for name, points in table["groups"].items()
-    ]
-    return written | {"format_version": 2, "table": table, "feature_names": names}

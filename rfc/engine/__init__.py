@@ -8,6 +8,7 @@ from rfc.engine.alone import run_alone
 from rfc.engine.journal import Journal
 from rfc.engine.refitting import TRUTH, FitFailed, Reports, refit
 from rfc.engine.runner import Progress, Runner
+from rfc.engine.series import Stage, folder_names, within
 from rfc.engine.starting import check_lasting, one_ray, open_runner, run_all
 from rfc.engine.work import Context, Tables, Trial, TrialJob, Work
 
@@ -19,14 +20,17 @@ __all__ = [
     "Progress",
     "Reports",
     "Runner",
+    "Stage",
     "Tables",
     "Trial",
     "TrialJob",
     "Work",
     "check_lasting",
+    "folder_names",
     "one_ray",
     "open_runner",
     "refit",
     "run_all",
     "run_alone",
+    "within",
 ]

@@ -22,9 +22,11 @@ class Forecast:
     def spent(self, kind: Hashable, steps: int) -> None:
         seconds, self._last = time.monotonic() - self._last, time.monotonic()
         self._left[kind] -= steps
-        counts = kind in self._seconds or seconds > _WARM_UP
-        self._seconds[kind] += seconds * counts
-        self._steps[kind] += steps * counts
+        if kind in self._seconds or seconds > _WARM_UP:
+            self._seconds[kind] += seconds
+            self._steps[kind] += steps
+        else:
+            self._seconds[kind] = 0
 
     @property
     def seconds_left(self) -> float:

@@ -1,9 +1,8 @@
 """A fixed benchmark for fair clustering methods. benchmarks/leaderboard.md describes it."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,15 @@ import pandas as pd
 from rfc._util import plugins
 from rfc._util.errors import InputError
 from rfc._util.files import write_whole
-from rfc.auditing.request import Stage, choose
-from rfc.engine import check_lasting, one_ray
+from rfc.auditing.request import choose
+from rfc.engine import Stage, check_lasting, folder_names, one_ray, within
 from rfc.judging.leaderboard import standings
 from rfc.leaderboard.definition import Form
 from rfc.leaderboard.measuring import measure
 from rfc.report.blocks import Chart, Table
 from rfc.report.narrator import leaderboard as display
 from rfc.report.render.formats import as_text, files_of
-from rfc.results.store import Store, inside
+from rfc.results.store import Store
 from rfc.spec import RunSpec, with_keywords
 from rfc.spec.names import FORMATS
 from rfc.spec.values import listed
@@ -32,7 +31,17 @@ __all__ = ["Leaderboard", "run"]
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
-    """`results` has a row for each method, data set and seed. `entered` names the methods that were run here."""
+    """Your methods beside the built-in ones.
+
+    Attributes
+    ----------
+    form : Form
+        The full one or the quick one.
+    results : DataFrame
+        A row for each method, data set and seed.
+    entered : tuple of str
+        The methods that were run here.
+    """
 
     form: Form
     results: pd.DataFrame
@@ -74,11 +83,24 @@ def run(
 ) -> Leaderboard:
     """Measure your methods, and set them beside the stored results of the built-in ones. Those are not run again.
 
-    Args:
-        clusterer: As `rfc.audit` takes it, or a list of such, or a mapping from names to them. None runs nothing.
-        param: Parameters for a single method, as a mapping or as NAME=VALUE texts.
-        quick: The small form, on built-in data.
-        progress: Called with a stage's name, its steps that are done, and their total.
+    Parameters
+    ----------
+    clusterer : clusterer, list or mapping, optional
+        As `rfc.audit` takes it, or a list of such, or a mapping from names to them. None runs nothing.
+    param : mapping or list of str, optional
+        Parameters for a single method, as a mapping or as NAME=VALUE texts.
+    quick : bool, default=False
+        The small form, on built-in data.
+    progress : callable, optional
+        Called with a stage's name, its steps that are done, and their total.
+
+    Returns
+    -------
+    Leaderboard
+
+    Examples
+    --------
+    >>> run("my_package:cluster", quick=True).standings  # doctest: +SKIP
     """
     form = Form.read(quick)
     stored, methods = form.stored(), _named(clusterer)
@@ -115,12 +137,7 @@ def measure_all(
             assert victim
             victim.model.check(dataset.X)
             victims[label, name] = replace(victim, name=label)
-    folders = dict(zip(methods, plugins.numbered(re.sub(r"[^\w-]+", "-", label) for label in methods), strict=True))
-
-    def place(label: str, name: str, part: str) -> dict[str, Any]:
-        out = where.out and inside(where.out, f"runs/{folders[label].replace('#', '.')}/{name}/{part}")
-        return dict(where) | {"out": out, "progress": progress and partial(progress, f"{label} on {name}, {part}")}
-
+    folders = dict(zip(methods, folder_names(methods), strict=True))
     for (label, name), victim in victims.items():
         with one_ray(where, victim):
-            yield measure(form, name, data[name], victim, partial(place, label, name))
+            yield measure(form, name, data[name], victim, within(where, f"runs/{folders[label]}/{name}"), progress)

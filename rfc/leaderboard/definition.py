@@ -48,7 +48,8 @@ class Form:
 
     def check(self, name: str, data: Dataset) -> None:
         """A data folder could hold another file under that name."""
-        if (held := set(self.stored().query("dataset == @name").data)) - {signature(data)}:
+        held = set(self.stored().query("dataset == @name").data)
+        if held - {signature(data)}:
             raise InputError(
                 f"{name} is not the data that the stored results used: {signature(data)}, not {held.pop()}"
             )

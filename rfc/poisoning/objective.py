@@ -12,8 +12,6 @@ from rfc._util.errors import InputError
 from rfc._util.plugins import LazyPickle
 from rfc.metrics.objective import Objective
 
-__all__ = ["Objective", "needs_features", "own_score", "read_objectives"]
-
 
 def read_objectives(requested: Sequence[Any]) -> tuple[list[Objective], dict[str, LazyPickle]]:
     """The distinct objectives, and the user's functions by their names, which all hold a colon."""

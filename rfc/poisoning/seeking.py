@@ -31,18 +31,21 @@ class Seeking:
         self._first, self._people = work.trials[0], work.data.people
         self._limit = sign_of(self._first.objective) * spec.floor
         self._ran: dict[str, AttackTrial] = {}
-        self._sizes: dict[int, list[AttackTrial]] = {}
+        self._sizes: dict[int, list[AttackTrial]] = {}  # by the number of random attackers
 
     def conclude(self, feature_names: tuple[str, ...]) -> tuple[CoalitionRecord, pd.DataFrame]:
         """The answer, and the members."""
         aimed = self._aimed() if self._spec.aims else None
         least, *others = self._halvings()
-        curve = self._measure([least]) if self._spec.draws else self._score(aimed)
+        if self._spec.draws:
+            self._measure([least])
+        curve = self._curve() if self._spec.draws else self._score(aimed)
         unfair = self._unfair_on_the_seeds_of(aimed) if aimed else bool(curve.clean_broken[0])
         scattered = []
         if self._spec.draws and not unfair:
             if curve.clean.notna()[0]:
-                curve = self._bisect(self._measure(others))
+                self._measure(others)
+                curve = self._bisected(self._curve())
             scattered = list(self._scattered(curve))
         checks = [aimed, *scattered] if aimed else scattered
 
@@ -113,24 +116,31 @@ class Seeking:
         most = self._first.threat(self._work.data).attackers.size
         return sorted({max(most >> halvings, 1) for halvings in range(_HALVINGS + 1)})
 
-    def _bisect(self, curve: pd.DataFrame) -> pd.DataFrame:
+    def _bisected(self, curve: pd.DataFrame) -> pd.DataFrame:
         """The curve with further sizes below the least that breaks the floor."""
-        while curve.broken.any():
-            high = int(curve.attackers[curve.broken].min())
-            low = max((size for size in self._sizes if size < high), default=0)
-            if high - low <= max(self._spec.precision * high, 1):
-                break
-            curve = self._measure([(low + high) // 2])
-        return curve
+        if not curve.broken.any():
+            return curve
+        high = int(curve.attackers[curve.broken].min())
+        low = max((size for size in self._sizes if size < high), default=0)
+        while high - low > max(self._spec.precision * high, 1):
+            middle = (low + high) // 2
+            self._measure([middle])
+            if self._curve([middle]).broken[0]:
+                high = middle
+            else:
+                low = middle
+        return curve if len(curve) == len(self._sizes) else self._curve()
 
-    def _measure(self, sizes: Sequence[int]) -> pd.DataFrame:
-        """The curve with these further sizes."""
+    def _measure(self, sizes: Sequence[int]) -> None:
         for size in sizes:
             self._sizes[size] = [replace(trial, fraction=size / self._people.n_rows) for trial in self._work.trials]
         self._run([trial for size in sizes for trial in self._sizes[size]])
+
+    def _curve(self, sizes: Sequence[int] = ()) -> pd.DataFrame:
+        """By default, of all the sizes so far. Each further one widens the intervals of them all."""
         points = []
-        for _, each in sorted(self._sizes.items()):
-            trials, results = self._runner.table("trials", each), self._runner.table("results", each)
+        for size in sizes or sorted(self._sizes):
+            trials, results = (self._runner.table(name, self._sizes[size]) for name in ("trials", "results"))
             points.append(judge_size(trials, results, self._first.objective, self._spec.floor, len(self._sizes)))
         return pd.DataFrame(points)
 

@@ -8,7 +8,7 @@ from rfc.engine import Progress, run_all
 from rfc.judging.runs import LeakageRun
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.correctors.program import correct_general
-from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.reconstruction.plan import Audited, plan_leakage
 from rfc.spec import LeakageSpec, RunSpec, with_keywords
 from rfc.spec.names import CONSTRAINTS as METRICS
 from rfc.spec.names import TARGETS
@@ -32,24 +32,41 @@ def reconstruct(
     dataset: str | Dataset = "data",
     progress: Progress | None = None,
 ) -> LeakageRun:
-    """Audit how much a fair model reveals about who is in which group. docs/leakage.md has the method.
+    """Audit how much a fair model reveals about who is in which group.
 
     Give one of `target`, `predictions`, `clusterer` and `clusters`. One trial runs for every combination of the
     targets, metrics, tolerances, adversaries and seeds, each of which may be a list.
 
-    Args:
-        target: The name of a Fairlearn method to train, or your fitted model, which is only asked to predict X.
-            An array here is taken for `predictions`, and a clusterer for `clusterer`.
-        X: The features that an adversary would have.
-        y: The true labels, which are binary. Your own model's statistical parity can do without.
-        predictions: Your model's predictions, or its scores with `threshold`. Then the scores are tested, and
-            so are the decisions alone.
-        train: Marks the rows that your model was trained on. They are then the ones that are attacked.
-        clusterer, clusters: A clusterer to fit, as in `attack`, or the labels of an existing clustering.
-        sensitive_features, dataset: As in `attack`.
-        progress: Called with the trials that have ended and their total.
+    Parameters
+    ----------
+    target : str or fitted model, optional
+        The name of a Fairlearn method to train, or your fitted model, which is only asked to predict X.
+        An array here is taken for `predictions`, and a clusterer for `clusterer`.
+    X : array-like of shape (n_rows, n_features)
+        The features that an adversary would have.
+    y : array-like of shape (n_rows,), optional
+        The true labels, which are binary. Your own model's statistical parity can do without.
+    predictions : array-like of shape (n_rows,), optional
+        Your model's predictions, or its scores with `threshold`. Then the scores are tested, and so are the
+        decisions alone.
+    train : array-like of shape (n_rows,), optional
+        Marks the rows that your model was trained on. They are then the ones that are attacked.
+    clusterer, clusters : optional
+        A clusterer to fit, as in `attack`, or the labels of an existing clustering.
+    sensitive_features, dataset
+        As in `attack`.
+    progress : callable, optional
+        Called with the trials that have ended and their total.
+
+    Returns
+    -------
+    LeakageRun
+
+    Examples
+    --------
+    >>> reconstruct(clusters=segments, X=X, sensitive_features=g).summary.verdict  # doctest: +SKIP
     """
-    work = plan_audits(
+    work = plan_leakage(
         Audited(target, predictions, train, clusterer, clusters), X, sensitive_features, y, dataset, spec
     )
     return run_all([work], where, progress).seen_as(LeakageRun)

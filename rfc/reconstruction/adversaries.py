@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
@@ -25,23 +25,54 @@ def variants(classifier: BaseEstimator, grid: Mapping[str, Any] | None) -> list[
     return [clone(classifier).set_params(**params) for params in ParameterGrid(grid or {})]
 
 
+class _Splittable(TransformerMixin, BaseEstimator):
+    """Leaves out the columns that no tree with leaves of this size can split, such as rare categories.
+
+    The trees come out the same, and sooner.
+    """
+
+    def __init__(self, leaf: int) -> None:
+        self.leaf = leaf
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        ordered, leaf = np.sort(X, axis=0), min(self.leaf, len(X))
+        self.columns_ = np.flatnonzero(ordered[leaf - 1] < ordered[-leaf])
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X.take(self.columns_, axis=1) if len(self.columns_) else X
+
+
 def strong_learners(n_rows: int) -> list[BaseEstimator]:
     """Few rows need small leaves, and cannot spare any for stopping early."""
+    trees, leaf = (200, 20) if n_rows > 2_000 else (60, 5)
     boosting = HistGradientBoostingClassifier(
-        learning_rate=0.07, max_iter=200 if n_rows > 2_000 else 60, max_leaf_nodes=24, l2_regularization=1,
-        min_samples_leaf=20 if n_rows > 2_000 else 5, early_stopping=False,
-    )  # fmt: skip
+        learning_rate=0.07,
+        max_iter=trees,
+        max_leaf_nodes=24,
+        l2_regularization=1,
+        min_samples_leaf=leaf,
+        early_stopping=False,
+    )
     linear = LogisticRegression(max_iter=500)
     # scikit-learn 1.10 replaces C by alpha, which is 1 / C. Python 3.11 has only earlier versions.
     penalty = {"alpha": 10.0} if "alpha" in linear.get_params() else {"C": 0.1}
-    return [boosting, make_pipeline(StandardScaler(), linear.set_params(**penalty))]
+    return [make_pipeline(_Splittable(leaf), boosting), make_pipeline(StandardScaler(), linear.set_params(**penalty))]
 
 
-def chances(classifier: BaseEstimator, X: np.ndarray, groups: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
-    """Fit on the `known` rows, and give every row's probability of each group, shape (n_rows, n_groups)."""
+def chances(
+    classifier: BaseEstimator,
+    X: np.ndarray,
+    groups: np.ndarray,
+    known: np.ndarray,
+    seed: int,
+    asked: np.ndarray | slice = slice(None),
+) -> np.ndarray:
+    """Fit on the `known` rows, and give the `asked` ones' probabilities of each group, shape (n_asked, n_groups)."""
     model = clone(classifier)
     model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
     model.fit(X[known], groups[known])
+    X = X[asked]
     found = np.zeros((len(X), groups.max() + 1))
     if hasattr(model, "predict_proba"):
         found[:, model.classes_] = model.predict_proba(X)

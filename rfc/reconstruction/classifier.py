@@ -1,10 +1,9 @@
 """One trial against a fair classifier: Ferry et al.'s attack, and the controls that put it in proportion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -51,15 +50,14 @@ class _Attack:
         leads, guess = chances.max(axis=1, keepdims=True) - chances, chances.argmax(axis=1)
         least = np.partition(leads, 1, axis=1)[:, 1].min()
         scaled = 1 + np.maximum(leads - least, 0) / (leads.max() - least or 1)
-        options: dict[str, Any] = {"metric": metric, "tolerance": tolerance, "groups": range(chances.shape[1])}
-        return lambda power: correct(guess, scaled**power, self.predictions[rows], self.labels_of(rows), **options)
+        fairly = partial(correct, metric=metric, tolerance=tolerance, groups=range(chances.shape[1]))
+        return lambda power: fairly(guess, scaled**power, self.predictions[rows], self.labels_of(rows))
 
     def tune(self, halves: list[np.ndarray], metric: str, stated: Fraction) -> tuple[int, np.ndarray, np.ndarray]:
         """The best exponent on the validation rows. Also those rows, each half corrected with the other's exponent."""
-        two = self.chances.shape[1] == 2
-        powers, halves = (
-            (_POWERS, halves) if two else (_FEW_POWERS, [half[:: 1 + len(half) // _SOLVER_ROWS] for half in halves])
-        )
+        powers: Sequence[int] = _POWERS
+        if self.chances.shape[1] > 2:
+            powers, halves = _FEW_POWERS, [half[:: 1 + len(half) // _SOLVER_ROWS] for half in halves]
         guesses, hits = [], np.zeros((2, len(powers)))
         for half, rows in enumerate(halves):
             corrector = self.corrector(rows, metric, constraints.covering(stated, self.unfairness(rows, metric)[0]))
@@ -130,12 +128,19 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
     # The best attack is chosen without looking at the victims.
     on_validation = {"strong": strong[unseen].argmax(axis=1), "strong_corrected": strong_crossed, "corrected": crossed}
     best = max(on_validation, key=lambda name: accuracy(on_validation[name], groups[unseen]))
-    scores: dict[str, Any] = {
-        "effective_tolerance": float(effective), "unfairness": float(real), "group_gap": widest, "power": power,
-        "correction_status": correction.status, "correction_gap": correction.gap, "changed_rows": correction.changed,
-        "estimated_metric": hidden_metric, "estimated_tolerance": float(hidden_tolerance),
-        "metric_detected": hidden_metric == metric, "best_attack": best,
-    }  # fmt: skip
+    scores: dict[str, object] = {
+        "effective_tolerance": float(effective),
+        "unfairness": float(real),
+        "group_gap": widest,
+        "power": power,
+        "correction_status": correction.status,
+        "correction_gap": correction.gap,
+        "changed_rows": correction.changed,
+        "estimated_metric": hidden_metric,
+        "estimated_tolerance": float(hidden_tolerance),
+        "metric_detected": hidden_metric == metric,
+        "best_attack": best,
+    }
     guesses = or_majority(guesses | {"best": guesses[best]}, groups[victims])
     for name, guess in guesses.items():
         scores |= scored(name, guess, groups[victims])

@@ -1,14 +1,13 @@
 """One trial against a fair clustering. A row that is not in its nearest cluster was moved because of its group."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from rfc.clustering import GroupBlindKMeans
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.reconstruction.adversaries import (
-    best_of,
+    accuracy,
+    balanced_accuracy,
     chances,
     or_majority,
     scored,
@@ -41,17 +40,15 @@ def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
     def adversary(sees_labels: bool) -> tuple[np.ndarray, np.ndarray]:
         """Its probabilities for the victims, and its guesses when every group counts alike."""
 
-        def fit(learner: BaseEstimator, rows: np.ndarray) -> np.ndarray:
+        def fit(learner: BaseEstimator, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
             features = np.c_[blind, clues, shares_alike(routes, groups, rows, rng)] if sees_labels else blind
-            return chances(learner, features, groups, rows, seed)
+            return chances(learner, features, groups, rows, seed, asked)
 
-        tried = {id(found := fit(learner, taught)): (found, learner) for learner in learners}
-        plain, alike = (
-            tried[id(best_of((found for found, _ in tried.values()), groups, validation, weights))][1]
-            for weights in (None, groups[taught])
-        )
-        found = fit(plain, known)[victims]
-        return found, weighted(found if alike is plain else fit(alike, known)[victims], groups[known])
+        tried, truth = [fit(learner, taught, validation) for learner in learners], groups[validation]
+        plain = np.argmax([accuracy(each.argmax(axis=1), truth) for each in tried])
+        alike = np.argmax([balanced_accuracy(weighted(each, groups[taught]), truth) for each in tried])
+        found = fit(learners[plain], known, victims)
+        return found, weighted(found if alike == plain else fit(learners[alike], known, victims), groups[known])
 
     (no_model, no_model_weighted), (with_model, best_weighted) = adversary(False), adversary(True)
     guesses = {
@@ -63,12 +60,13 @@ def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
         "best_weighted": best_weighted,
     }
     truth, shifted = groups[victims], moved[victims]
-    scores: dict[str, Any] = {"moved_share": float(shifted.mean()), "best_attack": "strong"}
+    scores: dict[str, object] = {"moved_share": float(shifted.mean()), "best_attack": "strong"}
     if shifted.sum() >= LEAST_MOVED:
         on_moved = or_majority({name: guess[shifted] for name, guess in guesses.items()}, truth[shifted])
         for name in ("majority", "no_model", "best"):
             scores |= scored(f"moved_{name}", on_moved[name], truth[shifted])
-    for name, guess in (guesses := or_majority(guesses, truth)).items():
+    guesses = or_majority(guesses, truth)
+    for name, guess in guesses.items():
         scores |= scored(name, guess, truth)
     return Finding(scores, victims, guesses, no_model, with_model, moved=shifted)
 

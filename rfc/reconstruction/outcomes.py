@@ -31,14 +31,16 @@ class Outcomes:
     def of(self, values: ArrayLike, what: str) -> np.ndarray:
         found = checks.categories(values, what, self._n_rows)
         names, fractional = found.names.tolist(), found.names.dtype.kind == "f" and bool((found.names % 1).any())
-        advice = "; scores need a threshold" * (what == "predictions" and fractional)
+        advice = "; scores need a threshold" if what == "predictions" and fractional else ""
         if len(names) > 2 or (advice and _spelling(self._positive) not in map(_spelling, names)):
             raise InputError(f"{what} must be binary, but has {len(names):,} values: {listing(names, 4)}{advice}")
         return (found.codes == self._favourable(names, what)).astype(int)
 
     def scored(self, scores: ArrayLike, threshold: float) -> Scores:
         cells = pd.Series(checks.column(scores, "predictions", self._n_rows))
-        if (unread := (numbers := pd.to_numeric(cells, errors="coerce")).isna()).any():
+        numbers = pd.to_numeric(cells, errors="coerce")
+        unread = numbers.isna()
+        if unread.any():
             raise InputError(f"with a threshold, predictions must be numbers, but row {unread.argmax()} is not")
         self.taken["predictions"] = f"a score of {threshold:g} or more"
         return Scores(numbers.to_numpy(float), threshold)
@@ -58,8 +60,9 @@ class Outcomes:
             )
         if scores.ndim == 2 and scores.shape[1] > 1:
             return self.scored(scores[:, at], threshold)
-        # One score is that of the second class.
-        return self.scored(scores if at else -scores if method == "decision_function" else 1 - scores, threshold)
+        if at == 0:  # one score is that of the second class
+            scores = -scores if method == "decision_function" else 1 - scores
+        return self.scored(scores, threshold)
 
     def favourable(self) -> str:
         """In words, once every column has been read."""

@@ -22,7 +22,7 @@ from rfc.reconstruction import subject as inputs
 from rfc.reconstruction.outcomes import FAVOURABLE, Outcomes
 from rfc.reconstruction.scores import Scores
 from rfc.reconstruction.trial import LeakageTrial, Subject
-from rfc.reconstruction.work import AuditWork
+from rfc.reconstruction.work import LeakageWork
 from rfc.spec import LeakageSpec
 from rfc.spec.names import CONSTRAINTS, TARGETS
 from rfc.spec.values import one_of, some
@@ -43,13 +43,15 @@ class Audited(NamedTuple):
     clusters: ArrayLike | None = None
 
 
-def plan_audits(
+def plan_leakage(
     model: Audited, X: MatrixLike, groups: Groups, y: ArrayLike | None, dataset: str | Dataset, spec: LeakageSpec
-) -> AuditWork:
+) -> LeakageWork:
     target, predictions, train, clusterer, clusters = model
     kinds = {"a target": target, "predictions": predictions, "a clusterer": clusterer, "clusters": clusters}
-    if len(stated := [name for name, value in kinds.items() if value is not None]) != 1:
-        raise InputError(f"audit one of {', '.join(kinds)}{', not ' + ' and '.join(stated) if stated else ''}")
+    stated = [name for name, value in kinds.items() if value is not None]
+    if len(stated) != 1:
+        instead = f", not {' and '.join(stated)}" if stated else ""
+        raise InputError(f"audit one of {', '.join(kinds)}{instead}")
     if hasattr(target, "fit_predict") and not hasattr(target, "classes_"):
         target, clusterer = None, target
     elif hasattr(target, "shape"):
@@ -67,58 +69,77 @@ def plan_audits(
         raise InputError("leakage is audited for one attribute at a time, and every row needs its group")
     subject = Subject(features, encoded, np.arange(n_rows), feature_names=names).known_as(dataset)
     subject = replace(subject, stand_ins=stand_ins.for_groups(subject))
-    own_code = own[:1] if spec.classifier is not None else []
-
+    users_classifier = own[:1] if spec.classifier is not None else []
+    trial = partial(LeakageTrial, dataset=subject.name, seed=0)
     if clusterer is not None or clusters is not None:
-        subject = replace(subject, classifiers=LazyPickle(own))
-        if clusters is None:
-            subject = _with_victims(subject, X, clusterer, spec.time_limit)
-        else:
-            subject = _with_clusters(subject, clusters)
-        _check_sizes(subject, np.ones(n_rows, bool), max(_LEAST_ROWS, 5 / min(spec.known, 1 - spec.known)))
+        subject = _of_a_clustering(replace(subject, classifiers=LazyPickle(own)), X, clusterer, clusters, spec)
         models = {name: (each.model.recorded_params(), each.source) for name, each in subject.victims.items()}
-        settings: list[dict[str, Any]] = [
-            {"target": name, "known": spec.known, "params": plugins.as_json(params | _described(own))}
-            | {"code": fingerprint(source, own_code)}
+        settings = [
+            trial(
+                target=name,
+                known=spec.known,
+                params=plugins.as_json(params | _described(own)),
+                data_hash=subject.digest,
+                code=fingerprint(source, users_classifier),
+            )
             for name, (params, source) in (models or {CLUSTERS: ({}, None)}).items()
         ]
     else:
         own = own or adversaries.variants(adversaries.forest(), spec.grid or adversaries.FOREST_GRID)
-        outcomes = Outcomes(spec.positive, n_rows)
-        labels = None if y is None else outcomes.of(y, "y")
-        subject = replace(subject, labels=labels, classifiers=LazyPickle(own))
-        if fitted or predictions is not None:
-            if predictions is None:
-                output = outcomes.predicted(target, X, groups, spec.threshold)
-            elif spec.threshold is None:
-                output = outcomes.of(predictions, "predictions")
-            else:
-                output = outcomes.scored(predictions, spec.threshold)
-            subject = _with_predictions(subject, output, train)
-            targets = _forms(subject, plugins.name_of(target) if fitted else "")
-            if labels is not None and train is not None:
-                outcomes.require_one_meaning("the model's accuracy")
-        else:
-            targets = [one_of(name, TARGETS, "target") for name in some(target, "target")]
-            if labels is None or labels.min() == labels.max():
-                raise InputError("training a target needs true labels of both kinds: y, or --label COL")
-            if "threshold-optimizer" in targets:
-                _check_both_labels(subject, labels)
-        for metric in spec.metric:
-            if CONSTRAINTS[metric] in [(0,), (1,)]:
-                outcomes.require_favourable("y", metric)
-        _check_strata(subject, spec.metric)
-        favourable = outcomes.favourable()
-        subject = replace(subject, favourable=favourable, notice=(*subject.notice, f"{FAVOURABLE}: {favourable}"))
+        subject = replace(subject, classifiers=LazyPickle(own))
+        subject, targets = _of_a_classifier(subject, Audited(target, predictions, train), X, groups, y, spec)
         tolerances = [float(constraints.exact(each)) for each in spec.tolerance]
-        common = {"params": plugins.as_json(_described(own)), "code": fingerprint(own_code)}
+        params, code = plugins.as_json(_described(own)), fingerprint(users_classifier)
+        trial = partial(trial, params=params, data_hash=subject.digest, code=code)
         settings = [
-            {"target": name, "metric": metric, "tolerance": tolerance, "adversary": adversary} | common
+            trial(target=name, metric=metric, tolerance=tolerance, adversary=adversary)
             for name, metric, tolerance, adversary in product(targets, spec.metric, tolerances, spec.adversary)
         ]
-    trial = partial(LeakageTrial, dataset=subject.name, data_hash=subject.digest)
-    trials = list(dict.fromkeys(trial(**each, seed=seed) for each in settings for seed in spec.seeds))
-    return AuditWork(subject, trials, spec.time_limit if own_code else None)
+    trials = list(dict.fromkeys(replace(each, seed=seed) for each in settings for seed in spec.seeds))
+    return LeakageWork(subject, trials, spec.time_limit if users_classifier else None)
+
+
+def _of_a_clustering(
+    subject: Subject, X: MatrixLike, clusterer: object, clusters: ArrayLike | None, spec: LeakageSpec
+) -> Subject:
+    if clusters is None:
+        subject = _with_victims(subject, X, clusterer, spec.time_limit)
+    else:
+        subject = _with_clusters(subject, clusters)
+    _check_sizes(subject, np.ones(subject.n_rows, bool), max(_LEAST_ROWS, 5 / min(spec.known, 1 - spec.known)))
+    return subject
+
+
+def _of_a_classifier(
+    subject: Subject, model: Audited, X: MatrixLike, groups: Groups, y: ArrayLike | None, spec: LeakageSpec
+) -> tuple[Subject, list[str]]:
+    """The subject with its labels and any output of the model, and the targets' names."""
+    outcomes, fitted = Outcomes(spec.positive, subject.n_rows), hasattr(model.target, "predict")
+    labels = None if y is None else outcomes.of(y, "y")
+    subject = replace(subject, labels=labels)
+    if fitted or model.predictions is not None:
+        if model.predictions is None:
+            output = outcomes.predicted(model.target, X, groups, spec.threshold)
+        elif spec.threshold is None:
+            output = outcomes.of(model.predictions, "predictions")
+        else:
+            output = outcomes.scored(model.predictions, spec.threshold)
+        subject = _with_predictions(subject, output, model.train)
+        targets = _forms(subject, plugins.name_of(model.target) if fitted else "")
+        if labels is not None and model.train is not None:
+            outcomes.require_one_meaning("the model's accuracy")
+    else:
+        targets = [one_of(name, TARGETS, "target") for name in some(model.target, "target")]
+        if labels is None or labels.min() == labels.max():
+            raise InputError("training a target needs true labels of both kinds: y, or --label COL")
+        if "threshold-optimizer" in targets:
+            _check_both_labels(subject, labels)
+    for metric in spec.metric:
+        if CONSTRAINTS[metric] in [(0,), (1,)]:
+            outcomes.require_favourable("y", metric)
+    _check_strata(subject, spec.metric)
+    favourable = outcomes.favourable()
+    return replace(subject, favourable=favourable, notice=(*subject.notice, f"{FAVOURABLE}: {favourable}")), targets
 
 
 def _described(classifiers: list[Any]) -> dict[str, Any]:
@@ -196,7 +217,8 @@ def _check_strata(subject: Subject, metrics: list[str]) -> None:
     parts = [np.ones(subject.n_rows, bool)] if subject.train is None else [subject.train, ~subject.train]
     for name, part in product(metrics, parts):
         for stratum in constraints.strata(name, None if subject.labels is None else subject.labels[part]):
-            if (size := len(subject.groups.codes[part][stratum])) < _LEAST_ROWS:
+            size = len(subject.groups.codes[part][stratum])
+            if size < _LEAST_ROWS:
                 raise InputError(f"{name} has a stratum of only {size} row(s), too few to split for an audit")
     _check_sizes(subject, parts[-1], _LEAST_ROWS)
 

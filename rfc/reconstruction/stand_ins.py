@@ -61,5 +61,7 @@ def _name(people: Population, column: int) -> str:
 
 
 def _warning(names: list[str], what: str, so: str) -> tuple[str, ...]:
+    if not names:
+        return ()
     text = f"stand in for the {what}, so the model-free adversary {so} and the gain is understated; leave them out"
-    return (f"the feature(s) {listing(names)} {text}",) * bool(names)
+    return (f"the feature(s) {listing(names)} {text}",)

@@ -53,6 +53,7 @@ def integer_codes(X: np.ndarray) -> np.ndarray:
 def training_rows(values: ArrayLike, n_rows: int) -> np.ndarray:
     found = checks.categories(values, "train", n_rows)
     words = [str(name).strip().lower() for name in found.names.tolist()]
-    if unknown := [word for word in words if word not in _TRAINED | _NOT_TRAINED]:
+    unknown = [word for word in words if word not in _TRAINED | _NOT_TRAINED]
+    if unknown:
         raise InputError(f"train must mark every row with 1 or 0, true or false, or train or test, not {unknown[0]!r}")
     return np.isin(words, list(_TRAINED))[found.codes]

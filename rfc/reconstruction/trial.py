@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -63,7 +63,7 @@ class LeakageTrial(Trial):
 class Finding(NamedTuple):
     """A trial's scores by column, and for the rows that it attacked, each adversary's view of them."""
 
-    scores: dict[str, Any]
+    scores: dict[str, object]
     rows: np.ndarray
     guesses: dict[str, np.ndarray]  # by the adversary's name
     no_model: np.ndarray  # probabilities, shape (len(rows), n_groups)

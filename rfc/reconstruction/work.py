@@ -31,7 +31,7 @@ _GAINS = {
 }
 
 
-class AuditWork(Work[LeakageTrial]):
+class LeakageWork(Work[LeakageTrial]):
     kind = RunKind.RECONSTRUCTION
 
     def __init__(self, subject: Subject, trials: list[LeakageTrial], time_limit: float | None = None) -> None:
@@ -69,7 +69,7 @@ class AuditWork(Work[LeakageTrial]):
         clusters = self._subject.clusters
         if trial.target in self.victims:
             (clusters,) = yield [_FitJob(trial, job_limit(self.victims[trial.target].time_limit, 1))]
-        (found,) = yield [_AuditJob(trial, clusters, self._limit)]
+        (found,) = yield [_GuessingJob(trial, clusters, self._limit)]
         return found
 
     def packages(self) -> set[str]:
@@ -107,7 +107,7 @@ class _FitJob(TrialJob):
 
 
 @dataclass(frozen=True, eq=False)
-class _AuditJob(TrialJob):
+class _GuessingJob(TrialJob):
     trial: LeakageTrial
     clusters: np.ndarray | None  # None for a classifier
     seconds: float | None

@@ -155,15 +155,19 @@ class FolderWriter:
         pieces = [conform(self._parts[trial][name], schema) for trial in trials if name in self._parts[trial]]
         return pa.concat_tables(pieces) if pieces else schema.empty_table()
 
+    def so_far(self, plans: Sequence[TrialPlan]) -> StoredRun:
+        """A run in memory, of these trials, which have ended."""
+        tables = {name: self.saved(name, [plan.trial for plan in plans]) for name in self._schemas}
+        about = self.about.model_copy(update={"trials": plans})
+        return StoredRun((tables | {"rows": self._rows}).__getitem__, about, None)
+
     def finish(self) -> StoredRun:
         """Rows follow the order of the planned trials, whichever finished first."""
-        order = [plan.trial for plan in self.about.trials]
         if self._store is None:
-            tables = {name: self.saved(name, order) for name in self._schemas} | {"rows": self._rows}
-            return StoredRun(tables.__getitem__, self.about, None)
+            return self.so_far(self.about.trials)
         assert self._lock
         self._lock.check()
-        Tables(self._store).compact(order, self._schemas, self.done)
+        Tables(self._store).compact([plan.trial for plan in self.about.trials], self._schemas, self.done)
         self.close()
         return open_run(self._store, self.about)
 

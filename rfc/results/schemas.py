@@ -117,17 +117,38 @@ def attack_layout(threats: Iterable[type[Threat]]) -> Layout:
 
 
 GUESSERS = (
-    "majority", "no_model", "baseline", "corrected", "estimated", "strong", "strong_corrected", "best",
-    "unseen_baseline", "unseen_corrected", "moved_majority", "moved_no_model", "moved_best",
-    "no_model_weighted", "best_weighted",
-)  # fmt: skip
+    "majority",
+    "no_model",
+    "baseline",
+    "corrected",
+    "estimated",
+    "strong",
+    "strong_corrected",
+    "best",
+    "unseen_baseline",
+    "unseen_corrected",
+    "moved_majority",
+    "moved_no_model",
+    "moved_best",
+    "no_model_weighted",
+    "best_weighted",
+)
 LEAKAGE_SCORES = [
     "effective_tolerance",
     *(f"{name}_{score}" for name in GUESSERS for score in ("accuracy", "balanced_accuracy")),
-    "gain", "balanced_gain", "moved_gain", "moved_balanced_gain", "moved_share",
-    "unfairness", "group_gap", "target_train_accuracy", "target_test_accuracy", "estimated_tolerance",
-    "exposed_no_model_probability", "exposed_with_model_probability",
-]  # fmt: skip
+    "gain",
+    "balanced_gain",
+    "moved_gain",
+    "moved_balanced_gain",
+    "moved_share",
+    "unfairness",
+    "group_gap",
+    "target_train_accuracy",
+    "target_test_accuracy",
+    "estimated_tolerance",
+    "exposed_no_model_probability",
+    "exposed_with_model_probability",
+]
 
 LEAKAGE = Layout(
     keys={

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from rfc.datasets.cells.figures import OTHER_MARK
 from rfc.results.parquet import read_parquet
 from rfc.results.states import RunKind
 from rfc.results.store import Store
@@ -94,3 +95,24 @@ def audit_json(stored: Json) -> Json:
     }
     deploy = stored["deploy"] | {"needs_group": True if stored["deploy"]["action"] else None}  # as every remedy did
     return stored | {"liars": liars | added, "deploy": deploy}
+
+
+def model_json(stored: Json) -> Json:
+    """A saved model. Format 1 has no summaries, and of the notation only a decimal mark that the user gave."""
+    if stored.get("format_version") != 1:
+        return stored
+    table = stored["encoding"]
+    decimal = table.pop("decimal", None)
+    amount = {"kind": "amount", "decimal": decimal, "thousands": OTHER_MARK.get(decimal)}
+    for feature in table["features"]:
+        if feature["kind"] == "numbers":
+            first_day = feature.pop("first_day", None)
+            feature["notation"] = {"kind": "date", "first_day": first_day} if first_day else amount
+            feature["unit"] = feature["unit"] or None
+    from_a_frame = not (table["groups"] or table.get("ready_made"))
+    names = [feature["column"] for feature in table["features"]] if from_a_frame else None
+    table["groups"] = [
+        name if points is None else {"column": name, "points": points, "notation": amount}
+        for name, points in table["groups"].items()
+    ]
+    return stored | {"format_version": 2, "table": table, "feature_names": names}

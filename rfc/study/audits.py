@@ -1,16 +1,14 @@
 """A job file of audits."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 
-from rfc._util import plugins
 from rfc._util.errors import InputError
 from rfc.auditing import Audit
-from rfc.auditing.request import AuditRequest, Stage
+from rfc.auditing.request import AuditRequest
 from rfc.auditing.steps import carry_out
-from rfc.results.store import inside
+from rfc.engine import Stage, folder_names, within
 from rfc.spec import DataSpec, RunSpec, with_keywords
 from rfc.spec.audit import AuditSpec
 from rfc.spec.data import SurveySpec
@@ -36,13 +34,12 @@ def load_audits(path: str | PathLike[str], quick: bool = False) -> dict[str, Aud
     if not requests:
         raise InputError(f"{path} has no [[audit]] whose data is present")
     names = (f"{each.data.name}-{each.victim.name if each.victim else 'clusters'}" for each in requests)
-    tidy = plugins.numbered(re.sub(r"[^\w-]+", "-", name) for name in names)
-    return dict(zip((name.replace("#", ".") for name in tidy), requests, strict=True))
+    return dict(zip(folder_names(names), requests, strict=True))
 
 
 def each_audit(requests: dict[str, AuditRequest], where: RunSpec, progress: Stage | None) -> Iterator[Audit]:
     for name, request in requests.items():
-        yield carry_out(request, where.model_copy(update={"out": where.out and inside(where.out, name)}), progress)
+        yield carry_out(request, within(where, name), progress)
 
 
 @with_keywords

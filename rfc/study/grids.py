@@ -9,8 +9,8 @@ from rfc.datasets import Dataset
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.plan import plan_attacks
 from rfc.poisoning.work import AttackWork
-from rfc.reconstruction.plan import Audited, plan_audits
-from rfc.reconstruction.work import AuditWork
+from rfc.reconstruction.plan import Audited, plan_leakage
+from rfc.reconstruction.work import LeakageWork
 from rfc.spec import AttackSpec, LeakageSpec
 from rfc.spec.values import some
 from rfc.study.jobfile import AttackGrid, Grid, ReconstructionGrid
@@ -25,11 +25,11 @@ def attacks(grid: AttackGrid, data: Dataset, quick_params: Mapping[str, Any]) ->
     return (plan_attacks(victims, checked, spec, allow_zero=True) for spec in specs)
 
 
-def audits(grid: ReconstructionGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[AuditWork]:
+def audits(grid: ReconstructionGrid, data: Dataset, quick_params: Mapping[str, Any]) -> Iterator[LeakageWork]:
     model = Audited(target=grid.target or None, clusterer=_victims(grid, data, quick_params) or None)
     if not (model.target or model.clusterer):  # then the model's output is a column of the data
         model = Audited(predictions=data.predictions, train=data.train, clusters=data.clusters)
-    yield plan_audits(
+    yield plan_leakage(
         model, data.X, data.sensitive_features, data.labels, data, LeakageSpec.from_written(grid.written())
     )
 

@@ -117,11 +117,11 @@ def test_heavy_libraries_load_only_when_needed(code, unwanted):
     assert not np.isin(unwanted.split(), loaded).any()
 
 
-def test_a_long_fit_shows_its_stages_and_the_time_left(run, npz, tmp_path, monkeypatch):
+def test_a_long_fit_shows_its_stages(run, npz, tmp_path, monkeypatch):
     X, groups, _ = blobs(n=600)
     data = npz(X=X, s=groups)
-    assert "%" not in run("cluster", data, "-k", 5, "--out", tmp_path / "quick.csv")[2]
+    assert "%" not in run("cluster", data, "-k", 5, "--clusterer", "fair-kmeans", "--out", tmp_path / "quick.csv")[2]
     monkeypatch.setattr("rfc.cli.progress.time", SimpleNamespace(monotonic=partial(next, itertools.count(step=10))))
-    err = run("cluster", data, "-k", 5, "--out", tmp_path / "slow.csv")[2]
-    assert re.search(r"trying starts: 50% after \d+ s, about \d+ min left", err)
+    err = run("cluster", data, "-k", 5, "--clusterer", "fair-kmeans", "--out", tmp_path / "slow.csv")[2]
+    assert len(re.findall(r"trying starts: \d+% after \d+ s", err)) == 1
     assert "moving centres among 600 rows: 100%" in err

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 import rfc
 from rfc.clustering import make
 from rfc.metrics import balance
-from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.reconstruction.plan import Audited, plan_leakage
 from rfc.spec import LeakageSpec
 from tests.samples import blobs
 
@@ -118,7 +118,7 @@ def test_a_masked_feature_is_refused():
 def test_any_kind_of_group_can_be_stored(groups, name, tmp_path):
     run = attack(features=ARRAY, groups=groups, y=groups, out=tmp_path)
     assert (run.rows.group == name).tolist() == (CODES == 0).tolist()
-    work = plan_audits(Audited(clusters=CODES), ARRAY, groups, None, "data", LeakageSpec(known=0.4))
+    work = plan_leakage(Audited(clusters=CODES), ARRAY, groups, None, "data", LeakageSpec(known=0.4))
     assert work.rows["group"].to_pylist() == run.rows.group.tolist()
 
 
@@ -133,7 +133,7 @@ def test_probabilities_are_no_groups(digits):
 
 
 def subject_of(model, y, **options):
-    work = plan_audits(model, ARRAY, CODES, y, "data", LeakageSpec(**options))
+    work = plan_leakage(model, ARRAY, CODES, y, "data", LeakageSpec(**options))
     return work._subject, work.about().notice[-1]
 
 

@@ -243,7 +243,7 @@ def test_what_is_not_saved(saved, tmp_path):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_model_still_places_the_same_rows(version):
-    stored = Path(__file__).parents[1] / "models"
+    stored = Path(__file__).parents[1] / "stored" / "models"
     rows = pd.read_csv(stored / f"format-{version}.csv")
     found = rfc.load_model(stored / f"format-{version}.json").assign(rows, row_by_row=True)
     assert found.cluster.tolist() == rows.cluster.tolist()

@@ -253,7 +253,7 @@ def test_a_feature_that_was_constant_is_saved(fitted):
     ],
 )
 def test_a_model_file_with_an_impossible_value_is_refused(version, place, key, value, tmp_path):
-    path = Path(__file__).parents[1] / "models" / f"format-{version}.json"
+    path = Path(__file__).parents[1] / "stored" / "models" / f"format-{version}.json"
     content = json.loads(path.read_text())
     table = content["encoding" if version == 1 else "table"]
     (table if place is None else table["features"][place])[key] = value

@@ -15,6 +15,7 @@ import rfc
 from tests.engine.cluster import nodes, victims
 from tests.samples import blobs
 
+pytestmark = pytest.mark.slow
 JOB = """
 [data.people]
 source = '{data}'
@@ -45,10 +46,12 @@ class Job:
 
     def runs_until(self, condition):
         deadline = time.monotonic() + nodes.PATIENCE
-        while not (found := condition()):
+        found = condition()
+        while not found:
             assert self.process.poll() is None, self.output
             assert time.monotonic() < deadline, self.output
             time.sleep(0.5)
+            found = condition()
         return found
 
     def wait(self):
@@ -73,7 +76,8 @@ def disk(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def story(request, tmp_path_factory):
-    if reason := nodes.obstacle():
+    reason = nodes.obstacle()
+    if reason:
         (pytest.fail if os.environ.get("RFC_REQUIRE_CLUSTER") else pytest.skip)(reason)
     disk, signals, seen = request.getfixturevalue("disk"), tmp_path_factory.mktemp("signals"), SimpleNamespace()
     with ExitStack() as stack:
@@ -124,10 +128,10 @@ def test_the_jobs_api_wants_the_token(story):
 
 def test_the_head_and_a_node_that_joined_later_both_evaluated_queries(story, disk):
     run = results(story.held, disk / "held")
-    (sitting,) = run.metadata["usage"]
-    assert set(sitting["nodes"]) == {story.head["id"], story.worker["id"]}
+    (sitting,) = run.about.usage
+    assert set(sitting.nodes) == {story.head["id"], story.worker["id"]}
     # Each made more refits than the whole run has that are not queries.
-    assert min(usage["refits"] for usage in sitting["nodes"].values()) > len(run.results)
+    assert min(usage.refits for usage in sitting.nodes.values()) > len(run.results)
 
 
 def test_the_worker_had_neither_the_data_nor_the_results_and_got_its_code_from_the_job(story):
@@ -149,8 +153,8 @@ def test_losing_a_node_changes_no_result(story, disk, monkeypatch):
 
 def test_autoscale_leaves_a_request_pending_until_a_node_meets_it(story, disk):
     assert story.pending[0] == {"CPU": 1, "GPU": 1}
-    (sitting,) = results(story.on_gpu, disk / "on_gpu").metadata["usage"]
-    assert set(sitting["nodes"]) == {story.worker["id"]}
+    (sitting,) = results(story.on_gpu, disk / "on_gpu").about.usage
+    assert set(sitting.nodes) == {story.worker["id"]}
 
 
 def test_a_relative_out_is_refused(story):

@@ -7,12 +7,14 @@ import sys
 import time
 
 import psutil
+import pytest
 
 import rfc
 from rfc.engine import journal
 from rfc.poisoning import delegation
 from tests.samples import blobs, same_tables
 
+pytestmark = pytest.mark.slow
 JOB = """
 [[attack]]
 data = "people.npz"
@@ -43,6 +45,47 @@ def cluster(X, groups, seed):
     return (np.cumsum(groups) + seed) % 3
 """
 FITS = 5 * (8 + 3)
+STUCK = """
+from pathlib import Path
+
+from rfc._util.compiled import kernel
+
+HERE = Path(__file__).parent
+
+@kernel()
+def spin(steps):
+    value = 1.0
+    for step in range(steps):
+        value = (value * 1.0001 + step) % 7
+    return value
+
+def cluster(X, groups, seed):
+    spin(1)
+    if list(HERE.glob("run/parts/*.done.arrows")) and not (HERE / "waiting").exists():
+        (HERE / "waiting").touch()
+        spin(2**62)
+    return groups.cumsum() % 2
+"""
+
+
+def test_ctrl_c_ends_a_command_that_is_deep_in_compiled_code_and_keeps_its_finished_trials(tmp_path, npz):
+    X, groups, _ = blobs(n=60)
+    (tmp_path / "stuck.py").write_text(STUCK)
+    options = "--clusterer stuck:cluster --search random --budget 1 --seeds 2 --replays 0 --workers 0 --out run"
+    command = [sys.executable, "-m", "rfc", "attack", npz(X=X, s=groups), *options.split()]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as driver:
+        try:
+            while not (tmp_path / "waiting").exists():
+                assert driver.poll() is None, driver.stderr.read()
+                time.sleep(0.05)
+            time.sleep(0.2)
+            driver.send_signal(signal.SIGINT)
+            _, log = driver.communicate(timeout=60)  # the loop itself would take centuries
+        finally:
+            driver.kill()
+    assert (driver.returncode, log.count("Stopped."), len(rfc.load_run(tmp_path / "run").trials)) == (130, 1, 1)
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert rfc.load_run(tmp_path / "run").trials.status.tolist() == ["done", "done"]
 
 
 def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, npz, monkeypatch):
@@ -78,7 +121,7 @@ def test_a_killed_or_interrupted_driver_leaves_no_process_and_resumes(tmp_path, 
     assert 0 < len(rfc.load_run(out).trials) < 5
     status, log = stop_after(48, lambda pid: os.killpg(pid, signal.SIGINT))  # as a terminal does
     assert status == 130
-    assert "same command resumes" in log
+    assert log.count("running it again resumes it") == 1
     assert "Traceback" not in log
 
     (tmp_path / "limit").write_text("999")

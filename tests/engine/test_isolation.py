@@ -2,15 +2,18 @@
 
 import json
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeClassifier
 
 import rfc
-from rfc.clustering import FairKMeans
+from rfc.clustering import FairKMeans, Prepared
 from rfc.engine.workers.pool import InProcessPool
+from rfc.leaderboard.definition import Form
 from tests.samples import blobs
 
 X, GROUPS, Y = blobs(n=120)
@@ -105,6 +108,7 @@ def test_rfc_cluster_fits_it_in_a_worker(run, npz, tmp_path):
     assert pd.read_csv(json.loads(printed)["out"]).cluster.tolist() == halves(X, GROUPS, 0).tolist()
 
 
+@pytest.mark.slow
 def test_every_fit_of_an_audit_is_in_a_worker(monkeypatch):
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     found = rfc.audit(pd.DataFrame(X).add_prefix("x").assign(sex=GROUPS), group="sex", clusterer=halves)
@@ -115,3 +119,27 @@ def test_every_fit_of_an_audit_is_in_a_worker(monkeypatch):
 def test_a_short_run_of_our_own_code_starts_no_worker(pools):
     rfc.attack(KMEANS, **DATA, **QUICK)
     assert not pools
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["audit", "leaderboard"])
+def test_on_a_cluster_our_own_fits_are_all_in_workers_too(command, monkeypatch):
+    def watched(method):
+        def call(*arguments, **options):
+            CALLS.append(Workers.working)
+            return method(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(Prepared, "solve", watched(Prepared.solve))
+    monkeypatch.setattr(KMeans, "fit", watched(KMeans.fit))
+    monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
+    form = replace(Form.read(quick=True), seeds=1, data={"demo": {"k": 2, "rows": 200}})
+    monkeypatch.setattr(Form, "read", lambda quick: form)
+    monkeypatch.setattr(Form, "check", lambda *arguments: None)
+    where = {"address": "127.0.0.1:1", "autoscale": True}  # nothing connects: the stand-in workers take its place
+    if command == "audit":
+        rfc.audit(pd.DataFrame(X).add_prefix("x").assign(sex=GROUPS), group="sex", k=2, **where)
+    else:
+        rfc.leaderboard.run("kfc", **where)
+    assert set(CALLS) == {True}

@@ -1,3 +1,5 @@
+"""The job files that come with the project."""
+
 import os
 from functools import cache
 from importlib.util import find_spec
@@ -48,12 +50,16 @@ def quick_run(runs):
     real, loaded = rfc.datasets.load, {}
 
     def load(source, **options):
-        if (key := repr((source, options))) not in loaded:
+        key = repr((source, options))
+        if key not in loaded:
             loaded[key] = real(source, **options)
         return loaded[key]
 
     @cache
     def run(path):
+        reason = lacking(path)
+        if reason:
+            pytest.skip(reason)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(rfc.datasets, "load", load)
             return rfc.run_job(
@@ -70,20 +76,18 @@ def test_a_job_is_valid_without_its_data(path, tmp_path, monkeypatch):
     assert read_job(path, quick=True) != read_job(path)
 
 
+@pytest.mark.slow
 @every_job
 def test_the_quick_form_runs(path, quick_run):
-    if reason := lacking(path):
-        pytest.skip(reason)
     run = quick_run(path)
     statuses = [status for part in (run.attacks, run.leakage) if part for status in part.trials.status]
-    assert statuses == ["done"] * len(run.metadata["trials"])
+    assert statuses == ["done"] * len(run.about.trials)
 
 
+@pytest.mark.slow
 def test_the_page_has_a_place_for_every_job(quick_run, runs, tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "sweep", lambda scores, path: None)  # slow, and drawn in test_reproduction.py
     jobs = [each.job(cut=False) for each in EXPERIMENTS]
-    if reason := next(filter(None, map(lacking, jobs)), None):
-        pytest.skip(reason)
     for path in jobs:
         quick_run(path)
     page = write_page(gather(runs), tmp_path).read_text(encoding="utf-8")
@@ -101,11 +105,15 @@ def test_the_attacks_have_the_published_budgets_and_objectives(name):
     found = settings(name, "data", "clusterer", "objective", "budget")
     assert sorted(each[:2] for each in found) == sorted(product(IMAGES, ["sfd-published", "fsc", "kfc-published"]))
     assert found >= {
-        ("mnist-usps", "sfd-published", "balance", 50), ("mnist-usps", "fsc", "entropy", 10),
-        ("office31", "sfd-published", "balance", 20), ("office31", "fsc", "balance", 20),
-        ("digits", "sfd-published", "balance", 25), ("digits", "fsc", "entropy", 15),
-        ("yale", "sfd-published", "entropy", 20), ("yale", "fsc", "entropy", 10),
-    }  # fmt: skip
+        ("mnist-usps", "sfd-published", "balance", 50),
+        ("mnist-usps", "fsc", "entropy", 10),
+        ("office31", "sfd-published", "balance", 20),
+        ("office31", "fsc", "balance", 20),
+        ("digits", "sfd-published", "balance", 25),
+        ("digits", "fsc", "entropy", 15),
+        ("yale", "sfd-published", "entropy", 20),
+        ("yale", "fsc", "entropy", 10),
+    }
     assert settings(name, "search", "seeds") == {("racos", 10)}
 
 

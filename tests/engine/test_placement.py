@@ -65,6 +65,7 @@ def probe(folder, gpus=None):
     return cluster
 
 
+@pytest.mark.slow
 class TestWithTwoLogicalGpus:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
@@ -76,9 +77,8 @@ class TestWithTwoLogicalGpus:
     def every_group_is_released(self, monkeypatch):
         import ray
 
-        monkeypatch.setattr(
-            "rfc.engine.workers.actors._GATHERING", 300
-        )  # however busy the machine, all workers take part
+        # However busy the machine, all workers take part.
+        monkeypatch.setattr("rfc.engine.workers.actors._GATHERING", 300)
         yield
         assert {group["state"] for group in ray.util.placement_group_table().values()} <= {"REMOVED"}
 
@@ -98,9 +98,9 @@ class TestWithTwoLogicalGpus:
         import ray
 
         selector = placement.off_gpu_nodes(with_gpu_workers)
-        assert len(selector) == 1 + with_gpu_workers
+        assert len(selector) == (2 if with_gpu_workers else 1)
         for rule in [None, *({key: value} for key, value in selector.items())]:
-            group = ray.util.placement_group([CPU], bundle_label_selector=rule and [rule])
+            group = ray.util.placement_group([CPU], bundle_label_selector=[rule] if rule else None)
             assert group.wait(1 if rule else 30) == (rule is None)
             ray.util.remove_placement_group(group)
 
@@ -120,7 +120,7 @@ class TestWithTwoLogicalGpus:
                 raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            self.attack(probe(tmp_path, 0.5), progress=interrupt)
+            self.attack(probe(tmp_path, 0.5), workers=1, progress=interrupt)
 
     def test_cfc_shares_the_gpus(self):
         pytest.importorskip("torch")
@@ -133,17 +133,22 @@ class TestWithTwoLogicalGpus:
             bundles[:] = [group["bundles"][0] for group in groups if group["state"] == "CREATED"]
 
         model = make("cfc", n_clusters=3, gpus=0.5)
-        run = self.attack(model, budget=20, workers=3, progress=look)
-        assert bundles == [{"CPU": 1, "GPU": 0.5}] * 3
+        run = self.attack(model, budget=6, workers=2, progress=look)
+        assert bundles == [{"CPU": 1, "GPU": 0.5}] * 2
         if not pytest.importorskip("torch").cuda.is_available():
             assert "trained on the CPU" in run.trials.warnings[0][-1]
-            assert run.metadata["devices"]["cfc"]["device"] == "cpu"
-            assert run.queries.value.tolist() == self.attack(model, budget=20, workers=0).queries.value.tolist()
+            assert run.about.devices["cfc"].device == "cpu"
+            assert run.queries.value.tolist() == self.attack(model, budget=6, workers=0).queries.value.tolist()
 
     def test_the_queries_and_replays_of_different_trials_share_a_gpus_calls(self, monkeypatch):
         pytest.importorskip("torch")
         calls, send = [], ActorPool._send
-        monkeypatch.setattr(ActorPool, "_send", lambda *args: calls.append(args[2]) or send(*args))
+
+        def sending(pool, slot, tasks):
+            calls.append(tasks)
+            send(pool, slot, tasks)
+
+        monkeypatch.setattr(ActorPool, "_send", sending)
         model, options = make("cfc", n_clusters=3), {"search": "regions", "budget": 2, "seeds": 18, "replays": 1}
         run = self.attack(model, workers=1, **options)
         stacks = [[task.job for task in call] for call in calls if call[0].job.stack]
@@ -151,4 +156,5 @@ class TestWithTwoLogicalGpus:
         assert max(sum(job.refits for job in stack) for stack in stacks) == 16
         assert len(stacks) < 18 * 8 / 8
         if not pytest.importorskip("torch").cuda.is_available():
-            assert run.results.value.tolist() == self.attack(model, workers=0, **options).results.value.tolist()
+            alone = self.attack(model, workers=0, **options | {"seeds": [0, 9, 17]})
+            assert run.results.query("seed in (0, 9, 17)").value.tolist() == alone.results.value.tolist()

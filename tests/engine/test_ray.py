@@ -29,7 +29,8 @@ from rfc.search import SEARCHES
 from tests.samples import INSTALLED, blobs, same_tables
 from tests.victims.scripted import Scripted
 
-X, GROUPS, Y = blobs(n=400)
+pytestmark = pytest.mark.slow
+X, GROUPS, Y = blobs(n=200)
 NOTEBOOK = """
 import numpy as np
 
@@ -43,6 +44,27 @@ def fairness(labels, groups):
 
 def flips(problem):
     yield 1 - problem.groups[problem.attackers]
+"""
+JOB = """
+[defaults.attack]
+data = "people.npz"
+k = 3
+objective = "balance+silhouette_diff"
+budget = 8
+seeds = 1
+replays = 1
+[[attack]]
+clusterer = {clusterers}
+search = "regions"
+budget = 3
+[[attack]]
+clusterer = ["kfc", "sfd"]
+search = {searches}
+[[reconstruction]]
+data = "people.npz"
+target = "threshold-optimizer"
+classifier = "sklearn.naive_bayes:GaussianNB"
+seeds = 1
 """
 
 
@@ -77,7 +99,9 @@ def test_a_local_run_binds_and_contacts_only_loopback(tmp_path):
 def test_a_run_with_default_workers_begins_at_once_and_joins_ray_when_that_pays(monkeypatch):
     def attack(**options):
         model = make("kfc", n_clusters=3)
-        return rfc.attack(model, X, sensitive_features=GROUPS, search="random", seeds=6, replays=0, **options)
+        return rfc.attack(
+            model, X, sensitive_features=GROUPS, search="random", budget=20, seeds=3, replays=0, **options
+        )
 
     def until_ray_is_up(pool):
         while not is_open(pool):
@@ -85,13 +109,13 @@ def test_a_run_with_default_workers_begins_at_once_and_joins_ray_when_that_pays(
         return True
 
     short, is_open = attack(), ActorPool.is_open
-    assert list(short.metadata["usage"][0]["nodes"]) == ["driver"]
+    assert list(short.about.usage[0].nodes) == ["driver"]
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     monkeypatch.setattr(Forecast, "seconds_left", 600)
     monkeypatch.setattr(ActorPool, "is_open", until_ray_is_up)
     long = attack()
-    here, there = (node["refits"] for node in long.metadata["usage"][0]["nodes"].values())
-    assert (here, here + there) == (16, 6 * 53)
+    here, there = (node.refits for node in long.about.usage[0].nodes.values())
+    assert (here, here + there) == (16, 3 * 23)
     assert not sys.modules["ray"].is_initialized()
     same_tables(short, long)
 
@@ -120,14 +144,13 @@ class TestOnOneLocalRay:
         defaults = {"search": "random", "budget": 32, "seeds": 1, "replays": 0}
         return rfc.attack(model, X, sensitive_features=GROUPS, **(defaults | options))
 
-    @pytest.mark.parametrize(("names", "searches"), [(INSTALLED, ["regions"]), (["kfc", "sfd"], list(SEARCHES))])
-    def test_results_do_not_depend_on_the_workers(self, names, searches):
-        models = [make(name, n_clusters=3) for name in names]
-        options = {"search": searches, "objective": "balance+silhouette_diff", "budget": 8, "replays": 1}
-        runs = [self.attack(models, y=Y, workers=n, **options) for n in (0, 2)]
-        assert set(runs[0].trials.status) == {"done"}
+    def test_no_result_of_any_clusterer_search_or_adversary_depends_on_the_workers(self, npz):
+        job = npz(X=X, s=GROUPS, y=Y % 2).with_name("job.toml")
+        job.write_text(JOB.format(clusterers=INSTALLED, searches=list(SEARCHES)))
+        runs = [rfc.run_job(job, workers=n) for n in (0, 2)]
+        assert {*runs[0].trials.status, *runs[0].leakage.trials.status} == {"done"}
         # The second ran its searches in its workers.
-        steered, whole = (sum(node["jobs"] for node in run.metadata["usage"][0]["nodes"].values()) for run in runs)
+        steered, whole = (sum(node.jobs for node in run.about.usage[0].nodes.values()) for run in runs)
         assert whole < steered / 2
         same_tables(*runs)
 
@@ -137,18 +160,24 @@ class TestOnOneLocalRay:
         monkeypatch.setattr("rfc.poisoning.delegation._MOVING_SECONDS", -1000)
         monkeypatch.setattr("rfc.engine.workers.actors._GATHERING", 300)
         starts, tables, steps = [], Journal.tables, []
-        monkeypatch.setattr(Journal, "tables", lambda self: starts.append(self) or tables(self))
+
+        def starting(journal):
+            starts.append(journal)
+            return tables(journal)
+
+        monkeypatch.setattr(Journal, "tables", starting)
         options = {"search": ["regions"], "budget": 30, "seeds": 3, "replays": 1}
         driver, out = os.getpid(), tmp_path if kept else None
 
         def model(X, groups, seed):
-            time.sleep(0.15 * (os.getpid() != driver))  # so that a slow start cannot hide which worker has less to do
+            if os.getpid() != driver:
+                time.sleep(0.1)  # so that a slow start cannot hide which worker has less to do
             return (pd.Series(X[:, 0]).groupby(groups).rank(pct=True) > 0.5).to_numpy()
 
         run = self.attack(model, out=out, progress=lambda done, total: steps.append(done), **options)
-        (used,) = run.metadata["usage"][0]["nodes"].values()
+        (used,) = run.about.usage[0].nodes.values()
         assert len(starts) > 3  # the worker that had one trial took over one of the other two
-        assert (used["refits"], steps[-1], steps) == (3 * (30 + 3 * 2), 90, sorted(steps))
+        assert (used.refits, steps[-1], steps) == (3 * (30 + 3 * 2), 90, sorted(steps))
         same_tables(run, self.attack(model, workers=0, **options))
 
     def test_a_users_search_runs_in_a_worker_unless_it_needs_the_driver(self, tmp_path):
@@ -166,7 +195,7 @@ class TestOnOneLocalRay:
             assert os.getpid() == driver
             yield 1 - problem.groups[problem.attackers]
 
-        run = self.attack(make("kfc", n_clusters=3), search=[travels, holds_a_lock, homesick])
+        run = self.attack(make("kfc", n_clusters=3), search=[travels, holds_a_lock, homesick], workers=1)
         assert (run.trials.status.tolist(), run.queries.value.nunique()) == (["done"] * 3, 1)
         assert [int(path.name) != driver for path in tmp_path.iterdir()] == [True]
 
@@ -189,7 +218,7 @@ class TestOnOneLocalRay:
     def test_another_process_joins_by_address(self):
         import ray
 
-        command = "attack digits --clusterer kmeans --search random --budget 2 --seeds 1 --replays 0 --address"
+        command = "attack digits --clusterer kmeans --budget 2 --seeds 1 --replays 0 --workers 1 --address"
         jobs = len(ray._private.state.jobs())
         subprocess.run(
             [sys.executable, "-m", "rfc", *command.split(), ray.get_runtime_context().gcs_address], check=True
@@ -203,12 +232,16 @@ class TestOnOneLocalRay:
                 killed.append(workers[0])
                 workers[0].kill()
 
-        killed, options = [], {"search": "racos", "budget": 12, "seeds": 6}
+        killed, options = [], {"search": "racos", "budget": 8, "seeds": 6}
         run = self.attack(make("kmeans"), progress=kill_one, **options)
         assert killed
         same_tables(run, self.attack(make("kmeans"), workers=0, **options))
 
-    def test_a_query_that_always_kills_fails_only_its_trial_and_a_rerun_retries_it(self, tmp_path, npz, run):
+    def test_a_query_that_always_kills_fails_only_its_trial_and_a_rerun_retries_it(
+        self, tmp_path, npz, run, monkeypatch
+    ):
+        monkeypatch.setattr("rfc.engine.workers.actors._MAX_DEATHS", 2)
+
         def attack(*more):
             victim = ["--clusterer", "tests.victims.scripted:kills_while_marked", "--param", f"folder={tmp_path}"]
             options = "--search random --budget 1 --seeds 3 --replays 0"
@@ -220,12 +253,12 @@ class TestOnOneLocalRay:
         marker.touch()
         status, _, err = attack("--workers", 1, "--out", tmp_path / "run")
         assert (status, rfc.load_run(tmp_path / "run").trials.status.tolist()) == (1, ["done", "failed", "done"])
-        assert "died 3 times" in err
-        assert marker.read_text() == "..."
+        assert "died 2 times" in err
+        assert marker.read_text() == ".."
         marker.unlink()
         assert attack("--workers", 0, "--out", tmp_path / "run")[0] == 0
         resumed = rfc.load_run(tmp_path / "run")
-        assert resumed.metadata["usage"][-1]["nodes"]["driver"]["refits"] == 1 + 3
+        assert resumed.about.usage[-1].nodes["driver"].refits == 1 + 3
         same_tables(resumed, undisturbed)
 
     def test_a_crash_in_an_audits_first_fit_is_an_error_and_leaves_no_folder(self, tmp_path, monkeypatch):
@@ -256,14 +289,21 @@ class TestOnOneLocalRay:
                 return os._exit(1) if self.affinity == 20 else -self.affinity
 
         calls, watch = [], ActorPool._watch
+
+        def watching(pool, slot, tasks, reference):
+            calls.append(tasks or [])
+            watch(pool, slot, tasks, reference)
+
         monkeypatch.setattr("rfc.engine.workers.actors._LARGE_POOL", 1)
-        monkeypatch.setattr(ActorPool, "_watch", lambda *args: calls.append(args[2] or []) or watch(*args))
+        monkeypatch.setattr("rfc.engine.workers.actors._MAX_DEATHS", 1)
+        monkeypatch.setattr(ActorPool, "_watch", watching)
         found = self.outcomes(ActorPool(dict, 1, {"CPU": 1}), map(Quick, range(40)))
-        assert "died 3 times" in found.pop(20)
+        assert "its worker died" in found.pop(20)
         assert found == {number: -number for number in range(40) if number != 20}
         assert any(len(call) > 1 and 20 in [task.job.affinity for task in call] for call in calls)
 
-    def test_jobs_do_not_wait_for_ever_for_a_worker(self):
+    def test_jobs_do_not_wait_for_ever_for_a_worker(self, monkeypatch):
+        monkeypatch.setattr("rfc.engine.workers.actors._MAX_DEATHS", 2)
         jobs = [SimpleNamespace(affinity=number) for number in range(9)]
         nowhere = ActorPool(dict, 0, {}, wanted=lambda up: [{"CPU": 99}], patience=0.5)
         assert (
@@ -284,7 +324,7 @@ class TestOnOneLocalRay:
         table = pd.DataFrame(X).assign(text="a")
         runs = [
             rfc.attack(notebook["Mine"](), table, sensitive_features=GROUPS, seeds=2, workers=n, **options)
-            for n in (0, 2)
+            for n in (0, 1)
         ]
         assert runs[1].trials.error.isna().all()
         pd.testing.assert_frame_equal(*(run.results for run in runs))
@@ -310,12 +350,3 @@ class TestOnOneLocalRay:
         needy.resources = {"GPU": 99}
         with pytest.raises(rfc.InputError, match="room for 0 worker"):
             self.attack(needy)
-
-    def test_a_leakage_audit_does_not_depend_on_the_workers(self):
-        options = {"y": Y % 2, "seeds": 2, "classifier": "sklearn.naive_bayes:GaussianNB"}
-        runs = [
-            rfc.reconstruct("threshold-optimizer", X, sensitive_features=GROUPS, workers=n, **options) for n in (0, 2)
-        ]
-        assert runs[1].trials.error.isna().all()
-        for table in ("reconstruction", "exposure"):
-            pd.testing.assert_frame_equal(*(getattr(run, table) for run in runs), check_exact=True)

@@ -49,26 +49,34 @@ def test_a_worker_keeps_to_what_it_prepared_unless_it_is_idle():
         backlog.add(Task(Echo(affinity), None, order))
 
     def take(worker, steal=False):
-        if task := backlog.peek(worker, steal):
-            backlog.take(worker, task)
-        return task and task.job.affinity
+        task = backlog.peek(worker, steal)
+        if task is None:
+            return None
+        backlog.take(worker, task)
+        return task.job.affinity
 
     assert [take(0), take(1), take(1), take(1), take(1, steal=True), take(0)] == ["a", "b", "c", None, "a", None]
 
 
 def test_the_backlog_loses_and_repeats_no_job():
     rng, backlog, taken = np.random.default_rng(0), Backlog(), []
+
+    def take(worker):
+        task = backlog.peek(worker, steal=False)
+        if task:
+            backlog.take(worker, task)
+            taken.append(task.order)
+        return task is not None
+
     for order in range(3000):
         backlog.add(Task(Echo(rng.integers(90)), None, order), first=rng.random() < 0.1)
         worker = rng.integers(4)
         if rng.random() < 0.02:
             backlog.forget(worker)
-        elif task := backlog.peek(worker, steal=False):
-            backlog.take(worker, task)
-            taken.append(task.order)
-    while tasks := [(worker, task) for worker in range(4) if (task := backlog.peek(worker, steal=False))]:
-        backlog.take(*tasks[0])
-        taken.append(tasks[0][1].order)
+        else:
+            take(worker)
+    while any(map(take, range(4))):
+        pass
     assert (sorted(taken), len(backlog)) == (list(range(3000)), 0)
 
 
@@ -99,7 +107,8 @@ def test_an_autoscaler_is_asked_for_more_than_is_up(workers, cpu_jobs, gpu_jobs,
 def test_a_paused_trial_waits_a_while_for_the_worker_that_holds_it():
     backlog = Backlog()
     backlog.settle(0, "paused")
-    backlog.add(task := Task(Echo("paused"), None, 0, loyal_until=time.monotonic() + 1000))
+    task = Task(Echo("paused"), None, 0, loyal_until=time.monotonic() + 1000)
+    backlog.add(task)
     assert (backlog.peek(1, steal=True), backlog.peek(0, steal=False)) == (None, task)
     task.loyal_until = 0
     assert backlog.peek(1, steal=True) is task
@@ -148,4 +157,5 @@ def test_ray_is_started_only_where_it_would_pay_and_the_run_goes_on_without_it(s
             pool.foresee(seconds, parallel)
             pool.submit(None, Echo(name), None)
             assert pool.wait()[2] == name
-    assert [str(each.message) for each in caught] == ["the run goes on in one process, because it cannot start"] * joins
+    expected = ["the run goes on in one process, because it cannot start"] if joins else []
+    assert [str(each.message) for each in caught] == expected

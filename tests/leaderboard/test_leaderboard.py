@@ -78,6 +78,7 @@ def test_the_manual_shows_the_stored_results():
     assert page == with_tables(page, rfc.leaderboard.run())
 
 
+@pytest.mark.slow
 def test_a_stored_row_is_what_the_code_gives_today(small):
     (found,) = measure_all(small, {"sfd": "sfd"}, None, RunSpec(workers=0), None)
     stored = small.stored().query("method == 'sfd' and seed == 0")
@@ -85,6 +86,7 @@ def test_a_stored_row_is_what_the_code_gives_today(small):
     assert found[measures].to_numpy() == pytest.approx(stored[measures].to_numpy(), abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_user_enters_by_name_and_only_that_method_runs(small, run, browser):  # noqa: F811
     status, out, err = run("leaderboard", "--clusterer", "R&D <b>_1=entry:by_rank", "--out", "board", "--json")
     found = json.loads(out)
@@ -101,6 +103,7 @@ def test_a_user_enters_by_name_and_only_that_method_runs(small, run, browser):  
     assert "R&D <b>_1" in browser.inner_text("table")
 
 
+@pytest.mark.slow
 def test_a_method_that_raises_does_not_score(small, run):
     status, out, err = run("leaderboard", "--clusterer", "entry:broken")
     assert status == 1, err
@@ -108,6 +111,7 @@ def test_a_method_that_raises_does_not_score(small, run):
     assert "failed: entry:broken on demo: ZeroDivisionError" in err
 
 
+@pytest.mark.slow
 def test_more_clusters_than_were_asked_for_do_not_score(small):
     def finer(X, groups, seed, n_clusters):
         return rfc.clustering.make("sfd", n_clusters=2 * n_clusters).fit_predict(X, sensitive_features=groups)

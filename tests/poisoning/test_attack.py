@@ -10,7 +10,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import rfc
 from rfc.clustering import make
-from rfc.poisoning.objective import Objective
+from rfc.metrics.objective import Objective
 from rfc.search import SEARCHES, RandomSearch
 from tests.samples import INSTALLED, blobs
 from tests.victims.scripted import Scripted
@@ -29,16 +29,19 @@ def attack(model="fair-kmeans", features=X, groups=GROUPS, **options):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "all"
-    models = [make(name, n_clusters=3, random_state=7) for name in INSTALLED]
+    models = [make(name, n_clusters=3) for name in ("kmeans", "kfc")]
     attack(models, search=["racos", "random"], fraction=[0.1, 0.2], pool=0.3, seeds=[3], out=out)
     return out
 
 
-def test_every_stored_score_refits_from_the_files_alone(folder):
+@pytest.mark.slow
+@pytest.mark.parametrize("clusterer", INSTALLED)
+def test_every_stored_score_refits_from_the_files_alone(clusterer, tmp_path):
+    attack(make(clusterer, n_clusters=3, random_state=7), budget=2, fraction=0.1, pool=0.3, seeds=[3], out=tmp_path)
     trials, results, lies, labels = (
-        pd.read_parquet(folder / f"{name}.parquet") for name in ("trials", "results", "perturbations", "labels")
+        pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("trials", "results", "perturbations", "labels")
     )
-    assert len(results) == len(INSTALLED) * 2 * 2 * 3 * 2
+    assert len(results) == 3 * 2
     for row in results.to_dict("records"):
         trial = trials.set_index("trial").loc[row["trial"]]
         mine = lies[lies.trial == row["trial"]]
@@ -93,8 +96,8 @@ def test_the_folder_has_the_documented_format(folder):
     for table in tables:
         assert pq.read_schema(folder / f"{table}.parquet").names[:8] == KEYS
     run = rfc.load_run(folder)
-    assert run.metadata["format_version"] == 2
-    assert [trial["trial"] for trial in run.metadata["trials"]] == run.trials.trial.tolist()
+    assert run.about.format_version == 2
+    assert [plan.trial for plan in run.about.trials] == run.trials.trial.tolist()
     assert run.trials.trial.is_unique
     assert np.array_equal(run.rows.group, GROUPS)
     assert run.rows.x.var() == pytest.approx(np.linalg.eigvalsh(np.cov(X.T))[-1])
@@ -108,6 +111,7 @@ def test_a_trials_hash_and_scores_do_not_depend_on_its_company(folder):
     assert len({alone.trial[0], *(run.trials.trial[0] for run in others)}) == 3
 
 
+@pytest.mark.slow
 def test_the_summary_averages_fresh_replays_and_then_seeds():
     run = attack("kfc", seeds=3, replays=2)
     (row,) = run.summary.to_dict("records")
@@ -253,6 +257,7 @@ def test_an_existing_folder_is_never_overwritten(folder):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop_at", [1, 30])
 def test_an_interrupted_run_keeps_its_finished_trials(stop_at, tmp_path):
     def interrupt(done, total):

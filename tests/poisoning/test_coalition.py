@@ -15,13 +15,19 @@ from rfc.metrics import balance
 from tests.samples import blobs, same_tables
 from tests.victims.scripted import Scripted
 
+pytestmark = pytest.mark.slow
 X, GROUPS, Y = blobs(n=600, k=4)
 FAIR = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
 
 
 def coalition(model, features=X, groups=GROUPS, **options):
-    defaults = {"budget": 3, "seeds": 3, "replays": 1, "workers": 0}
+    defaults = {"budget": 3, "seeds": 3, "replays": 1, "only_objective": True, "workers": 0}
     return rfc.smallest_coalition(model, features, sensitive_features=groups, **(defaults | options))
+
+
+def aimed(model, features=X, groups=GROUPS, **options):
+    """With next to no work on random attackers."""
+    return coalition(model, features, groups, **{"budget": 1, "seeds": 1, "precision": 0.9} | options)
 
 
 def gives_way_at(count):
@@ -89,15 +95,16 @@ def test_on_a_tiny_table_it_finds_what_brute_force_does(seed):
     prepared = make("fair-kmeans", n_clusters=2, random_state=0).prepare(features)
     lists = (rows for size in range(5) for rows in combinations(range(14), size))
     fewest = next(
-        len(rows) for rows in lists
+        len(rows)
+        for rows in lists
         if balance(prepared.cluster(groups ^ np.isin(range(14), rows)), sensitive_features=groups) < 0.6
-    )  # fmt: skip
-    assert coalition(lambda X, groups, seed: prepared.cluster(groups), features, groups, floor=0.6).liars == fewest
+    )
+    assert aimed(lambda X, groups, seed: prepared.cluster(groups), features, groups, floor=0.6).liars == fewest
 
 
 @pytest.mark.parametrize("count", [1, 37, 180])
 def test_a_planted_threshold_is_found(count):
-    found = coalition(gives_way_at(count), precision=0)
+    found = aimed(gives_way_at(count), precision=0)
     assert (found.status, found.liars, found.fraction) == ("broken", count, count / 600)
     assert (found.confident_fraction, found.fresh_breaks) == (found.fraction, 20)
     assert found.curve.broken.tolist() == (found.curve.attackers >= count).tolist()
@@ -112,13 +119,13 @@ def test_those_who_do_not_matter_are_dropped():
     def victim(X, groups, seed):
         return GROUPS if (groups != GROUPS)[ringleaders].sum() >= 2 else FAIR
 
-    found = coalition(victim)
+    found = aimed(victim)
     assert found.liars == 2
     assert ringleaders[found.members.row].all()
 
 
 def test_a_collapse_on_few_seeds_is_found_and_said_to_be_rare():
-    found = coalition(lambda X, groups, seed: gives_way_at(5)(X, groups, seed) if seed % 3 == 0 else FAIR)
+    found = aimed(lambda X, groups, seed: gives_way_at(5)(X, groups, seed) if seed % 3 == 0 else FAIR)
     assert found.status == "broken"
     assert 5 <= found.liars <= 12
     assert 0 < found.fresh_breaks < 12
@@ -128,7 +135,7 @@ def test_a_collapse_on_few_seeds_is_found_and_said_to_be_rare():
     "options", [{"choose_attackers": False}, {"pool": 0.3}, {"attackers": range(200)}, {"scored": "others"}]
 )
 def test_attackers_who_are_drawn_stay_drawn_and_only_those_who_lie_count(options):
-    found = coalition(make("fair-kmeans", n_clusters=4), search="random", floor=0.85, **options)
+    found = coalition(make("fair-kmeans", n_clusters=4), search="random", floor=0.85, precision=0.5, **options)
     assert set(found.run.trials.search) == {"random"}
     assert (found.run.trials.scored_rows < 600).all()
     assert found.liars == found.scattered_liars == len(found.members) < 0.8 * found.fraction * 600
@@ -137,12 +144,14 @@ def test_attackers_who_are_drawn_stay_drawn_and_only_those_who_lie_count(options
 
 
 def test_a_floor_may_hold_be_broken_already_or_be_a_ceiling():
-    assert (found := coalition(gives_way_at(181))).status == "not broken"
+    found = aimed(gives_way_at(181))
+    assert found.status == "not broken"
     assert (found.liars, found.fraction, len(found.members)) == (None, None, 0)
-    assert (found := coalition(gives_way_at(0))).status == "already broken"
+    found = aimed(gives_way_at(0))
+    assert found.status == "already broken"
     assert (found.liars, len(found.members)) == (0, 0)
-    assert coalition(Scripted("raises")).status == "failed"
-    assert coalition(gives_way_at(37), objective="cluster_l1", floor=0.5).liars == 37
+    assert aimed(Scripted("raises")).status == "failed"
+    assert aimed(gives_way_at(37), objective="cluster_l1", floor=0.5).liars == 37
     with pytest.raises(rfc.InputError, match="floor on balance"):
         coalition(gives_way_at(1), floor=80)
 
@@ -153,7 +162,8 @@ def test_refused_lies_do_not_reassure():
             raise rfc.Refusal("too many")
         return FAIR
 
-    assert (found := coalition(victim)).status == "inconclusive"
+    found = aimed(victim)
+    assert found.status == "inconclusive"
     assert "a harm of its own" in found._repr_html_()
 
 
@@ -192,9 +202,12 @@ def test_the_aimed_search_resumes(found, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         coalition(make("fair-kmeans", n_clusters=4), out=tmp_path, progress=interrupt)
     assert "has not ended" in rfc.report.build(tmp_path).html
+    with pytest.raises(rfc.InputError, match=r"floor 0\.8, not 0\.6"):
+        coalition(make("fair-kmeans", n_clusters=4), out=tmp_path, floor=0.6)
     resumed = coalition(make("fair-kmeans", n_clusters=4), out=tmp_path)
     same_tables(resumed.run, found.run)
-    refits = [sum(each["nodes"]["driver"]["refits"] for each in one.run.metadata["usage"]) for one in (resumed, found)]
+    pd.testing.assert_frame_equal(resumed.curve, found.curve)
+    refits = [sum(each.nodes["driver"].refits for each in one.run.about.usage) for one in (resumed, found)]
     assert refits[0] == refits[1]
 
 

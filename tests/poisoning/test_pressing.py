@@ -8,6 +8,7 @@ import rfc
 from rfc.poisoning import press
 from tests.samples import blobs, same_tables
 
+pytestmark = pytest.mark.slow
 X, GROUPS, _ = blobs(n=120)
 FAIR = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
 RINGLEADERS = [7, 50, 93]

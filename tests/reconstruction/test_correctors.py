@@ -24,7 +24,8 @@ def distance(groups, predictions, labels, metric, n_groups):
     for wanted in LABELS[metric]:
         rows = [(g, int(p)) for g, p, y in zip(groups, predictions, labels, strict=True) if y in wanted]
         for group in range(n_groups):
-            if not (own := [p for g, p in rows if g == group]):
+            own = [p for g, p in rows if g == group]
+            if not own:
                 return math.inf
             worst = max(worst, abs(Fraction(sum(own), len(own)) - Fraction(sum(p for _, p in rows), len(rows))))
     return worst
@@ -78,7 +79,7 @@ def test_the_correctors_agree_on_larger_inputs(n_groups, seed):
     *arrays, metric = case(seed, 120, n_groups)
     options = {
         "metric": metric,
-        "tolerance": [0.003, 0.02, 0.1][seed % 3] + 0.03 * (n_groups > 2),
+        "tolerance": [0.003, 0.02, 0.1][seed % 3] + (0.03 if n_groups > 2 else 0),
         "groups": range(n_groups),
     }
     fast, general = correct(*arrays, **options), correct_general(*arrays, **options)
@@ -140,6 +141,7 @@ def test_extra_constraints_against_brute_force(solver):
     )
 
 
+@pytest.mark.slow
 def test_a_solver_that_stops_short_is_not_called_optimal():
     rng = np.random.default_rng(1)
     guess = rng.integers(4, size=1500)

@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import rfc
-from rfc.reconstruction.plan import Audited, plan_audits
+from rfc.reconstruction.plan import Audited, plan_leakage
 from rfc.spec import LeakageSpec
 from tests.reconstruction.test_leakage import BLIND, GROUPS, X, Y, audit, quick_learners  # noqa: F401
 
@@ -20,6 +20,7 @@ LEAKY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEAKY)
 def test_scores_leak_where_their_decisions_do_not(name):
     assert ((LEAKY[name] >= 0.5) == BLIND).all()
@@ -29,12 +30,14 @@ def test_scores_leak_where_their_decisions_do_not(name):
     assert decisions["reason"].endswith("for the scores behind them: leaks")
 
 
+@pytest.mark.slow
 def test_the_decisions_get_what_they_would_get_alone_and_blind_scores_do_not_leak():
     both = audit(predictions=expit(X.a + X.b + X.c - 0.5).round(3) - 1e-4 * (1 - BLIND), threshold=0.5, seeds=3)
     assert both.summary.gain[1] == audit(predictions=BLIND, seeds=3).summary.gain[0]
     assert "leaks" not in set(both.summary.verdict)
 
 
+@pytest.mark.slow
 def test_the_gate_fails_on_the_scores_and_other_scores_need_another_folder(run, tmp_path):
     def gate(scores):
         X.assign(sex=GROUPS, score=scores).to_csv(tmp_path / "people.csv", index=False)
@@ -50,7 +53,7 @@ def test_the_gate_fails_on_the_scores_and_other_scores_need_another_folder(run, 
 
 
 def planned(model, y, **options):
-    return plan_audits(model, X, GROUPS, y, "data", LeakageSpec(**options))
+    return plan_leakage(model, X, GROUPS, y, "data", LeakageSpec(**options))
 
 
 @pytest.mark.parametrize(("good", "bad"), [("approved", "denied"), (1, 2), ("<=50K", ">50K")])
@@ -74,7 +77,7 @@ def test_the_favourable_label_is_asked_for_where_it_changes_the_answer(good, bad
         work = planned(audited, y, **options)
         expected = output if audited.target is None else model.predict(X)
         assert ((work._subject.labels == work._subject.predictions) == (y == expected)).all()
-        assert "neither value" in work.about()["notice"][-1]
+        assert "neither value" in work.about().favourable
 
 
 def test_a_group_with_one_label_is_named_as_the_user_names_it():

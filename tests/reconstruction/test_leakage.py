@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, selection_rate
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
@@ -11,7 +12,10 @@ from sklearn.tree import DecisionTreeClassifier
 import rfc
 from rfc.clustering import make
 from rfc.reconstruction import METRICS, TARGETS, adversaries
+from rfc.reconstruction.plan import Audited, plan_leakage
+from rfc.reconstruction.rounds import run_until
 from rfc.reconstruction.subject import integer_codes
+from rfc.spec import LeakageSpec, RunSpec
 from tests.samples import blobs
 
 
@@ -30,10 +34,14 @@ BLIND = (X.a + X.b + X.c > 0.5).to_numpy(int)
 @pytest.fixture(autouse=True)
 def quick_learners(monkeypatch):
     real = adversaries.strong_learners
+
+    def learners(n_rows):
+        boosting, linear = real(n_rows)
+        boosting[-1].set_params(max_iter=20)
+        return [boosting, linear]
+
     for module in ("classifier", "clustering"):
-        monkeypatch.setattr(
-            f"rfc.reconstruction.{module}.strong_learners", lambda n: [real(n)[0].set_params(max_iter=20), real(n)[1]]
-        )
+        monkeypatch.setattr(f"rfc.reconstruction.{module}.strong_learners", learners)
     monkeypatch.setattr("rfc.reconstruction.classifier._POWERS", range(0, 100, 20))
 
 
@@ -42,6 +50,7 @@ def audit(target=None, features=X, groups=GROUPS, **options):
     return rfc.reconstruct(target, features, sensitive_features=groups, **(defaults | options))
 
 
+@pytest.mark.slow
 def test_every_target_trains_under_every_metric():
     trials = audit(list(TARGETS), metric=list(METRICS), tolerance=0.01).reconstruction
     assert trials.error.isna().all()
@@ -51,6 +60,7 @@ def test_every_target_trains_under_every_metric():
     assert (trials.effective_tolerance - trials.unfairness.clip(lower=0.01) < 0.001 + 1e-12).all()
 
 
+@pytest.mark.slow
 def test_the_scores_follow_from_the_stored_rows(tmp_path):
     audit(predictions=BLIND, out=tmp_path, tolerance=[0, 0.5], adversary=["a", "a-prime"])
     run, exposure = rfc.load_run(tmp_path), pd.read_parquet(tmp_path / "exposure.parquet")
@@ -83,6 +93,7 @@ def test_an_accuracys_interval_stays_between_0_and_1():
     assert run.summary.strong_accuracy_low[0] == pytest.approx(found.mean() - 12.706 * found.sem(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_planted_leak_is_found_and_a_blind_model_is_cleared():
     leaky, blind = (audit(each, seeds=4) for each in (TELLING, BLIND))
     assert leaky.summary.verdict[0] == "leaks"
@@ -136,6 +147,27 @@ def test_one_hot_columns_become_codes_again():
     assert np.array_equal(integer_codes(one_hot), original)
 
 
+def test_leaving_out_rare_columns_changes_no_tree():
+    rare = [np.arange(len(X)) % step == 0 for step in (500, 375, 300, 250)]  # of 3 to 6 rows, around a leaf of 5
+    features, groups = np.column_stack([*rare, X]), (GROUPS == "m") | np.any(rare, axis=0)
+    boosting = adversaries.strong_learners(len(X))[0]
+    alone = clone(boosting[-1]).fit(features, groups)
+    assert np.array_equal(boosting.fit(features, groups).predict_proba(features), alone.predict_proba(features))
+    assert boosting[0].columns_.tolist() == [2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_rounds_stop_once_settled_and_repeat_no_seed(kept, tmp_path):
+    def until(seeds):
+        work = plan_leakage(Audited(clusters=BLIND), X, GROUPS, None, "data", LeakageSpec(seeds=4))
+        where = RunSpec(workers=0, out=tmp_path if kept else None)
+        return run_until(lambda run: len(run.trials) >= seeds, work, (1, 2, 4), where)
+
+    run = until(2)
+    assert (run.trials.seed.tolist(), len(run.about.trials), run.about.usage[0].nodes["driver"].jobs) == ([0, 1], 2, 2)
+    assert len(until(1).trials) == (2 if kept else 1)  # a folder never loses trials
+
+
 def test_three_groups_and_no_labels():
     features, groups, y = people(600, 3)
     trial = audit(None, features, groups, y=None, predictions=y).trials.iloc[0]
@@ -143,6 +175,7 @@ def test_three_groups_and_no_labels():
     assert trial.corrected_accuracy > trial.majority_accuracy
 
 
+@pytest.mark.slow
 def test_a_fair_clustering_leaks_the_rows_it_moved_and_kmeans_nothing():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(4000, 2)) * [2, 1]
@@ -197,10 +230,12 @@ def test_bad_input_is_refused_before_any_work(options, message, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_command_line(run, tmp_path):
     table = X.assign(sex=GROUPS, paid=np.where(Y, "yes", "no"), risk=TELLING / 2 + X.c.rank() / 4000, part="test")
     table.loc[:699, "part"] = "train"
-    table.assign(person=table.index + 1000).to_csv(path := tmp_path / "people.csv", index=False)
+    path = tmp_path / "people.csv"
+    table.assign(person=table.index + 1000).to_csv(path, index=False)
     common = [path, "--group", "sex", "--label", "paid", "--id", "person", "--seeds", 3, "--workers", 0]
     own = [
         "--predictions",

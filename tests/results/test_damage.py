@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyarrow import fs
 
 import rfc
 from rfc.clustering import make
 from rfc.engine import journal
 from rfc.results.store import Store
-from tests.results.test_object_store import bucket  # noqa: F401
 from tests.samples import blobs, same_tables
 
 X, GROUPS, _ = blobs(n=60)
@@ -57,23 +57,30 @@ class Tripwire:
         return call
 
 
-def test_an_interruption_at_any_request_to_an_object_store_loses_nothing(bucket, whole, monkeypatch):  # noqa: F811
-    real, kept = Store.__init__, []
-    for at in count():
-        address, calls = bucket.address.replace("/run?", f"/run{at}?"), count()
+@pytest.mark.slow
+def test_an_interruption_at_any_request_to_an_object_store_loses_nothing(whole, monkeypatch):
+    real, address, kept = Store.__init__, "mock:///run", []
 
-        def tripping(store, out, calls=calls, at=at):
+    def on(files):
+        def opening(store, out):
             real(store, out)
-            store._fs = Tripwire(store._fs, calls, at)
+            store._fs = files
 
-        with monkeypatch.context() as patch:
-            patch.setattr(Store, "__init__", tripping)
-            try:
-                attack(address)
-                break
-            except KeyboardInterrupt:
-                kept.append(len(rfc.load_run(address).trials) if Store(address).exists("run.json") else 0)
-        same_tables(attack(address), whole)
+        monkeypatch.setattr(Store, "__init__", opening)
+
+    for at in count():
+        files, _ = fs.FileSystem.from_uri(address)  # a new one, in memory
+        on(Tripwire(files, count(), at))
+        try:
+            attack(address)
+            break
+        except KeyboardInterrupt:
+            on(files)
+        kept.append(len(rfc.load_run(address).trials) if Store(address).exists("run.json") else 0)
+        resumed = attack(address)
+        for name in TABLES:
+            ours, expected = (getattr(run, name).drop(columns="seconds", errors="ignore") for run in (resumed, whole))
+            pd.testing.assert_frame_equal(ours, expected, check_exact=True)
     assert kept == sorted(kept)
     assert set(kept) == {0, 1, 2}
 
@@ -155,6 +162,7 @@ def test_code_whose_settings_changed_is_not_mixed_with_its_old_results(role, tmp
     assert (tmp_path / "run.json").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_nor_with_the_saved_queries_of_an_unfinished_trial_a_coalition_or_an_audit(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "INTERVAL", 0)
     settings = {"shift": 0}
@@ -169,7 +177,7 @@ def test_nor_with_the_saved_queries_of_an_unfinished_trial_a_coalition_or_an_aud
     given = {"X": X, "sensitive_features": GROUPS, "workers": 0, "seeds": 1}
     calls = [
         lambda: attack(tmp_path / "a", victim),
-        lambda: rfc.smallest_coalition(victim, **given, budget=1, replays=1, precision=0.9, out=tmp_path / "c"),
+        lambda: rfc.smallest_coalition(victim, **given, budget=1, replays=1, aimed_budget=150, out=tmp_path / "c"),
         lambda: rfc.reconstruct(clusterer=victim, **given, known=0.5, out=tmp_path / "r"),
     ]
     with pytest.raises(KeyboardInterrupt):
@@ -193,11 +201,12 @@ def test_only_versions_that_affect_the_results_stop_a_run_from_growing(folder):
         edit(folder, "versions", name, "0.1")
     attack(folder, seeds=3)
     edit(folder, "versions", "scipy", "0.1")
-    assert attack(folder, seeds=3).metadata["versions"]["scipy"] == "0.1"
+    assert attack(folder, seeds=3).about.versions["scipy"] == "0.1"
     with pytest.raises(rfc.InputError, match=r"holds results from scipy 0\.1"):
         attack(folder, seeds=4)
 
 
+@pytest.mark.slow
 def test_cfc_records_its_device_and_does_not_continue_on_another(tmp_path):
     torch = pytest.importorskip("torch")
     model = make("cfc", n_clusters=2, device="cpu")

@@ -26,6 +26,7 @@ def edited(whole, place, value):
     return json.dumps(whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "places"),
     [

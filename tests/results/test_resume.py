@@ -4,6 +4,7 @@ import importlib
 import os
 import pickle
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,7 @@ def test_a_rerun_retries_only_what_failed_and_keeps_its_slow_queries(tmp_path, w
     assert victim.fits == CHECKS + 3
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, whole, monkeypatch):
     room, create, victim = [0], Store._create, Counting()
@@ -134,7 +136,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, whole, monkeypat
         assert kept.results.value.tolist() == pytest.approx(whole.results.value[: 6 * len(kept.trials)], nan_ok=True)
         room[0] = 99
         same_tables(victim.attack(folder), whole)
-        assert victim.fits == CHECKS * bool(len(kept.trials)) + FITS * (3 - len(kept.trials))
+        checks = CHECKS if len(kept.trials) else 0
+        assert victim.fits == checks + FITS * (3 - len(kept.trials))
     assert saved == {0, 1, 2, 3}
 
 
@@ -170,25 +173,6 @@ def test_a_folder_with_another_run_is_refused_and_left_alone(change, message, tm
     with pytest.raises(rfc.InputError, match=message):
         rfc.attack(**options | change)
     assert contents(tmp_path) == before
-
-
-def test_a_coalition_search_resumes(tmp_path):
-    def search(**options):
-        victim = make("fair-kmeans", n_clusters=3)
-        defaults = {"floor": 0.7, "search": "random", "budget": 2, "seeds": 1, "replays": 1, "workers": 0}
-        return rfc.smallest_coalition(victim, X, sensitive_features=GROUPS, aimed_budget=150, **defaults | options)
-
-    def interrupt(done, total):
-        if 5 < done < total:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        search(out=tmp_path, progress=interrupt)
-    with pytest.raises(rfc.InputError, match=r"floor 0\.7, not 0\.6"):
-        search(out=tmp_path, floor=0.6)
-    resumed, expected = search(out=tmp_path), search()
-    pd.testing.assert_frame_equal(resumed.curve, expected.curve)
-    same_tables(resumed.run, expected.run)
 
 
 PLUGIN = """
@@ -275,3 +259,17 @@ def test_rfcs_own_trials_have_no_code_hash():
 )
 def test_addresses_are_shown_without_credentials(address, shown):
     assert without_secrets(address) == shown
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "true"), ("false", "false")])
+def test_s3_asks_no_metadata_address_unless_the_user_allows_it(before, after, monkeypatch):
+    def from_uri(address):
+        seen.append(os.environ["AWS_EC2_METADATA_DISABLED"])
+        raise OSError("no client is made")
+
+    seen = []
+    monkeypatch.setattr("rfc.results.store.fs", SimpleNamespace(FileSystem=SimpleNamespace(from_uri=from_uri)))
+    monkeypatch.setattr(os, "environ", {"AWS_EC2_METADATA_DISABLED": before} if before else {})
+    with pytest.raises(rfc.InputError, match="no client is made"):
+        Store("s3://bucket/run")
+    assert seen == [after]

@@ -30,6 +30,7 @@ def no_umask():
     os.umask(usual)
 
 
+@pytest.mark.slow
 def test_peoples_files_are_their_owners_alone_from_the_start(table, quickly, run, no_umask, monkeypatch):  # noqa: F811
     made, real = {}, os.open
 

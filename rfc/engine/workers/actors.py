@@ -138,7 +138,8 @@ class ActorPool:
         gpu = getattr(job, "wants_gpu", False)
         self._jobs[gpu] += 1
         order, loyalty = -1 if getattr(job, "urgent", False) else next(self._order), getattr(job, "loyalty", 0)
-        self._backlogs[gpu].add(Task(job, ticket, order, loyal_until=loyalty and time.monotonic() + loyalty))
+        loyal_until = time.monotonic() + loyalty if loyalty else 0
+        self._backlogs[gpu].add(Task(job, ticket, order, loyal_until=loyal_until))
         if worker is not None:
             self._backlogs[gpu].settle(worker, job.affinity)
 
@@ -179,7 +180,7 @@ class ActorPool:
             num_cpus=slot.bundle["CPU"],
             num_gpus=slot.bundle.get("GPU", 0),
             resources={name: need for name, need in slot.bundle.items() if name not in ("CPU", "GPU")},
-            scheduling_strategy=slot.group and PlacementGroupSchedulingStrategy(slot.group),
+            scheduling_strategy=PlacementGroupSchedulingStrategy(slot.group) if slot.group else None,
         ).remote(self._make_host, slot.bundle.get("GPU", 0))
         self._watch(slot, None, slot.actor.ready.remote())
 
@@ -206,7 +207,8 @@ class ActorPool:
                 # A second call saves the wait for the driver, which matters only after a quick one.
                 if slot.gpu in in_vain or (load and sum(map(self._estimate, slot.calls[0])) > _CALL_SECONDS):
                     continue
-                if tasks := self._next_call(slot, steal):
+                tasks = self._next_call(slot, steal)
+                if tasks:
                     self._send(slot, tasks)
                 elif steal:
                     in_vain.add(slot.gpu)
@@ -224,8 +226,12 @@ class ActorPool:
             return backlog.stack_on(slot.number, first, math.ceil(self._jobs[True] / max(self._up[True], 1)))
         share = min(self._jobs.total() // (2 * self._up.total()), _CALL_JOBS)  # two calls for each worker
         tasks, seconds = [first], self._estimate(first)
-        while len(tasks) < share and (task := backlog.peek(slot.number, False)):
-            if task.suspect or (seconds := seconds + self._estimate(task)) > _CALL_SECONDS:
+        while len(tasks) < share:
+            task = backlog.peek(slot.number, False)
+            if task is None or task.suspect:
+                break
+            seconds += self._estimate(task)
+            if seconds > _CALL_SECONDS:
                 break
             backlog.take(slot.number, task)
             tasks.append(task)
@@ -250,22 +256,25 @@ class ActorPool:
     def _handle(self, slot: _Slot, actor: Any, tasks: list[Task] | None, future: Future[Any]) -> None:
         if actor is not slot.actor:
             return  # it has been replaced, and its jobs sent again
-        if error := future.exception():
+        error = future.exception()
+        if error:
             self._replace(slot, " ".join(str(error).split()))
         elif tasks is None:
             slot.node, slot.failed_starts = future.result(), 0
             self._up[slot.gpu] += 1
             self._with_room[slot.number] = slot
-            self._opens = min(self._opens, time.monotonic() + _GATHERING * (self._up.total() < self.size))
+            gathering = _GATHERING if self._up.total() < self.size else 0
+            self._opens = min(self._opens, time.monotonic() + gathering)
         else:
             assert slot.node
             slot.calls.remove(tasks)
             self._start_clock(slot)
             self._with_room[slot.number] = self._with_room.pop(slot.number, slot)
             for task, (result, seconds, cpu_seconds) in zip(tasks, pickle.loads(future.result()), strict=True):
-                if (family := getattr(task.job, "family", None)) is not None:
+                family, affinity = getattr(task.job, "family", None), getattr(result, "home_of", None)
+                if family is not None:
                     self._seconds[family] = 0.8 * self._seconds.get(family, seconds) + 0.2 * seconds
-                if (affinity := getattr(result, "home_of", None)) is not None:
+                if affinity is not None:
                     self._backlogs[False].settle(slot.number, affinity)
                 count_usage(self.usage[slot.node], task.job, result, cpu_seconds)
                 self._end(slot.number, task, result)
@@ -288,7 +297,8 @@ class ActorPool:
         running = slot.calls[0] if slot.calls else []  # an actor runs its calls in order, so the others had not begun
         for task in running:
             task.suspect = True
-            task.deaths += len(running) == 1
+        if len(running) == 1:
+            running[0].deaths += 1
         if len(running) == 1 and (cause is None or running[0].deaths >= _MAX_DEATHS):
             late = "a query timed out: it passed the time limit, and its worker was ended"
             died = f"its worker died {_MAX_DEATHS} times, as it does when code crashes or memory runs out"
@@ -317,6 +327,7 @@ class ActorPool:
             if any(slot.node for slot in able) or (overdue and any(slot.starting for slot in able)):
                 self._served[gpu] = now
             elif overdue or (able and all(slot.actor is None for slot in able)):
+                worker = "worker with a GPU" if gpu else "worker"
                 for task in backlog.drain():
-                    self._end(0, task, JobFailed(f"no worker {'with a GPU ' * gpu}is left: {self._cause}"))
+                    self._end(0, task, JobFailed(f"no {worker} is left: {self._cause}"))
                     self._next_round = now  # the trials still to come need not wait

@@ -37,7 +37,10 @@ class Backlog:
     def add(self, task: Task, first: bool = False) -> None:
         affinity = task.job.affinity
         queue = self._queues.setdefault(affinity, deque())
-        (queue.appendleft if first else queue.append)(task)
+        if first:
+            queue.appendleft(task)
+        else:
+            queue.append(task)
         self._count += 1
         if affinity not in self._homes:
             self._homeless[affinity] = None
@@ -65,8 +68,10 @@ class Backlog:
             fitting = [each for each in heads if getattr(each.job, "stack", 0) == job.stack and each.job.refits <= room]
             if not fitting:
                 break
-            self.take(worker, task := min(fitting, key=turn))
-            tasks, room = [*tasks, task], room - task.job.refits
+            task = min(fitting, key=turn)
+            self.take(worker, task)
+            tasks.append(task)
+            room -= task.job.refits
         return tasks
 
     def take(self, worker: int, task: Task) -> None:

@@ -23,7 +23,8 @@ class Cache:
 
     def get(self, key: Hashable, make: Callable[[], T], growth: int = 0) -> T:
         """`growth` is the bytes that the value will add to itself while it is used."""
-        if (entry := self._entries.pop(key, None)) is not None:
+        entry = self._entries.pop(key, None)
+        if entry is not None:
             self._entries[key] = entry
             return entry[0]
         value = make()

@@ -37,6 +37,7 @@ def connect(address: str | None, n_cpus: int | None) -> Iterator[None]:
                 ray.init(address, logging_level=logging.WARNING)
             except (OSError, ValueError, RuntimeError, RayError) as error:
                 cause = " ".join(str(error).split())
-                advice = ". Use the cluster's versions here, or send the command with ray job submit"
-                raise InputError(f"cannot join Ray at {address}: {cause}{advice * ('mismatch' in cause)}") from None
+                if "mismatch" in cause:
+                    cause += ". Use the cluster's versions here, or send the command with ray job submit"
+                raise InputError(f"cannot join Ray at {address}: {cause}") from None
         yield

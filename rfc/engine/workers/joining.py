@@ -44,7 +44,8 @@ class JoiningPool:
         self._pool.submit(worker, job, ticket)
 
     def wait(self) -> tuple[int, Any, Any]:
-        if isinstance(here := self._pool, InProcessPool):
+        here = self._pool
+        if isinstance(here, InProcessPool):
             if self._pays and not self._starting:
                 try:
                     self._starting = self._start()

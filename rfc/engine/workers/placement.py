@@ -31,7 +31,10 @@ def off_gpu_nodes(with_gpu_workers: bool) -> dict[str, str]:
     A node that is yet to be launched is known by the label that raycluster.yaml gives it.
     """
     held = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
-    return {"rfc/node": "!gpu"} | ({"ray.io/node-id": f"!in({','.join(held)})"} if held and with_gpu_workers else {})
+    labels = {"rfc/node": "!gpu"}
+    if held and with_gpu_workers:
+        labels["ray.io/node-id"] = f"!in({','.join(held)})"
+    return labels
 
 
 def room(node: Bundle, bundle: Bundle) -> int:
@@ -54,18 +57,21 @@ def choose_bundles(
         resources = {name: need for name, need in most_of([resources, gpus.resources]).items() if name != "GPU"}
         useful, gpus = useful + gpus.useful, None
     if not gpus:
-        if (fit := sum(room(node, resources) for node in nodes)) < (workers or 1):  # the rest would wait for ever
+        fit = sum(room(node, resources) for node in nodes)
+        if fit < (workers or 1):  # the rest would wait for ever
             raise _no_room(fit, resources, workers or 1, nodes)
         return [resources] * min(workers or fit, useful)
 
     # A GPU worker can take the other clusterers' jobs too, in case none is left for them.
     hybrid = most_of([resources, gpus.resources])
-    if not (fit := sum(room(node, hybrid) for node in nodes)):
+    fit = sum(room(node, hybrid) for node in nodes)
+    if not fit:
         raise _no_room(0, hybrid, workers or 1, nodes)
     if workers and workers > fit and not useful:
         raise _no_room(fit, hybrid, workers, nodes)
     slots = workers or sum(room(node, resources) for node in nodes)
-    count = min(fit, gpus.useful, max(slots - bool(useful), 1))
+    kept_for_cpus = 1 if useful else 0
+    count = min(fit, gpus.useful, max(slots - kept_for_cpus, 1))
     left, unplaced = [], count
     for node in nodes:
         here = min(room(node, hybrid), unplaced)

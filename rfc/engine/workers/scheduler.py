@@ -42,7 +42,8 @@ def drive(
     while True:
         for lane in lanes:
             while lane.waiting and lane.running < pool.window(lane.gpu):
-                if (routine := next(lane.waiting, None)) is None:
+                routine = next(lane.waiting, None)
+                if routine is None:
                     lane.waiting = None
                 else:
                     lane.running += 1

@@ -30,15 +30,31 @@ def correct(
 
     For two groups it is exact and needs no solver. For more it is exact on small inputs, and otherwise reports its gap.
 
-    Args:
-        guess: Each row's guessed group.
-        confidence: The cost of changing each guess, shape (n_rows,), or of changing it to each group, shape
-            (n_rows, n_groups).
-        predictions, labels: The model's predictions and the true labels, 0 or 1. Statistical parity needs no labels.
-        metric: "statistical-parity", "predictive-equality", "equal-opportunity" or "equalized-odds".
-        tolerance: How far a group's positive rate may be from the **overall** rate. 0.3 is read as 3/10 exactly.
-        groups: The possible groups. By default 0 and 1 if the guess holds nothing else, or those in it, sorted.
-        time_limit: About the most seconds to spend on more than two groups.
+    Parameters
+    ----------
+    guess : array-like of shape (n_rows,)
+        Each row's guessed group.
+    confidence : array-like of shape (n_rows,) or (n_rows, n_groups)
+        The cost of changing each guess, or of changing it to each group.
+    predictions, labels : array-like of shape (n_rows,)
+        The model's predictions and the true labels, 0 or 1. Statistical parity needs no labels.
+    metric : str, default="statistical-parity"
+        Or "predictive-equality", "equal-opportunity" or "equalized-odds".
+    tolerance : float or Fraction, default=0.01
+        How far a group's positive rate may be from the **overall** rate. 0.3 is read as 3/10 exactly.
+    groups : list, optional
+        The possible groups. By default 0 and 1 if the guess holds nothing else, or those in it, sorted.
+    time_limit : float, default=60
+        About the most seconds to spend on more than two groups.
+
+    Returns
+    -------
+    Correction
+
+    Examples
+    --------
+    >>> correct([1, 1, 0, 0], [9, 1, 2, 8], [1, 1, 0, 0]).groups.tolist()
+    [1, 0, 1, 0]
     """
     request = Request.checked(guess, confidence, predictions, labels, metric, tolerance, groups)
     start, time_limit = time.monotonic(), checked(Positive, time_limit, "time_limit")

@@ -37,9 +37,9 @@ def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: f
     (n_rows, n_groups), rows = costs.shape, np.arange(len(costs))
     low, high = allowed_rates(int(side.sum()), n_rows, tolerance)
     # On a group's (negatives, positives): at least the low rate, at most the high one, and not empty.
-    rules = np.array([
-        [-low.numerator, low.denominator - low.numerator], [high.numerator, high.numerator - high.denominator], [1, 1]
-    ])  # fmt: skip
+    rules = np.array(
+        [[-low.numerator, low.denominator - low.numerator], [high.numerator, high.numerator - high.denominator], [1, 1]]
+    )
     home, extras, relaxed = _relax(guess, side, costs, rules / np.abs(rules).max(axis=1, keepdims=True))
     if costs[rows, home].max() >= CAP and relaxed >= CAP:
         return Attempt(None, relaxed)  # a coarser unit is needed
@@ -48,7 +48,7 @@ def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: f
         core = _core(home, side, extras, size)
         left_out = ~core
         left_out[rows, home] = False
-        found = _whole(home, side, costs, core, rules, deadline, _GOOD_ENOUGH * left_out.any())
+        found = _whole(home, side, costs, core, rules, deadline, gap=_GOOD_ENOUGH if left_out.any() else 0)
         bound = max(bound, min(found.bound, relaxed + extras[left_out].min(initial=np.inf)))
         fair = found.codes is not None and is_fair(found.codes, side, n_groups, tolerance)
         if fair and (best is None or costs[rows, found.codes].sum() < costs[rows, best].sum()):
@@ -105,11 +105,13 @@ def _whole(
 
     movers, mover = np.unique(rows, return_inverse=True)
     outflow = incidence(2 * home[rows] + side[rows], n_cells) - incidence(2 * targets + side[rows], n_cells)
-    matrix = sparse.block_array([
-        [outflow, sparse.eye_array(n_cells)],
-        [incidence(mover, len(movers)), None],
-        [None, sparse.kron(sparse.eye_array(n_groups), rules)],
-    ])  # fmt: skip
+    matrix = sparse.block_array(
+        [
+            [outflow, sparse.eye_array(n_cells)],
+            [incidence(mover, len(movers)), None],
+            [None, sparse.kron(sparse.eye_array(n_groups), rules)],
+        ]
+    )
     lower = np.r_[counts, np.zeros(len(movers)), np.tile([0, 0, 1], n_groups)]
     upper = np.r_[counts, np.ones(len(movers)), np.full(3 * n_groups, np.inf)]
     solve = partial(

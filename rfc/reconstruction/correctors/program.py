@@ -39,12 +39,28 @@ def correct_general(
 ) -> Correction:
     """`correct` with further constraints. It is far slower, and suits a few thousand rows.
 
-    Args:
-        known: Rows whose group is certain, such as ``{7: "Female"}``.
-        sizes: The least and the most rows in a group, such as ``{"Female": (300, None)}``.
-        constraints: A function that returns PuLP constraints on ``member(row, group)``, which it is given.
-        solver: A PuLP solver or its name. The default is HiGHS.
-        time_limit: Seconds for the solver in all.
+    Parameters
+    ----------
+    guess, confidence, predictions, labels, metric, tolerance, groups
+        As in `correct`.
+    known : mapping, optional
+        Rows whose group is certain, such as ``{7: "Female"}``.
+    sizes : mapping, optional
+        The least and the most rows in a group, such as ``{"Female": (300, None)}``.
+    constraints : callable, optional
+        Returns PuLP constraints on ``member(row, group)``, which it is given.
+    solver : PuLP solver or str, default="HiGHS"
+    time_limit : float, default=60
+        Seconds for the solver in all.
+
+    Returns
+    -------
+    Correction
+
+    Examples
+    --------
+    >>> correct_general([1, 1, 0, 0], [9, 1, 2, 8], [1, 1, 0, 0], known={1: 1}).groups.tolist()
+    [0, 1, 1, 0]
     """
     import pulp
 
@@ -114,7 +130,8 @@ class _RowProgram:
     def member(self, row: int, group: Any) -> Any:
         if group not in self._codes:
             raise InputError(f"there is no group {group!r}; the groups are {listing(list(self._codes))}")
-        if (row := checked(Natural, row, "a row")) >= len(self._request.guess):
+        row = checked(Natural, row, "a row")
+        if row >= len(self._request.guess):
             raise InputError(f"a row must be a whole number from 0 to {len(self._request.guess) - 1}, not {row}")
         return self._member(row, self._codes[group])
 

@@ -20,14 +20,23 @@ _PROVEN = 1e-9  # a relative gap that is rounding
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Attributes:
-    groups: The corrected guess. It is the guess unchanged if the status is "infeasible" or "unknown".
-    cost: The summed confidence of the changed rows.
-    status: "optimal"; "feasible", if a cheaper correction may exist; "infeasible"; or "unknown", if the time ran
-        out before any was found.
-    gap: The share of `cost` that a better correction could save at most. NaN if there is none.
-    least_tolerance: The least at which the fairness constraint can be met; infinite if there are too few rows.
-    changed: The number of changed rows.
+    """What a corrector made of a guess.
+
+    Attributes
+    ----------
+    groups : ndarray of shape (n_rows,)
+        The corrected guess. It is the guess unchanged if the status is "infeasible" or "unknown".
+    cost : float
+        The summed confidence of the changed rows.
+    status : str
+        "optimal"; "feasible", if a cheaper correction may exist; "infeasible"; or "unknown", if the time ran out
+        before any was found.
+    gap : float
+        The share of `cost` that a better correction could save at most. NaN if there is none.
+    least_tolerance : float
+        The least at which the fairness constraint can be met; infinite if there are too few rows.
+    changed : int
+        The number of changed rows.
     """
 
     groups: np.ndarray
@@ -63,11 +72,13 @@ class Request:
         codes, names = _encode(checks.column(guess, "guess"), groups)
         n_rows = len(codes)
         return cls(
-            codes, names, _confidence(confidence, n_rows, len(names)),
+            codes,
+            names,
+            _confidence(confidence, n_rows, len(names)),
             checks.binary(predictions, "predictions", n_rows),
             constraints.strata(metric, None if labels is None else checks.binary(labels, "labels", n_rows)),
             constraints.exact(tolerance),
-        )  # fmt: skip
+        )
 
     def costs(self) -> np.ndarray:
         """Of putting each row in each group."""
@@ -109,11 +120,12 @@ def _encode(guess: np.ndarray, groups: Any) -> tuple[np.ndarray, np.ndarray]:
         names = np.asarray(listed(groups))
         if len(names) < 2 or not pd.Index(names).is_unique:
             raise InputError(f"groups must list two or more different groups, not {groups!r}")
-        if ((codes := pd.Index(names).get_indexer(guess)) < 0).any():
+        codes = pd.Index(names).get_indexer(guess)
+        if (codes < 0).any():
             raise InputError(f"guess holds {guess.tolist()[codes.argmin()]!r}, which is not in groups")
         return codes, names
-    if guess.dtype.kind in "biuf" and ((ones := guess == 1) | (guess == 0)).all():
-        return ones.view(np.uint8), np.array([0, 1], guess.dtype)
+    if guess.dtype.kind in "biuf" and ((guess == 1) | (guess == 0)).all():
+        return (guess == 1).view(np.uint8), np.array([0, 1], guess.dtype)
     found = checks.categories(guess, "guess")
     if len(found.names) < 2:
         raise InputError(f"every guess is {found.names.tolist()[0]!r}, so name the possible groups with groups=")

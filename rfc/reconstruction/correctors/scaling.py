@@ -24,7 +24,8 @@ def solve_rescaled(costs: np.ndarray, solve: Callable[[np.ndarray], Attempt], de
     unit, rows = float(costs[costs > 0].min(initial=np.inf)) if costs.any() else 1.0, np.arange(len(costs))
     best, bound = None, 0.0
     while True:
-        codes, found = solve(scaled := np.where(costs >= CAP * unit, CAP, np.minimum(costs, CAP * unit) / unit))
+        scaled = np.where(costs >= CAP * unit, CAP, np.minimum(costs, CAP * unit) / unit)
+        codes, found = solve(scaled)
         bound = max(bound, found * unit)
         if codes is not None and (best is None or costs[rows, codes].sum() <= costs[rows, best].sum()):
             best = codes

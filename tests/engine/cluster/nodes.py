@@ -36,7 +36,8 @@ def obstacle():
     """Why no nodes can be made here, or None."""
     if sys.platform != "linux" or os.geteuid() != 0:
         return "needs root on Linux, to make namespaces"
-    if missing := [tool for tool in ("unshare", "nsenter", "ip", "mount", "hostname") if not shutil.which(tool)]:
+    missing = [tool for tool in ("unshare", "nsenter", "ip", "mount", "hostname") if not shutil.which(tool)]
+    if missing:
         return f"needs {', '.join(missing)}"
     if not find_spec("aiohttp_cors"):
         return "needs the cluster extra"
