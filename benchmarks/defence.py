@@ -88,7 +88,8 @@ def main() -> int:
         ).summary
         worst, (balance, nmi) = table.loc[table.balance_attacked.idxmin()], TARGETS[name]
         cost = cost_ratio(data, model.n_clusters)
-        missed |= (failed := worst.balance_attacked < balance or worst.nmi_attacked < nmi or cost > 2)
+        failed = worst.balance_attacked < balance or worst.nmi_attacked < nmi or cost > 2
+        missed |= failed
         print(
             f"| {name} | {worst.balance_clean:.3f} / {worst.nmi_clean:.3f} | {worst.name} "
             f"| {worst.balance_attacked:.3f} / {worst.nmi_attacked:.3f} "

@@ -146,7 +146,17 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             raise Refusal(f"{self.name} takes neither separate attributes nor missing groups; {_PLACING} do")
 
     def prepare(self, X: MatrixLike) -> "Prepared":
-        """Do all the work that ignores the groups. X has shape (n_rows, n_features)."""
+        """Do all the work that ignores the groups.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        Prepared
+            Its `cluster` does the rest, for any groups.
+        """
         index, X = checks.aligned(X=X), self.check(X)
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
@@ -156,6 +166,24 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             return Prepared(model, X.shape[0], model._analyse(X), int(seed), index)
 
     def fit(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> Self:
+        """Cluster the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : ignored
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+            Each row's reported group. Several columns make intersections, and `rfc.protected_groups` has other ways.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        Refusal
+            If it cannot work with these groups.
+        """
         checks.aligned(X=X, sensitive_features=sensitive_features)
         names, X = list(getattr(X, "columns", ())), self.check(X)
         groups = checks.sensitive(sensitive_features, X.shape[0])
@@ -186,6 +214,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return InputError(f"{name} cannot place new rows; {_PLACING} can")
 
     def fit_predict(self, X: MatrixLike, y: object = None, *, sensitive_features: ArrayLike | Categories) -> np.ndarray:
+        """`fit`, and return `labels_`."""
         return self.fit(X, sensitive_features=sensitive_features).labels_
 
 
@@ -219,7 +248,17 @@ class Prepared:
         return Prepared(self.model, self.n_rows, self._seeder, random_state, self._index)
 
     def cluster(self, groups: ArrayLike | Categories) -> np.ndarray:
-        """Labels from 0 to k - 1, shape (n_rows,). One call is one query."""
+        """Cluster the prepared rows with these groups. One call is one query.
+
+        Parameters
+        ----------
+        groups : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from 0 to k - 1.
+        """
         return _announce(self.solve(groups)).labels
 
     def cluster_batch(self, candidates: Iterable[ArrayLike | Categories]) -> list[Clustering | Refusal]:
@@ -251,22 +290,41 @@ def cluster_together(asked: Sequence[tuple[Prepared, ArrayLike | Categories]]) -
     outcomes: list[Any] = []
     for prepared, groups in asked:
         try:
-            outcomes.append(
-                prepared._admit(groups) if isinstance(prepared._query, BatchQuery) else prepared.solve(groups)
-            )
+            if isinstance(prepared._query, BatchQuery):
+                outcomes.append(prepared._admit(groups))
+            else:
+                outcomes.append(prepared.solve(groups))
         except Refusal as refusal:
             outcomes.append(refusal)
-    if asked and isinstance(query := (first := asked[0][0])._query, BatchQuery):
+    first = asked[0][0] if asked else None
+    if first is not None and isinstance(first._query, BatchQuery):
         admitted = [place for place, each in enumerate(outcomes) if not isinstance(each, Refusal)]
         with limit_threads(first.model.n_threads):
-            results = query.together([(asked[at][0]._query, outcomes[at]) for at in admitted])
+            results = first._query.together([(asked[at][0]._query, outcomes[at]) for at in admitted])
         for place, result in zip(admitted, results, strict=True):
             outcomes[place] = result if isinstance(result, Refusal) else first._reviewed(result)
     return outcomes
 
 
 def make(name: str, /, **params: Any) -> Clusterer:
-    """The clusterer of that name, with the given parameters."""
+    """The clusterer of that name, with the given parameters.
+
+    Parameters
+    ----------
+    name : str
+        One of `CLUSTERERS`.
+    **params
+        Those of its class.
+
+    Returns
+    -------
+    Clusterer
+
+    Examples
+    --------
+    >>> make("fair-kmeans", n_clusters=3, delta=0.2)
+    FairKMeans(delta=0.2, n_clusters=3)
+    """
     model = lookup(name, CLUSTERERS, "clusterer")()
     for param in params:
         one_of(param, model.get_params(), f"{name} parameter")

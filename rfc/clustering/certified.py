@@ -79,22 +79,34 @@ class CertifiedKMeans(Guaranteed, QuotaKMeans):
     That covers the refit, because every fit checks it exactly on the labels that it returns. It infers nobody's group.
     A request that cannot be met raises `Refusal`.
 
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    liars : int or float, default=0.005
+        A count, or below 1 a share of the rows, which is rounded down, but not to 0. With 0 nothing is promised.
+    floor : float, default=0.8
+        The least balance.
+    init, n_init, max_iter, tol : see `FairKMeans`
+
+    Attributes
+    ----------
+    liars_ : int
+        The count that it survives.
+    extra_cost_ : float
+        Its k-means cost over that of group-blind k-means, as a share: 0.03 is 3% more.
+    moved_ : dict
+        For each group, the people whom group-blind k-means puts in another cluster.
+    labels_, n_features_in_, cluster_centers_, inertia_, groups_, offsets_, attributes_ : see `FairKMeans`
+    n_iter_, fractional_cost_, fractional_counts_ : see `FairKMeans`
+    group_columns_ : list of str
+        The names of the protected columns, if it was given a DataFrame.
+
+    Examples
+    --------
     >>> X, sex = np.arange(200.0)[:, None], ["f"] * 100 + ["m"] * 100
     >>> CertifiedKMeans(2, liars=5, random_state=0).fit(X, sensitive_features=sex).liars_
     5
-
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        liars: A count, or below 1 a share of the rows, which is rounded down, but not to 0. With 0 nothing is promised.
-        floor: The least balance.
-        init, n_init, max_iter, tol: As in `FairKMeans`.
-
-    Attributes:
-        liars_: The count that it survives.
-        extra_cost_: Its k-means cost over that of group-blind k-means, as a share: 0.03 is 3% more.
-        moved_: For each group, the people whom group-blind k-means puts in another cluster.
-        labels_, n_features_in_, cluster_centers_, inertia_, groups_, offsets_, attributes_: As in `FairKMeans`.
-        n_iter_, fractional_cost_, fractional_counts_: As there.
     """
 
     name = "certified-kmeans"

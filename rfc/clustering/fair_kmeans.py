@@ -58,7 +58,8 @@ class QuotaKMeans(PlacingKMeans):
         if sample is not points.full:
             if sample is not points.reduced:
                 dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights), start.order)
-            centres = next(means := dual.soft_means(points.full.X, start.full))
+            means = dual.soft_means(points.full.X, start.full)
+            centres = next(means)
             dual.use_costs(points.full.costs(centres))
             if n_iter < self.max_iter:
                 centres, more = self._descend(dual, points.full, means, self.max_iter - n_iter)
@@ -67,7 +68,8 @@ class QuotaKMeans(PlacingKMeans):
         for _ in range(self.n_clusters):
             if np.bincount(labels, minlength=self.n_clusters).all():
                 break
-            if (reseeded := _reseeded(points.full.X, labels, groups, self.n_clusters)) is None:
+            reseeded = _reseeded(points.full.X, labels, groups, self.n_clusters)
+            if reseeded is None:
                 break
             centres, (labels, fitted) = reseeded, quotas.assign(points.full.costs(reseeded))
         return Clustering(labels, known | fitted | {"cluster_centers_": centres + points.mean, "n_iter_": n_iter})
@@ -93,26 +95,45 @@ class FairKMeans(QuotaKMeans):
     Iterations use a smoothed assignment. The last one is exact, and keeps the shares in whole people, or else
     the fit raises `Refusal`. A cluster that ends empty takes half of the widest one.
 
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    delta : float, default=0.1
+        The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
+    init : array-like of shape (n_clusters, n_features), default=None
+        Centres to start from, such as an earlier fit's, whose numbers the clusters then keep.
+    n_init : int, default=10
+        Without those, the group-blind k-means runs whose best gives the start.
+    max_iter, tol : int and float, default=100 and 1e-4
+        It stops after this many iterations, or once one gains under this share of the cost.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    inertia_ : float
+        The summed squared distances from the rows to their centres.
+    groups_, offsets_ : ndarray
+        The groups, and what `predict` adds to a squared distance, shape (n_clusters, n_groups).
+    attributes_ : tuple
+        The protected attributes that those groups belong to.
+    n_iter_ : int
+        The iterations that ran.
+    fractional_cost_ : float
+        The summed squared distances before rounding.
+    fractional_counts_ : ndarray of shape (n_clusters, n_groups)
+        The rows of each cluster and group before rounding.
+    group_columns_ : list of str
+        The names of the protected columns, if it was given a DataFrame.
+
+    Examples
+    --------
     >>> model = FairKMeans(2, random_state=0).fit([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
     >>> sorted(model.cluster_centers_.round(1).ravel().tolist())
     [0.5, 8.5]
-
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
-        init: Centres to start from, such as an earlier fit's, whose numbers the clusters then keep.
-        n_init: Without those, the group-blind k-means runs whose best gives the start.
-        max_iter, tol: It stops after this many iterations, or once one gains under this share of the cost.
-
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features).
-        inertia_: The summed squared distances from the rows to their centres.
-        groups_, offsets_: The groups, and what `predict` adds to a squared distance, shape (n_clusters, n_groups).
-        attributes_: The protected attributes that those groups belong to.
-        n_iter_: The iterations that ran.
-        fractional_cost_: The summed squared distances before rounding.
-        fractional_counts_: The rows of each cluster and group before rounding, shape (n_clusters, n_groups).
     """
 
     delta: Share = 0.1

@@ -21,22 +21,36 @@ class FairLloyd(BuiltInClusterer):
     From group-blind clusters, it alternates the centres that are best for the worst-off group with sending each row to
     its nearest centre. It evens out the groups' costs, and does nothing for their shares of a cluster.
 
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    n_init : int, default=10
+        The group-blind k-means runs whose best gives the start.
+    max_iter, tol : int and float, default=100 and 1e-4
+        It stops after this many iterations, or once one gains under this share of the largest cost.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        Each is a weighted mean of its groups' means.
+    group_costs_ : ndarray of shape (n_groups,)
+        Each group's mean squared distance to those centres, in sorted group order.
+    group_weights_ : ndarray of shape (n_groups,)
+        The groups' weights in every centre, which sum to 1.
+    inertia_ : float
+        The summed squared distances from the rows to their centres.
+    n_iter_ : int
+        The iterations that ran.
+
+    Examples
+    --------
     >>> model = FairLloyd(1).fit([[0], [0], [0], [4]], sensitive_features=["f", "f", "f", "m"])
     >>> model.cluster_centers_.round(3).tolist(), model.group_costs_.round(3).tolist()
     ([[2.0]], [4.0, 4.0])
-
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        n_init: The group-blind k-means runs whose best gives the start.
-        max_iter, tol: It stops after this many iterations, or once one gains under this share of the largest cost.
-
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features). Each is a weighted mean of its groups' means.
-        group_costs_: Each group's mean squared distance to those centres, in sorted group order, shape (n_groups,).
-        group_weights_: The groups' weights in every centre, which sum to 1, shape (n_groups,).
-        inertia_: The summed squared distances from the rows to their centres.
-        n_iter_: The iterations that ran.
     """
 
     n_init: Count = 10

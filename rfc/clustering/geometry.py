@@ -12,6 +12,11 @@ def squared_norms(X: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", X, X)
 
 
+def unit_of(size: float) -> float:
+    """What to divide by to bring that size to 1. A size of 0 stays so."""
+    return size if size else 1.0
+
+
 def cluster_means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarray:
     """A row for each code, and at least `least` rows. That of a code which does not occur is 0."""
     sizes = np.bincount(codes, minlength=least)
@@ -20,7 +25,8 @@ def cluster_means(X: np.ndarray, codes: np.ndarray, least: int = 0) -> np.ndarra
 
 def leading_components(X: np.ndarray, n_components: int) -> np.ndarray:
     """Centred X in its leading principal components, or whole if it has no more columns than that."""
-    return X if (basis := leading_basis(X, n_components)) is None else X @ basis
+    basis = leading_basis(X, n_components)
+    return X if basis is None else X @ basis
 
 
 def leading_basis(X: np.ndarray, n_components: int) -> np.ndarray | None:

@@ -23,17 +23,32 @@ class FairKCenter(BuiltInClusterer):
 
     The assignment has the least total distance within the radius, and rounding moves each count by less than one row.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        delta: The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
-        published: Take any feasible assignment instead, and round it at random, as the attack paper's code does.
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    delta : float, default=0.1
+        The slack. A group with overall share r makes up r (1 - delta) to r / (1 - delta) of every cluster.
+    published : bool, default=False
+        Take any feasible assignment instead, and round it at random, as the attack paper's code does.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features).
-        radius_: The furthest that a row may be from its centre.
-        fractional_cost_, fractional_counts_: Unless published: the total distance before rounding, and the rows of
-            each cluster and group then, shape (n_clusters, n_groups).
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    radius_ : float
+        The furthest that a row may be from its centre.
+    fractional_cost_, fractional_counts_ : float, and ndarray of shape (n_clusters, n_groups)
+        Unless published: the total distance before rounding, and the rows of each cluster and group then.
+
+    Examples
+    --------
+    >>> model = FairKCenter(2, random_state=0)
+    >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     delta: Share = 0.1

@@ -12,7 +12,7 @@ from rfc.checks import Attribute, Categories, MatrixLike
 from rfc.clustering import lloyd
 from rfc.clustering.assignment.softmin import Members
 from rfc.clustering.base import Clustering, Query, Seeder
-from rfc.clustering.geometry import leading_basis, squared_norms
+from rfc.clustering.geometry import leading_basis, squared_norms, unit_of
 from rfc.clustering.panels import Panels
 from rfc.clustering.placing import PlacingKMeans
 
@@ -67,7 +67,7 @@ class Points:
         else:
             centres = self._reduce(np.asarray(init, float) - self.mean)
         nearest, margins = _nearest(self.reduced.costs(centres).T)
-        full, order = Members.of(self.full.X, nearest, k), np.argsort(nearest + margins / (2 * margins.max() or 1))
+        full, order = Members.of(self.full.X, nearest, k), np.argsort(nearest + margins / unit_of(2 * margins.max()))
         return Start(centres, full._replace(sums=self._reduce(full.sums)), full, order)
 
     def blind_clusters(self, start: Start) -> tuple[np.ndarray, np.ndarray, float]:
@@ -99,16 +99,34 @@ def _nearest(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class GroupBlindKMeans(PlacingKMeans):
     """k-means that ignores the groups, so that no lie can move it.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        init: Centres to start from, such as an earlier fit's, whose numbers the clusters then keep.
-        n_init: Without those, the k-means runs whose best is kept.
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    init : array-like of shape (n_clusters, n_features), default=None
+        Centres to start from, such as an earlier fit's, whose numbers the clusters then keep.
+    n_init : int, default=10
+        Without those, the k-means runs whose best is kept.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features).
-        inertia_: The summed squared distances from the rows to their centres.
-        groups_, offsets_, attributes_: As in `FairKMeans`. The offsets are all 0.
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    inertia_ : float
+        The summed squared distances from the rows to their centres.
+    groups_, offsets_, attributes_ : see `FairKMeans`
+        The offsets are all 0.
+    group_columns_ : list of str
+        The names of the protected columns, if it was given a DataFrame.
+
+    Examples
+    --------
+    >>> model = GroupBlindKMeans(2, random_state=0)
+    >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     name = "kmeans"

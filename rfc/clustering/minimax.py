@@ -70,14 +70,16 @@ class GroupCosts(NamedTuple):
         best = now = self.weighted(np.full(n_groups, 1 / n_groups))
         strength = np.inf
         for _ in range(_MAX_STEPS):
-            if (gap := best.costs.max() - now.weights @ now.costs) <= _GAP * best.costs.max():
+            gap = best.costs.max() - now.weights @ now.costs
+            if gap <= _GAP * best.costs.max():
                 break
             strength = min(strength, gap / (4 * n_groups))
             change = self._newton(now, strength)
             change *= 0.95 / max(0.95, -change.min())
             for halvings in range(_MAX_HALVINGS):
                 weights = now.weights * (1 + change / 2**halvings)
-                if (tried := self.weighted(weights / weights.sum())).barrier(strength) > now.barrier(strength):
+                tried = self.weighted(weights / weights.sum())
+                if tried.barrier(strength) > now.barrier(strength):
                     break
             else:
                 break

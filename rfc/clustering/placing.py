@@ -106,11 +106,32 @@ class PlacingKMeans(PlacingClusterer):
         """Place each row by itself, where its squared distance plus its group's offset is least.
 
         Rows like the fitted ones then come out about as fair as those, but no quota or guarantee is enforced.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        sensitive_features : array-like of shape (n_rows,)
+            Each row's reported group. Only `kmeans` does without.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
         """
         return self._predict(X, self._costs(X), sensitive_features)
 
     def assign(self, X: MatrixLike, *, sensitive_features: ArrayLike | Categories | None = None) -> np.ndarray:
-        """Place the rows as one batch, at the least cost that meets the quotas, or the guarantee, on that batch."""
+        """Place the rows as one batch, at the least cost that meets the quotas, or the guarantee, on that batch.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        sensitive_features : array-like of shape (n_rows,)
+            Each row's reported group. Only `kmeans` does without.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         costs = self._costs(X)
         attributes = self._recognise(X, sensitive_features, len(costs))
         quotas = None

@@ -17,6 +17,7 @@ RISK = 0.05
 _BLOCK = 8  # people. A larger block wastes less, but its worst case allows only a timid bet
 _BETS = np.array([0.1, 0.25, 0.5, 0.9])  # the shares of a stake that a block's worst case would lose
 _PATIENCE = 250  # blocks. Three times as many get half of the starting stakes, and all later ones the other half
+_SHUFFLE = 918_273_645  # no usual seed, which could have made the order of a batch too
 _CHUNK = 2**20  # numbers that are held at a time
 
 
@@ -25,7 +26,7 @@ class Alarm:
 
     def __init__(self, k: int, n_groups: Sequence[int], floor: float) -> None:
         self._stakes = [_Stakes(k, count, floor) for count in n_groups]
-        self._rng = np.random.default_rng(0)
+        self._rng = np.random.default_rng(_SHUFFLE)
 
     def update(self, clusters: np.ndarray, groups: Sequence[np.ndarray]) -> None:
         """Add a batch. All are codes from 0, and a group of -1 was not given."""

@@ -23,7 +23,7 @@ def headcount(
     """`everyone` has the labels and groups with those of dropped rows, if these are in a cluster too."""
     clusters = checks.categories(labels, "labels")
     sizes = [ClusterSize(cluster=name, rows=rows) for name, rows in zip(clusters.names, clusters.counts, strict=True)]
-    all_labels, all_groups = everyone or (labels, groups)
+    all_labels, all_groups = (labels, groups) if everyone is None else everyone
     if max(len(each.names) for each in groups.each) < 2:
         return Headcount(rows=len(labels), sizes=sizes, no_group=all_groups.ungrouped, cells=[])
     described = cells.describe(clusters, groups, weights)

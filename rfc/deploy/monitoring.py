@@ -103,7 +103,7 @@ def monitor(
         batch = WatchedBatch(
             name=name,
             rows=len(clusters),
-            with_group=np.count_nonzero(np.max(groups, axis=0) >= 0),
+            with_group=int(np.count_nonzero(np.max(groups, axis=0) >= 0)),
             balance=_balance(tables),
             balance_so_far=_balance(totals),
             evidence=alarm.evidence,

@@ -14,7 +14,7 @@ from rfc.clustering import BlindKMeans
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.base import check_size
-from rfc.clustering.geometry import cluster_means, squared_distances
+from rfc.clustering.geometry import cluster_means, squared_distances, unit_of
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.clustering.quotas.tables import with_counts
 from rfc.spec import FLOOR
@@ -148,7 +148,7 @@ def _among_segments(groups: Categories, rows: np.ndarray) -> Categories:
 def _moved(wanted: Guarantee, before: np.ndarray, further: np.ndarray) -> tuple[np.ndarray, bool]:
     wanted.require()
     # A move costs 1, and the distances along a whole chain of moves less than that.
-    costs = (before[:, None] != np.arange(wanted.k)) + further / (4 * wanted.k * (np.abs(further).max() or 1))
+    costs = (before[:, None] != np.arange(wanted.k)) + further / (4 * wanted.k * unit_of(np.abs(further).max()))
     codes, unpriced = wanted.kinds.codes, np.zeros((len(wanted.kinds.names), wanted.k))
     flow = Program(costs, 1.0, codes, None, wanted.constraints, before, floors=wanted.floors).feasible(100, unpriced)
     start, fractional = round_counts(flow, costs, codes)

@@ -1,5 +1,7 @@
 """What the commands on one clustering answer."""
 
+from pathlib import Path
+
 from rfc._util.result import Name, Result, Rows, Score
 from rfc.judging.audit_answer import Cell
 
@@ -75,8 +77,8 @@ class ClusterResult(ScoredClusters):
     """A fit."""
 
     clusterer: str
-    out: str
-    model: str | None
+    out: Path
+    model: Path | None
     """The saved model's file."""
     guarantee: Promise | None
     certificate: Certificate | None
@@ -95,7 +97,7 @@ class ScoreResult(ScoredClusters):
 class AssignResult(Headcount):
     """New people, placed."""
 
-    out: str
+    out: Path
     guarantee: Promise | None
     """For a batch of certified-kmeans."""
     warnings: list[str]
@@ -110,8 +112,8 @@ class RepairResult(Headcount):
     """Whether no fewer moves would do."""
     noise: int
     """The people in no segment, such as DBSCAN's -1. They count in no figure."""
-    out: str
-    model: str | None
+    out: Path
+    model: Path | None
     """The saved model's file."""
     guarantee: Promise | None
     """Of that model."""
@@ -125,7 +127,7 @@ class PriceResult(Result):
     floor: float
     prices: Rows
     """Each with `clusterer`, `liars`, `balance`, `cost` and `extra_cost`."""
-    figure: str | None
+    figure: Path | None
 
 
 class ScorecardLine(Result):
@@ -140,5 +142,5 @@ class ScorecardResult(Result):
 
     clusters: list[Name]
     lines: list[ScorecardLine]
-    sql: str | None
+    sql: Path | None
     """The file with the rule as SQL."""

@@ -19,7 +19,7 @@ def weights_by_column(rule: Rule, schema: Schema) -> Iterator[tuple[Feature, np.
 
 
 def scorecard(rule: Rule, schema: Schema) -> pd.DataFrame:
-    start, points = rule.intercepts.copy(), {}
+    start, points = rule.intercepts.copy(), dict[tuple[str, str], np.ndarray]()
     for feature, weights in weights_by_column(rule, schema):
         if isinstance(feature, Levels):
             terms = [f"is {level}" for level in feature.levels]

@@ -207,7 +207,8 @@ def test_heavy_tails_get_the_least_cost_also_from_a_sample_that_misses_the_outli
 def test_kfc_on_300_000_long_tailed_incomes():
     rng = np.random.default_rng(4)
     groups, X = (rng.random(300_000) < 0.4).astype(int), rng.lognormal(10, 0.8, (300_000, 1))
-    model = make("kfc", n_clusters=5, random_state=4).fit(X := (X - X.mean()) / X.std(), sensitive_features=groups)
+    X = (X - X.mean()) / X.std()
+    model = make("kfc", n_clusters=5, random_state=4).fit(X, sensitive_features=groups)
     assert_rounded_fairly(model, groups, cdist(X, model.cluster_centers_))
 
 

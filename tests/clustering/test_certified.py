@@ -81,7 +81,8 @@ def test_on_awkward_data_the_limits_that_it_names_are_met(seed):
     floor = [0.8, 0.5, 0.9, 0.3][seed // 8 % 4]
     with pytest.raises(rfc.Refusal) as refusal:
         certified(k + 1, len(X), floor).fit(X, sensitive_features=groups)
-    if most := re.search(r"at most (\d+)", str(refusal.value)):
+    most = re.search(r"at most (\d+)", str(refusal.value))
+    if most:
         for liars in {int(most[1]), int(most[1]) // 2}:
             labels = certified(k + 1, liars, floor, seed).fit_predict(X, sensitive_features=groups)
             assert survives(cell_counts(labels, groups, k + 1), liars, floor)

@@ -143,9 +143,15 @@ def test_one_lie_that_changes_the_merging_breaks_fair_kmeans_and_not_the_guarant
     with pytest.raises(rfc.Refusal, match="needs what people reported"):
         certified().fit(data.X, sensitive_features=data.groups)
     attacked = rfc.attack(
-        make("fair-kmeans", n_clusters=2), data.X, sensitive_features=data.sensitive_features, perturbation={999: "a"},
-        scored="everyone", seeds=1, replays=1, workers=0,
-    )  # fmt: skip
+        make("fair-kmeans", n_clusters=2),
+        data.X,
+        sensitive_features=data.sensitive_features,
+        perturbation={999: "a"},
+        scored="everyone",
+        seeds=1,
+        replays=1,
+        workers=0,
+    )
     assert attacked.results.query("condition == 'attacked'").balance.max() < 0.5
 
 

@@ -84,10 +84,12 @@ class Program:
         Violations are allowed at a penalty, so that every round has duals. Above the true duals it changes nothing.
         """
         penalty = min(penalty, _MOST_FIRST_PENALTY)
-        while (flow := self.optimise(penalty, prices)).violation > TOLERANCE:
+        flow = self.optimise(penalty, prices)
+        while flow.violation > TOLERANCE:
             penalty *= 30
             if penalty > 1e18:
                 raise SolverError(f"no fair assignment was found: it still misses by {flow.violation:.3g} rows")
+            flow = self.optimise(penalty, prices)
         return flow
 
     def optimise(self, penalty: float, guess: np.ndarray | None = None) -> Flow:

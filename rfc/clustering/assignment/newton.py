@@ -28,9 +28,13 @@ def _curved(vector: np.ndarray, constraints: np.ndarray, covariances: np.ndarray
 
 @kernel(fastmath=VECTORISED)
 def projected_step(
-    point: np.ndarray, gradient: np.ndarray, constraints: np.ndarray, covariances: np.ndarray, temperature: float,
+    point: np.ndarray,
+    gradient: np.ndarray,
+    constraints: np.ndarray,
+    covariances: np.ndarray,
+    temperature: float,
     reach: float,
-) -> tuple[np.ndarray, float, float]:  # fmt: skip
+) -> tuple[np.ndarray, float, float]:
     """The step, damped to be about as long as `reach` at most, the gain that it promises, and the worst violation.
 
     Entries that it would make negative stop at 0, and the others are solved for again.

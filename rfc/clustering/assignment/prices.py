@@ -165,7 +165,8 @@ class Dual:
         sums, sizes = near.sums.copy(), near.sizes.copy()
         while True:
             softmin.update_sums(self.weights, self.prices, self.temperature, X, held, sums, sizes, *blocks)
-            if (empty := sizes < _NOBODY).any():
+            empty = sizes < _NOBODY
+            if empty.any():
                 yield np.where(empty[:, None], sums.sum(axis=0) / sizes.sum(), sums / sizes.clip(_NOBODY)[:, None])
             else:
                 yield sums / sizes[:, None]

@@ -6,6 +6,7 @@ import pandas as pd
 from rfc._util.compiled import kernel
 from rfc.clustering.assignment.exact import MANY_RULES, TOLERANCE, Flow, Program
 from rfc.clustering.assignment.prices import Dual
+from rfc.clustering.geometry import unit_of
 
 _DIVERGING = 100  # temperatures: multipliers above this are probably on their way to infinity
 _ROUNDS = 12  # of Newton steps at one radius
@@ -71,8 +72,9 @@ def lower_bound(distances: np.ndarray, groups: np.ndarray, constraints: np.ndarr
         for _ in range(_ROUNDS):
             if dual.go_on():
                 return radius, True
-            prices[:, in_use] = dual.prices / (dual.multipliers.max() or 1)
-            if (found := _savings(distances, groups, prices, radius))[0] > TOLERANCE:
+            prices[:, in_use] = dual.prices / unit_of(dual.multipliers.max())
+            found = _savings(distances, groups, prices, radius)
+            if found[0] > TOLERANCE:
                 radius = _next_radius(*found)
                 break
         else:

@@ -4,6 +4,7 @@ import numpy as np
 
 from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.exact import TOLERANCE, Flow
+from rfc.clustering.geometry import unit_of
 
 
 def _shares(flow: Flow, supplies: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -39,7 +40,7 @@ def round_counts(flow: Flow, costs: np.ndarray, groups: np.ndarray) -> tuple[np.
         counts += totals[len(split) : -k]
         extra = costs[split[line], clusters] - costs[split, labels[split]][line]
         chosen, _ = highs.solve(
-            costs=extra / (np.abs(extra).max() or 1),
+            costs=extra / unit_of(np.abs(extra).max()),
             upper=np.ones(len(line)),
             entries=(
                 np.ones(3 * len(line)),

@@ -131,9 +131,15 @@ def _in_play(blocks: Blocks, b: int, prices: np.ndarray, temperature: float, fou
 
 @kernel(fastmath=VECTORISED, error_model="numpy")
 def _share_out(
-    costs: np.ndarray, size: int, clusters: np.ndarray, prices: np.ndarray, temperature: float, shares: np.ndarray,
-    least: np.ndarray, totals: np.ndarray,
-) -> float:  # fmt: skip
+    costs: np.ndarray,
+    size: int,
+    clusters: np.ndarray,
+    prices: np.ndarray,
+    temperature: float,
+    shares: np.ndarray,
+    least: np.ndarray,
+    totals: np.ndarray,
+) -> float:
     """Write one block's shares in those clusters, and return its summed softmin. The last two arguments are scratch."""
     one, scale = np.float32(1), 1 / (64 * temperature)
     for i in range(size):
@@ -210,9 +216,15 @@ def moments(
 
 @kernel(fastmath=VECTORISED)
 def update_sums(
-    weights: np.ndarray, prices: np.ndarray, temperature: float, X: np.ndarray, held: np.ndarray, sums: np.ndarray,
-    masses: np.ndarray, *parts: np.ndarray,
-) -> None:  # fmt: skip
+    weights: np.ndarray,
+    prices: np.ndarray,
+    temperature: float,
+    X: np.ndarray,
+    held: np.ndarray,
+    sums: np.ndarray,
+    masses: np.ndarray,
+    *parts: np.ndarray,
+) -> None:
     """Bring each cluster's `sums` of the rows of X, and its `masses`, from the `held` shares to the present ones."""
     blocks = Blocks(*parts)
     _, k, width = blocks.costs.shape

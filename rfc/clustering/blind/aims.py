@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from rfc.clustering.blind.future import USABLE, Outlook
+from rfc.clustering.blind.future import Outlook
 from rfc.clustering.blind.problem import JudgedRule
 
 # The most loss that a standard error of room is worth, where the bound can reach the floor and where it cannot.
 _PRICE_IN_REACH, _PRICE_OTHERWISE = 0.5, 0.015
+_MOST_ROOM = 0.85  # of the slack that equal clusters with equal shares have
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,12 @@ class Aims:
         root = np.sqrt(size * (1 - 1 / promise.k))
         # A rule counts a group against a share s. So its coefficients are 1 - s and -s, and its variance s (1 - s).
         deviation = np.sqrt((-rules.max(axis=1) * rules.min(axis=1)).clip(0))
+        scale = counts.sum() / outlook.rows
+        room = np.sqrt(scale) * outlook.errors * deviation
         if outlook.in_reach:
-            scale = counts.sum() / outlook.rows
-            room = np.sqrt(scale) * outlook.errors * deviation
             roomy_floors, price = scale * np.minimum(floors, outlook.liars), _PRICE_IN_REACH
         else:
-            room = np.minimum(outlook.errors * deviation, USABLE * even.clip(0) / root)
+            room = np.minimum(room, _MOST_ROOM * even.clip(0) / root)
             roomy_floors, price = np.zeros(len(rules)), _PRICE_OTHERWISE
         firm_floors = floors + ((even - floors) / 2).clip(0, 1)  # with a row to spare, where there is one
         unit = np.tile(deviation.clip(0.05), 2)  # so that the shortfalls of large and small groups are comparable

@@ -20,6 +20,7 @@ _FIRST_GAP = 3.0  # between a typical row's two best scores
 _STEPS = 15  # of L-BFGS in a round
 _MOVING_ROUNDS = 4  # in which the space follows the clusters' means
 _MORE_ROOM = 1.03
+_TRUST = 0.5  # of the way from the soft shortfalls to the true ones, in a round. The whole way would overshoot
 
 
 class Descent:
@@ -47,8 +48,9 @@ class Descent:
         found = problem.judged(self._space.rule(self._theta, problem.names))
         shares = _softmax(self._theta @ self._space.coordinates)
         short = self.aims.missed_by(found)
-        self._offsets = short - self.aims.shortfalls(shares @ problem.members.T * len(problem.X) / shares.shape[1])
-        self._prices = self._raised(short)
+        soft = self.aims.shortfalls(shares @ problem.members.T * len(problem.X) / shares.shape[1])
+        self._offsets += _TRUST * (short - soft - self._offsets)
+        self._prices = self._raised(soft + self._offsets)
         self.prospect = found.loss + float((self._prices * short.clip(0)).sum())
         self._ridge = max(self._ridge * _SHARPENING, _SHARPEST)
         self._stiffness = min(self._stiffness * _STIFFENING, _STIFFEST)
@@ -64,29 +66,33 @@ class Descent:
             problem.sample, np.c_[problem.loss.directions(scores.argmax(axis=0)), problem.predicting]
         )
         self._theta = self._space.nearest(scores)
-        self._columns = np.vstack([problem.members, problem.loss.columns(self._space)])
+        # Single precision is enough for slopes, and quicker.
+        self._coordinates = self._space.coordinates.astype(np.float32, order="C")
+        self._columns = np.vstack([problem.members, problem.loss.columns(self._space)]).astype(np.float32, order="C")
 
     def _raised(self, shortfalls: np.ndarray) -> np.ndarray:
         return (self._prices + self._stiffness * self.problem.loss.scale * shortfalls).clip(0, self.aims.caps)
 
     def _objective(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
-        theta, Z = flat.reshape(self._theta.shape), self._space.coordinates
+        theta, Z = flat.reshape(self._theta.shape).astype(np.float32), self._coordinates
         scale, total = self.problem.loss.scale, len(self.problem.X)
         shares = _softmax(theta @ Z)
-        counts, sums = np.hsplit(shares @ self._columns.T / Z.shape[1], [len(self.problem.members)])
+        counts, sums = np.hsplit((shares @ self._columns.T).astype(float) / Z.shape[1], [len(self.problem.members)])
         loss, by_sums = self.problem.loss.smooth(sums)
         short = self.aims.shortfalls(total * counts) + self._offsets
         prices = self._raised(short)
         loss += (prices * short - (prices - self._prices) ** 2 / (2 * self._stiffness * scale)).sum()
-        by_shares = np.c_[total * self.aims.gradient(total * counts, prices), by_sums] @ self._columns
+        by_shares = (
+            np.c_[total * self.aims.gradient(total * counts, prices), by_sums].astype(np.float32) @ self._columns
+        )
         by_shares -= np.einsum("ci,ci->i", shares, by_shares)
         by_shares *= shares
-        gradient = (by_shares @ Z.T).ravel() / Z.shape[1]
+        gradient = (by_shares @ Z.T).astype(float).ravel() / Z.shape[1]
         return loss / scale + self._ridge * flat @ flat / 2, gradient / scale + self._ridge * flat
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
     shares = scores - scores.max(axis=0)
-    np.exp(shares.clip(-60, out=shares), out=shares)  # smaller numbers are slow to work with
+    np.exp(shares.clip(-30, out=shares), out=shares)  # smaller numbers are slow to work with
     shares /= shares.sum(axis=0)
     return shares

@@ -11,7 +11,7 @@ from scipy.stats import binom
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.metrics.certificate import Cells
 
-USABLE = 0.75  # of the slack that equal clusters with equal shares have. The rest would be very dear
+USABLE = 2 / 3  # of the slack that equal clusters with equal shares have. The rest would be very dear
 _RISK, _RISK_OF_LIARS = 0.045, 0.005  # that the counts mislead, and that more of the liars are held out
 _GROWTH = 1.05 ** np.arange(1, 200)  # up to 16,000 times the rows
 

@@ -37,7 +37,8 @@ def best_rule(problem: RuleProblem, start: Rule, rng: np.random.Generator, other
         best = nudged(problem, best.rule, rng)
     if best.holds and not (other_starts and aims.in_reach):
         return best
-    sliced = min(_finished(Descent(problem, aims, slices(problem, start))), key=rank)
+    even = slices(problem, start)
+    sliced = min(problem.judged(even), *_finished(Descent(problem, aims, even)), key=rank)
     if not (best.holds or sliced.holds):
         sliced = nudged(problem, sliced.rule, rng)
     return min(best, sliced, key=rank)

@@ -9,6 +9,8 @@ from rfc.clustering.blind.rule import Rule
 from rfc.clustering.geometry import leading_basis
 
 _ROWS, _ROWS_A_CLUSTER = 10_000, 300
+# No usual seed, or simulated groups could be the very same draws. The first two draws fall in different halves.
+_SPLIT = 1_592_635_678
 _COMPONENTS = 128
 _RIDGE = 0.003  # of a direction's variance. It steadies those in which only a few rows vary
 _FLAT = 1e-10  # of the largest variance. A direction with less is rounding error
@@ -23,7 +25,7 @@ class TuningRows:
     """
 
     def __init__(self, X: np.ndarray, k: int, refit: bool) -> None:
-        draws = np.random.default_rng(0).random(len(X))  # a row's draw does not depend on how many follow it
+        draws = np.random.default_rng(_SPLIT).random(len(X))  # a row's draw does not depend on how many follow it
         order, half = np.argsort(draws), int(np.count_nonzero(draws < 0.5))
         self.rows = order[: max(_ROWS, _ROWS_A_CLUSTER * k)]
         self.n_open = min(len(self.rows), half)

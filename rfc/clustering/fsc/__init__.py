@@ -22,17 +22,34 @@ class FairSpectralClustering(BuiltInClusterer):
 
     The embedding is fair; nothing makes the clusters so.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        affinity: "nearest_neighbors", or "precomputed" if X is the graph: symmetric weights, sparse or dense.
-        n_neighbors, metric: Two rows are joined if either is among this many nearest to the other, by the
-            "euclidean" or "manhattan" distance.
-        n_init: The k-means runs on the embedding, whose best is kept.
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    affinity : str, default="nearest_neighbors"
+        "nearest_neighbors", or "precomputed" if X is the graph: symmetric weights, sparse or dense.
+    n_neighbors, metric : int and str, default=3 and "euclidean"
+        Two rows are joined if either is among this many nearest to the other, by the "euclidean" or "manhattan"
+        distance.
+    n_init : int, default=10
+        The k-means runs on the embedding, whose best is kept.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        embedding_: The eigenvectors, shape (n_rows, n_clusters).
-        affinity_matrix_: The graph, sparse, shape (n_rows, n_rows).
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    embedding_ : ndarray of shape (n_rows, n_clusters)
+        The eigenvectors.
+    affinity_matrix_ : sparse array of shape (n_rows, n_rows)
+        The graph, sparse.
+
+    Examples
+    --------
+    >>> model = FairSpectralClustering(2, n_neighbors=1, random_state=0)
+    >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     affinity: Annotated[str, among(("nearest_neighbors", "precomputed"))] = "nearest_neighbors"
@@ -57,7 +74,8 @@ class FairSpectralClustering(BuiltInClusterer):
     def check_groups(self, groups: Categories) -> None:
         super().check_groups(groups)
         n_rows, n_groups = len(groups.codes), len(groups.names)
-        if self.n_clusters > (room := n_rows - n_groups + 1):
+        room = n_rows - n_groups + 1
+        if self.n_clusters > room:
             raise Refusal(f"{n_rows} rows in {n_groups} groups leave fsc room for at most {room} clusters")
 
     def _analyse(self, X: Matrix) -> Seeder:

@@ -1,6 +1,6 @@
 """Quotas under which the true balance keeps a floor, whichever few of the reported groups are false.
 
-docs/certified.md has the proof.
+docs/deploy.md has the proof.
 """
 
 from bisect import bisect_left
@@ -45,7 +45,8 @@ class Guarantee(Quotas):
     def _rules_with(self, sizes: np.ndarray, gaps: int, inside: int) -> tuple[np.ndarray, np.ndarray]:
         """For clusters that each hold at least `inside` of the rows with no group."""
         m, f, total = self.liars, self.floor, sizes.sum() + gaps
-        *_, no_group = columns = np.eye(len(sizes) + 1)
+        columns = np.eye(len(sizes) + 1)
+        no_group = columns[-1]
         fewest, most = columns[:-1], columns[:-1] + no_group  # that a cluster holds of each group
         largest, smallest = sizes + gaps - inside, sizes + inside  # that the whole group then is
         rows, floors = list[np.ndarray](), list[float]()
@@ -56,15 +57,19 @@ class Guarantee(Quotas):
                 added = [*(fewest - np.maximum(low, 1 - high[::-1])[:, None])]
             else:
                 added = [*(fewest - low[:, None]), *(high[:, None] - most)]
-            rows, floors = rows + added, floors + [spare] * len(added)
+            rows += added
+            floors += [spare] * len(added)
         # Scored without the liars, a cell also rises when they leave its cluster. Other rules nearly always cover that.
         share = smallest / max(total - m, 1)
         for group in np.flatnonzero((f / (2 - f) < share) & (share < f / (1 + f)) & (m > 0)):
-            rows, floors = [*rows, share[group] / f - most[group]], [*floors, m * share[group] / f]
+            rows.append(share[group] / f - most[group])
+            floors.append(m * share[group] / f)
         if not m:
-            rows, floors = [*rows, columns.sum(axis=0)], [*floors, 1]
+            rows.append(columns.sum(axis=0))
+            floors.append(1)
         if inside:
-            rows, floors = [*rows, no_group], [*floors, inside]
+            rows.append(no_group)
+            floors.append(inside)
         return np.array(rows), np.array(floors, float)
 
     def holds(self, table: np.ndarray) -> bool:
@@ -130,13 +135,16 @@ class Guarantee(Quotas):
 
         A rule's slack in even clusters is linear in each group's size, and rounding takes less than `cost` of it.
         """
+        if not self.liars or self.k == 1:
+            return False
         kinds = guarded(self.groups, 2 * self.liars)  # a refit allows for as many lies again
-        for attribute in kinds.each if self.liars and self.k > 1 else ():
+        for attribute in kinds.each:
             sizes = kinds.counts @ attribute.members
             gaps = len(kinds.codes) - sizes.sum()
             tally = np.r_[sizes, gaps] if gaps else sizes
             for gains, loses in np.argwhere(~np.eye(len(sizes), dtype=bool)):
-                shifted = tally + self.liars * (np.arange(len(tally)) == gains)
+                shifted = tally.copy()
+                shifted[gains] += self.liars
                 shifted[loses] -= self.liars
                 rows, floors = self.rules(shifted[: len(sizes)], gaps)
                 rows = rows[:, : len(tally)]

@@ -30,22 +30,44 @@ class RobustFairKMeans(FairKMeans):
 
     Reports that stay in doubt are spread evenly. Where the features pick out under two groups, this is `FairKMeans`.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        delta, n_init, max_iter, tol: As in `FairKMeans`.
-        init: As there, but only where the defence is off.
-        confidence: A report is overruled if this share of similar rows report one other group, and if the features
-            pick out both groups.
-        max_overruled: The largest share of any group that is overruled.
-        min_size: The least size of a cluster, as a share of the mean size.
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    delta, n_init, max_iter, tol : see `FairKMeans`
+    init : array-like of shape (n_clusters, n_features), default=None
+        As there, but only where the defence is off.
+    confidence : float, default=0.7
+        A report is overruled if this share of similar rows report one other group, and if the features pick out both
+        groups.
+    max_overruled : float, default=0.5
+        The largest share of any group that is overruled.
+    min_size : float, default=0.8
+        The least size of a cluster, as a share of the mean size.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: Shape (n_clusters, n_features).
-        n_iter_: The iterations that ran.
-        overruled_, n_overruled_: A mask of the overruled rows, shape (n_rows,), and their number.
-        defended_: False where it is `FairKMeans`.
-        fractional_cost_, fractional_counts_, inertia_, offsets_, attributes_: Only then, and as there.
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    n_iter_ : int
+        The iterations that ran.
+    overruled_, n_overruled_ : ndarray of shape (n_rows,), and int
+        A mask of the overruled rows and their number.
+    defended_ : bool
+        False where it is `FairKMeans`.
+    fractional_cost_, fractional_counts_, inertia_, offsets_, attributes_ : see `FairKMeans`
+        Only then, and as there.
+    group_columns_ : list of str
+        The names of the protected columns, if it was given a DataFrame.
+
+    Examples
+    --------
+    >>> model = RobustFairKMeans(2, random_state=0)
+    >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     confidence: Annotated[float, Field(gt=0.5, lt=1), must("above 0.5 and below 1")] = 0.7

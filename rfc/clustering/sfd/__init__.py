@@ -26,14 +26,29 @@ _MAX_FAIRLETS = 5_000  # k-medoids holds all their distances
 class FairletClustering(BuiltInClusterer):
     """Cluster small balanced sets of rows, called fairlets, for two groups.
 
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        p, q: In every cluster the smaller group is at least p/q of the larger.
-        published: Send each row to its nearest centre, as the attack paper's code does, which discards that guarantee.
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    p, q : int, default=2 and 5
+        In every cluster the smaller group is at least p/q of the larger.
+    published : bool, default=False
+        Send each row to its nearest centre, as the attack paper's code does, which discards that guarantee.
 
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        fairlets_: Each row's fairlet, shape (n_rows,).
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    fairlets_ : ndarray of shape (n_rows,)
+        Each row's fairlet.
+
+    Examples
+    --------
+    >>> model = FairletClustering(2, random_state=0)
+    >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "m", "f", "m"])
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     p: Count = 2

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import ssyrk
 
 from rfc._util.compiled import kernel
-from rfc.clustering.geometry import squared_norms
+from rfc.clustering.geometry import squared_norms, unit_of
 
 
 def k_medoids(X: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
@@ -22,7 +22,7 @@ def k_medoids(X: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
 def _distances(X: np.ndarray) -> np.ndarray:
     """All distances, in single precision and in units of the largest norm, which keeps them in range."""
     X = X - X.mean(axis=0)
-    X = (X / (np.sqrt(squared_norms(X).max()) or 1)).astype(np.float32)
+    X = (X / unit_of(np.sqrt(squared_norms(X).max()))).astype(np.float32)
     return _from_gram(ssyrk(1.0, X.T, trans=1).T)
 
 

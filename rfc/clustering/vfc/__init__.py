@@ -23,27 +23,42 @@ class VariationalFairClustering(BuiltInClusterer):
     From group-blind centres, it alternates softmax assignments and centre updates. Then each row takes its likeliest
     cluster, and single rows move while that lowers the objective. Fairness is a penalty, so nothing is guaranteed.
 
+    Parameters
+    ----------
+    n_clusters, random_state, n_threads : int
+        The number of clusters, the seed, and the threads for BLAS and OpenMP.
+    fairness_weight : float, default=None
+        Lambda, in the units of the summed squared distances. By default it is 8 / n_clusters times the summed squared
+        distances from the data's mean. A cluster of average size that holds four fifths of a group's due share then
+        gains, from one more member, the mean squared distance between two rows.
+    n_init : int, default=10
+        The group-blind k-means runs whose best gives the start.
+    max_iter, tol : int and float, default=100 and 1e-4
+        Each of the two stages stops after this many centre updates, or once one gains under this share of the k-means
+        cost.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster.
+    n_features_in_ : int
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The clusters' means.
+    fairness_weight_ : float
+        The lambda that was used.
+    inertia_ : float
+        The summed squared distances from the rows to their centres.
+    divergence_ : float
+        The summed KL divergence of the occupied clusters; infinite if one lacks a group.
+    n_iter_ : int
+        The centre updates that ran, in both stages.
+
+    Examples
+    --------
     >>> model = VariationalFairClustering(2, random_state=0)
     >>> labels = model.fit_predict([[0], [1], [8], [9]], sensitive_features=["f", "f", "m", "m"])
     >>> model.cluster_centers_[labels].ravel().tolist(), model.divergence_
     ([4.0, 5.0, 4.0, 5.0], 0.0)
-
-    Args:
-        n_clusters, random_state, n_threads: The number of clusters, the seed, and the threads for BLAS and OpenMP.
-        fairness_weight: Lambda, in the units of the summed squared distances. By default it is 8 / n_clusters times
-            the summed squared distances from the data's mean. A cluster of average size that holds four fifths of a
-            group's due share then gains, from one more member, the mean squared distance between two rows.
-        n_init: The group-blind k-means runs whose best gives the start.
-        max_iter, tol: Each of the two stages stops after this many centre updates, or once one gains under this share
-            of the k-means cost.
-
-    Attributes:
-        labels_, n_features_in_: Each row's cluster, shape (n_rows,), and the number of columns of X.
-        cluster_centers_: The clusters' means, shape (n_clusters, n_features).
-        fairness_weight_: The lambda that was used.
-        inertia_: The summed squared distances from the rows to their centres.
-        divergence_: The summed KL divergence of the occupied clusters; infinite if one lacks a group.
-        n_iter_: The centre updates that ran, in both stages.
     """
 
     fairness_weight: NotNegative | None = None

@@ -30,9 +30,14 @@ def settle(
 
 @kernel()
 def _move_rows(
-    costs: np.ndarray, groups: np.ndarray, labels: np.ndarray, counts: np.ndarray, padding: np.ndarray, weight: float,
+    costs: np.ndarray,
+    groups: np.ndarray,
+    labels: np.ndarray,
+    counts: np.ndarray,
+    padding: np.ndarray,
+    weight: float,
     shares: np.ndarray,
-) -> float:  # fmt: skip
+) -> float:
     """Move one row after another to where the objective is least, but never a cluster's last. Returns the gain."""
     k, n_groups = counts.shape
     joining, leaving = np.empty((n_groups, k)), np.empty((n_groups, k))  # what either adds to the penalty

@@ -45,10 +45,12 @@ class Smoothed(NamedTuple):
         shares, counts, value = np.empty_like(self.costs), np.empty_like(prices), 0.0
         for group, rows in enumerate(self.blocks):
             own = np.add(self.costs[:, rows], prices[:, [group]], out=shares[:, rows])
-            own -= (least := own.min(axis=0))
+            least = own.min(axis=0)
+            own -= least
             own *= -1 / self.temperature
             np.exp(np.maximum(own, _LEAST_EXPONENT, out=own), out=own)
-            own /= (totals := own.sum(axis=0))
+            totals = own.sum(axis=0)
+            own /= totals
             counts[:, group] = own @ self.weights[rows]
             value += (least - self.temperature * np.log(totals)) @ self.weights[rows]
         return Assignment(prices, shares, counts, value - (prices * counts).sum() + self.bound.value(counts))
@@ -62,7 +64,8 @@ class Smoothed(NamedTuple):
                 return now, True
             step /= np.maximum(1, np.abs(step).max(axis=0) / (_LONGEST_STEP * self.temperature))
             tries = (self.assign(now.prices + step / 2**halvings) for halvings in range(_MAX_HALVINGS))
-            if (better := next((each for each in tries if each.value < now.value), None)) is None:
+            better = next((each for each in tries if each.value < now.value), None)
+            if better is None:
                 break
             now = better
         return now, False
@@ -106,7 +109,8 @@ def anneal(
             temperature *= _COOLING**2
             continue
         prices, shares, counts, _ = found
-        if cooling := temperature > _COLDEST * hottest and np.vdot(shares, shares) < (1 - _DOUBT) * len(rows):
+        cooling = temperature > _COLDEST * hottest and np.vdot(shares, shares) < (1 - _DOUBT) * len(rows)
+        if cooling:
             temperature /= _COOLING
             continue
         shares *= weights
