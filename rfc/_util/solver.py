@@ -10,6 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
+from rfc._util.errors import SolverError
+
+_MOST_SECONDS = 300.0  # for one program. To use what was found by then would make a result depend on timing
+
 
 class Solution(NamedTuple):
     x: np.ndarray | None  # the best that was found
@@ -29,11 +33,21 @@ def own_threads() -> Iterator[None]:
 
 
 def new_solver(**options: object) -> highspy.Highs:
-    """A silent one, to be run within `own_threads`."""
+    """A silent one, to be run by `solved`."""
     solver = highspy.Highs()
-    for name, value in ({"output_flag": False, "threads": 1} | options).items():
+    for name, value in ({"output_flag": False, "threads": 1, "time_limit": _MOST_SECONDS} | options).items():
         solver.setOptionValue(name, value)
     return solver
+
+
+def solved(solver: highspy.Highs) -> highspy.HighsModelStatus:
+    """Run it. Reaching the usual limit on its time is an error, and reaching a caller's own is not."""
+    with own_threads():
+        solver.run()
+    status = solver.getModelStatus()
+    if status == highspy.HighsModelStatus.kTimeLimit and solver.getOptions().time_limit == _MOST_SECONDS:
+        raise SolverError(f"the solver did not finish in {_MOST_SECONDS:g} seconds; use fewer clusters or groups")
+    return status
 
 
 def milp(
@@ -66,9 +80,8 @@ def milp(
         A.data,
         whole.astype(np.int32),
     )
-    with own_threads():
-        solver.run()
-    found, status = solver.getSolution(), solver.getModelStatus()
+    status = solved(solver)
+    found = solver.getSolution()
     return Solution(
         np.array(found.col_value) if found.value_valid else None,
         status == highspy.HighsModelStatus.kOptimal,
