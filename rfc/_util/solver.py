@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
-from rfc._util.errors import SolverError
+from rfc._util.errors import InputError
 
 _MOST_SECONDS = 300.0  # for one program. To use what was found by then would make a result depend on timing
 
@@ -46,7 +46,7 @@ def solved(solver: highspy.Highs) -> highspy.HighsModelStatus:
         solver.run()
     status = solver.getModelStatus()
     if status == highspy.HighsModelStatus.kTimeLimit and solver.getOptions().time_limit == _MOST_SECONDS:
-        raise SolverError(f"the solver did not finish in {_MOST_SECONDS:g} seconds; use fewer clusters or groups")
+        raise InputError(f"the solver did not finish in {_MOST_SECONDS:g} seconds; use fewer clusters or groups")
     return status
 
 

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint
 
 from rfc._util.errors import SolverError
-from rfc._util.solver import milp, new_solver, own_threads
+from rfc._util.solver import milp, new_solver, solved
 
 # The dual simplex is the quickest, but now and then gives up on a degenerate program that the others solve.
 _METHODS: list[dict[str, int | str]] = [{}, {"simplex_strategy": 4}, {"presolve": "on", "solver": "ipm"}]
@@ -64,9 +64,8 @@ def solve(
         )  # fmt: skip
         if basis and method is _METHODS[0]:
             basis.load(solver)
-        with own_threads():
-            solver.run()
-        if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+        status = solved(solver)
+        if status == highspy.HighsModelStatus.kOptimal:
             solution = solver.getSolution()
             if basis:
                 basis.keep(solver)

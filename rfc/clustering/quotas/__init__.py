@@ -13,7 +13,8 @@ from rfc.clustering.assignment.exact import Flow, least_cost, total_cost
 from rfc.clustering.assignment.prices import Dual, sample_by_group, share_constraints
 from rfc.clustering.assignment.rounding import round_counts
 from rfc.clustering.quotas.mending import mended
-from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
+from rfc.clustering.quotas.sized import ROUNDING
+from rfc.clustering.quotas.tables import CountTables, with_counts
 
 
 @dataclass(frozen=True, eq=False)

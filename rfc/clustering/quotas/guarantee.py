@@ -17,7 +17,8 @@ from rfc.checks.merging import guarded
 from rfc.clustering.assignment.exact import Flow
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas import Quotas
-from rfc.clustering.quotas.tables import ROUNDING, CountTables, with_counts
+from rfc.clustering.quotas.sized import ROUNDING
+from rfc.clustering.quotas.tables import CountTables, with_counts
 from rfc.metrics.certificate import WORST_RATIOS, Cells
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rfc.clustering.assignment.prices import Dual
-from rfc.clustering.quotas.tables import ROUNDING
+from rfc.clustering.quotas.sized import ROUNDING
 
 _PRICED = 0.9  # at the full prices every split row would move for nothing, and noise would choose among them
 

@@ -9,8 +9,9 @@ from scipy import sparse
 from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.exact import Program
 from rfc.clustering.assignment.rounding import round_counts
+from rfc.clustering.quotas.sized import tables_near
 
-ROUNDING = 1e-9  # in rows
+_FEW_CELLS = 100  # with more, the clusters' sizes are fixed before the search
 _NODES, _MANY_NODES = 200, 20_000  # of a search. Unlike a time limit, that gives the same result on every run
 _MARGINS = (0, 1e-4)  # in rows: the solver may miss a rule by its tolerance, which the exact check then finds
 _CURVATURE = 0.2  # about what moving a further row costs beyond its price, in units of the costs' spread
@@ -34,11 +35,16 @@ class CountTables:
     def even(self) -> np.ndarray | None:
         """One near that."""
         dealt = self.dealt
-        return dealt if self.holds(dealt) else self._search(np.tile(self.sizes / self.k, (self.k, 1)), 0, gap=np.inf)[0]
+        return dealt if self.holds(dealt) else self._near(np.tile(self.sizes / self.k, (self.k, 1)), 0, gap=np.inf)
 
     def nearest(self, wanted: np.ndarray, prices: np.ndarray) -> np.ndarray | None:
         """A cheap one near these fractional counts. `prices` is what each further row in a cell costs."""
-        return self._search(wanted, prices / _CURVATURE, gap=0.5)[0]
+        return self._near(wanted, prices / _CURVATURE, gap=0.5)
+
+    def _near(self, wanted: np.ndarray, prices: np.ndarray | float, gap: float) -> np.ndarray | None:
+        if wanted.size <= _FEW_CELLS:
+            return self._search(wanted, prices, gap)[0]
+        return next(filter(self.holds, tables_near(wanted, prices, self.constraints, self.floors)), None)
 
     def fewest_moves(self, before: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray | None, bool]:
         """One that the fewest moves from `before` reach, and whether that is proven. Of those, one near `wanted`."""
