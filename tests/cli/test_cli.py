@@ -124,4 +124,4 @@ def test_a_long_fit_shows_its_stages(run, npz, tmp_path, monkeypatch):
     monkeypatch.setattr("rfc.cli.progress.time", SimpleNamespace(monotonic=partial(next, itertools.count(step=10))))
     err = run("cluster", data, "-k", 5, "--clusterer", "fair-kmeans", "--out", tmp_path / "slow.csv")[2]
     assert len(re.findall(r"trying starts: \d+% after \d+ s", err)) == 1
-    assert "moving centres among 600 rows: 100%" in err
+    assert "tuning the scores: 100%" in err
