@@ -21,7 +21,7 @@ def blocks(answer: Answer) -> Iterator[Block]:
     yield _what_happened(answer, harmful[0]) if harmful else _nothing_happened(rates[-1])
     rows = [[f"{share(each.share)} ({each.records:,})", *_chance(each)] for each in rates]
     table = Table.of_text(["wrong records", "chance that it is unfair", "95% interval"], rows, name="mistakes")
-    yield replace(table, title="The chance that honest mistakes make it unfair", folded=not harmful)
+    yield table if harmful else replace(table, title="The chance that honest mistakes make it unfair", folded=True)
 
 
 def _what_happened(answer: Answer, rate: MistakeRate) -> str:

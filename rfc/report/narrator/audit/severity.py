@@ -21,7 +21,7 @@ def blocks(answer: Answer) -> Iterator[Block]:
     yield " ".join(sentences)
     if len(steps) > 1:
         rows = [(count(each.liars, "liar"), each.moved, _amount(answer, each.moved)) for each in steps]
-        caption = "The first list is the shortest that makes it unfair. Nothing but the lies differs between the fits."
+        caption = "The first list is the shortest found to make it unfair. Only the lies differ between the fits."
         yield Headcounts("Honest people who are moved to another cluster", caption, rows)
     if any(each.shifts for each in steps):
         yield _shifts(answer)
