@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfc.checks import Matrix
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.datasets.population import Population
 from rfc.engine import Progress, Reports, refit
@@ -39,50 +38,55 @@ class Guessed(NamedTuple):
 
 
 def guess_canaries(victim: Victim, people: Population, where: RunSpec, progress: Progress | None = None) -> Guessed:
-    """The coin falls on one of the two largest groups. A small table gets several fits, each with its own seed."""
+    """Heads is the largest group. Tails is another, drawn by the groups' sizes, and the guesser knows which.
+
+    A small table gets several fits, each with its own seed.
+    """
     size = min(math.ceil(_SHARE * people.n_rows), _CANARIES)
     fits = min(math.ceil(_CANARIES / size), _MOST_FITS)
-    sides = np.argsort(-people.groups.counts, kind="stable")[:2]
-    asked = {}
+    groups = people.groups.codes
+    heads = int(people.groups.counts.argmax())
+    asked, tails = {}, {}
     for seed in range(fits):
         rng = np.random.default_rng(derive_seed(seed, Stream.CANARIES))
-        asked[seed] = [Reports(rng.choice(people.n_rows, size, replace=False), rng.choice(sides, size))]
+        tails[seed] = rng.choice(groups[groups != heads], size)
+        tosses = np.where(rng.random(size) < 0.5, heads, tails[seed])
+        asked[seed] = [Reports(rng.choice(people.n_rows, size, replace=False), tosses)]
     canaries = guesses = right = 0
     for seed, (labels,) in refit(victim, people, asked, where, progress).items():
         if labels is None:
             continue
         ((places, tosses),) = asked[seed]
-        others = people.groups.codes.copy()
-        others[places] = -1
-        evidence = _evidence(people.X, labels, others == sides[0], others == sides[1])[places]
+        rates = _rates(people, labels, places)
+        evidence = np.log(rates[:, heads] / rates[np.arange(size), tails[seed]])
         ventured = _worth_guessing(np.abs(evidence), fits)
         canaries += size
         guesses += int(ventured.sum())
-        right += int(np.sum(ventured & ((evidence > 0) == (tosses == sides[0]))))
+        right += int(np.sum(ventured & ((evidence > 0) == (tosses == heads))))
     return Guessed(canaries, guesses, right)
 
 
-def _evidence(X: Matrix, labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For each row, the log of how much likelier its cluster is for the `first` group than for the `second`.
+def _rates(people: Population, labels: np.ndarray, canaries: np.ndarray) -> np.ndarray:
+    """For each canary and group, how often its members get that cluster when they have the same nearest one.
 
-    That is among the rows with the same nearest cluster. The marked rows are those whose groups are known.
+    Only the other people's groups are looked at. Shape (n_canaries, n_groups).
     """
-    labels = np.unique(labels, return_inverse=True)[1]
+    X, labels = people.X, np.unique(labels, return_inverse=True)[1]
     nearest = np.zeros_like(labels)
     if isinstance(X, np.ndarray) and X.size:
         centres = cluster_means(X, labels)
         nearest = (squared_norms(centres) - 2 * X @ centres.T).argmin(axis=1)
-    routes = nearest * (labels.max() + 1) + labels
-    usual = (_alike(routes, first | second) + 1) / (_alike(nearest, first | second) + 1)
+
+    def others_alike(kinds: np.ndarray) -> np.ndarray:
+        codes = np.unique(kinds, return_inverse=True)[1]
+        cells = np.delete(codes * people.n_groups + people.groups.codes, canaries)
+        table = np.bincount(cells, minlength=(codes.max() + 1) * people.n_groups).reshape(-1, people.n_groups)
+        return table[codes[canaries]]
+
+    on_the_route, nearby = others_alike(nearest * (labels.max() + 1) + labels), others_alike(nearest)
+    usual = (on_the_route.sum(axis=1, keepdims=True) + 1) / (nearby.sum(axis=1, keepdims=True) + 1)
     # Each group gets one more row on the route, at the usual rate, so that a rare route counts for little.
-    rates = [(_alike(routes, known) + 1) / (_alike(nearest, known) + 1 / usual) for known in (first, second)]
-    return np.log(rates[0] / rates[1])
-
-
-def _alike(kinds: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For each row, the known rows of its kind."""
-    codes = np.unique(kinds, return_inverse=True)[1]
-    return np.bincount(codes, known)[codes]
+    return (on_the_route + 1) / (nearby + 1 / usual)
 
 
 def _worth_guessing(strength: np.ndarray, fits: int) -> np.ndarray:

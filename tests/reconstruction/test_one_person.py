@@ -74,6 +74,11 @@ def test_a_model_that_places_by_group_is_asked_about_everybody_and_gives_its_can
     assert guess_canaries(as_victim(model), people, HERE).epsilon > 1
 
 
+def test_a_leak_of_a_small_group_alone_is_found():
+    victim = as_victim(lambda X, groups, seed: (X[:, 0] > 0) ^ ((groups == 0) & (X[:, 1] > 0)))
+    assert guess_canaries(victim, population(4_000, (0.1, 0.4, 0.5)), HERE).epsilon > 1
+
+
 def in_a_band(X, groups, seed, churn):
     """The last group is let in sooner. Any lie also deals some people their cluster anew, and swaps the names."""
     labels = X[:, 0] > np.where(groups == groups.max(), 0, 0.6)

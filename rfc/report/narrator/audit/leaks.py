@@ -33,7 +33,7 @@ def facts(answer: Answer) -> Iterator[tuple[str, str]]:
         yield "Leakage", text
     if leakage.canaries:
         text = (
-            f"The groups of {leakage.canaries:,} people were replaced by coin tosses between the two largest groups. "
+            f"The groups of {leakage.canaries:,} people were replaced by coin tosses between the largest and another. "
             f"With 95% confidence, the epsilon of differential privacy is at least {_cut(leakage.epsilon or 0)}."
         )
         yield "Canary test", text
@@ -42,7 +42,8 @@ def facts(answer: Answer) -> Iterator[tuple[str, str]]:
 def _verdict(leakage: Leakage) -> str:
     match leakage.verdict:
         case None:
-            return f"This could not be tested: {leakage.reason}."
+            tested = "This" if leakage.epsilon is None else "What the clusters add to an outsider's guesses"
+            return f"{tested} could not be tested: {leakage.reason}."
         case Verdict.LEAKS:
             return "Yes. Treat people's clusters as being as private as the groups themselves."
         case Verdict.NO_LEAKAGE:
@@ -61,7 +62,7 @@ def _of_one_person(leakage: Leakage, what: str) -> Iterator[str]:
             f"(epsilon {_cut(leakage.epsilon)})."
         )
     elif leakage.canaries:
-        yield f"In a test where coin tosses stood in for some people's {what}, the clusters gave none away (epsilon 0)."
+        yield f"A test where coin tosses stood in for some people's {what} showed no leak (epsilon at least 0)."
 
 
 def _decided(leakage: Leakage, what: str) -> str:
