@@ -54,14 +54,15 @@ def measure(sitting: Sitting, now: Clusters) -> Leakage:
 def compare(sitting: Sitting, model: Clusterer, labels: np.ndarray) -> Leakage:
     """Of a remedy's clusters, on the first round's seeds, so that the outsider knows the same people.
 
-    One that places people by their group is also tested on single people.
+    One that places people by their group is also tested on single people. If that settles it, one seed will do.
     """
     request, name, single = sitting.request, model.name, OnePerson()
     if isinstance(model, PlacingKMeans):
         people = Population(request.data.X, request.groups, request.data.rows)
         single = one_person.measure(sitting, as_victim(model), people)
     part = f"leakage-{name}-{joblib.hash(labels)[:8]}"  # another --must-survive gives other clusters
-    return single.added_to(_guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, _SEEDS[:1]))
+    rounds = [1] if single.settles_it else _SEEDS[:1]
+    return single.added_to(_guessed(sitting, Audited(clusters=labels), f"guessing them from {name}", part, rounds))
 
 
 def _is_settled(run: LeakageRun) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from rfc.clustering.geometry import cluster_means, squared_norms
 from rfc.datasets.population import Population
 from rfc.engine import Progress, Reports, refit
-from rfc.judging.intervals import CONFIDENCE, least_share
+from rfc.judging.intervals import TAIL, least_share
 from rfc.spec import RunSpec
 from rfc.threats.seeds import Stream, derive_seed
 from rfc.victims import Victim
@@ -20,7 +20,6 @@ from rfc.victims import Victim
 _CANARIES = 2_000  # in all the fits together
 _SHARE = 0.05  # of the people in one fit, so that the clusters stay much as they were
 _MOST_FITS = 12
-_RISK = 1 - CONFIDENCE
 
 
 class Guessed(NamedTuple):
@@ -32,8 +31,8 @@ class Guessed(NamedTuple):
 
     @property
     def epsilon(self) -> float:
-        """With 95% confidence, the true one is no less."""
-        chance = least_share(self.right, self.guesses, _RISK)
+        """From the lower end of the 95% interval on the share of right guesses."""
+        chance = least_share(self.right, self.guesses, TAIL)
         return math.log(chance / (1 - chance)) if chance > 0.5 else 0.0
 
 
@@ -95,7 +94,7 @@ def _worth_guessing(strength: np.ndarray, fits: int) -> np.ndarray:
     best, chosen = 0.5, np.zeros(len(strength), bool)
     for least in np.unique(strength):
         taken = strength >= least
-        bound = least_share(fits * chances[taken].sum(), fits * taken.sum(), _RISK)
+        bound = least_share(fits * chances[taken].sum(), fits * taken.sum(), TAIL)
         if bound > best:
             best, chosen = bound, taken
     return chosen

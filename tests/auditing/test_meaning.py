@@ -228,3 +228,12 @@ def test_a_clear_leak_for_one_person_overrules_a_clean_bill_on_average(monkeypat
 )
 def test_any_sign_of_a_leak_for_one_person_keeps_it_from_being_cleared(on_average, epsilon, decided, failed, verdict):
     assert (judge_with_one_person(on_average, epsilon, decided, failed) or [None])[0] == verdict
+
+
+def test_a_clusterer_that_never_sees_the_groups_is_not_refitted_to_learn_that(quickly, monkeypatch):  # noqa: F811
+    for module in ("reconstruction.canaries", "reconstruction.deciding", "poisoning.mistakes"):
+        monkeypatch.setattr(f"rfc.{module}.refit", None)
+    monkeypatch.setattr("rfc.auditing.leaks.compare", lambda *given: None)
+    answer = rfc.audit(people(), group="sex", features="age", clusterer="kmeans", k=2, workers=0).answer
+    assert (answer.leakage.epsilon, answer.leakage.decided_share) == (0, 0)
+    assert (answer.severity, answer.liars.mistakes) == ([], None)

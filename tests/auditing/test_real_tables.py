@@ -164,6 +164,8 @@ def test_lies_in_the_group_column_steer_a_pipeline_that_reads_it(customers):
     lied = customers.iloc[:300].copy()
     lied.loc[found.members.row, "sex"] = found.members.reported_group.to_numpy()
     assert rfc.metrics.balance(ranked.fit_predict(lied), sensitive_features=customers.sex[:300]) < 0.8
+    answer = found.answer
+    assert (answer.severity[0].liars, len(answer.liars.mistakes.rates)) == (len(found.members), 5)
 
 
 def test_finished_segments_pass_only_on_the_users_word(run, tmp_path):

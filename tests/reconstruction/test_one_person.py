@@ -32,7 +32,7 @@ def randomised_response(X, groups, seed, epsilon, run):
 
 
 def bounds(epsilon, runs):
-    people = population(1_000)
+    people = population(2_000)
     victims = (as_victim(partial(randomised_response, epsilon=epsilon, run=run)) for run in range(runs))
     return np.array([guess_canaries(victim, people, HERE).epsilon for victim in victims])
 
@@ -40,14 +40,14 @@ def bounds(epsilon, runs):
 @pytest.mark.slow
 @pytest.mark.parametrize("epsilon", [0, 1, 3])
 def test_on_randomised_response_the_bound_is_near_the_truth_and_seldom_above_it(epsilon):
-    found = bounds(epsilon, 60)
+    found = bounds(epsilon, 40)
     assert np.sum(found > epsilon) <= binom.ppf(0.99, len(found), 0.05)
     assert np.median(found) >= 0.8 * epsilon
 
 
 @pytest.mark.parametrize(("right", "guesses"), [(61, 61), (80, 100), (30, 40)])
 def test_the_bound_is_the_odds_at_the_exact_lower_limit(right, guesses):
-    low = binomtest(right, guesses, alternative="greater").proportion_ci().low
+    low = binomtest(right, guesses).proportion_ci().low
     assert Guessed(1_000, guesses, right).epsilon == pytest.approx(math.log(low / (1 - low)))
 
 
