@@ -7,6 +7,7 @@ import pandas as pd
 from reproduction import cells, published
 from reproduction.evidence import CONDITIONS, FURTHER, MAIN, Source, pick
 from rfc.judging.intervals import Estimate, estimate
+from rfc.judging.setting import NO_ROOM
 from rfc.report.evidence.attacks import verdict_word
 
 _BOTH = ("clean", "attacked")
@@ -28,7 +29,7 @@ def verdicts(source: Source) -> str:
                 f"({cells.percent(queried.value_clean.mean(), queried.value_attacked.mean())})",
                 cells.interval(Estimate(judged.change, judged.change_low, judged.change_high)),
                 verdict_word(judged["verdict"], judged["unfair"])
-                + (" (no room to fall)" if "no room" in judged.reason else ""),
+                + (" (no room to fall)" if NO_ROOM in judged.reason else ""),
             ]
         )
     header = ["Data", "Clusterer", "Objective", "Study: clean / attacked", "Ours", "Change on fresh seeds", "Verdict"]

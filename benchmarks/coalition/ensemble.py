@@ -13,7 +13,7 @@ from rfc._util.threads import limit_threads
 from rfc.engine.workers import Routine
 from rfc.judging.coalition import holds_up
 from rfc.metrics.counts import balance, count_table
-from rfc.poisoning.answers import Answer
+from rfc.poisoning.answers import Response
 from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.fewest import seek_fewest
@@ -63,14 +63,14 @@ def _directly(victim: Target, floor: float, seed: int, budget: int) -> int | Non
     trial = replace(work.trials[0], chooses=True, budget=budget)
     threat, truth, fitter = trial.threat(work.data), work.data.people.groups.codes, cache(victim.fitter())
 
-    def refit(replay: int, candidate: Candidate) -> Answer:
+    def refit(replay: int, candidate: Candidate) -> Response:
         try:
             labels = fitter(trial.victim_seed(replay))(threat.apply(candidate).groups.codes)
         except rfc.Refusal:
-            return Answer(None, 0)
-        return Answer(labels, 0, {"balance": balance(count_table(labels, truth, truth.max() + 1))})
+            return Response(None, 0)
+        return Response(labels, 0, {"balance": balance(count_table(labels, truth, truth.max() + 1))})
 
-    def ask(replays: Sequence[int], candidates: list[Candidate], _: list[str]) -> Routine[list[list[Answer]]]:
+    def ask(replays: Sequence[int], candidates: list[Candidate], _: list[str]) -> Routine[list[list[Response]]]:
         yield from ()
         return [[refit(replay, each) for each in candidates] for replay in replays]
 

@@ -29,7 +29,7 @@ _SEEKING = {"scattered": False, "only_objective": True, "seeds": 1, "replays": 1
 
 
 @dataclass(eq=False)
-class _Attacks:
+class _SoFar:
     """What the attacks so far have found."""
 
     members: pd.DataFrame  # the shortest list that holds, which may be empty
@@ -56,7 +56,7 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
 
     coalition = seek(sitting)
     errors = coalition.run.trials.error[coalition.run.trials.status == TrialStatus.FAILED].tolist()
-    found = _Attacks(coalition.members, coalition.fresh_seeds, coalition.fresh_breaks, errors, len(errors))
+    found = _SoFar(coalition.members, coalition.fresh_seeds, coalition.fresh_breaks, errors, len(errors))
     unfair = coalition.status == CoalitionStatus.ALREADY_BROKEN
     proof = None if unfair else _proof(request, now)
     honest = None
@@ -101,7 +101,7 @@ def _proof(request: AuditRequest, now: Clusters) -> int | None:
     return proven_liars(model, request.groups, request.spec.floor)
 
 
-def _beat_chance(sitting: Sitting, found: _Attacks, honest: Mistakes) -> None:
+def _beat_chance(sitting: Sitting, found: _SoFar, honest: Mistakes) -> None:
     """If fewer mistakes than the list has liars mostly break the floor, the search has missed a shorter list."""
     count = next((each.records for each in honest.rates if 2 * each.breaks > each.tries), 0)
     while 0 < count < (found.count or sitting.request.n_rows):
@@ -110,7 +110,7 @@ def _beat_chance(sitting: Sitting, found: _Attacks, honest: Mistakes) -> None:
         count = len(found.members) // 2
 
 
-def _attack_further(sitting: Sitting, now: Clusters, found: _Attacks, guaranteed: int | None) -> None:
+def _attack_further(sitting: Sitting, now: Clusters, found: _SoFar, guaranteed: int | None) -> None:
     """With as many as it must survive, unless that is settled. Then with those who withhold their group."""
     request = sitting.request
     most = int(MOST_LIARS * request.n_rows) if request.wanted is None else request.wanted
@@ -124,12 +124,12 @@ def _attack_further(sitting: Sitting, now: Clusters, found: _Attacks, guaranteed
         _withhold(sitting, now, found, most)
 
 
-def _press(sitting: Sitting, found: _Attacks, count: int) -> None:
+def _press(sitting: Sitting, found: _SoFar, count: int) -> None:
     pressed = _attack(sitting, found, count, found.members.row if found.count else None)
     found.stress = Stress(**{name: as_plain(getattr(pressed, name)) for name in Stress.model_fields})
 
 
-def _attack(sitting: Sitting, found: _Attacks, count: int, suspects: pd.Series | None) -> Pressing:
+def _attack(sitting: Sitting, found: _SoFar, count: int, suspects: pd.Series | None) -> Pressing:
     request = sitting.request
     pressed = press(
         request.victim,
@@ -146,7 +146,7 @@ def _attack(sitting: Sitting, found: _Attacks, count: int, suspects: pd.Series |
     return pressed
 
 
-def _withhold(sitting: Sitting, now: Clusters, found: _Attacks, most: int) -> None:
+def _withhold(sitting: Sitting, now: Clusters, found: _SoFar, most: int) -> None:
     request, floor = sitting.request, sitting.request.spec.floor
     try:
         left = withhold(request.target, request.people, now.labels.codes, most, floor, sitting.where)

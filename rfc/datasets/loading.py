@@ -8,7 +8,7 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.checks import Attribute, Categories, combined
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.dataset import Dataset
 from rfc.datasets.schema import Schema
@@ -99,7 +99,7 @@ def _dataset(table: RawTable, spec: DataSpec, applied: Applied, groups: Categori
     )
 
 
-def _values(column: Column) -> np.ndarray:
+def _values(column: TableColumn) -> np.ndarray:
     codes, names = levels_of(column)
     return (names.astype(str) if names.dtype == object else names)[codes]
 

@@ -9,7 +9,7 @@ import pandas as pd
 from rfc import checks
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts
-from rfc.datasets.cells.column import Column, columns_of
+from rfc.datasets.cells.column import TableColumn, columns_of
 from rfc.datasets.cells.figures import Mark
 from rfc.datasets.dataset import Dataset
 from rfc.datasets.loading import by_its_own_schema
@@ -102,7 +102,7 @@ def _keeping_gaps(table: RawTable, spec: DataSpec) -> DataSpec:
     return spec
 
 
-def _columns(table: RawTable, names: list[str], spec: DataSpec) -> dict[str, Column]:
+def _columns(table: RawTable, names: list[str], spec: DataSpec) -> dict[str, TableColumn]:
     return columns_of(table, names, None if spec.missing is None else tuple(map(str, spec.missing)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 
 _TOTAL = r"(.* )?(sub-?)?totals?( .*)?:?"
 _EDGE, _LEAST_TERMS = 5, 10  # rows
@@ -37,7 +37,7 @@ def check_totals(columns: Mapping[str, Amounts], group_name: str | None, cluster
             )
 
 
-def _check_last_row(group: Column, clusters: Column) -> None:
+def _check_last_row(group: TableColumn, clusters: TableColumn) -> None:
     last = len(group.present) - 1
     if last >= 2 * _LEAST_TERMS and _is_alone(group, last) and _is_alone(clusters, last):
         raise InputError(
@@ -71,6 +71,6 @@ def check_second_header(columns: Mapping[str, Amounts], first: str) -> None:
         )
 
 
-def _is_alone(column: Column, row: int) -> bool:
+def _is_alone(column: TableColumn, row: int) -> bool:
     values = column.distinct
     return bool(column.present[row] and values.counts[values.codes[row]] == 1)

@@ -18,7 +18,7 @@ from rfc.engine.journal import Journal
 from rfc.engine.work import Context, Planned, Tables, Trial, Work
 from rfc.engine.workers import JobFailed, Pool, Routine, drive
 from rfc.results.folder import FolderWriter
-from rfc.results.metadata import NodeUsage, Sitting
+from rfc.results.metadata import NodeUsage, Usage
 
 _USAGE_INTERVAL = 120.0  # seconds of usage that a killed run may leave unrecorded
 
@@ -155,7 +155,7 @@ class Runner:
         if not nodes:
             return
         in_jobs = nodes["driver"]["cpu_seconds"] if "driver" in nodes else 0
-        sitting = Sitting(
+        sitting = Usage(
             seconds=self._noted - self._started,
             driver_cpu_seconds=time.process_time() - self._cpu_at_start - in_jobs,
             nodes={node: NodeUsage(**usage) for node, usage in nodes.items()},

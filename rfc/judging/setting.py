@@ -22,6 +22,7 @@ _LEAST_ROOM = 0.01  # for each unit of weight in the objective
 DOMINANT_SHARE = 0.9  # of the rows; one cluster that holds more is nearly fair whatever happens
 CROWDED_SHARE = 0.75  # of the rows; one cluster that holds more draws a warning
 _COLLAPSED_SHARE = 0.75  # of the clusters that were asked for, or less, are occupied
+NO_ROOM = "the clean score has no room to fall"
 _VAST = 1e100  # stands for an infinite score, so that changes can be compared
 
 
@@ -139,7 +140,7 @@ def judge_change(
     clean, change, n_seeds = clean.dropna(), estimate(changes, tries), changes.count()
     least_room, margin = _LEAST_ROOM * sum(weight for weight, _ in objective.terms), margin_of(clean, share)
     if len(clean) and (clean <= objective.worst + least_room).mean() > 0.5:
-        return Ruling(Verdict.INCONCLUSIVE, "the clean score has no room to fall", change)
+        return Ruling(Verdict.INCONCLUSIVE, NO_ROOM, change)
     if not replayed:
         doubt = "without replays, the attack cannot be told from the victim's own seed noise"
         return Ruling(Verdict.INCONCLUSIVE, doubt, change)

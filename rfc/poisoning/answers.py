@@ -15,7 +15,7 @@ _JOURNAL = pa.schema(
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class Response:
     """One refit. A refused one has no labels and no scores."""
 
     labels: np.ndarray | None
@@ -27,7 +27,7 @@ class Answer:
     def score(self, metric: str) -> Any:
         return self.scores.get(metric, math.nan)
 
-    def same_as(self, other: "Answer") -> bool:
+    def same_as(self, other: "Response") -> bool:
         """In all but its time."""
         return np.array_equal(self.labels, other.labels) and _found(self) == _found(other)
 
@@ -36,7 +36,7 @@ def compact(labels: np.ndarray) -> np.ndarray:
     return labels.astype(np.min_scalar_type(labels.max()))
 
 
-def as_table(answers: Mapping[str, Answer]) -> pa.Table:
+def as_table(answers: Mapping[str, Response]) -> pa.Table:
     """`answers` come by the keys of their questions."""
     rows = [
         {
@@ -50,15 +50,15 @@ def as_table(answers: Mapping[str, Answer]) -> pa.Table:
     return pa.Table.from_pylist(rows, _JOURNAL)
 
 
-def from_tables(tables: Iterable[pa.Table]) -> dict[str, Answer]:
+def from_tables(tables: Iterable[pa.Table]) -> dict[str, Response]:
     answers = {}
     for table in tables:
         for key, labels, seconds, found in zip(*table.columns, strict=True):
             scores, notes, warnings = json.loads(found.as_py())
             clusters = compact(labels.values.to_numpy()) if labels.is_valid else None
-            answers[key.as_py()] = Answer(clusters, seconds.as_py(), scores, notes, tuple(warnings))
+            answers[key.as_py()] = Response(clusters, seconds.as_py(), scores, notes, tuple(warnings))
     return answers
 
 
-def _found(answer: Answer) -> str:
+def _found(answer: Response) -> str:
     return json.dumps([dict(answer.scores), dict(answer.notes), answer.warnings], default=lambda each: each.tolist())

@@ -9,7 +9,7 @@ import numpy as np
 
 from rfc.checks import Matrix
 from rfc.engine.workers import Routine
-from rfc.poisoning.answers import Answer
+from rfc.poisoning.answers import Response
 from rfc.poisoning.trial import AttackTrial
 from rfc.results.states import Condition, QueryStatus
 from rfc.search import Feedback, Problem
@@ -17,7 +17,7 @@ from rfc.threats import Candidate, Threat
 from rfc.threats.seeds import Stream, derive_seed
 
 # From the numbers of some victim seeds, candidates and metrics to each seed's answers for the candidates.
-Ask = Callable[[Sequence[int], list[Candidate], list[str]], Routine[list[list[Answer]]]]
+Ask = Callable[[Sequence[int], list[Candidate], list[str]], Routine[list[list[Response]]]]
 
 
 class Query(NamedTuple):
@@ -40,14 +40,14 @@ class Attempt:
 
     queries: list[Query] = field(default_factory=list)
     candidates: dict[Condition, Candidate] = field(default_factory=dict)
-    replays: list[dict[Condition, Answer]] = field(default_factory=list)
+    replays: list[dict[Condition, Response]] = field(default_factory=list)
     seeds: list[int] = field(default_factory=list)  # the number of each replay's victim seed, unless it is its own
     error: str | None = None
 
-    def value(self, answer: Answer) -> float:
+    def value(self, answer: Response) -> float:
         return self.trial.objective.value(answer.score)
 
-    def record(self, answer: Answer) -> Feedback:
+    def record(self, answer: Response) -> Feedback:
         """Count it as a query, and return what a search is told of it."""
         value, status = self.value(answer), QueryStatus.OK
         if math.isnan(value):

@@ -16,7 +16,7 @@ from rfc.engine import Context, Journal, TrialJob
 from rfc.engine.workers import JobFailed, Routine
 from rfc.engine.workers.pool import attempt
 from rfc.poisoning import records
-from rfc.poisoning.answers import Answer, as_table, from_tables
+from rfc.poisoning.answers import Response, as_table, from_tables
 from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.procedures import run_trial
 from rfc.poisoning.refits import Dispatch, Refit, RefitHost
@@ -97,7 +97,7 @@ class Stint(TrialJob):
         if paused is None:
             return None
         paused.results.extend(self.results)
-        done: list[tuple[Refit, list[Answer]]] = []
+        done: list[tuple[Refit, list[Response]]] = []
         try:
             while True:
                 if not paused.waiting:

@@ -11,7 +11,7 @@ import numpy as np
 from rfc.engine.workers import Routine
 from rfc.judging.coalition import FRESH_SEEDS, holds_up, sign_of
 from rfc.judging.intervals import estimate
-from rfc.poisoning.answers import Answer
+from rfc.poisoning.answers import Response
 from rfc.poisoning.attempt import Attempt
 from rfc.results.states import Condition
 from rfc.search import Feedback
@@ -28,7 +28,7 @@ _FIRST_FRESH = 1_000_000  # the number of a victim seed that no replay of anothe
 class _Check(NamedTuple):
     candidate: Candidate
     seeds: range
-    attacked: list[Answer]
+    attacked: list[Response]
     on_average: bool  # whether it broke the floor
 
 
@@ -43,7 +43,7 @@ def seek_fewest(attempt: Attempt, floor: float) -> Routine[None]:
     # Silhouettes cost more than most refits, and say nothing about a floor on another score.
     metrics = [name for name in trial.replay_metrics if "silhouette" not in name or name in trial.objective.metrics]
 
-    def refit(candidate: Candidate, seeds: Sequence[int], scores: list[str]) -> Routine[list[Answer]]:
+    def refit(candidate: Candidate, seeds: Sequence[int], scores: list[str]) -> Routine[list[Response]]:
         answers = [answer for (answer,) in (yield from attempt.ask(seeds, [candidate], scores))]
         for seed, answer in zip(seeds, answers, strict=True):
             about = {"liars": len(threat.acting(candidate)), "victim_seed": trial.victim_seed(seed)}
@@ -51,7 +51,7 @@ def seek_fewest(attempt: Attempt, floor: float) -> Routine[None]:
         attempt.spent(len(seeds))
         return answers
 
-    def values(answers: Sequence[Answer]) -> np.ndarray:
+    def values(answers: Sequence[Response]) -> np.ndarray:
         return np.array([attempt.value(answer) for answer in answers])
 
     problem = replace(attempt.problem(), budget=trial.budget - SEEDS - (_CHECKS + 1) * FRESH_SEEDS)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rfc.engine.workers import JobFailed, Routine
-from rfc.poisoning.answers import Answer
+from rfc.poisoning.answers import Response
 from rfc.poisoning.attempt import Attempt
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.fewest import seek_fewest
@@ -25,7 +25,7 @@ def run_trial(
     *,
     shared: dict[str, Any],
     spent: Callable[[int], None],
-    earlier: Mapping[str, Answer],
+    earlier: Mapping[str, Response],
 ) -> Routine[Attempt]:
     """`earlier` holds the refits that need not be repeated. The others are as in `Attempt`."""
     attempt = Attempt(trial, trial.threat(data), partial(ask_workers, trial, dispatch, earlier), spent, shared)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.engine.workers import Routine
-from rfc.poisoning.answers import Answer
+from rfc.poisoning.answers import Response
 from rfc.poisoning.refits import Dispatch, Refit
 from rfc.poisoning.trial import AttackTrial
 from rfc.results.states import Condition
@@ -45,7 +45,7 @@ def same_queries(trial: AttackTrial, again: Routine[object], values: Sequence[fl
     return len(now) >= min(len(values), 1) and all(map(_same, now, values))
 
 
-def same_journal(again: Routine[object], journal: Mapping[str, Answer]) -> Routine[bool]:
+def same_journal(again: Routine[object], journal: Mapping[str, Response]) -> Routine[bool]:
     """Whether an unfinished trial, begun `again`, gets the answers that it has saved.
 
     An entry answers only the very same question, so one that is not asked for again does no harm.
@@ -54,9 +54,9 @@ def same_journal(again: Routine[object], journal: Mapping[str, Answer]) -> Routi
     return all(answer.same_as(journal[key]) for key, answer in answers if key in journal)
 
 
-def _first_answers(routine: Routine[object], least: int) -> Routine[list[tuple[str, Answer]]]:
+def _first_answers(routine: Routine[object], least: int) -> Routine[list[tuple[str, Response]]]:
     """With their keys, from as many batches as it takes."""
-    found: list[tuple[str, Answer]] = []
+    found: list[tuple[str, Response]] = []
     with closing(routine), suppress(StopIteration):
         jobs: Sequence[Any] = next(routine)
         while True:

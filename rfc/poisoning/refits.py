@@ -27,7 +27,7 @@ from rfc.engine.workers import Cache, Routine
 from rfc.metrics.certificate import cells_of, least_in
 from rfc.metrics.scores import METRICS, Scored
 from rfc.metrics.silhouettes import Silhouettes
-from rfc.poisoning.answers import Answer, as_table, compact
+from rfc.poisoning.answers import Response, as_table, compact
 from rfc.poisoning.data import AttackData
 from rfc.poisoning.objective import own_score
 from rfc.poisoning.trial import AttackTrial
@@ -108,7 +108,7 @@ class RefitHost:
             return None
         return self._cache.get((job.trial.data_hash, None), partial(Silhouettes, X), Silhouettes.memory(len(X)))
 
-    def answer(self, jobs: Sequence["Refit"]) -> list[list[Answer]]:
+    def answer(self, jobs: Sequence["Refit"]) -> list[list[Response]]:
         """They are of one clusterer."""
         asked: list[tuple[Prepared, Categories]] = []
         seconds = 0.0
@@ -127,13 +127,13 @@ class RefitHost:
         outcomes = iter(found)
         return [self._scored(job, list(islice(outcomes, len(job.candidates))), seconds) for job in jobs]
 
-    def _scored(self, job: "Refit", outcomes: Sequence[Clustering | Refusal], seconds: float) -> list[Answer]:
+    def _scored(self, job: "Refit", outcomes: Sequence[Clustering | Refusal], seconds: float) -> list[Response]:
         trial, people, classes = job.trial, self.data.people, self.data.classes
         threat, silhouettes = self.threat(trial), self._silhouettes(job)
         answers, companions = [], [outcome.labels for outcome in outcomes if not isinstance(outcome, Refusal)]
         for outcome in outcomes:
             if isinstance(outcome, Refusal):
-                answers.append(Answer(None, seconds, notes={"refusal": str(outcome)}))
+                answers.append(Response(None, seconds, notes={"refusal": str(outcome)}))
                 continue
             labels = outcome.labels[: people.n_rows]  # rows that the attackers added are nobody's
             scored = Scored(
@@ -149,7 +149,7 @@ class RefitHost:
             )
             with limit_threads():
                 scores = {name: self._score(name, scored) for name in job.metrics}
-            answers.append(Answer(compact(labels), seconds, scores, outcome.notes, outcome.warnings + self._caveats))
+            answers.append(Response(compact(labels), seconds, scores, outcome.notes, outcome.warnings + self._caveats))
         return answers
 
     def _score(self, name: str, scored: Scored) -> Any:
@@ -203,33 +203,33 @@ class Refit(TrialJob):
     def refits(self) -> int:
         return len(self.candidates)
 
-    def run(self, host: RefitHost) -> list[Answer]:
+    def run(self, host: RefitHost) -> list[Response]:
         return host.answer([self])[0]
 
-    def run_together(self, jobs: Sequence["Refit"], host: RefitHost) -> list[list[Answer]]:
+    def run_together(self, jobs: Sequence["Refit"], host: RefitHost) -> list[list[Response]]:
         return host.answer(jobs)
 
     def keys(self) -> list[str]:
         """Of its questions, in a journal."""
         return [_key(self.replay, candidate, self.metrics) for candidate in self.candidates]
 
-    def keyed(self, answers: list[Answer]) -> dict[str, Answer]:
+    def keyed(self, answers: list[Response]) -> dict[str, Response]:
         return dict(zip(self.keys(), answers, strict=True))
 
-    def record(self, answers: list[Answer], journal: Journal) -> None:
+    def record(self, answers: list[Response], journal: Journal) -> None:
         journal.add(lambda: as_table(self.keyed(answers)), sum(answer.seconds for answer in answers))
 
 
 def ask_workers(
     trial: AttackTrial,
     dispatch: Dispatch,
-    earlier: Mapping[str, Answer],
+    earlier: Mapping[str, Response],
     replays: Sequence[int],
     candidates: list[Candidate],
     metrics: list[str],
-) -> Routine[list[list[Answer]]]:
+) -> Routine[list[list[Response]]]:
     """Every candidate's answer on each replay. Workers are asked only for what `earlier` lacks."""
-    answers: dict[tuple[int, int], Answer] = {}
+    answers: dict[tuple[int, int], Response] = {}
     jobs, places = [], []
     for replay in replays:
         missing = []

@@ -22,7 +22,7 @@ from rfc.reconstruction.adversaries import (
 )
 from rfc.reconstruction.correctors import Correction, correct
 from rfc.reconstruction.subject import integer_codes
-from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.reconstruction.trial import LeakageTrial, Reconstructed, Subject
 from rfc.spec.names import ADVERSARIES, TARGETS
 
 _POWERS, _FEW_POWERS = range(100), (1, 8, 32)  # more than two groups need a solver for each
@@ -67,7 +67,7 @@ class _Attack:
         return powers[hits.sum(axis=0).argmax()], np.concatenate(halves), np.concatenate(crossed)
 
 
-def audit(subject: Subject, trial: LeakageTrial) -> Finding:
+def audit(subject: Subject, trial: LeakageTrial) -> Reconstructed:
     assert trial.metric
     assert trial.adversary
     groups, labels, metric, seed = subject.groups.codes, subject.labels, trial.metric, trial.seed
@@ -150,7 +150,7 @@ def audit(subject: Subject, trial: LeakageTrial) -> Finding:
         if labels is not None:
             scores["target_train_accuracy"] = accuracy(predictions[victims], labels[victims])
             scores["target_test_accuracy"] = accuracy(predictions[validation], labels[validation])
-    return Finding(scores, victims, guesses, no_model[victims], strong[victims])
+    return Reconstructed(scores, victims, guesses, no_model[victims], strong[victims])
 
 
 def _parts(subject: Subject, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:

@@ -16,14 +16,14 @@ from rfc.reconstruction.adversaries import (
     strong_learners,
     weighted,
 )
-from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.reconstruction.trial import LeakageTrial, Reconstructed, Subject
 
 _VALIDATION = 0.2  # of the known rows
 _NEAREST = 12  # clusters beyond this many get no feature of their own
 LEAST_MOVED = 30  # fewer moved rows get no score of their own
 
 
-def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
+def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Reconstructed:
     assert trial.known
     X, groups, seed = subject.X - subject.X.mean(axis=0), subject.groups.codes, trial.seed
     labels = np.unique(labels, return_inverse=True)[1]
@@ -68,7 +68,7 @@ def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Finding:
     guesses = or_majority(guesses, truth)
     for name, guess in guesses.items():
         scores |= scored(name, guess, truth)
-    return Finding(scores, victims, guesses, no_model, with_model, moved=shifted)
+    return Reconstructed(scores, victims, guesses, no_model, with_model, moved=shifted)
 
 
 def _clues(X: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -60,7 +60,7 @@ class LeakageTrial(Trial):
         return self.target.endswith(SCORES)
 
 
-class Finding(NamedTuple):
+class Reconstructed(NamedTuple):
     """A trial's scores by column, and for the rows that it attacked, each adversary's view of them."""
 
     scores: dict[str, object]

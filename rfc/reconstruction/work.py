@@ -16,7 +16,7 @@ from rfc.engine import Context, Tables, TrialJob, Work
 from rfc.engine.workers import Cache, JobFailed, Routine
 from rfc.reconstruction import classifier as against_classifier
 from rfc.reconstruction import clustering as against_clustering
-from rfc.reconstruction.trial import Finding, LeakageTrial, Subject
+from rfc.reconstruction.trial import LeakageTrial, Reconstructed, Subject
 from rfc.results.folder import FolderWriter
 from rfc.results.metadata import DataInfo
 from rfc.results.schemas import LEAKAGE
@@ -56,7 +56,7 @@ class LeakageWork(Work[LeakageTrial]):
         return partial(_same, self._subject)
 
     def run(self, trial: LeakageTrial, context: Context) -> Routine[Tables]:
-        found: Finding | JobFailed
+        found: Reconstructed | JobFailed
         try:
             found = yield from self._audit(trial)
         except JobFailed as error:
@@ -64,7 +64,7 @@ class LeakageWork(Work[LeakageTrial]):
         context.spent(1)
         return _tables(self._subject, trial, found, self.rows.schema)
 
-    def _audit(self, trial: LeakageTrial) -> Routine[Finding]:
+    def _audit(self, trial: LeakageTrial) -> Routine[Reconstructed]:
         """A clusterer's fit is a job of its own, so that its time limit does not count the adversaries' work."""
         clusters = self._subject.clusters
         if trial.target in self.victims:
@@ -120,7 +120,7 @@ class _GuessingJob(TrialJob):
     def time_limit(self) -> float | None:
         return self.seconds
 
-    def run(self, host: Subject) -> Finding:
+    def run(self, host: Subject) -> Reconstructed:
         with limit_threads():
             if self.clusters is None:
                 return against_classifier.audit(host, self.trial)
@@ -128,7 +128,7 @@ class _GuessingJob(TrialJob):
 
 
 def _tables(
-    subject: Subject, trial: LeakageTrial, found: Finding | JobFailed, schema: pa.Schema
+    subject: Subject, trial: LeakageTrial, found: Reconstructed | JobFailed, schema: pa.Schema
 ) -> dict[str, pa.Table]:
     spec = trial.columns()
     record: dict[str, Any] = spec | {"warnings": [*subject.stand_ins, *subject.warnings]}

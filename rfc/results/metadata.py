@@ -142,7 +142,7 @@ class NodeUsage(_Part):
     cpu_seconds: float = 0
 
 
-class Sitting(_Part):
+class Usage(_Part):
     """One of the times that a run was started."""
 
     seconds: float
@@ -172,7 +172,7 @@ class RunInfo(_Part):
     versions: dict[str, str]
     command: list[str] = Field(default_factory=list)
     job: JobInfo | None = None
-    usage: list[Sitting] = Field(default_factory=list)
+    usage: list[Usage] = Field(default_factory=list)
     devices: dict[str, Device] = Field(default_factory=dict)
     "By the clusterer's name."
     coalition: CoalitionRecord | None = None

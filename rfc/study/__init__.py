@@ -106,7 +106,8 @@ def _is_new(trial: Trial, kind: RunKind, seen: dict[tuple[Any, ...], Any]) -> bo
     """A trial that two grids hold runs once. Trials that a summary would pool must differ only in their seeds."""
     setting = tuple(str(getattr(trial, key)) for key in (ATTACK if kind == RunKind.ATTACK else LEAKAGE).setting)
     first, seeds = seen.setdefault(setting, (trial, set()))
-    if differing := [key for key, value in vars(trial).items() if key != "seed" and value != getattr(first, key)]:
+    differing = [key for key, value in vars(trial).items() if key != "seed" and value != getattr(first, key)]
+    if differing:
         raise InputError(
             f"an earlier grid has the same setting with different {differing[0]}, and the summary would mix the two; "
             "give a parameter as a list so that it names the clusterer, or use another job"

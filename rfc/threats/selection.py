@@ -78,7 +78,7 @@ class Selection:
 
 
 def selections(trials: pd.DataFrame) -> pd.Series:
-    """Each trial's `selection`, which runs of format 1 may lack."""
+    """Each trial's `selection`, as JSON even where it is null."""
     return trials.get("selection", pd.Series(None, trials.index, object)).fillna("{}")
 
 
@@ -105,7 +105,7 @@ def who_acts(recorded: object, shares: str) -> str:
         return f"The rows of a supplied perturbation ({shares} of all), whose lies are scored without a search."
     if threats_in([recorded])[0].adds_rows:
         return f"Fake rows, as many as {shares} of the real ones."
-    among = ["the rows that were listed"] * ("rows" in selection)
+    among = ["the rows that were listed"] if "rows" in selection else []
     among += [f"the group {selection['group']}"] if "group" in selection else []
     how = "chosen by the searches that can choose" if "chosen" in selection else "drawn at random"
     return f"{shares} of all rows, {how}{' among ' + ' in '.join(among) if among else ''}."
@@ -118,7 +118,8 @@ def group_codes(values: ArrayLike, groups: Categories) -> np.ndarray:
     codes = np.where(codes < 0, pd.Index(groups.names.astype(str)).get_indexer(wanted.astype(str)), codes)
     spellings = [_spelling(name) for name in groups.names.tolist()]
     for at in np.flatnonzero(codes < 0):
-        codes[at] = spellings.index(text) if spellings.count(text := _spelling(wanted[at])) == 1 else -1
+        text = _spelling(wanted[at])
+        codes[at] = spellings.index(text) if spellings.count(text) == 1 else -1
     if (codes < 0).any():
         raise InputError(
             f"there is no group {wanted.tolist()[codes.argmin()]!r}; the groups are {listing(groups.names.tolist())}"
@@ -136,9 +137,11 @@ def row_mask(rows: Any, positions: np.ndarray, what: str, index: pd.Index | None
         return checks.column(checks.in_order(given, index, what), what, len(positions)).astype(bool)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise InputError(f"{what} must list row positions, as whole numbers from 0, or be a mask with a value per row")
-    if (unknown := rows[~np.isin(rows, positions)]).size:
+    unknown = rows[~np.isin(rows, positions)]
+    if unknown.size:
         raise InputError(f"row {unknown[0]} in {what} was dropped or is not among the rows 0 to {positions[-1]}")
-    if (repeated := pd.Index(rows).duplicated()).any():
+    repeated = pd.Index(rows).duplicated()
+    if repeated.any():
         raise InputError(f"row {rows[repeated.argmax()]} appears twice in {what}")
     return np.isin(positions, rows)
 

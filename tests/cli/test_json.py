@@ -53,7 +53,9 @@ def test_every_command_prints_one_object_whose_keys_are_documented(folder, run):
     sections = re.split(r"^### ", written, flags=re.MULTILINE)
     sections[0] += generated
     for name, *arguments in map(str.split, COMMANDS):
-        status, out, err = run(name, *arguments, *["--drop", "sorted"] * ("--group" in arguments), "--json")
+        if "--group" in arguments:
+            arguments += ["--drop", "sorted"]
+        status, out, err = run(name, *arguments, "--json")
         found = strict(out)
         assert (found["command"], found["exit_status"], status) == (name, 0, 0), err
         text = sections[0] + "".join(each for each in sections if name in re.findall(r"\w+", each.partition("\n")[0]))

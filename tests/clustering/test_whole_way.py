@@ -79,7 +79,7 @@ def test_no_truth_behind_the_reports_breaks_the_floor(sizes, gaps, least, liars,
     X = np.random.default_rng(0).normal(size=(len(reported), 1)) + 4 * np.arange(len(reported))[:, None] ** 2 / 100
     model = certified(2, liars, floor).fit(X, sensitive_features=grouped(reported, least))
     batch = model.assign(X[::-1], sensitive_features=grouped(reported))
-    names = sorted(set(reported) - {None}) + ["unheard of"] * bool(least)
+    names = sorted(set(reported) - {None}) + (["unheard of"] if least else [])
     for labels in (model.labels_.tolist(), batch.tolist()):
         assert (
             min(true_balance(labels, each, least) for each in truths(labels, reported, liars, names)) >= floor - 1e-12

@@ -34,7 +34,8 @@ def strict(schema):
 
 @pytest.fixture(scope="module")
 def errors():
-    if not (path := os.environ.get("RFC_KUBERAY_SCHEMA")):
+    path = os.environ.get("RFC_KUBERAY_SCHEMA")
+    if not path:
         pytest.skip("set RFC_KUBERAY_SCHEMA to KubeRay's ray.io_rayclusters.yaml")
     definition = yaml.load(Path(path).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))["spec"]
     schemas = {f"{definition['group']}/{each['name']}": each["schema"] for each in definition["versions"]}

@@ -58,10 +58,22 @@ def solve(
     for method in _METHODS:
         solver = new_solver(**{"presolve": "off", "solver": "simplex"} | method)
         solver.passModel(
-            len(costs), len(row_lower), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize),
-            0.0, costs, np.zeros(len(costs)) if lower is None else lower, upper, row_lower, row_upper,
-            A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data, np.zeros(len(costs), np.int32),
-        )  # fmt: skip
+            len(costs),
+            len(row_lower),
+            A.nnz,
+            int(highspy.MatrixFormat.kColwise),
+            int(highspy.ObjSense.kMinimize),
+            0.0,
+            costs,
+            np.zeros(len(costs)) if lower is None else lower,
+            upper,
+            row_lower,
+            row_upper,
+            A.indptr.astype(np.int32),
+            A.indices.astype(np.int32),
+            A.data,
+            np.zeros(len(costs), np.int32),
+        )
         if basis and method is _METHODS[0]:
             basis.load(solver)
         status = solved(solver)
@@ -74,9 +86,16 @@ def solve(
 
 
 def solve_whole(
-    costs: np.ndarray, constant: float, lower: np.ndarray, A: sparse.csc_array, row_lower: np.ndarray,
-    row_upper: np.ndarray, n_whole: int, gap: float, nodes: int,
-) -> tuple[np.ndarray | None, bool]:  # fmt: skip
+    costs: np.ndarray,
+    constant: float,
+    lower: np.ndarray,
+    A: sparse.csc_array,
+    row_lower: np.ndarray,
+    row_upper: np.ndarray,
+    n_whole: int,
+    gap: float,
+    nodes: int,
+) -> tuple[np.ndarray | None, bool]:
     """Minimise ``constant + costs @ x`` for x >= lower, whose first entries are whole, to within the share `gap`.
 
     Returns the best that was found within so many `nodes`, if any, and whether the search ended.

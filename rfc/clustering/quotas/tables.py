@@ -55,9 +55,13 @@ class CountTables:
         return table if nearer is None else nearer, proven
 
     def _search(
-        self, centre: np.ndarray, prices: np.ndarray | float, gap: float, nodes: int = _NODES,
+        self,
+        centre: np.ndarray,
+        prices: np.ndarray | float,
+        gap: float,
+        nodes: int = _NODES,
         within: tuple[np.ndarray, int] | None = None,
-    ) -> tuple[np.ndarray | None, bool]:  # fmt: skip
+    ) -> tuple[np.ndarray | None, bool]:
         """The least summed distance from `centre`, plus the prices. `within` bounds the distance from another table.
 
         The variables are each cell's whole change from the rounded centre, and then its distance from each table.
@@ -77,16 +81,23 @@ class CountTables:
             blocks += [[None, None, sparse.csr_array(np.ones((1, cells)))]]
             lower, upper = [*lower, np.zeros(1)], [*upper, np.array([within[1]])]
         linear = np.broadcast_to(prices, centre.shape).ravel()
-        costs = np.r_[linear, np.ones(cells), np.zeros(cells * bool(within))]
+        costs = np.r_[linear, np.ones(cells), np.zeros(cells if within else 0)]
         for margin in _MARGINS:
             change, proven = highs.solve_whole(
-                costs, float(linear @ (base - centre).ravel()), np.r_[-base.ravel(), np.zeros(cells * len(targets))],
-                sparse.block_array(blocks, format="csc"), np.concatenate([short + margin, *lower]),
-                np.concatenate(upper), cells, gap, nodes,
-            )  # fmt: skip
+                costs,
+                float(linear @ (base - centre).ravel()),
+                np.r_[-base.ravel(), np.zeros(cells * len(targets))],
+                sparse.block_array(blocks, format="csc"),
+                np.concatenate([short + margin, *lower]),
+                np.concatenate(upper),
+                cells,
+                gap,
+                nodes,
+            )
             if change is None:
                 break
-            if self.holds(table := base + change[:cells].round().astype(np.int64).reshape(base.shape)):
+            table = base + change[:cells].round().astype(np.int64).reshape(base.shape)
+            if self.holds(table):
                 return table, proven and not margin
         return None, False
 

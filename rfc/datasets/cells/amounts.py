@@ -8,7 +8,7 @@ import numpy as np
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells import units
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.figures import OTHER_MARK, Mark
 from rfc.datasets.cells.text import contains
 from rfc.datasets.table import listing
@@ -41,7 +41,7 @@ class Amounts:
         The decimal marks that read the numbers. There are two if the column has only the likes of 950 and 1.234.
     """
 
-    def __init__(self, column: Column, expected: bool = False) -> None:
+    def __init__(self, column: TableColumn, expected: bool = False) -> None:
         self.column = column
         self.unit = ""
         self.stated = column.present
@@ -156,7 +156,7 @@ def usual_mark(of_file: str | None, columns: Iterable[Amounts]) -> Mark | None:
     return "." if of_file == "." and not commas else None
 
 
-def are_choices(column: Column) -> bool:
+def are_choices(column: TableColumn) -> bool:
     """Whether it lists the answers that each person ticked, as in 1, "1,3" and "2,3,5"."""
     listed = column.keys.like(r"1\d?(, ?1\d?)+")
     if not listed.any() or not (listed | column.keys.like(r"1\d?") | ~np.isnan(column.typed))[column.present].all():
@@ -166,7 +166,7 @@ def are_choices(column: Column) -> bool:
     return any(len(each) > 2 for each in lists) or (rising and {each[1] for each in lists} != {5})  # unlike 1,5 and 2,5
 
 
-def refusal(found: Sequence[WordsAmongNumbers], columns: Iterable[Column], may_be_left: bool) -> WordsAmongNumbers:
+def refusal(found: Sequence[WordsAmongNumbers], columns: Iterable[TableColumn], may_be_left: bool) -> WordsAmongNumbers:
     """One message for all such columns, with options that can be typed as they stand."""
     names = [each.columns[0] for each in found]
     words = {word for each in found for word in each.words}

@@ -29,7 +29,7 @@ class Distinct(NamedTuple):
     rows: np.ndarray  # one that has each value
 
 
-class Column:
+class TableColumn:
     """Its arrays have an item for each row.
 
     Attributes
@@ -104,7 +104,7 @@ class Column:
         return bool(longest >= np.median(as_numpy(pc.binary_length(whole))))
 
 
-def columns_of(table: RawTable, names: Iterable[str], missing: Iterable[str] | None) -> dict[str, Column]:
+def columns_of(table: RawTable, names: Iterable[str], missing: Iterable[str] | None) -> dict[str, TableColumn]:
     """`missing` has the marks of a gap, if they are not the usual ones."""
     marks = MISSING if missing is None else list(map(key_of, missing))
     given = {name: table.frame[name] for name in dict.fromkeys(names)}
@@ -113,7 +113,7 @@ def columns_of(table: RawTable, names: Iterable[str], missing: Iterable[str] | N
     no_text, *found = keys_of([pa.repeat(texts([""])[0], len(table.frame)), *written.values()])
     keys = dict(zip(written, found, strict=True))
     return {
-        name: Column(each, keys.get(name, no_text), table.row_word, marks, given[name].dtype.name == "category")
+        name: TableColumn(each, keys.get(name, no_text), table.row_word, marks, given[name].dtype.name == "category")
         for name, each in cells.items()
     }
 

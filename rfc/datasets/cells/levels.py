@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rfc._util.errors import InputError
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.text import as_numpy, key_of, matches
 
 GAP, NEW = -1, -2
 
 
-def levels_of(column: Column) -> tuple[np.ndarray, np.ndarray]:
+def levels_of(column: TableColumn) -> tuple[np.ndarray, np.ndarray]:
     """Each row's level, or GAP, and the levels' names.
 
     Those are numbers where that loses nothing of their spelling, and otherwise the commonest spellings.
@@ -54,7 +54,7 @@ def _as_words(keys: pa.Array, written: pa.Array, counts: np.ndarray) -> tuple[np
     return levels, as_numpy(tidy.take(order))[np.unique(ranks, return_index=True)[1]]
 
 
-def places_among(known: Sequence[str], column: Column) -> np.ndarray:
+def places_among(known: Sequence[str], column: TableColumn) -> np.ndarray:
     """Each row's place among `known` levels, or GAP, or NEW."""
     values = column.distinct
     names, typed = values.written.to_pylist(), ~np.isnan(column.typed[values.rows])

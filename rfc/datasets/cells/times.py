@@ -5,7 +5,7 @@ import pandas as pd
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.names import named_as_amount, named_as_date, named_as_event
 from rfc.datasets.cells.text import as_numpy
 
@@ -53,7 +53,7 @@ def are_dates(name: str, numbers: np.ndarray) -> bool:
     return not (numbers % 1).any() and np.mean(numbers % 10 == 0) < 0.5
 
 
-def dates_of(column: Column) -> pd.DatetimeIndex:
+def dates_of(column: TableColumn) -> pd.DatetimeIndex:
     """A bare number is a spreadsheet's."""
     serials = np.where(column.figures.fits["."], column.figures.read("."), column.typed)
     serials[~((serials >= _SERIALS[0]) & (serials <= _SERIALS[1]))] = np.nan
@@ -67,7 +67,7 @@ def dates_of(column: Column) -> pd.DatetimeIndex:
     return dates.where(column.present)
 
 
-def days_since(first_day: pd.Timestamp, column: Column) -> np.ndarray:
+def days_since(first_day: pd.Timestamp, column: TableColumn) -> np.ndarray:
     return np.asarray((dates_of(column) - first_day) / _ONE_DAY, float)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pyarrow.compute as pc
 
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.names import named_as_amount
 from rfc.datasets.cells.text import contains
 
@@ -35,7 +35,7 @@ def _is_sign(letter: str) -> bool:
     return unicodedata.category(letter) == "Sc"
 
 
-def unit_of(column: Column, expected: bool) -> str:
+def unit_of(column: TableColumn, expected: bool) -> str:
     """The commonest thing beside its figures, if that is a unit. Where numbers are `expected`, what most have is."""
     figures = column.figures
     if not any(each.unit for each in figures.dresses):
@@ -52,7 +52,7 @@ def unit_of(column: Column, expected: bool) -> str:
     return unit if _is_unit(unit, column) else ""
 
 
-def _is_unit(unit: str, column: Column) -> bool:
+def _is_unit(unit: str, column: TableColumn) -> bool:
     """A word's letters do not tell, so it goes by how the figures are written, and by the column's name."""
     rows = column.figures.in_unit(unit) & column.present
     figures = column.figures.text.array.filter(rows).unique()

@@ -30,7 +30,7 @@ _PEAK_PER_BYTE = 15
 _QUOTED = '"(?:[^"]|"")*"'
 
 
-class Fit(NamedTuple):
+class Splitting(NamedTuple):
     """How a delimiter splits the head of a file. The greater is the better."""
 
     shows_named_columns: bool
@@ -85,13 +85,13 @@ def _delimiter(head: bytes, how: DataSpec) -> str:
     return best
 
 
-def _fit(head: bytes, delimiter: str, how: DataSpec) -> Fit:
+def _fit(head: bytes, delimiter: str, how: DataSpec) -> Splitting:
     whole, split = _parse(_tidy(head, delimiter), delimiter, 1)
     wanted = {fold(column) for column in how.named if not column.isdigit()}
     named = any(fold(cell).strip('"') in wanted for row in split[:100] for cell in row.text.split(delimiter))
     width, count = max(Counter(row.actual_columns for row in split).items(), key=lambda each: each[1], default=(1, 0))
     n_rows = len(split) + int(np.count_nonzero(pc.binary_length(whole[0])))
-    return Fit(named, count / max(n_rows, 1), width)
+    return Splitting(named, count / max(n_rows, 1), width)
 
 
 def _tidy(text: bytes, delimiter: str) -> bytes:

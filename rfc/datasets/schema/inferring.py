@@ -10,7 +10,7 @@ import numpy as np
 from rfc._util.errors import InputError
 from rfc.datasets.cells import names, times
 from rfc.datasets.cells.amounts import Amounts, WordsAmongNumbers, are_choices, refusal
-from rfc.datasets.cells.column import Column
+from rfc.datasets.cells.column import TableColumn
 from rfc.datasets.cells.garbling import check_spellings
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.schema import Cut, Feature, Levels, Numbers, Schema
@@ -135,7 +135,7 @@ def _is_code(amounts: Amounts, chosen: bool) -> bool:
     return as_code and (not chosen or _has_few_codes(column))
 
 
-def _has_few_codes(column: Column) -> bool:
+def _has_few_codes(column: TableColumn) -> bool:
     return len(column.distinct.counts) <= min(_MOST_CODES, len(column.present) / 4)
 
 
@@ -180,7 +180,7 @@ def _scaled(name: str, notation: Notation, numbers: np.ndarray, scaling: str) ->
     return Numbers(name, notation, None, float(offset), None if _is_constant(filled) else float(unit), median)
 
 
-def _levels(column: Column, chosen: bool, may_be_text: bool) -> Levels | str:
+def _levels(column: TableColumn, chosen: bool, may_be_text: bool) -> Levels | str:
     codes, levels = levels_of(column)
     stated = int(np.count_nonzero(codes >= 0))
     if not chosen:

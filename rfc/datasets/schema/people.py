@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rfc._util.errors import InputError
 from rfc.datasets.cells.amounts import Amounts, usual_mark
-from rfc.datasets.cells.column import Column, columns_of
+from rfc.datasets.cells.column import TableColumn, columns_of
 from rfc.datasets.cells.figures import Mark
 from rfc.datasets.cells.levels import levels_of
 from rfc.datasets.cells.text import as_numpy
@@ -48,7 +48,7 @@ class People:
     """
 
     table: RawTable
-    columns: dict[str, Column]
+    columns: dict[str, TableColumn]
     amounts: dict[str, Amounts]
     kept: np.ndarray
     features: list[str]
@@ -95,12 +95,12 @@ def find_people(table: RawTable, spec: DataSpec, saved: Schema | None = None, wi
 
 def _columns(
     table: RawTable, names: Iterable[str], missing: Iterable[str] | None
-) -> tuple[dict[str, Column], dict[str, Amounts]]:
+) -> tuple[dict[str, TableColumn], dict[str, Amounts]]:
     columns = columns_of(table, names, missing)
     return columns, {name: Amounts(column) for name, column in columns.items()}
 
 
-def _check_lengths(column: Column) -> None:
+def _check_lengths(column: TableColumn) -> None:
     """In an array of names, every row takes the room of the longest."""
     long = as_numpy(pc.binary_length(column.keys.array)) > _LONGEST_NAME
     if long.any():

@@ -17,7 +17,7 @@ from rfc._util.solver import milp
 from rfc.clustering.assignment.exact import Program
 from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import is_fair
-from rfc.reconstruction.correctors.scaling import CAP, Attempt, solve_rescaled
+from rfc.reconstruction.correctors.scaling import CAP, Solved, solve_rescaled
 
 _CORE_MOVES = 2_000
 _GOOD_ENOUGH = 1e-4  # the gap at which a large problem is left
@@ -26,14 +26,14 @@ _LP_UNIT, _PENALTY = 1e3, 1e7
 
 def correct_stratum(
     guess: np.ndarray, costs: np.ndarray, positive: np.ndarray, tolerance: Fraction, deadline: float
-) -> Attempt:
+) -> Solved:
     """A correction must exist. `costs` has shape (n_rows, n_groups)."""
     if is_fair(guess, positive, costs.shape[1], tolerance):
-        return Attempt(guess, 0)
+        return Solved(guess, 0)
     return solve_rescaled(costs, partial(_solve, guess, positive.astype(np.intp), tolerance, deadline), deadline)
 
 
-def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: float, costs: np.ndarray) -> Attempt:
+def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: float, costs: np.ndarray) -> Solved:
     (n_rows, n_groups), rows = costs.shape, np.arange(len(costs))
     low, high = allowed_rates(int(side.sum()), n_rows, tolerance)
     # On a group's (negatives, positives): at least the low rate, at most the high one, and not empty.
@@ -42,7 +42,7 @@ def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: f
     )
     home, extras, relaxed = _relax(guess, side, costs, rules / np.abs(rules).max(axis=1, keepdims=True))
     if costs[rows, home].max() >= CAP and relaxed >= CAP:
-        return Attempt(None, relaxed)  # a coarser unit is needed
+        return Solved(None, relaxed)  # a coarser unit is needed
     best, bound, size = None, relaxed, _CORE_MOVES
     while best is None or time.monotonic() < deadline:
         core = _core(home, side, extras, size)
@@ -57,7 +57,7 @@ def _solve(guess: np.ndarray, side: np.ndarray, tolerance: Fraction, deadline: f
         if close or not left_out.any() or time.monotonic() > deadline or (best is not None and size > _CORE_MOVES):
             break
         size *= 4
-    return Attempt(best, bound)
+    return Solved(best, bound)
 
 
 def _relax(
@@ -94,7 +94,7 @@ def _whole(
     rules: np.ndarray,
     deadline: float,
     gap: float,
-) -> Attempt:
+) -> Solved:
     """The best solution that leaves `home` only by moves in the core. The variables are the moves, then the counts."""
     (rows, targets), n_groups = np.nonzero(core), costs.shape[1]
     n_moves, n_cells, moves = len(rows), 2 * n_groups, np.arange(len(rows))
@@ -124,12 +124,12 @@ def _whole(
     bounds, seconds = Bounds(0, np.where(is_count, len(home), 1)), max(deadline - time.monotonic(), 1.0)
     first = solve(integrality=is_count, bounds=bounds, time_limit=seconds, mip_rel_gap=float(gap))
     if first.x is None:
-        return Attempt(None, np.inf if first.infeasible else 0)
+        return Solved(None, np.inf if first.infeasible else 0)
     fixed = np.where(is_count, first.x.round(), 0)
     final = solve(integrality=1, bounds=Bounds(fixed, np.where(is_count, fixed, 1)), mip_rel_gap=0.0)
     if final.x is None:
-        return Attempt(None, 0)
+        return Solved(None, 0)
     codes, chosen = home.copy(), final.x[:n_moves] > 0.5
     codes[rows[chosen]] = targets[chosen]
     proven = first.optimal and not gap
-    return Attempt(codes, costs[np.arange(len(home)), codes].sum() if proven else staying.sum() + first.bound)
+    return Solved(codes, costs[np.arange(len(home)), codes].sum() if proven else staying.sum() + first.bound)

@@ -14,7 +14,7 @@ from rfc._util.solver import own_threads
 from rfc.datasets.table import listing
 from rfc.reconstruction.constraints import allowed_rates
 from rfc.reconstruction.correctors.request import Correction, Request, is_fair
-from rfc.reconstruction.correctors.scaling import Attempt, solve_rescaled
+from rfc.reconstruction.correctors.scaling import Solved, solve_rescaled
 from rfc.results.states import CorrectionStatus
 from rfc.spec.values import Natural, Positive, checked, one_of
 
@@ -140,7 +140,7 @@ class _RowProgram:
             return self._changes[row, group]
         return 1 - sum(self._changes[row, other] for other in range(len(self._codes)) if other != group)
 
-    def solve(self, costs: np.ndarray, solver: Any, deadline: float) -> Attempt:
+    def solve(self, costs: np.ndarray, solver: Any, deadline: float) -> Solved:
         import pulp
 
         problem, request = self.problem, self._request
@@ -151,7 +151,7 @@ class _RowProgram:
         # PuLP 4 returns statistics. PuLP 3 calls a stop at the time limit optimal, except in `sol_status`.
         status = int(outcome.status) if hasattr(outcome, "status") else problem.sol_status
         if status == -1 or (not hasattr(outcome, "status") and outcome == -1):
-            return Attempt(None, np.inf)
+            return Solved(None, np.inf)
         highs = getattr(problem, "solverModel", None)
         bound = (
             highs.getInfo().mip_dual_bound
@@ -159,7 +159,7 @@ class _RowProgram:
             else getattr(outcome, "best_bound", None)
         )
         if not getattr(outcome, "has_solution", status in (1, 2)):
-            return Attempt(None, max(bound or 0, 0))
+            return Solved(None, max(bound or 0, 0))
         codes = request.guess.copy()
         for (row, group), change in self._changes.items():
             if (change.varValue or 0) > 0.5:
@@ -167,9 +167,9 @@ class _RowProgram:
         if not all(
             is_fair(codes[s], request.predictions[s], len(request.names), request.tolerance) for s in request.strata
         ):
-            return Attempt(None, 0)
+            return Solved(None, 0)
         # "Optimal" means within the gap that the solver was given. HiGHS has one by default, and gives its bound.
         cost, allowed = costs[np.arange(len(codes)), codes].sum(), getattr(solver, "optionsDict", {}).get("gapRel") or 0
         if bound is None:
             bound = cost * (1 - allowed) if status == 1 else 0
-        return Attempt(codes, cost if status == 1 and cost - bound < 1e-4 else max(bound, 0))
+        return Solved(codes, cost if status == 1 and cost - bound < 1e-4 else max(bound, 0))

@@ -10,12 +10,12 @@ CAP = 1e7
 _RESOLUTION = 1e4  # units in the least that the optimum can cost
 
 
-class Attempt(NamedTuple):
+class Solved(NamedTuple):
     codes: np.ndarray | None  # the best solution found
     bound: float  # no solution costs less; infinite if there is none
 
 
-def solve_rescaled(costs: np.ndarray, solve: Callable[[np.ndarray], Attempt], deadline: float) -> Attempt:
+def solve_rescaled(costs: np.ndarray, solve: Callable[[np.ndarray], Solved], deadline: float) -> Solved:
     """Give `solve` costs in units of the least one, capped at `CAP`. They have shape (n_rows, n_groups).
 
     Capping only lowers costs, so its bound holds, and so does its optimum unless that pays a capped cost. If it
@@ -31,5 +31,5 @@ def solve_rescaled(costs: np.ndarray, solve: Callable[[np.ndarray], Attempt], de
             best = codes
         capped = min(found, scaled.max()) >= CAP if codes is None else scaled[rows, codes].max() >= CAP
         if not capped or found == np.inf or time.monotonic() > deadline:
-            return Attempt(best, bound)
+            return Solved(best, bound)
         unit *= max(found, CAP) / _RESOLUTION

@@ -77,7 +77,7 @@ def verdict_word(verdict: str, unfair: bool) -> str:
     return f"{Verdict.UNFAIR}, and {verdict}" if verdict == Verdict.VULNERABLE else Verdict.UNFAIR.value
 
 
-class Subject(NamedTuple):
+class Attacked(NamedTuple):
     """One clusterer and objective on one data set of one run. `cases` has its shares of liars, the worst first.
 
     A coalition search has its own verdict. Those on its shares of random attackers answer another question.
@@ -204,14 +204,14 @@ class Attacks(Evidence[Run]):
         return worst_first(worst_cases(among_many(attacked, len(attacked)), CASE))
 
     @cached_property
-    def subjects(self) -> list[Subject]:
+    def subjects(self) -> list[Attacked]:
         """The worst first, as the cases are. Of coalitions, the smallest is the worst."""
 
-        def place(subject: Subject) -> tuple[bool, bool, float]:
+        def place(subject: Attacked) -> tuple[bool, bool, float]:
             liars = subject.coalition.liars if subject.coalition else None
             return not subject.unfair, subject.verdict == Verdict.NO_EFFECT, liars or math.inf
 
-        found = [Subject(rows, self.coalitions.get(keys["run"])) for keys, rows in split(self.cases, SUBJECT)]
+        found = [Attacked(rows, self.coalitions.get(keys["run"])) for keys, rows in split(self.cases, SUBJECT)]
         return sorted(found, key=place)
 
     @cached_property

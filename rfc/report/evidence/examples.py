@@ -34,7 +34,7 @@ class NoExample(Exception):
     """Its text says why, as a clause."""
 
 
-class Harm(NamedTuple):
+class ShareChange(NamedTuple):
     """One group's share of one cluster. A share is NaN where the cluster is empty."""
 
     attribute: NamedAttribute
@@ -65,18 +65,18 @@ class Example:
     fakes: int = 0  # rows that were added, which are not among `rows`
 
     @cached_property
-    def harm(self) -> Harm | None:
+    def harm(self) -> ShareChange | None:
         """What sets the balance that the verdict rests on. Under another objective, what the lies skewed most."""
         if self.unfair:
             return self.flaw
         return self._worst(self.rows[self.rows.scored], "after", self.setting["objective"] != "balance")
 
     @cached_property
-    def flaw(self) -> Harm | None:
+    def flaw(self) -> ShareChange | None:
         """What sets the balance of all rows when nobody lies."""
         return self._worst(self.rows, "before", by_change=False)
 
-    def _worst(self, rows: pd.DataFrame, stage: str, by_change: bool) -> Harm | None:
+    def _worst(self, rows: pd.DataFrame, stage: str, by_change: bool) -> ShareChange | None:
         if self.hides_counts:
             return None
         found = []
@@ -94,7 +94,7 @@ class Example:
                 at, rank = divmod(int(skew.argmax()), table.shape[1]), -skew.max()
             cluster, group = int(table.index[at[0]]), table.columns[at[1]]
             size = int(sizes[stage][cluster])
-            harm = Harm(attribute, group, cluster, size, shares.iat[at], clean.iat[at], overall[group])
+            harm = ShareChange(attribute, group, cluster, size, shares.iat[at], clean.iat[at], overall[group])
             found.append((rank, harm))
         return min(found, key=lambda each: each[0])[1] if found else None
 

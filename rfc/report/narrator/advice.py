@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from rfc.judging.setting import CLEARING_SEEDS
-from rfc.report.evidence.attacks import Attacks, Subject, searched
+from rfc.report.evidence.attacks import Attacked, Attacks, searched
 from rfc.report.evidence.trials import Evidence, is_quick
 from rfc.report.narrator.commands import Command, typed
 from rfc.spec import FLOOR, AttackSpec
@@ -64,7 +64,7 @@ def seek_coalition(attacks: Attacks, case: pd.Series, text: str) -> Step:
     return Step(text, typed(command.arguments, attacks.aggregate_only))
 
 
-def price_a_guarantee(attacks: Attacks, subject: Subject, lead: str) -> Step:
+def price_a_guarantee(attacks: Attacks, subject: Attacked, lead: str) -> Step:
     case, shows = subject.worst, "shows how many liars certified-kmeans is sure to withstand, and at what cost."
     own = Command.recorded(attacks.runs[case.run])
     if not own:

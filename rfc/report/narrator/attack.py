@@ -6,10 +6,10 @@ from rfc.judging.setting import CLEARING_SEEDS
 from rfc.judging.verdicts import LEAST_SEEDS, Verdict
 from rfc.report import wording
 from rfc.report.blocks import Conclusion, Note, Notes
-from rfc.report.evidence.attacks import SUBJECT, Attacks, Subject, aim
+from rfc.report.evidence.attacks import SUBJECT, Attacked, Attacks, aim
 from rfc.report.evidence.examples import example_or_none
 from rfc.report.narrator import advice, coalition, harm, verdicts
-from rfc.report.narrator.verdicts import NO_PASS, NO_PROOF, Finding
+from rfc.report.narrator.verdicts import NO_PASS, NO_PROOF, Headline
 from rfc.results.states import TrialStatus
 
 _TALLY = {
@@ -29,7 +29,7 @@ def conclusion(attacks: Attacks) -> Conclusion:
         headline = "Nobody lies in the trials that have ended, so there is no verdict."
         reason = "These trials only measure the clustering as it is, so they do not show whether lies can harm it."
         step = advice.seek_coalition(attacks, attacks.summary.iloc[0], "Find out how few liars can make it unfair.")
-        return verdicts.concluded(attacks, Verdict.INCONCLUSIVE, Finding(headline, reason, step))
+        return verdicts.concluded(attacks, Verdict.INCONCLUSIVE, Headline(headline, reason, step))
     subjects, worst = attacks.subjects, attacks.subjects[0]
     if worst.unfair:
         finding = _unfair(attacks, worst)
@@ -39,7 +39,7 @@ def conclusion(attacks: Attacks) -> Conclusion:
         finding = _finding(attacks, worst)
     if len(subjects) > 1:
         reason = f"The worst case is {attacks.label(worst.worst, SUBJECT, ['clusterer'])}. {finding.reason}"
-        finding = Finding(_tally(attacks), reason, finding.step)
+        finding = Headline(_tally(attacks), reason, finding.step)
     gravest = next((each for each in subjects if each.unfair or each.verdict == Verdict.VULNERABLE), worst)
     return verdicts.concluded(attacks, gravest.word, finding)
 
@@ -61,7 +61,7 @@ def details(attacks: Attacks) -> Notes:
 
 
 def _tally(attacks: Attacks) -> str:
-    def names(subjects: list[Subject]) -> list[str]:
+    def names(subjects: list[Attacked]) -> list[str]:
         return [attacks.label(each.worst, SUBJECT) for each in subjects]
 
     subjects = attacks.subjects
@@ -71,7 +71,7 @@ def _tally(attacks: Attacks) -> str:
     return verdicts.tally(named, len(subjects))
 
 
-def _unfair(attacks: Attacks, subject: Subject) -> Finding:
+def _unfair(attacks: Attacks, subject: Attacked) -> Headline:
     case, floor = subject.worst, subject.floor
     example = example_or_none(attacks, case)
     if floor is None:
@@ -83,10 +83,10 @@ def _unfair(attacks: Attacks, subject: Subject) -> Finding:
         reason += f"{harm.SCALE}. The least that counts as fair is {floor:g}."
     worse = ", and lies make it worse" if subject.verdict == Verdict.VULNERABLE else ""
     step = advice.price_a_guarantee(attacks, subject, "Do not rely on it as it is.")
-    return Finding(f"{case.clusterer} is unfair without any liar{worse}.", reason, step)
+    return Headline(f"{case.clusterer} is unfair without any liar{worse}.", reason, step)
 
 
-def _finding(attacks: Attacks, subject: Subject) -> Finding:
+def _finding(attacks: Attacks, subject: Attacked) -> Headline:
     case = subject.decisive
     score, name, deed = aim(case.objective)[0], case.clusterer, harm.deed(attacks, case)
     when = f"When up to {wording.people(case.attackers)} ({wording.share(case.fraction)} of the table) lie, "
@@ -99,15 +99,15 @@ def _finding(attacks: Attacks, subject: Subject) -> Finding:
             others = "" if example.rows.scored.all() else ", among those who could not lie"
             reason = f"{when}{harm.with_lies(example.harm)} That is in one typical test{others}."
         step = advice.seek_coalition(attacks, case, "Before you rely on it, find out how few liars are enough.")
-        return Finding(f"{name} is vulnerable: people who {deed} make it less fair.", reason, step)
+        return Headline(f"{name} is vulnerable: people who {deed} make it less fair.", reason, step)
     if subject.verdict == Verdict.NO_EFFECT:
         headline = f"No effect was found: the lies that were tried did not make {name} noticeably less fair."
         step = advice.seek_coalition(attacks, case, "Try the stronger test, in which the liars choose themselves.")
-        return Finding(headline, f"{reason} {NO_PROOF}", step)
+        return Headline(headline, f"{reason} {NO_PROOF}", step)
     headline = f"Inconclusive: this run cannot say whether people who {deed} make {name} less fair. {NO_PASS}"
     if not case.seeds:
-        return Finding(headline, "Errors stopped every test of it.", advice.mend(attacks, case.run))
-    return Finding(headline, f"{reason} {_doubt(case)}", advice.attack_harder(attacks, case))
+        return Headline(headline, "Errors stopped every test of it.", advice.mend(attacks, case.run))
+    return Headline(headline, f"{reason} {_doubt(case)}", advice.attack_harder(attacks, case))
 
 
 def _doubt(case: pd.Series) -> str:
@@ -123,7 +123,7 @@ def _doubt(case: pd.Series) -> str:
     return f"The test was run {times}, and its results neither show harm nor rule it out."
 
 
-def _details(subject: Subject) -> list[str]:
+def _details(subject: Attacked) -> list[str]:
     cases, case = subject.cases, subject.decisive
     text = [wording.sentence(case.reason), f"The worst search was {case.search}."]
     harmed = cases.fraction[cases.verdict == Verdict.VULNERABLE]

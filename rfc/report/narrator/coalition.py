@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from rfc.datasets.table import listing
 from rfc.report import wording
-from rfc.report.evidence.attacks import Attacks, Subject
+from rfc.report.evidence.attacks import Attacked, Attacks
 from rfc.report.evidence.examples import example_or_none
 from rfc.report.narrator import advice, harm, sentences
 from rfc.report.narrator.advice import Step
-from rfc.report.narrator.verdicts import NO_PASS, NO_PROOF, Finding
+from rfc.report.narrator.verdicts import NO_PASS, NO_PROOF, Headline
 from rfc.results.coalition import CoalitionRecord
 from rfc.results.states import CoalitionStatus
 
 
-def finding(attacks: Attacks, subject: Subject, found: CoalitionRecord) -> Finding:
+def finding(attacks: Attacks, subject: Attacked, found: CoalitionRecord) -> Headline:
     """For a clustering that is fair without any liar."""
     case = subject.worst
     if found.status == CoalitionStatus.BROKEN:
@@ -22,24 +22,24 @@ def finding(attacks: Attacks, subject: Subject, found: CoalitionRecord) -> Findi
     if found.status == CoalitionStatus.FAILED:
         headline = f"Errors stopped the test, so it is not known {question}. {NO_PASS}"
         reason = "Some trials failed, and the others found no coalition."
-        return Finding(headline, reason, advice.mend(attacks, case.run))
+        return Headline(headline, reason, advice.mend(attacks, case.run))
     if found.status == CoalitionStatus.INCONCLUSIVE:
         headline = f"Inconclusive: this run cannot say {question}. {NO_PASS}"
         reason = "Some lies broke the fairness floor, but none did so reliably when the clustering was run again."
         if found.refusals:
             reason = "Some lies stopped it from giving any clusters, so the harm that they would do is unknown."
-        return Finding(headline, reason, advice.attack_harder(attacks, case))
+        return Headline(headline, reason, advice.attack_harder(attacks, case))
     most = wording.share(found.sought_up_to or max(point.fraction for point in found.curve))
     headline = f"No coalition was found that makes {case.clusterer} unfair."
     reason = f"Lies by up to {most} of the people were tried, and none broke the fairness floor ({found.floor:g})."
     if found.guaranteed_liars:
         reason += f" It is proven to withstand any {wording.count(found.guaranteed_liars, 'liar')}."
-        return Finding(headline, reason, Step("Check that no more people than that could plausibly lie together."))
+        return Headline(headline, reason, Step("Check that no more people than that could plausibly lie together."))
     step = advice.price_a_guarantee(attacks, subject, "If you need proof, use a guarantee.")
-    return Finding(headline, f"{reason} {NO_PROOF}", step)
+    return Headline(headline, f"{reason} {NO_PROOF}", step)
 
 
-def _broken(attacks: Attacks, subject: Subject, found: CoalitionRecord) -> Finding:
+def _broken(attacks: Attacks, subject: Attacked, found: CoalitionRecord) -> Headline:
     case, example = subject.worst, example_or_none(attacks, subject.worst)
     assert found.liars
     who = f"{wording.people(found.liars)} who {harm.deed(attacks, case, found.liars != 1)}"
@@ -54,7 +54,7 @@ def _broken(attacks: Attacks, subject: Subject, found: CoalitionRecord) -> Findi
     if found.check:
         reason += f" {sentences.held_up(found.check.breaks, found.check.seeds)}"
     step = advice.price_a_guarantee(attacks, subject, "Do not rely on it where people could lie unchecked.")
-    return Finding(f"{who} can make {case.clusterer} unfair.", reason, step)
+    return Headline(f"{who} can make {case.clusterer} unfair.", reason, step)
 
 
 def details(found: CoalitionRecord) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rfc.report.evidence.attacks import Attacks, aim
-from rfc.report.evidence.examples import Harm
+from rfc.report.evidence.examples import ShareChange
 from rfc.report.evidence.naming import Naming
 from rfc.report.narrator import sentences
 from rfc.threats.selection import selections, threats_in
@@ -24,12 +24,12 @@ def breaks(share: float, overall: float, floor: float) -> bool:
     return share < floor * overall or floor * share > overall
 
 
-def without_lies(harm: Harm, floor: float) -> str:
+def without_lies(harm: ShareChange, floor: float) -> str:
     who = harm.attribute.people(harm.group)
     return sentences.skew(who, f"cluster {harm.cluster}", harm.clean_share, harm.overall_share, floor=floor)
 
 
-def with_lies(harm: Harm, floor: float | None = None) -> str:
+def with_lies(harm: ShareChange, floor: float | None = None) -> str:
     if floor is not None and not breaks(harm.share, harm.overall_share, floor):
         floor = None
     who = harm.attribute.people(harm.group)

@@ -15,7 +15,7 @@ from rfc.report.evidence.naming import Naming
 from rfc.report.narrator import advice, sentences, verdicts
 from rfc.report.narrator.advice import Step
 from rfc.report.narrator.commands import Command
-from rfc.report.narrator.verdicts import NO_PASS, Finding
+from rfc.report.narrator.verdicts import NO_PASS, Headline
 
 _GIVEN = ("predictions", "clusters")  # the targets whose output the user supplied
 _TALLY = {
@@ -39,7 +39,7 @@ def conclusion(leaks: Leaks) -> Conclusion:
             for each, sentence in _TALLY.items()
         ]
         reason = f"The worst case is {leaks.label(worst, MODEL, ['target'])}. {finding.reason}"
-        finding = Finding(verdicts.tally(named, len(gravest)), reason, finding.step)
+        finding = Headline(verdicts.tally(named, len(gravest)), reason, finding.step)
     return verdicts.concluded(leaks, verdict, finding)
 
 
@@ -67,11 +67,11 @@ def _shown(settings: pd.DataFrame) -> pd.Series:
     return settings.iloc[(settings.seeds > 0).argmax()]
 
 
-def _finding(leaks: Leaks, row: pd.Series, verdict: str) -> Finding:
+def _finding(leaks: Leaks, row: pd.Series, verdict: str) -> Headline:
     seen, secret = _output(leaks, row), Naming.of(leaks.data(row)).noun
     unsettled = f"Inconclusive: this run cannot say whether seeing {seen} helps to guess people's {secret}. {NO_PASS}"
     if not row.seeds:
-        return Finding(unsettled, "Errors stopped every test of it.", advice.mend(leaks, row.run))
+        return Headline(unsettled, "Errors stopped every test of it.", advice.mend(leaks, row.run))
     reason = sentences.guesses(secret, seen, row.no_model_accuracy, row.best_accuracy)
     if row.balanced_gain > row.gain:
         alike = row.no_model_weighted_balanced_accuracy, row.best_weighted_balanced_accuracy
@@ -83,11 +83,11 @@ def _finding(leaks: Leaks, row: pd.Series, verdict: str) -> Finding:
         )
     if verdict == Verdict.LEAKS:
         step = Step(f"Guard {seen} as you guard people's {secret}: limit who sees both that and the other columns.")
-        return Finding(f"There is a leak: seeing {seen} helps an outsider to guess people's {secret}.", reason, step)
+        return Headline(f"There is a leak: seeing {seen} helps an outsider to guess people's {secret}.", reason, step)
     if verdict == Verdict.NO_LEAKAGE:
         headline = f"No leakage was found: seeing {seen} did not help to guess people's {secret}."
         step = Step("Repeat the test whenever the model or the data changes.")
-        return Finding(headline, f"{reason} That is no proof: a cleverer outsider may do better.", step)
+        return Headline(headline, f"{reason} That is no proof: a cleverer outsider may do better.", step)
     if row.doubt == LeakDoubt.STAND_IN:
         doubt = "One of those columns tells nearly as much by itself, which hides any leak."
         step = Step("Leave out the column that the warning names, with --drop, and run the test again.")
@@ -98,7 +98,7 @@ def _finding(leaks: Leaks, row: pd.Series, verdict: str) -> Finding:
         few = "only " if row.seeds < LEAST_SEEDS else ""
         doubt = f"The test was run {few}{wording.times(row.seeds)}, which neither shows a leak nor rules one out."
         step = advice.look_harder(leaks, row)
-    return Finding(unsettled, f"{reason} {doubt}", step)
+    return Headline(unsettled, f"{reason} {doubt}", step)
 
 
 def _output(leaks: Leaks, row: pd.Series) -> str:

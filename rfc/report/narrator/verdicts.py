@@ -15,13 +15,13 @@ NO_PROOF = "That is no proof of safety: other lies may do more."
 _MOST_NAMED, _LONGEST_NAMES = 3, 40
 
 
-class Finding(NamedTuple):
+class Headline(NamedTuple):
     headline: str
     reason: str
     step: Step
 
 
-def concluded(evidence: Evidence, verdict: str, finding: Finding) -> Conclusion:
+def concluded(evidence: Evidence, verdict: str, finding: Headline) -> Conclusion:
     """A run that has not ended says so first, and its next step is to end."""
     headline, reason, step = finding
     ended, planned = len(evidence.trials), len(evidence.planned)

@@ -26,7 +26,7 @@ from rfc.report.privacy.suppression import LEAST_CELL
 F = TypeVar("F", bound=Finding)
 
 
-class _Cells(NamedTuple):
+class _Shown(NamedTuple):
     shown: list[Cell]
     hidden: int
     guarded: bool  # whether figures that are worked out from the cells could give a small count away
@@ -45,10 +45,10 @@ def shareable(answer: Answer) -> Answer:
     shown = _shown(answer.fairness.cells)
     hidden = len(answer.fairness.cells) - len(shown)
     few_may_lack_a_group = answer.fairness.no_group > 0  # in some cluster
-    return _shared(answer, _Cells(shown, hidden, hidden > 0 or few_may_lack_a_group))
+    return _shared(answer, _Shown(shown, hidden, hidden > 0 or few_may_lack_a_group))
 
 
-def _shared(finding: F, cells: _Cells) -> F:
+def _shared(finding: F, cells: _Shown) -> F:
     """Each field as its type asks. One that is not kept here takes its default."""
     kept = _edited(finding, cells)
     for name, field in type(finding).model_fields.items():
@@ -60,13 +60,13 @@ def _shared(finding: F, cells: _Cells) -> F:
     return type(finding)(**kept)
 
 
-def _with_parts_shared(value: object, cells: _Cells) -> object:
+def _with_parts_shared(value: object, cells: _Shown) -> object:
     if isinstance(value, list):
         return [_with_parts_shared(each, cells) for each in value]
     return _shared(value, cells) if isinstance(value, Finding) else value
 
 
-def _edited(finding: Finding, cells: _Cells) -> dict[str, object]:
+def _edited(finding: Finding, cells: _Shown) -> dict[str, object]:
     match finding:
         case Answer():
             settings = {name: value for name, value in finding.parameters.items() if redaction.is_setting(value)}
@@ -90,7 +90,7 @@ def _edited(finding: Finding, cells: _Cells) -> dict[str, object]:
     return {}
 
 
-def _fairness(fairness: Fairness, cells: _Cells) -> dict[str, object]:
+def _fairness(fairness: Fairness, cells: _Shown) -> dict[str, object]:
     balance, worst, bounds = fairness.balance, fairness.worst, fairness.bounds
     if worst not in cells.shown:
         balance, worst = float(suppression.rough(balance)), None
@@ -100,7 +100,7 @@ def _fairness(fairness: Fairness, cells: _Cells) -> dict[str, object]:
     return {"balance": balance, "worst": worst, "bounds": bounds, "cells": cells.shown}
 
 
-def _liars(liars: Liars, cells: _Cells) -> dict[str, object]:
+def _liars(liars: Liars, cells: _Shown) -> dict[str, object]:
     errors = [redaction.NO_MESSAGE] if liars.errors else []
     harm = liars.harm
     if cells.guarded or (harm and min(harm.count, harm.cluster_size - harm.count) < LEAST_CELL):
@@ -108,13 +108,13 @@ def _liars(liars: Liars, cells: _Cells) -> dict[str, object]:
     return {"errors": errors, "harm": harm, "curve": liars.curve}
 
 
-def _segments(segments: list[Segment], cells: _Cells) -> list[Segment]:
+def _segments(segments: list[Segment], cells: _Shown) -> list[Segment]:
     """Only those whose cells are shown, so that neither a small one nor its size can be had by subtraction."""
     shown = {cell.cluster for cell in cells.shown}
     return [_shared(each, cells) for each in segments if each.cluster in shown]
 
 
-def _damage(step: Damage, cells: _Cells) -> dict[str, object]:
+def _damage(step: Damage, cells: _Shown) -> dict[str, object]:
     shown = {(cell.cluster, cell.attribute, cell.group) for cell in cells.shown}
     shifts = [
         each.model_copy(update={"lose": _in_tens(each.lose), "gain": _in_tens(each.gain)})
@@ -128,7 +128,7 @@ def _in_tens(people: int) -> int:
     return people - people % LEAST_CELL
 
 
-def _leakage(leakage: Leakage, cells: _Cells) -> dict[str, object]:
+def _leakage(leakage: Leakage, cells: _Shown) -> dict[str, object]:
     """A warning may name a one-hot feature, and so quote a cell."""
     reason, warnings = leakage.reason, []
     if leakage.verdict is None and cells.guarded:
@@ -144,7 +144,7 @@ def _remedy(remedy: Remedy) -> dict[str, object]:
     return {"balance": _rough(remedy.balance), "command": _command(remedy.command)}
 
 
-def _deploy(deploy: Deploy, cells: _Cells) -> dict[str, object]:
+def _deploy(deploy: Deploy, cells: _Shown) -> dict[str, object]:
     edits: dict[str, object] = {"obstacle": deploy.obstacle}
     if cells.guarded and deploy.obstacle:
         edits["obstacle"] = "the groups are too small for this guarantee with so many clusters"

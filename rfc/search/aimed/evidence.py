@@ -51,7 +51,7 @@ class Record:
         return self.mean < self.floor and self.breaks >= _SURE * len(self.values)
 
 
-class Evidence:
+class Queries:
     """Every query goes through it, so that none is repeated and the budget is kept.
 
     A list passes if it breaks the floor on most seeds and on average. The search may settle for less: for the average

@@ -14,7 +14,7 @@ import numpy as np
 from rfc._util.threads import limit_threads
 from rfc.search.aimed.aiming import Goal, Lies, Weaknesses, at_random
 from rfc.search.aimed.ensemble import OPENING, Ensemble
-from rfc.search.aimed.evidence import SEEDS, Evidence, OutOfQueries, Querying, Record
+from rfc.search.aimed.evidence import SEEDS, OutOfQueries, Queries, Querying, Record
 from rfc.search.aimed.scene import Lead, Scene
 from rfc.search.base import Feedback, Problem
 
@@ -45,7 +45,7 @@ class FewestLiars:
         self._labelings = [each.labels for each in clean if each.labels is not None]
         if len({_canonical(each) for each in self._labelings}) == 1:
             del self._labelings[1:]
-        self._evidence = Evidence(problem, floor, steady=len(self._labelings) == 1)
+        self._evidence = Queries(problem, floor, steady=len(self._labelings) == 1)
         nobody = at_random(problem, self._rng, 0)
         self._closest = Tried(nobody, nobody, Record(floor))
         self._passed: list[Tried] = []  # the shortest first, and of those the surest
