@@ -22,7 +22,9 @@ def fingerprint(*targets: object) -> str | None:
     Code from a module counts with that file, and with every module that it imports and that is not installed.
     Code from a script or a notebook counts with what it uses, so that the lines around it may change.
     """
-    texts, seen, waiting = [], {}, list[object](targets)
+    texts: list[bytes] = []
+    seen: dict[int, object] = {}
+    waiting = list(targets)
     while waiting:
         target = waiting.pop()
         if id(target) not in seen:

@@ -29,7 +29,11 @@ class Response:
 
     def same_as(self, other: "Response") -> bool:
         """In all but its time."""
-        return np.array_equal(self.labels, other.labels) and _found(self) == _found(other)
+        if _found(self) != _found(other):
+            return False
+        if self.labels is None or other.labels is None:
+            return self.labels is other.labels
+        return np.array_equal(self.labels, other.labels)
 
 
 def compact(labels: np.ndarray) -> np.ndarray:

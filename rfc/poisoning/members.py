@@ -1,18 +1,16 @@
 """Who is in a coalition, what they have in common, and whom they harm."""
 
-from typing import Final
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from rfc.datasets.population import Population
 from rfc.metrics import counts
-from rfc.results.coalition import Harm, Trait
+from rfc.results.coalition import End, Harm, Trait
 
 _TRAITS = 3
 _RARE, _SHARED = 0.3, 0.8  # a trait is one that few people have, and nearly all the liars
-_ENDS: Final = ((1, "highest", "is"), (-1, "lowest", "is not"))
+_ENDS: tuple[tuple[int, End, End], ...] = ((1, "highest", "is"), (-1, "lowest", "is not"))
 _TINY_CLUSTER, _TINY_GROUP = 50, 10  # rows; and rows for each cluster
 _TINY_SHARE = 0.1  # of the mean size of a cluster or group
 

@@ -10,6 +10,7 @@ from rfc.spec.attack import DEFAULT_THREAT
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
+End = Literal["highest", "lowest", "is", "is not"]
 
 
 class CurvePoint(Result):
@@ -80,7 +81,7 @@ class Trait(Result):
     """A feature on which nearly all the liars stand out."""
 
     feature: Name
-    end: Literal["highest", "lowest", "is", "is not"]
+    end: End
     liars: Count
     "Those who have the trait."
     overall_share: Share
