@@ -30,11 +30,8 @@ class Basis:
 
     def load(self, solver: highspy.Highs) -> None:
         if self._columns:
-            start, unused, slack = (
-                highspy.HighsBasis(),
-                highspy.HighsBasisStatus.kLower,
-                highspy.HighsBasisStatus.kBasic,
-            )
+            start = highspy.HighsBasis()
+            unused, slack = highspy.HighsBasisStatus.kLower, highspy.HighsBasisStatus.kBasic
             start.col_status = [self._columns.get(each, unused) for each in self.columns]
             start.row_status = [self._rows.get(each, slack) for each in self.rows]
             solver.setBasis(start)
@@ -86,22 +83,14 @@ def solve(
 
 
 def solve_whole(
-    costs: np.ndarray,
-    constant: float,
-    lower: np.ndarray,
-    A: sparse.csc_array,
-    row_lower: np.ndarray,
-    row_upper: np.ndarray,
-    n_whole: int,
-    gap: float,
-    nodes: int,
+    costs: np.ndarray, constant: float, lower: np.ndarray, rules: LinearConstraint, n_whole: int, gap: float, nodes: int
 ) -> tuple[np.ndarray | None, bool]:
     """Minimise ``constant + costs @ x`` for x >= lower, whose first entries are whole, to within the share `gap`.
 
     Returns the best that was found within so many `nodes`, if any, and whether the search ended.
     """
-    rules, whole = [LinearConstraint(A, row_lower, row_upper)], np.arange(len(costs)) < n_whole
+    whole = np.arange(len(costs)) < n_whole
     found = milp(
-        costs, whole, rules, Bounds(lower), constant, mip_rel_gap=float(gap), mip_max_nodes=nodes, **_QUICK_START
+        costs, whole, [rules], Bounds(lower), constant, mip_rel_gap=float(gap), mip_max_nodes=nodes, **_QUICK_START
     )
     return found.x, found.optimal

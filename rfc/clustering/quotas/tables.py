@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import LinearConstraint
 
 from rfc.clustering.assignment import highs
 from rfc.clustering.assignment.exact import Program
@@ -67,33 +68,31 @@ class CountTables:
         The variables are each cell's whole change from the rounded centre, and then its distance from each table.
         """
         base, cells = centre.round().astype(np.int64), centre.size
-        targets = [centre, *(within[:1] if within else ())]
-        unit, blank = sparse.eye_array(cells), [None] * len(targets)
-        blocks = [[sparse.kron(sparse.eye_array(self.k), self.constraints), *blank]]
-        blocks += [[sparse.kron(np.ones((1, self.k)), sparse.eye_array(len(self.sizes))), *blank]]
+        targets = [centre] if within is None else [centre, within[0]]
+        unit, blank, endless = sparse.eye_array(cells), [None] * len(targets), np.full(cells, np.inf)
         short, missing = (self.floors - base @ self.constraints.T).ravel(), self.sizes - base.sum(axis=0)
+        blocks = [
+            [sparse.kron(sparse.eye_array(self.k), self.constraints), *blank],
+            [sparse.kron(np.ones((1, self.k)), sparse.eye_array(len(self.sizes))), *blank],
+        ]
         lower, upper = [missing], [np.full(len(short), np.inf), missing]
         for at, target in enumerate(targets):
             for sign in (1, -1):
-                blocks += [[sign * unit, *blank[:at], unit, *blank[at + 1 :]]]
-                lower, upper = [*lower, sign * (target - base).ravel()], [*upper, np.full(cells, np.inf)]
-        if within:
-            blocks += [[None, None, sparse.csr_array(np.ones((1, cells)))]]
-            lower, upper = [*lower, np.zeros(1)], [*upper, np.array([within[1]])]
+                blocks.append([sign * unit, *blank[:at], unit, *blank[at + 1 :]])
+                lower.append(sign * (target - base).ravel())
+                upper.append(endless)
         linear = np.broadcast_to(prices, centre.shape).ravel()
-        costs = np.r_[linear, np.ones(cells), np.zeros(cells if within else 0)]
+        costs = np.r_[linear, np.ones(cells)]
+        if within is not None:
+            blocks.append([None, None, sparse.csr_array(np.ones((1, cells)))])
+            lower.append(np.zeros(1))
+            upper.append(np.array([within[1]]))
+            costs = np.r_[costs, np.zeros(cells)]
+        constant, least = float(linear @ (base - centre).ravel()), np.r_[-base.ravel(), np.zeros(cells * len(targets))]
+        A = sparse.block_array(blocks, format="csc")
         for margin in _MARGINS:
-            change, proven = highs.solve_whole(
-                costs,
-                float(linear @ (base - centre).ravel()),
-                np.r_[-base.ravel(), np.zeros(cells * len(targets))],
-                sparse.block_array(blocks, format="csc"),
-                np.concatenate([short + margin, *lower]),
-                np.concatenate(upper),
-                cells,
-                gap,
-                nodes,
-            )
+            rules = LinearConstraint(A, np.concatenate([short + margin, *lower]), np.concatenate(upper))
+            change, proven = highs.solve_whole(costs, constant, least, rules, cells, gap, nodes)
             if change is None:
                 break
             table = base + change[:cells].round().astype(np.int64).reshape(base.shape)
