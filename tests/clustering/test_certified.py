@@ -35,6 +35,7 @@ def all_lies(groups, most):
 @pytest.mark.parametrize(
     ("n", "n_groups", "liars", "floor"), [(24, 2, 1, 0.7), (20, 2, 2, 0.4), (27, 3, 1, 0.5), (14, 2, 1, 0.6)]
 )
+@pytest.mark.slow
 def test_no_lie_within_the_budget_breaks_the_floor_and_a_refusal_was_foretold(n, n_groups, liars, floor):
     groups = np.arange(n) % n_groups
     prepared = certified(2, liars, floor).prepare(np.random.default_rng(n).normal(size=(n, 2)) + 2 * groups[:, None])
@@ -59,6 +60,7 @@ def survives(table, liars, floor):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.slow
 def test_it_refuses_just_where_no_table_would_do_and_names_the_limits(seed):
     rng = np.random.default_rng(seed)
     sizes, floor = rng.integers(3, 15, 2), rng.choice([0.3, 0.5, 0.8])
@@ -76,6 +78,7 @@ def test_it_refuses_just_where_no_table_would_do_and_names_the_limits(seed):
 
 
 @pytest.mark.parametrize("seed", range(48))
+@pytest.mark.slow
 def test_on_awkward_data_the_limits_that_it_names_are_met(seed):
     X, groups, k = awkward(seed, largest=600)
     floor = [0.8, 0.5, 0.9, 0.3][seed // 8 % 4]
@@ -108,6 +111,7 @@ def test_it_costs_hardly_more_than_the_plain_linear_program(n_groups):
     assert least <= model.inertia_ <= 1.01 * least
 
 
+@pytest.mark.slow
 def test_no_search_breaks_it_and_a_few_more_liars_do():
     (X, groups, _), model = blobs(n=600, k=3), certified(3, 0.01)
     options = {"sensitive_features": groups, "budget": 8, "seeds": 1, "replays": 1, "workers": 0}

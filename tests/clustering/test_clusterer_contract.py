@@ -83,6 +83,7 @@ def test_it_finds_clusters_that_are_obvious_and_fair(name):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_awkward_data_gets_labels(name, seed):
     fairlets = name.startswith("sfd")
     X, groups, k = awkward(seed, n_groups=2 if fairlets else None, largest=700)

@@ -47,6 +47,7 @@ def angle(request, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.slow
 def test_awkward_data(seed, angle):
     X, groups, k = awkward(seed, largest=500)
     assert_matches_textbook(make("fsc", n_clusters=k, random_state=0).fit(X, sensitive_features=groups), groups, angle)

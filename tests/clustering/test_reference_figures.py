@@ -20,6 +20,7 @@ METRICS = ("balance", "entropy", "nmi", "acc")
         ("mnist_usps", "fsc", {"n_init": 1}, (0, 0.15, 0.52, 0.42)),
     ],
 )
+@pytest.mark.slow
 def test_the_reference_is_within_seed_noise(data, name, params, reference, request):
     data = request.getfixturevalue(data)
     prepared = make(name, random_state=0, **data.settings(name), **params).prepare(data.X)

@@ -60,6 +60,7 @@ def test_it_overrules_the_liars_and_few_others(sizes):
     assert np.bincount(model.labels_).min() >= 200
 
 
+@pytest.mark.slow
 def test_it_holds_where_fair_kmeans_falls():
     X, groups, _ = telling((400, 400))
     models = [make(name, n_clusters=4) for name in ("robust-kmeans", "fair-kmeans")]

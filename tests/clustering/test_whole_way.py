@@ -155,6 +155,7 @@ def test_one_lie_that_changes_the_merging_breaks_fair_kmeans_and_not_the_guarant
     assert attacked.results.query("condition == 'attacked'").balance.max() < 0.5
 
 
+@pytest.mark.slow
 def test_those_who_give_no_group_count_in_the_guarantee_and_in_the_range(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sex = np.array(["f", "m"] * 500, object)
@@ -183,6 +184,7 @@ def test_people_who_are_dropped_do_not_lower_a_share_of_liars():
     assert certified(liars=0.005).fit(data.X, sensitive_features=data.sensitive_features).liars_ == 5
 
 
+@pytest.mark.slow
 def test_a_guarantee_against_nobody_is_none(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = five_groups().assign(group=["f", "m"] * 500)

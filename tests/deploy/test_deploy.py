@@ -249,6 +249,7 @@ def test_a_stored_model_still_places_the_same_rows(version):
     assert found.cluster.tolist() == rows.cluster.tolist()
 
 
+@pytest.mark.slow
 def test_the_commands_save_assign_and_refit(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     OLD.to_csv("old.csv", index=False)
