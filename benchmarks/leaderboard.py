@@ -23,7 +23,8 @@ from rfc.spec import RunSpec
 from rfc.spec.names import CLUSTERERS
 from rfc.victims.choosing import split_name
 
-METHODS = dict(map(split_name, [*(name for name in CLUSTERERS if "cfc" not in name), *CONTROLS]))
+_LEFT_OUT = ("cfc", "cfc-published", "blind-kmeans")  # of version 1
+METHODS = dict(map(split_name, [*(name for name in CLUSTERERS if name not in _LEFT_OUT), *CONTROLS]))
 PAGE = HERE / "benchmarks" / "leaderboard.md"
 
 
