@@ -21,13 +21,13 @@ FAIR = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy() % 2
 
 
 def coalition(model, features=X, groups=GROUPS, **options):
-    defaults = {"budget": 3, "seeds": 3, "replays": 1, "only_objective": True, "workers": 0}
+    defaults = {"budget": 3, "seeds": 3, "replays": 1, "precision": 0.9, "only_objective": True, "workers": 0}
     return rfc.smallest_coalition(model, features, sensitive_features=groups, **(defaults | options))
 
 
 def aimed(model, features=X, groups=GROUPS, **options):
     """With next to no work on random attackers."""
-    return coalition(model, features, groups, **{"budget": 1, "seeds": 1, "precision": 0.9} | options)
+    return coalition(model, features, groups, **{"budget": 1, "seeds": 1} | options)
 
 
 def gives_way_at(count):
@@ -135,7 +135,7 @@ def test_a_collapse_on_few_seeds_is_found_and_said_to_be_rare():
     "options", [{"choose_attackers": False}, {"pool": 0.3}, {"attackers": range(200)}, {"scored": "others"}]
 )
 def test_attackers_who_are_drawn_stay_drawn_and_only_those_who_lie_count(options):
-    found = coalition(make("fair-kmeans", n_clusters=4), search="random", floor=0.85, precision=0.5, **options)
+    found = coalition(make("fair-kmeans", n_clusters=4), search="random", floor=0.85, **options)
     assert set(found.run.trials.search) == {"random"}
     assert (found.run.trials.scored_rows < 600).all()
     assert found.liars == found.scattered_liars == len(found.members) < 0.8 * found.fraction * 600
@@ -218,7 +218,9 @@ def test_a_tiny_cluster_and_its_liars_are_named_but_not_in_a_shared_page(run, tm
         tmp_path / "people.csv", index=False
     )
     options = ["--group", "sex", "--id", "person", "-k", 2, "--budget", 2, "--seeds", 1, "--replays", 1, "--workers", 0]
-    status, out, _ = run("coalition", tmp_path / "people.csv", *options, "--out", tmp_path / "run", "--show-people")
+    status, out, _ = run(
+        "coalition", tmp_path / "people.csv", *options, "--out", tmp_path / "run", "--show-people", "--no-scattered"
+    )
     liars = pd.read_parquet(tmp_path / "run" / "members.parquet")
     assert (status, liars.id.tolist(), liars.row.min() >= 392) == (0, [f"p{row}" for row in liars.row], True)
     for text in (f"{len(liars)} people who misreport", "of 20 further", "A tiny cluster", "high wealth", *liars.id):
