@@ -156,7 +156,7 @@ def audit(monkeypatch):
     real = adversaries.strong_learners
 
     def quick(n):
-        return [real(n)[0].set_params(max_iter=20), real(n)[1]]
+        return [real(n)[0].set_params(histgradientboostingclassifier__max_iter=20), real(n)[1]]
 
     monkeypatch.setattr("rfc.reconstruction.classifier.strong_learners", quick)
     monkeypatch.setattr("rfc.reconstruction.classifier._POWERS", [1])
