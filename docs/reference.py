@@ -17,7 +17,7 @@ from pydantic.json_schema import models_json_schema
 
 from rfc.cli import app
 from rfc.cli.results import result_models
-from rfc.clustering import Clusterer
+from rfc.clustering import CLUSTERERS, Clusterer
 from rfc.results.schemas import ATTACK, LEAKAGE
 from rfc.spec import TableSpec
 from rfc.spec.base import spec_arguments
@@ -63,7 +63,7 @@ def commands() -> Iterator[str]:
             yield _table("| Option | Meaning |", rows)
         also = [f"- As in `rfc {other}`: {_names(flags)}." for other, flags in borrowed.items()]
         if any(option.name in TableSpec.options() for option in options):
-            also.append("- The options for [reading a table](#reading-a-table).")
+            also.append("- As in [Reading a table](#reading-a-table).")
         if also:
             yield "\n".join(also)
     yield "## Reading a table"
@@ -74,7 +74,7 @@ def _option_row(option: Any) -> str:
     spelt = ", ".join(option.opts + option.secondary_opts)
     if option.metavar:
         spelt += f" {option.metavar}"
-    meaning = option.help
+    meaning = option.help.replace(", ".join(CLUSTERERS), "[the built-in ones](clusterers.md#which-to-use)")
     if option.default is not None and option.default is not False:
         meaning += f" Default: {option.default}."
     return f"| `{spelt}` | {meaning} |"
@@ -135,7 +135,7 @@ def _summary(value: object) -> str:
 
 
 def json() -> Iterator[str]:
-    """The object that each command prints, and then each kind of object, once."""
+    """What each command prints, and then each kind of object. A key is described under the first that has it."""
     printed = result_models()
     references, schema = models_json_schema([(each, "serialization") for kinds in printed.values() for each in kinds])
     definitions = schema["$defs"]
@@ -145,24 +145,40 @@ def json() -> Iterator[str]:
         rows.append(f"| `rfc {command}` | {' or '.join(map(_link, names))} |")
         objects += [name for name in dict.fromkeys(names) if name not in objects]
     yield _table("| Command | Prints |", rows)
+    first_seen: dict[str, str] = {}
     for name in objects:  # it grows by the objects that these hold
         lines, bare = [], []
+        borrowed = defaultdict(list)
         for key, field in definitions[name]["properties"].items():
-            inner = [each for each in _mentioned(field) if "properties" in definitions[each]]
-            objects += [each for each in inner if each not in objects]
-            words = [" ".join(field.get("description", "").split())]
-            words += [f"See {_link(each)}." for each in inner]
-            values = [value for each in _mentioned(field) for value in definitions[each].get("enum", ())]
-            if values:
-                words.append(f"One of {_names(values)}.")
-            if any(words):
-                lines.append(f"- `{key}`: {' '.join(words).strip()}")
-            else:
+            objects += [each for each in _inner(field, definitions) if each not in objects]
+            meaning = _meaning(field, definitions)
+            line = f"- `{key}`: {meaning}"
+            if not meaning:
                 bare.append(key)
+            elif first_seen.setdefault(line, name) == name:
+                lines.append(line)
+            else:
+                borrowed[first_seen[line]].append(key)
         if bare:
             lines.insert(0, f"- {_names(bare)}")
+        lines += [f"- As in {_link(other)}: {_names(keys)}." for other, keys in borrowed.items()]
         yield f"### {name}"
         yield "\n".join(lines)
+
+
+def _inner(field: object, definitions: dict[str, Any]) -> list[str]:
+    return [each for each in _mentioned(field) if "properties" in definitions[each]]
+
+
+def _meaning(field: dict[str, Any], definitions: dict[str, Any]) -> str:
+    """Its description, the objects that it holds, and its values unless the description names some."""
+    description = " ".join(field.get("description", "").split())
+    words = [description, *(f"{_link(each)}." for each in _inner(field, definitions))]
+    kinds = [field, *field.get("anyOf", ()), *(definitions[each] for each in _mentioned(field))]
+    values = [value for kind in kinds for value in kind.get("enum", ()) if "Infinity" not in value]
+    if values and not any(f"`{value}`" in description for value in values):
+        words.append(f"One of {_names(values)}.")
+    return " ".join(words).strip()
 
 
 def _mentioned(schema: object) -> list[str]:

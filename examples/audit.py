@@ -18,6 +18,7 @@ customers = pd.DataFrame(
 )
 
 # Do four segments from fair k-means stay fair if 15 customers misreport their sex?
+# The clusterer may also be your own, or scikit-learn's, such as KMeans(4) or a Pipeline.
 found = rfc.audit(
     customers, group="sex", id="customer", clusterer="fair-kmeans", k=4, must_survive=15, out="runs/example-audit"
 )
@@ -25,7 +26,7 @@ print(found)
 
 # A program can read the answer too.
 print("Outcome:", found.outcome)
-print("Liars needed:", found.to_dict()["liars"]["count"])
+print("Liars needed:", found.answer.liars.count)
 
 # The folder holds personal data. This page does not, so it can be shared.
 print("Page to share:", found.save("runs/example-audit.html", aggregate_only=True))

@@ -23,8 +23,8 @@ def made_up_customers(count, seed):
 
 
 # The segments must keep a balance of 0.8, even if any 10 of today's customers misreport their sex.
-data = rfc.datasets.load(made_up_customers(2000, seed=0), group="sex")
-model = rfc.clustering.make("certified-kmeans", n_clusters=3, liars=10, floor=0.8, random_state=0)
+data = rfc.datasets.load(made_up_customers(5000, seed=0), group="sex")
+model = rfc.clustering.make("blind-kmeans", n_clusters=3, liars=10, floor=0.8, random_state=0)
 model.fit(data.X, sensitive_features=data.sensitive_features)
 print(f"Balance today: {rfc.metrics.balance(model.labels_, sensitive_features=data.groups):.3f}")
 
@@ -34,7 +34,9 @@ with tempfile.TemporaryDirectory() as folder:
     rfc.save_model(model, path, data)
     saved = rfc.load_model(path)
 
-newcomers = made_up_customers(1000, seed=1)
-placed = saved.assign(newcomers)
+# The rule is a scorecard, and places people without their sex. That is used here only to check the result.
+print(saved.scorecard().round(4))
+newcomers = made_up_customers(5000, seed=1)
+placed = saved.assign(newcomers.drop(columns="sex"))
 print(pd.crosstab(placed.cluster, newcomers.sex))
 print(f"Balance of the newcomers: {rfc.metrics.balance(placed.cluster, sensitive_features=newcomers.sex):.3f}")

@@ -47,22 +47,26 @@ def strict(text):
     return json.loads(text, parse_constant=pytest.fail)
 
 
+@pytest.mark.slow
 def test_every_command_prints_one_object_whose_keys_are_documented(folder, run):
     assert {each.split()[0] for each in COMMANDS} == set(typer.main.get_command(app).commands)
-    generated, written = (ROOT / "docs/results.md").read_text().partition("\n## JSON")[2].split("<!-- end -->")
-    sections = re.split(r"^### ", written, flags=re.MULTILINE)
-    sections[0] += generated
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8").partition("\n## JSON")[2]
+    opening, *objects = page.split("\n### ")
+    keys_of = {each.split()[0]: set(re.findall(r"`(\w+)`", each)) for each in objects}
     for name, *arguments in map(str.split, COMMANDS):
         if "--group" in arguments:
             arguments += ["--drop", "sorted"]
         status, out, err = run(name, *arguments, "--json")
         found = strict(out)
-        assert (found["command"], found["exit_status"], status) == (name, 0, 0), err
-        text = sections[0] + "".join(each for each in sections if name in re.findall(r"\w+", each.partition("\n")[0]))
-        keys = {*found, *(key for each in found.values() if name == "audit" and isinstance(each, dict) for key in each)}
-        assert keys - set(re.findall(r"`(\w+)`", text)) == set(), name
+        assert (found.pop("command"), found.pop("exit_status"), status) == (name, 0, 0), err
+        (row,) = re.findall(rf"^\| `rfc {name}` \|.*", opening, re.MULTILINE)
+        assert any(set(found) <= keys_of[kind] for kind in re.findall(r"\[(\w+)\]", row)), name
+        if name == "audit":
+            inner = {key for each in found.values() if isinstance(each, dict) for key in each}
+            assert inner <= set().union(*keys_of.values())
 
 
+@pytest.mark.slow
 def test_what_users_code_prints_stays_out_of_the_object(folder):
     Path("noisy.py").write_text(
         "import os\nprint('import')\ndef cluster(X, groups, seed):\n"
