@@ -242,6 +242,7 @@ def test_it_resumes_after_an_interruption_and_refuses_another_audits_folder(tmp_
     assert rfc.load_audit(tmp_path).outcome == "not broken"
 
 
+@pytest.mark.slow
 def test_a_job_file_of_audits(table, quickly, run, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     entry = '[[audit]]\ndata = "mine"\nclusterer = "tests.auditing.test_audit:by_group"\n'

@@ -92,6 +92,7 @@ def test_a_ready_made_matrix_has_numbered_features_and_a_table_without_any_has_n
     assert described(customers()[["sex", "segment"]]) == {}
 
 
+@pytest.mark.slow
 def test_the_cluster_that_matters_is_described_and_a_small_one_is_never_given_away(monkeypatch):
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
     table = customers().replace({"home": {"city": HOSTILE}})

@@ -109,6 +109,7 @@ def test_an_audit_passes_only_if_the_whole_range_does():
     assert audit(table=apart, clusters="segment", keep_missing=True)["outcome"] == "unfair"
 
 
+@pytest.mark.slow
 def test_people_who_withhold_their_group_and_are_dropped_break_even_a_blind_clusterer():
     found = rfc.audit(
         TABLE, group="sex", features="age", clusterer=halves, drop_missing=True, must_survive=30, workers=0

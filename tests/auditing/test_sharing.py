@@ -96,6 +96,7 @@ def shared(counts):
     return shareable(rfc.load_audit(STORED).answer.model_copy(update={"fairness": fairness})).fairness.to_dict()
 
 
+@pytest.mark.slow
 def test_no_linear_program_narrows_down_a_small_cell():
     rng, shown, small = np.random.default_rng(0), 0, 0
     for _ in range(40):

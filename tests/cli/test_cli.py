@@ -21,6 +21,7 @@ X, GROUPS, Y = blobs()
 QUICK = ["--search", "random", "--budget", "3", "--seeds", "2", "--replays", "1", "--workers", "0"]
 
 
+@pytest.mark.slow
 def test_attack_prints_the_scores_that_it_saves(run, npz, tmp_path):
     data = npz("{0} [red]", X=X, s=GROUPS, y=Y)
     status, out, err = run(
@@ -35,6 +36,7 @@ def test_attack_prints_the_scores_that_it_saves(run, npz, tmp_path):
         assert f"{row.balance_attacked:.3f}   {row.change:+.3f} [" in out
 
 
+@pytest.mark.slow
 def test_published_settings_and_params_are_recorded(run, tmp_path):
     params = ["--param", "kfc.delta=.2", "--param", "delta=0.3", "--param", "sfd.q=6"]
     clusterers = "sfd,sfd-published,kfc,kfc-published"
@@ -122,6 +124,6 @@ def test_a_long_fit_shows_its_stages(run, npz, tmp_path, monkeypatch):
     data = npz(X=X, s=groups)
     assert "%" not in run("cluster", data, "-k", 5, "--clusterer", "fair-kmeans", "--out", tmp_path / "quick.csv")[2]
     monkeypatch.setattr("rfc.cli.progress.time", SimpleNamespace(monotonic=partial(next, itertools.count(step=10))))
-    err = run("cluster", data, "-k", 5, "--clusterer", "fair-kmeans", "--out", tmp_path / "slow.csv")[2]
+    err = run("cluster", data, "-k", 5, "--clusterer", "blind-kmeans", "--out", tmp_path / "slow.csv")[2]
     assert len(re.findall(r"trying starts: \d+% after \d+ s", err)) == 1
     assert "tuning the scores: 100%" in err

@@ -35,6 +35,7 @@ def cluster(run, tmp_path, monkeypatch):
     return call
 
 
+@pytest.mark.slow
 def test_a_typed_default_overrides_the_saved_model(cluster):
     cluster("-k", 2, "--clusterer", "certified-kmeans", "--liars", 3, "--floor", 0.6, "--save", "model.json")
     assert cluster("--start", "model.json")["guarantee"]["floor"] == 0.6

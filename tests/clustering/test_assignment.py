@@ -95,6 +95,7 @@ def delta_for(seed):
     return [0.1, 0.0, 0.3, 0.02, 0.1][seed % 5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_fair_kmeans_has_the_least_fractional_cost(seed):
     X, groups, k = awkward(seed)
@@ -189,6 +190,7 @@ def test_a_program_on_which_the_dual_simplex_gives_up_is_solved():
     assert lp["costs"] @ highs.solve(entries=entries, **lp)[0] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 @pytest.mark.parametrize("name", ["kfc", "fair-kmeans"])
 def test_heavy_tails_get_the_least_cost_also_from_a_sample_that_misses_the_outliers(name, seed, monkeypatch):

@@ -40,6 +40,7 @@ def test_a_person_goes_to_the_best_linear_score_whoever_else_is_placed():
     assert certified_liars(model.labels_, sensitive_features=groups, scored="everyone") >= 5
 
 
+@pytest.mark.slow
 def test_every_truth_that_two_lies_could_hide_keeps_the_floor():
     X, reported = population(60, 1)
     labels = blind(2, liars=2, floor=0.7).fit_predict(X, sensitive_features=reported)

@@ -145,6 +145,7 @@ def test_a_batch_trains_on_a_gpu():
         assert rfc.metrics.acc(outcome.attributes["reference_labels_"], outcome.labels) > 0.7
 
 
+@pytest.mark.slow
 def test_an_early_stop_leaves_the_scores_as_they_were():
     features, _, y = blobs(3, n=300)
     groups, params = np.arange(300) % 2, {"n_clusters": 3, "epochs": 800, "width": 32, "random_state": 0}
@@ -165,6 +166,7 @@ def test_j_comes_from_the_groups_that_are_given(groups, source):
     assert np.array_equal(model.reference_labels_, J)
 
 
+@pytest.mark.slow
 def test_the_published_attack_never_reaches_j_and_its_retries_are_bounded():
     models = [make("cfc-published", n_clusters=3, max_retries=2, min_balance=floor) for floor in (0, 0.999)]
     run = rfc.attack(models, X, sensitive_features=GROUPS, budget=2, seeds=1, replays=0, workers=0)
@@ -201,6 +203,7 @@ def test_bad_parameters_get_a_message(params, message):
         make("cfc", **params).fit(X, sensitive_features=GROUPS)
 
 
+@pytest.mark.slow
 def test_it_needs_torch_by_name_and_ray_not_at_all(monkeypatch):
     script = "import sys; sys.modules['ray'] = None; import rfc.clustering.cfc.training"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -27,6 +27,7 @@ def rulings(changes):
     return [judge_change(pd.Series(0.9, range(len(each))), pd.Series(each), BALANCE, 1) for each in changes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_seeds", [3, 5, 13, 14, 30])
 @pytest.mark.parametrize(("depth", "noise"), [(0.9, 0), (0.9, 0.005), (0.4, 0.005)])
 def test_a_collapse_on_a_fifth_of_the_seeds_is_seldom_cleared_and_its_interval_covers(n_seeds, depth, noise):

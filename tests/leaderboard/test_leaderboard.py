@@ -127,6 +127,7 @@ def test_other_data_under_the_same_name_is_refused():
         form.check("demo", replace(data, X=2 * data.X))
 
 
+@pytest.mark.slow
 def test_bold_is_the_best_among_the_methods_that_score(tmp_path):
     methods = {"tight": (0.9, 1.0, 0.3), "steady": (0.9, 0.8, 0.6), "idle": (1.0, 0.0, 1.0)}
     rows = [

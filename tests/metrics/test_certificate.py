@@ -86,6 +86,7 @@ def test_it_never_exceeds_what_an_attack_leaves():
         assert 0 < certified <= measured < balance(row.labels, sensitive_features=reported)
 
 
+@pytest.mark.slow
 def test_the_commands_show_both(run, tmp_path):
     labels, groups = rows_of(np.array([[50, 50], [50, 50]]))
     path = tmp_path / "people.csv"

@@ -82,6 +82,7 @@ def test_one_cluster_is_balanced_and_has_no_silhouette():
     assert np.isnan([scores["silhouette"], scores["silhouette_diff"], scores["nmi"]]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [3, 100])  # in double precision, and in single
 def test_large_data_uses_a_seeded_sample_in_blocks(width, monkeypatch):
     monkeypatch.setattr(silhouettes, "SAMPLE_ROWS", 700)

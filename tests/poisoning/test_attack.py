@@ -196,6 +196,7 @@ def test_a_fault_fails_its_own_trials_only(monkeypatch):
     assert attack(Scripted("raises")).summary.failed_trials.tolist() == [2]
 
 
+@pytest.mark.slow
 def test_many_groups_a_graph_and_twin_clusterers():
     groups = blobs(n_groups=3)[1] * 1.5
     graph = kneighbors_graph(X, 10)

@@ -47,6 +47,7 @@ def cost_of(groups, guess, confidence):
     return math.fsum(confidence[rows] if confidence.ndim == 1 else confidence[rows, np.array(groups)[rows]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_groups", "n", "seed"), [(2, 5 + s % 5, s) for s in range(64)] + [(3, 7, s) for s in range(32)]
 )

@@ -112,6 +112,7 @@ def test_the_prediction_column_never_reaches_the_model_free_adversary():
     assert not len(expected.warnings[0])
 
 
+@pytest.mark.slow
 def test_a_fitted_model_is_asked_once_and_its_training_rows_are_attacked():
     class Model(LogisticRegression):
         calls = 0
@@ -147,6 +148,7 @@ def test_one_hot_columns_become_codes_again():
     assert np.array_equal(integer_codes(one_hot), original)
 
 
+@pytest.mark.slow
 def test_leaving_out_rare_columns_changes_no_tree():
     rare = [np.arange(len(X)) % step == 0 for step in (500, 375, 300, 250)]  # of 3 to 6 rows, around a leaf of 5
     features, groups = np.column_stack([*rare, X]), (GROUPS == "m") | np.any(rare, axis=0)

@@ -30,6 +30,7 @@ def report():
     return build(run)
 
 
+@pytest.mark.slow
 def test_the_ranking_goes_by_the_harm_and_not_by_how_sure_it_is(report):
     ranking, told = report.tables["ranking"], report.outline.conclusions[0]
     assert ranking.clusterer.tolist() == ["erratic", "sure", "steady"]
@@ -46,6 +47,7 @@ def test_panels_share_one_scale_and_draw_the_floor(report, name):
         assert has_line(ax, [0, 1], [0.8, 0.8])
 
 
+@pytest.mark.slow
 def test_panels_of_a_score_without_bounds_share_one_scale():
     run = attack(dict.fromkeys("ab", lambda X, groups, seed: FAIR), objective="cluster_kl", seeds=1)
     rows = run.results

@@ -444,6 +444,7 @@ def test_an_unfinished_run(tmp_path, ended, undrawn):
     assert (f"After {n_ended} of 40 trials" if ended else "no verdict yet") in text
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_format_is_drawn_and_offers_no_command_with_gaps():
     report = build(STORED)
     assert report.figure_names == ["fairness", "ratio", "queries", "tradeoff"]
@@ -547,6 +548,7 @@ def test_notebooks(folder):
     assert not {tag for tag, _ in shown.tags} & {"style", "img", "script"}
 
 
+@pytest.mark.slow
 def test_a_report_that_fails_does_not_fail_the_run(npz, tmp_path, run, monkeypatch):
     monkeypatch.setattr(drawing, "svg", lambda *arguments: 1 / 0)
     quick = ["--clusterer", "kfc", "-k", 2, "--replays", 0, "--budget", 1, "--seeds", 1, "--workers", 0]

@@ -46,6 +46,7 @@ def shifted_table():
     return X, groups
 
 
+@pytest.mark.slow
 def test_the_lowest_of_a_group_break_standard_scores_and_are_found():
     X, groups = shifted_table()
     lowest = groups.copy()
@@ -56,12 +57,14 @@ def test_the_lowest_of_a_group_break_standard_scores_and_are_found():
     assert balance(standard_thirds(X, reported_by(found.members, groups), 0), sensitive_features=groups) < 0.8
 
 
+@pytest.mark.slow
 def test_pressing_with_that_many_finds_them_too():
     X, groups = shifted_table()
     found = press(standard_thirds, X, sensitive_features=groups, liars=14, workers=0)
     assert 0 < len(found.members) <= 14
 
 
+@pytest.mark.slow
 def test_twenty_liars_are_enough_against_fairlets():
     data, model = Form.read(quick=True).load("demo"), make("sfd", n_clusters=4)
     found = fewest(model, data.X, data.groups)

@@ -17,6 +17,7 @@ def attack(model, X, groups, **options):
     return rfc.attack(model, X, sensitive_features=groups, **(defaults | options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "n_groups"),
     [("balance", 2), ("balance", 4), ("entropy", 3), ("min_cluster_ratio", 2), ("cluster_l1", 2), ("cluster_kl", 3)],
@@ -30,6 +31,7 @@ def test_it_does_far_more_harm_than_as_many_random_tries(objective, n_groups):
     assert regions > 1.5 * max(random, 0)
 
 
+@pytest.mark.slow
 def test_it_is_the_default_and_takes_graphs_and_silhouettes():
     X, groups, _ = blobs()
     graph = kneighbors_graph(X, 10)
@@ -40,6 +42,7 @@ def test_it_is_the_default_and_takes_graphs_and_silhouettes():
         assert run.queries.best.iloc[-1] < run.results.value[0]
 
 
+@pytest.mark.slow
 def test_with_few_attackers_it_finds_what_brute_force_finds():
     X, groups, _ = blobs(n=60)
     run = attack(make("kfc", n_clusters=3), X, groups, attackers=range(6), budget=64, replays=0)
@@ -49,6 +52,7 @@ def test_with_few_attackers_it_finds_what_brute_force_finds():
         assert trial.balance == min(rfc.metrics.balance(each[6:], sensitive_features=groups[6:]) for each in every)
 
 
+@pytest.mark.slow
 def test_where_the_objective_is_flat_it_still_makes_headway():
     X, groups, _ = blobs(n=600, k=5)
     flat = {"objective": lambda labels, groups: 0, "replays": 0}
@@ -74,6 +78,7 @@ def test_it_learns_how_lopsided_the_groups_may_be():
     assert run.summary.verdict[0] == "vulnerable"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_awkward_data_does_not_stop_it(seed):
     X, groups, _ = awkward(seed)

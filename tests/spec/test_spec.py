@@ -119,6 +119,7 @@ def test_an_estimator_documents_and_checks_its_parameters_and_documents_its_attr
             make(name, **{param: "nonsense"}).check(X)
 
 
+@pytest.mark.slow
 def test_no_two_classes_share_a_name():
     trees = (ast.parse(path.read_text(encoding="utf-8")) for path in Path(rfc.__file__).parent.rglob("*.py"))
     names = Counter(node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))

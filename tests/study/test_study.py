@@ -77,6 +77,7 @@ def test_a_grid_is_the_product_of_its_lists(job, run):
     assert (code, out) == (0, f"{len(expected)} trials, {sum(each[4] for each in expected)} queries\n")
 
 
+@pytest.mark.slow
 def test_a_job_gives_what_the_functions_give(job, tmp_path):
     text = f"""{ATTACK}
         [data.second]
@@ -146,6 +147,7 @@ def test_an_optional_data_set_that_is_absent_is_left_out_with_a_notice(job):
         load_job(job(text))
 
 
+@pytest.mark.slow
 def test_grids_share_what_was_prepared_within_the_bound(job, monkeypatch):
     prepared, prepare = [], rfc.clustering.Clusterer.prepare
     monkeypatch.setattr(

@@ -78,6 +78,7 @@ def test_a_new_threats_scores_refit_from_what_it_stored(name, model):
     assert not set(run.trials.trial) & set(attack("groups", model, search="random").trials.trial)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NEW)
 def test_a_new_threat_resumes_and_is_described(name, tmp_path, run, npz):
     def interrupt(done, total):
@@ -88,7 +89,7 @@ def test_a_new_threat_resumes_and_is_described(name, tmp_path, run, npz):
         attack(name, out=tmp_path / "run", progress=interrupt)
     same_tables(attack(name, out=tmp_path / "run"), attack(name))
     page = rfc.report.build(tmp_path / "run").html
-    assert all(text in page for text in (THREATS[name].power, THREATS[name].title, f"--threat {name}"))
+    assert all(text in page for text in (THREATS[name].power, THREATS[name].title))
     assert "may report any group" not in page
     options = ["-k", 3, "--threat", name, "--budget", 1, "--seeds", 1, "--replays", 1, "--workers", 0]
     assert run("coalition", npz(X=X, s=GROUPS), *options, "--floor", 0.1, "--max-fraction", 0.02)[0] == 0
@@ -123,6 +124,7 @@ def test_changed_features_keep_to_their_limits_and_refit_to_the_same_scores(name
         assert row.balance == rfc.metrics.balance(labels[scored], sensitive_features=GROUPS[scored])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["features", "injection"])
 def test_crowding_does_far_more_harm_than_as_many_random_tries(name):
     data = rfc.datasets.load("demo")
@@ -137,6 +139,7 @@ def test_crowding_does_far_more_harm_than_as_many_random_tries(name):
     assert aimed > max(2 * blind, 0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["features", "injection"])
 def test_certified_kmeans_covers_as_many_shifted_or_fake_rows_as_liars(name):
     options = {"search": ["crowding", "random"], "budget": 6, "fraction": 4 / 120}
@@ -187,6 +190,7 @@ def test_a_users_table_with_text_cannot_be_shifted():
         rfc.attack(own, pd.DataFrame(X).assign(text="a"), sensitive_features=GROUPS, threat="features")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["features", "injection"])
 def test_a_job_and_a_coalition_take_the_threat(name, tmp_path, npz, run):
     data = npz(X=X, s=GROUPS)

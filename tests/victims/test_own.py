@@ -80,6 +80,7 @@ def test_prepare_runs_once_for_each_victim_seed():
     assert json.loads(run.trials.params[0]) == {"n_clusters": 3}
 
 
+@pytest.mark.slow
 def test_a_subclass_that_changes_fit_is_audited_as_it_fits():
     class Deaf(rfc.clustering.FairKCenter):
         def fit_predict(self, X, y=None, *, sensitive_features):
@@ -120,6 +121,7 @@ def test_the_global_generator_is_seeded_and_put_back():
     assert np.random.random() == np.random.RandomState(5).random()  # noqa: NPY002
 
 
+@pytest.mark.slow
 def test_a_pipeline_gets_the_dataframe_untouched():
     table = people(200).set_index("customer_id")
     table.loc[table.index[:9], "income"] = np.nan
@@ -207,6 +209,7 @@ def womens_least_share(labels, groups):
     return pd.Series(groups == "women").groupby(labels).mean().min()
 
 
+@pytest.mark.slow
 def test_own_objectives_are_minimised_on_the_scored_rows():
     run = attack(objective=["balance", rfc.metrics.balance, womens_least_share], seeds=3)
     built_in, wrapped, own = (each for _, each in run.results.groupby("objective", sort=False))
@@ -218,6 +221,7 @@ def test_own_objectives_are_minimised_on_the_scored_rows():
     assert run.summary.change[2] < 0
 
 
+@pytest.mark.slow
 def test_given_rows_and_one_group():
     rows = [5, 200, 17, 90]
     for given in (rows, np.isin(np.arange(240), rows)):
@@ -231,6 +235,7 @@ def test_given_rows_and_one_group():
     assert women.trials.trial[0] != attack().trials.trial[0]
 
 
+@pytest.mark.slow
 def test_choosing_who_lies_does_more_harm_with_no_more_liars():
     features, groups, _ = blobs(n=1500, k=8)
     options = {"fraction": 0.03, "pool": 0.5, "budget": 20, "seeds": 3, "search": ["regions", "random"]}
@@ -251,6 +256,7 @@ def test_choosing_who_lies_does_more_harm_with_no_more_liars():
     assert "more than 36 lies" in attack(search=Greedy, choose_attackers=True).trials.error[0]
 
 
+@pytest.mark.slow
 def test_a_supplied_perturbation_scores_as_the_attack_that_found_it():
     found = attack(seeds=1)
     lies = found.perturbations.query("condition == 'attacked'")
@@ -297,6 +303,7 @@ def test_bad_input_is_refused_before_any_work(options, message):
         attack(progress=lambda done, total: pytest.fail("work began"), **options)
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_them_all(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
