@@ -21,7 +21,7 @@ def unsteered(answer: Answer) -> str:
 
 
 def survived(answer: Answer) -> str:
-    most = answer.liars.wrong_records
+    most = answer.liars.guaranteed or answer.liars.wrong_records
     if most is None and answer.aggregate_only:
         return "False records could still hide that they are unfair."
     if not most:
