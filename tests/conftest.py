@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -37,6 +38,8 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore::DeprecationWarning:fairlearn")
     config.addinivalue_line("filterwarnings", "error::RuntimeWarning:rfc")
     os.environ.pop("RAY_ADDRESS", None)  # never send tests to somebody's cluster
+    # A shell makes its background jobs ignore Ctrl-C, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # For the processes that tests start. Ray's workers would give way to the other test process, and idle BLAS and
     # OpenMP threads would spin on its core.
     os.environ.update(RAY_worker_niceness="0", OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
