@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from functools import partial
@@ -46,6 +47,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
+    gc.freeze()  # the imports made millions of objects that all stay, and each collection would visit them
+    gc.set_threshold(50_000)
     places = {name: place for place, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
