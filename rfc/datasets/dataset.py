@@ -27,6 +27,8 @@ class Dataset:
         Each row's protected group, by name.
     labels : ndarray or None
         The true classes.
+    positive : str or None
+        The favourable one among them, if a named set says so.
     n_clusters : int or None
         The published k, or else the number of classes.
     params : mapping
@@ -75,6 +77,7 @@ class Dataset:
     schema: Schema | None = None
     surprises: tuple[str, ...] = ()
     all_clusters: np.ndarray | None = None
+    positive: str | None = None
 
     @property
     def sensitive_features(self) -> np.ndarray | Categories:

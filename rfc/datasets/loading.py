@@ -85,6 +85,7 @@ def _dataset(table: RawTable, spec: DataSpec, applied: Applied, groups: Categori
         protected=groups if groups.attributes or groups.dropped else None,
         schema=applied.summarised(),
         labels=classes,
+        positive=table.positive if roles.label == table.label else None,
         n_clusters=table.n_clusters or (n_classes if 0 < n_classes <= MAX_LEVELS else None),
         params=table.params,
         clusters=clusters,

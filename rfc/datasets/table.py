@@ -30,6 +30,7 @@ class RawTable:
     # What a named data set or an .npz file brings along:
     group: Sequence[str] = ()
     label: str | None = None
+    positive: str | None = None  # that label's favourable value
     categorical: Sequence[str] = ()
     n_clusters: int | None = None
     params: Params = field(default_factory=dict)

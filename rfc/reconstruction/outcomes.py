@@ -14,16 +14,7 @@ from rfc.datasets.table import fold, listing
 from rfc.reconstruction.scores import Scores
 
 FAVOURABLE = "taken as favourable"
-# The last pair are the incomes of the Adult census, where every published study takes the higher as favourable.
-_YES_AND_NO = [
-    ("1", "0"),
-    ("1", "-1"),
-    ("yes", "no"),
-    ("y", "n"),
-    ("t", "f"),
-    ("positive", "negative"),
-    (">50k", "<=50k"),
-]
+_YES_AND_NO = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f"), ("positive", "negative")]
 
 
 class Outcomes:

@@ -59,6 +59,9 @@ def plan_leakage(
     fitted = hasattr(target, "predict")
     if (spec.threshold is not None or train is not None) and not (fitted or predictions is not None):
         raise InputError("threshold and train describe your own model, so they need it or its predictions")
+    if spec.positive is None and isinstance(dataset, Dataset) and y is dataset.labels and dataset.positive:
+        classifies = clusterer is None and clusters is None
+        spec = spec.model_copy(update={"positive": dataset.positive}) if classifies else spec
     if X is None:
         raise InputError("the adversaries need the features X")
     checks.aligned(X=X, sensitive_features=groups, y=y, predictions=predictions, train=train, clusters=clusters)

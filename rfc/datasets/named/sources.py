@@ -137,7 +137,7 @@ class Adult(Source):
         frame["income"] = frame.income.str.removesuffix(".")  # the test file's labels end in a full stop
         complete = frame[(frame != "?").all(axis=1)].reset_index(drop=True)
         notice = [f"the complete rows of {len(frame):,}"]
-        return RawTable(self.name, complete, group=["sex"], label="income", notice=notice)
+        return RawTable(self.name, complete, group=["sex"], label="income", positive=">50K", notice=notice)
 
 
 @dataclass(frozen=True, kw_only=True)
