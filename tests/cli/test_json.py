@@ -72,8 +72,9 @@ def test_what_users_code_prints_stays_out_of_the_object(folder):
         "import os\nprint('import')\ndef cluster(X, groups, seed):\n"
         "    print('python'); os.system('echo child'); return X[:, 0] > 0"
     )
-    command = [sys.executable, "-m", "rfc", *f"cluster {TABLE} --clusterer noisy:cluster --out c.csv --json".split()]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    # In this process: Ray passes a worker's output on only now and then, so a short fit's may never arrive.
+    command = f"cluster {TABLE} --clusterer noisy:cluster --workers 0 --out c.csv --json"
+    done = subprocess.run([sys.executable, "-m", "rfc", *command.split()], capture_output=True, text=True, check=True)
     assert strict(done.stdout)["balance"] == 1
     assert {"import", "python", "child"} <= set(done.stderr.split())
 
