@@ -2,16 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test quick lint docs install
+.PHONY: run test quick thorough lint docs install
 
 run: $(READY)
 	$(BIN)/rfc audit demo --group sex --id customer -k 5 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not thorough"
+
+thorough: $(READY)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m thorough
 
 quick: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow and not thorough"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -77,6 +77,7 @@ def test_it_refuses_just_where_no_table_would_do_and_names_the_limits(seed):
             certified(2, asked, floor).fit(X, sensitive_features=groups)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(48))
 @pytest.mark.slow
 def test_on_awkward_data_the_limits_that_it_names_are_met(seed):

@@ -82,6 +82,7 @@ def test_it_finds_clusters_that_are_obvious_and_fair(name):
     assert rfc.metrics.acc(y, labels) > 0.97
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(16))
 @pytest.mark.slow
 def test_awkward_data_gets_labels(name, seed):

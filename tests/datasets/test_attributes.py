@@ -46,6 +46,7 @@ def test_each_attribute_gets_its_quotas_also_for_new_rows(name, tmp_path):
     assert model.groups_.tolist() == ["sex=f", "sex=m", "race=a", "race=b", "race=c"]
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_an_attack_and_a_coalition_score_each_attribute():
     options = {"sensitive_features": SEPARATE, "budget": 2, "seeds": 1, "replays": 1, "workers": 0}

@@ -76,6 +76,7 @@ def test_a_job_is_valid_without_its_data(path, tmp_path, monkeypatch):
     assert read_job(path, quick=True) != read_job(path)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 @every_job
 def test_the_quick_form_runs(path, quick_run):
@@ -84,6 +85,7 @@ def test_the_quick_form_runs(path, quick_run):
     assert statuses == ["done"] * len(run.about.trials)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_the_page_has_a_place_for_every_job(quick_run, runs, tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "sweep", lambda scores, path: None)  # slow, and drawn in test_reproduction.py

@@ -39,6 +39,7 @@ def attack(**options):
     return rfc.attack(make("kmeans", n_clusters=2), X, sensitive_features=GROUPS, workers=1, **options)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_under_uv_no_folder_is_copied_and_the_agents_death_is_explained(tmp_path):
     (tmp_path / "script.py").write_text(KILLS_THE_AGENT)

@@ -65,6 +65,7 @@ def probe(folder, gpus=None):
     return cluster
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 class TestWithTwoLogicalGpus:
     @pytest.fixture(scope="class", autouse=True)

@@ -96,6 +96,7 @@ def test_a_local_run_binds_and_contacts_only_loopback(tmp_path):
     assert not (home / ".ray").exists()
 
 
+@pytest.mark.thorough
 def test_a_run_with_default_workers_begins_at_once_and_joins_ray_when_that_pays(monkeypatch):
     def attack(**options):
         model = make("kfc", n_clusters=3)
@@ -154,6 +155,7 @@ class TestOnOneLocalRay:
         assert whole < steered / 2
         same_tables(*runs)
 
+    @pytest.mark.thorough
     @pytest.mark.parametrize("kept", [True, False])
     def test_a_paused_trial_goes_on_in_another_worker_and_repeats_no_refit(self, kept, monkeypatch, tmp_path):
         monkeypatch.setattr("rfc.poisoning.delegation.STINT_SECONDS", 0)
@@ -343,6 +345,7 @@ class TestOnOneLocalRay:
         assert "time limit of 0.5 s" in run.trials.error[0]
         assert "time limit, and its worker was ended" in run.trials.error[1]
 
+    @pytest.mark.thorough
     def test_a_gpu_that_is_required_and_absent_is_refused(self):
         def needy(X, groups, seed):
             return groups

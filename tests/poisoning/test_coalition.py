@@ -131,6 +131,7 @@ def test_a_collapse_on_few_seeds_is_found_and_said_to_be_rare():
     assert 0 < found.fresh_breaks < 12
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "options", [{"choose_attackers": False}, {"pool": 0.3}, {"attackers": range(200)}, {"scored": "others"}]
 )

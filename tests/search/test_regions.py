@@ -17,6 +17,7 @@ def attack(model, X, groups, **options):
     return rfc.attack(model, X, sensitive_features=groups, **(defaults | options))
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "n_groups"),
