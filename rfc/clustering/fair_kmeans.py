@@ -59,8 +59,9 @@ class QuotaKMeans(PlacingKMeans):
             if sample is not points.reduced:
                 dual.use_rows(points.reduced.costs(centres), groups, np.ones_like(weights), start.order)
             means = dual.soft_means(points.full.X, start.full)
-            centres = next(means)
-            dual.use_costs(points.full.costs(centres))
+            if points.reduced is not points.full:
+                centres = next(means)
+                dual.use_costs(points.full.costs(centres))
             if n_iter < self.max_iter:
                 centres, more = self._descend(dual, points.full, means, self.max_iter - n_iter)
                 n_iter += more

@@ -16,7 +16,8 @@ from rfc.clustering.geometry import leading_basis, squared_norms, unit_of
 from rfc.clustering.panels import Panels
 from rfc.clustering.placing import PlacingKMeans
 
-_START_ROWS = 20_000
+_START_ROWS, _JUDGING_ROWS = 5_000, 20_000
+_TRIES = 12  # for each centre. With the usual few, a start often misses a small cluster that is far away
 _LEAST_COMPONENTS = 64
 
 
@@ -54,16 +55,18 @@ class Points:
         self.mean = X.mean(axis=0)
         X = X - self.mean
         self.full = View.of(X)
-        self._basis = leading_basis(X, max(_LEAST_COMPONENTS, 2 * k))
+        components = max(_LEAST_COMPONENTS, 2 * k)
+        self._basis = leading_basis(X, components) if self.full.panels.reads > components else None
         # The full norms keep costs, and so relative gains, on the same scale in both views.
         self.reduced = self.full if self._basis is None else View.of(X @ self._basis, self.full.panels.norms)
+        size = max(_JUDGING_ROWS, 50 * k)
+        rows = slice(None) if len(X) <= size else np.sort(np.random.default_rng(0).choice(len(X), size, replace=False))
+        self._judging = self.reduced.subset(rows)
 
     def start(self, init: ArrayLike | None, k: int, n_init: int, seed: int) -> Start:
         """From `init`, or from the best of `n_init` k-means runs on a sample."""
         if init is None:
-            rng, X, size = np.random.default_rng(seed), self.reduced.X, max(_START_ROWS, 50 * k)
-            sample = X if len(X) <= size else rng.choice(X, size, replace=False)
-            centres = lloyd.best_of_starts(sample, k, n_init, rng)[1]
+            centres = self._best_centres(k, n_init, np.random.default_rng(seed))
         else:
             centres = self._reduce(np.asarray(init, float) - self.mean)
         nearest, margins = _nearest(self.reduced.costs(centres).T)
@@ -76,6 +79,16 @@ class Points:
         # A cluster is empty only where the data has fewer than k distinct rows, or none near a given centre.
         labels, centres = lloyd.refine(*self.full, np.where(sizes > 0, start.full.sums / sizes.clip(1), X[0]))
         return labels, centres + self.mean, float(squared_norms(X - centres[labels]).sum())
+
+    def _best_centres(self, k: int, n_init: int, rng: np.random.Generator) -> np.ndarray:
+        """A small sample finds the optima. A larger one tells which is best, because a few far rows sway the cost."""
+        X, size = self.reduced.X, max(_START_ROWS, 50 * k)
+        if len(X) <= size:
+            return lloyd.best_of_starts(X, k, n_init, rng)[1]
+        sample = X[rng.choice(len(X), size, replace=False)]
+        found = [centres for _, centres, _ in lloyd.runs(sample, k, n_init, rng, _TRIES)]
+        best = min(found, key=lambda centres: self._judging.costs(centres).T.min(axis=0).sum())
+        return lloyd.refine(*self._judging, best)[1]
 
     def _reduce(self, points: np.ndarray) -> np.ndarray:
         return points if self._basis is None else points @ self._basis

@@ -5,6 +5,7 @@ import numpy as np
 from rfc._util import stages
 from rfc._util.compiled import kernel
 from rfc.clustering.geometry import squared_norms
+from rfc.clustering.ones import Ones
 from rfc.clustering.panels import Panels, distances
 
 _MAX_ITER = 300
@@ -13,15 +14,22 @@ _TOLERANCE = 1e-4  # stop once the centres move less than this share of a featur
 
 def best_of_starts(X: np.ndarray, k: int, n_init: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Labels and centres of the best of `n_init` runs from greedy k-means++ starts."""
+    labels, centres, _ = min(runs(X, k, n_init, rng, 2 + int(np.log(k))), key=lambda run: run[2])
+    return labels, centres
+
+
+def runs(
+    X: np.ndarray, k: int, n_init: int, rng: np.random.Generator, tries: int
+) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """The labels, centres and cost of each. A start takes the best of so many `tries` for each centre."""
     X = np.array(X, order="C")
     panels = Panels.of(X, squared_norms(X))
-    tolerance, runs = _tolerance(X, panels), []
+    tolerance, found = _tolerance(X, panels), []
     for _ in range(n_init):
-        start = _plus_plus(X, *panels, rng.random((k, 2 + int(np.log(k)))))
-        runs.append(_lloyd(X, *panels, start, tolerance))
-        stages.report("trying starts", len(runs), n_init)
-    labels, centres, _ = min(runs, key=lambda run: run[2])
-    return labels, centres
+        start = _plus_plus(X, *panels, rng.random((k, tries)))
+        found.append(_lloyd(X, *panels, start, tolerance))
+        stages.report("trying starts", len(found), n_init)
+    return found
 
 
 def refine(X: np.ndarray, panels: Panels, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +43,7 @@ def _tolerance(X: np.ndarray, panels: Panels) -> float:
 
 
 @kernel(fastmath={"reassoc", "nsz", "nnan"})
-def _plus_plus(X: np.ndarray, panels: np.ndarray, norms: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _plus_plus(X: np.ndarray, panels: np.ndarray, norms: np.ndarray, ones: Ones, draws: np.ndarray) -> np.ndarray:
     """Each centre is the best of a few rows drawn in proportion to their squared distance from the others."""
     n, d = X.shape
     k, n_tries = draws.shape
@@ -50,7 +58,7 @@ def _plus_plus(X: np.ndarray, panels: np.ndarray, norms: np.ndarray, draws: np.n
             row = min(np.searchsorted(cumulative, draw * cumulative[-1]), n - 1)
             for f in range(d):
                 tried[t, f] = X[row, f]
-        distances(panels, norms, tried, lines)
+        distances(panels, norms, ones, tried, lines)
         best, least = 0, np.inf
         for t in range(n_tries):
             total, line = 0.0, lines[t]
@@ -71,7 +79,7 @@ def _plus_plus(X: np.ndarray, panels: np.ndarray, norms: np.ndarray, draws: np.n
 
 @kernel()
 def _lloyd(
-    X: np.ndarray, panels: np.ndarray, norms: np.ndarray, centres: np.ndarray, tolerance: float
+    X: np.ndarray, panels: np.ndarray, norms: np.ndarray, ones: Ones, centres: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     n, d = X.shape
     k = len(centres)
@@ -80,7 +88,7 @@ def _lloyd(
     sums, sizes = np.zeros((k, d)), np.zeros(k)
     shift, unneeded = np.inf, np.zeros(n)  # a row's own norm is the same for every centre
     for iteration in range(_MAX_ITER + 1):
-        distances(panels, unneeded, centres, lines)
+        distances(panels, unneeded, ones, centres, lines)
         least[:] = np.inf
         for c in range(k):
             line = lines[c]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfc._util.compiled import kernel
 from rfc.clustering.assignment.prices import Dual
 from rfc.clustering.quotas.sized import ROUNDING
 
@@ -17,30 +18,44 @@ def mended(
     costs keeps the result near that. No cluster is emptied, and no empty one is entered.
     """
     labels, table, (k, n_kinds) = labels.copy(), table.copy(), table.shape
-    order = np.argsort(labels * n_kinds + dual.groups, kind="stable")
-    members = np.split(order, table.cumsum()[:-1])  # of each cell, who have not moved
-
-    def further(cell: int) -> np.ndarray:
-        own = dual.costs[members[cell]] + _PRICED * dual.spread * prices[cell % n_kinds]
-        return own - own[:, [cell // n_kinds]]
-
-    cheapest = np.array([further(cell).min(axis=0, initial=np.inf) for cell in range(table.size)])
+    cells = labels * n_kinds + dual.groups  # of those who have not moved
+    surcharges = np.ascontiguousarray(_PRICED * dual.spread * prices)
+    cheapest, movers = np.full((table.size, k), np.nan), np.zeros((table.size, k), np.intp)
     for _ in range(2 * table.size):
         slack = table @ constraints.T
         if (slack >= -ROUNDING).all():
             return labels
+        _find_cheapest(dual.costs.T, cells, surcharges, cheapest, movers)
         gains = _gains(slack, constraints, table.sum(axis=1)).reshape(table.size, k)
         rates = np.divide(cheapest, gains, out=np.full(gains.shape, np.inf), where=gains > ROUNDING)
         if rates.min() == np.inf:
             break
         cell, target = divmod(int(rates.argmin()), k)
         source, kind = divmod(cell, n_kinds)
-        at = further(cell)[:, target].argmin()
-        labels[members[cell][at]] = target
+        labels[movers[cell, target]], cells[movers[cell, target]] = target, -1
+        cheapest[cell] = np.nan
         table[[source, target], kind] += -1, 1
-        members[cell] = np.delete(members[cell], at)
-        cheapest[cell] = further(cell).min(axis=0, initial=np.inf)
     return None
+
+
+@kernel()
+def _find_cheapest(
+    costs: np.ndarray, cells: np.ndarray, surcharges: np.ndarray, cheapest: np.ndarray, movers: np.ndarray
+) -> None:
+    """For each cell whose `cheapest` is NaN, the least that one of its rows pays more in each cluster, and that row."""
+    n_kinds, k = surcharges.shape
+    wanted = np.isnan(cheapest[:, 0])
+    for cell in range(len(wanted)):
+        for c in range(k if wanted[cell] else 0):
+            cheapest[cell, c] = np.inf
+    for row, cell in enumerate(cells):
+        if cell >= 0 and wanted[cell]:
+            home, kind = cell // n_kinds, cell % n_kinds
+            here = costs[home, row] + surcharges[kind, home]
+            for c in range(k):
+                further = costs[c, row] + surcharges[kind, c] - here
+                if further < cheapest[cell, c]:
+                    cheapest[cell, c], movers[cell, c] = further, row
 
 
 def _gains(slack: np.ndarray, constraints: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from rfc.checks import Categories
@@ -56,9 +57,26 @@ class Lies(NamedTuple):
     def merged(cls, parts: Sequence["Lies"], weights: Sequence[float]) -> Self:
         """Any first part of the result takes from the parts in proportion to their weights. Nobody appears twice."""
         places = np.concatenate([(np.arange(each.size) + 0.5) / w for each, w in zip(parts, weights, strict=True)])
-        who, claims = (np.concatenate(column)[np.argsort(places, kind="stable")] for column in zip(*parts, strict=True))
-        kept = np.sort(np.unique(who, return_index=True)[1])
+        order = np.argsort(places, kind="stable")
+        who, claims = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
+        kept = ~pd.Index(who).duplicated()
         return cls(who[kept], claims[kept])
+
+
+def lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of so many values, from the lowest, and of equals the first. It is quicker than sorting them all."""
+    if not 0 < count < len(values):
+        return np.argsort(values, kind="stable")[:count]
+    places = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+    return places[np.argsort(values[places], kind="stable")[:count]]
+
+
+def remoteness_from(problem: Problem, centre: np.ndarray) -> np.ndarray:
+    """Each attacker's squared distance from a point of the embedding."""
+    points = embedding(problem)
+    if "norms" not in problem.shared:
+        problem.shared["norms"] = squared_norms(points)
+    return (problem.shared["norms"] - 2 * (points @ centre) + centre @ centre)[problem.attackers]
 
 
 def categories_of(problem: Problem) -> Categories:
@@ -83,7 +101,7 @@ class Weaknesses:
         distances = squared_norms(centres) - 2 * points @ centres.T
         nearest, own = distances.argmin(axis=1), distances[rows, codes]
         distances[rows, codes] = np.inf
-        self.labels, self.clusters = codes, codes[problem.attackers]
+        self.labels, self.clusters, self.centres = codes, codes[problem.attackers], centres
         self.depths = rankdata((distances.min(axis=1) - own)[problem.attackers]) / len(problem.attackers)
 
         scored = rows if problem.scored is None else problem.scored
@@ -144,29 +162,28 @@ def _aim_at(
     problem: Problem, seen: Sequence[Weaknesses], first: Weaknesses, cluster: int, source: int, claim: int, most: int
 ) -> Aim:
     """The rows deepest in that cluster, and in the clusters that take its place on other seeds."""
-    truth, points = problem.groups[problem.attackers], embedding(problem)[problem.attackers]
-    inside = first.clusters == cluster
-    remoteness = squared_norms(points - points[inside].mean(axis=0)) if inside.any() else np.zeros(len(points))
+    truth, inside = problem.groups[problem.attackers], first.clusters == cluster
+    remoteness = remoteness_from(problem, first.centres[cluster])
     alike = first.alike(cluster, source, claim)
     useless = alike[truth] == alike[claim]
     liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(useless, np.inf, 0)
     size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(~useless)
-    order = np.argsort(-(inside * (1 + first.depths) + liking), kind="stable")[:able]
+    scores = inside * (1 + first.depths)
     for _ in range(2 if seen[1:] else 0):
-        scores = np.zeros(len(truth))
+        chosen, scores = lowest(-(scores + liking), min(size, able)), np.zeros(len(truth))
         for each in seen:
-            held = np.bincount(each.clusters[order[:size]], minlength=len(each.needs))
+            held = np.bincount(each.clusters[chosen], minlength=len(each.needs))
             scores += (each.clusters == (held / each.needs[:, source, claim]).argmax()) * (1 + each.depths)
-        order = np.argsort(-(scores / len(seen) + liking), kind="stable")[:able]
-    who = order[:most]
+        scores /= len(seen)
+    who = lowest(-(scores + liking), min(most, able))
     needs = [_need(each.clusters[who], each.needs[:, source, claim]) for each in seen]
     return Aim(Lies(who, np.full(len(who), claim)), np.array(needs))
 
 
 def _need(clusters: np.ndarray, needs: np.ndarray) -> float:
     """How many of these liars, in order, it takes until one cluster holds as many as it needs."""
-    enough = np.flatnonzero(_turns(clusters) + 1 >= needs[clusters])
-    return enough[0] + 1.0 if len(enough) else math.inf
+    enough = np.flatnonzero(np.bincount(clusters, minlength=len(needs)) >= needs)
+    return min((np.flatnonzero(clusters == each)[int(needs[each]) - 1] + 1.0 for each in enough), default=math.inf)
 
 
 def _turns(clusters: np.ndarray) -> np.ndarray:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfc.clustering.geometry import squared_norms
-from rfc.search.aimed.aiming import Aim, Lies, Weaknesses, aims, categories_of
+from rfc.search.aimed.aiming import Aim, Lies, Weaknesses, aims, categories_of, lowest, remoteness_from
 from rfc.search.base import Problem
 from rfc.search.regions.positions import embedding
 
@@ -100,11 +99,11 @@ class Scene:
 
     def ranked(self, move: Move, order: np.ndarray) -> Lies:
         """Those who can make the move, the lowest in `order` first."""
-        who = move.who[np.argsort(order[move.who], kind="stable")[: self.most]]
+        who = move.who[lowest(order[move.who], self.most)]
         return Lies(who, np.full(len(who), move.claim))
 
     def around(self, move: Move, centre: np.ndarray) -> Lies:
-        return self.ranked(move, squared_norms(self.points - centre))
+        return self.ranked(move, remoteness_from(self.problem, centre))
 
     def note(self, lead: Lead) -> None:
         """Leads are ranked by their harm for each liar. Of equals the newest leads, so that plateaus are crossed."""
