@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from rfc.reconstruction.subject import attributes
 
 FOREST_GRID = {"min_samples_split": [10, 50]}
 _PRIOR_ROWS = 2
@@ -25,31 +28,42 @@ def variants(classifier: BaseEstimator, grid: Mapping[str, Any] | None) -> list[
     return [clone(classifier).set_params(**params) for params in ParameterGrid(grid or {})]
 
 
-class _Splittable(TransformerMixin, BaseEstimator):
-    """Leaves out the columns that no tree with leaves of this size can split, such as rare categories.
+class _OneColumnEach(TransformerMixin, BaseEstimator):
+    """Makes one column of each run of one-hot columns, in which categories with a like mix of groups are neighbours.
 
-    The trees come out the same, and sooner.
+    Trees then grow several times sooner. A category with under `least` rows counts as having the usual mix.
     """
 
-    def __init__(self, leaf: int) -> None:
-        self.leaf = leaf
+    def __init__(self, least: int) -> None:
+        self.least = least
 
-    def fit(self, X: np.ndarray, y: object = None) -> Self:
-        ordered, leaf = np.sort(X, axis=0), min(self.leaf, len(X))
-        self.columns_ = np.flatnonzero(ordered[leaf - 1] < ordered[-leaf])
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.starts_ = [start for start, _ in attributes(X)]
+        members = (y[:, None] == np.unique(y)).astype(float)
+        members -= members.mean(axis=0)
+        self.weights_ = np.ones(X.shape[1])
+        for start, stop in pairwise([*self.starts_, X.shape[1]]):
+            if stop > start + 1:
+                self.weights_[start:stop] = self._order(X[:, start:stop], members)
         return self
 
+    def _order(self, one_hot: np.ndarray, members: np.ndarray) -> np.ndarray:
+        sizes = one_hot.sum(axis=0)
+        mixes = one_hot.T @ members / (sizes + _PRIOR_ROWS)[:, None]
+        direction = np.linalg.svd(mixes * np.sqrt(sizes)[:, None], full_matrices=False)[2][0]
+        return (mixes @ direction + 1e-6 * np.arange(1, len(sizes) + 1)) * (sizes >= self.least)  # no two are equal
+
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return X.take(self.columns_, axis=1) if len(self.columns_) else X
+        return np.add.reduceat(X * self.weights_, self.starts_, axis=1)
 
 
 def strong_learners(n_rows: int) -> list[BaseEstimator]:
-    """Few rows need small leaves, and cannot spare any for stopping early."""
-    trees, leaf = (200, 20) if n_rows > 2_000 else (60, 5)
+    """Few rows need small leaves and short steps, and cannot spare any for stopping early."""
+    rate, leaf = (0.18, 20) if n_rows > 2_000 else (0.07, 5)
     boosting = HistGradientBoostingClassifier(
-        learning_rate=0.07,
-        max_iter=trees,
-        max_leaf_nodes=24,
+        learning_rate=rate,
+        max_iter=60,
+        max_leaf_nodes=16,
         l2_regularization=1,
         min_samples_leaf=leaf,
         early_stopping=False,
@@ -57,7 +71,8 @@ def strong_learners(n_rows: int) -> list[BaseEstimator]:
     linear = LogisticRegression(max_iter=500)
     # scikit-learn 1.10 replaces C by alpha, which is 1 / C. Python 3.11 has only earlier versions.
     penalty = {"alpha": 10.0} if "alpha" in linear.get_params() else {"C": 0.1}
-    return [make_pipeline(_Splittable(leaf), boosting), make_pipeline(StandardScaler(), linear.set_params(**penalty))]
+    linear.set_params(**penalty)
+    return [make_pipeline(_OneColumnEach(leaf), boosting), make_pipeline(StandardScaler(), linear)]
 
 
 def chances(

@@ -33,7 +33,7 @@ def audit(subject: Subject, trial: LeakageTrial, labels: np.ndarray) -> Reconstr
 
     # The control clusters the features itself, so that it lacks only what fairness added.
     own = GroupBlindKMeans(labels.max() + 1, random_state=seed).prepare(X).solve(groups).labels
-    blind = np.c_[X, _clues(X, np.unique(own, return_inverse=True)[1])[0]]
+    blind = np.c_[subject.X, _clues(X, np.unique(own, return_inverse=True)[1])[0]]
     clues, moved, routes = _clues(X, labels)
     learners = [*strong_learners(len(known)), *subject.classifiers.content]
 

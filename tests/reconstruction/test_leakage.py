@@ -148,14 +148,15 @@ def test_one_hot_columns_become_codes_again():
     assert np.array_equal(integer_codes(one_hot), original)
 
 
-@pytest.mark.slow
-def test_leaving_out_rare_columns_changes_no_tree():
-    rare = [np.arange(len(X)) % step == 0 for step in (500, 375, 300, 250)]  # of 3 to 6 rows, around a leaf of 5
-    features, groups = np.column_stack([*rare, X]), (GROUPS == "m") | np.any(rare, axis=0)
-    boosting = adversaries.strong_learners(len(X))[0]
-    alone = clone(boosting[-1]).fit(features, groups)
-    assert np.array_equal(boosting.fit(features, groups).predict_proba(features), alone.predict_proba(features))
-    assert boosting[0].columns_.tolist() == [2, 3, 4, 5, 6]
+def test_trees_on_one_column_for_each_category_find_what_only_two_together_tell():
+    rng = np.random.default_rng(0)
+    first, second, rare = rng.integers(8, size=6000), rng.integers(3, size=6000), rng.integers(400, size=6000)
+    groups = ((first % 2 == 1) ^ (second == 1) ^ (rng.random(6000) < 0.05)).astype(int)
+    features = np.c_[np.eye(8)[first], rng.normal(size=6000), np.eye(400)[rare], np.eye(3)[second]]
+    boosting = adversaries.strong_learners(3000)[0]
+    assert clone(boosting[0]).fit_transform(features, groups).shape[1] == 4
+    guesses = adversaries.chances(boosting, features, groups, np.arange(3000), 0, np.arange(3000, 6000)).argmax(axis=1)
+    assert np.mean(guesses == groups[3000:]) > 0.93  # of the 0.95 that can be had
 
 
 @pytest.mark.parametrize("kept", [False, True])
