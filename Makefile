@@ -33,4 +33,7 @@ $(BIN)/pip:
 
 $(READY): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable ".[cluster,dev]"
+	@echo "Compiling the inner loops"
+	@$(BIN)/rfc attack demo --group sex -k 5 --clusterer fair-kmeans --budget 1 --seeds 1 --replays 0 --workers 0 \
+		>.venv/compiling.log 2>&1
 	touch $@
