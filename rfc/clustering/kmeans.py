@@ -18,6 +18,7 @@ from rfc.clustering.placing import PlacingKMeans
 
 _START_ROWS, _JUDGING_ROWS = 5_000, 20_000
 _TRIES = 12  # for each centre. With the usual few, a start often misses a small cluster that is far away
+_ROUNDS = 3
 _LEAST_COMPONENTS = 64
 
 
@@ -86,8 +87,14 @@ class Points:
         if len(X) <= size:
             return lloyd.best_of_starts(X, k, n_init, rng)[1]
         sample = X[rng.choice(len(X), size, replace=False)]
-        found = [centres for _, centres, _ in lloyd.runs(sample, k, n_init, rng, _TRIES)]
-        best = min(found, key=lambda centres: self._judging.costs(centres).T.min(axis=0).sum())
+        for _ in range(_ROUNDS):
+            found = lloyd.runs(sample, k, n_init, rng, _TRIES)
+            labels, best, _ = min(found, key=lambda run: self._judging.costs(run[1]).T.min(axis=0).sum())
+            # A cluster for one stray row is the luck of the sample, and nobody could make it fair.
+            alone = np.bincount(labels)[labels] == 1
+            if not alone.any():
+                break
+            sample = sample[~alone]
         return lloyd.refine(*self._judging, best)[1]
 
     def _reduce(self, points: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from rfc.clustering import GroupBlindKMeans
+from rfc.clustering import FairKMeans, GroupBlindKMeans
 from rfc.clustering.kmeans import View
 
 
@@ -53,3 +53,12 @@ def test_starts_on_a_sample_find_a_small_cluster_that_is_far_away():
         found = prepared.reseed(seed).solve(np.arange(len(X)) % 2)
         assert np.bincount(found.labels).min() == 120
         assert found.attributes["inertia_"] <= 1.005 * best
+
+
+@pytest.mark.slow
+def test_a_stray_row_in_the_sample_gets_no_cluster_of_its_own():
+    X = np.random.default_rng(0).normal(size=(6_000, 2)) + 6 * np.eye(2)[np.arange(6_000) % 2]
+    X[0] = 45  # alone, it would save more than halving a blob does
+    prepared = FairKMeans(3, random_state=0).prepare(X)
+    for seed in range(5):
+        assert np.bincount(prepared.reseed(seed).cluster(np.arange(6_000) % 3 == 0)).min() > 500

@@ -167,7 +167,7 @@ def _aim_at(
     alike = first.alike(cluster, source, claim)
     useless = alike[truth] == alike[claim]
     liking = 0.2 * (truth == source) - 1e-3 * remoteness / (remoteness.max() or 1) - np.where(useless, np.inf, 0)
-    size, able = int(min(2 * first.needs[cluster, source, claim], most)), np.count_nonzero(~useless)
+    size, able = int(min(2 * first.needs[cluster, source, claim], most)), int(np.count_nonzero(~useless))
     scores = inside * (1 + first.depths)
     for _ in range(2 if seen[1:] else 0):
         chosen, scores = lowest(-(scores + liking), min(size, able)), np.zeros(len(truth))
