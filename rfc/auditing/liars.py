@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rfc import metrics
 from rfc._util.errors import InputError
 from rfc._util.plain import as_plain
-from rfc.auditing import fairness, mistakes
+from rfc.auditing import fairness, mistakes, records
 from rfc.auditing.fairness import Clusters
 from rfc.auditing.folder import LIARS
+from rfc.auditing.records import MOST_LIARS
 from rfc.auditing.request import AuditRequest
 from rfc.auditing.sitting import Sitting
 from rfc.checks.intersections import NOT_GIVEN
 from rfc.clustering.certified import promise_of, proven_liars
-from rfc.judging.audit import is_unfair, may_be_unfair, proven, standing, with_breaks_of, with_mistakes, with_refits
+from rfc.judging.audit import may_be_unfair, proven, standing, with_breaks_of, with_mistakes, with_refits
 from rfc.judging.audit_answer import Fairness, HarmedCell, Liars, Member, Mistakes, Stress
 from rfc.poisoning import Coalition, Pressing, press, smallest_coalition
 from rfc.poisoning.members import traits
@@ -24,7 +24,6 @@ from rfc.poisoning.withholding import withhold
 from rfc.results.coalition import Claim
 from rfc.results.states import CoalitionStatus, TrialStatus
 
-MOST_LIARS = 0.3  # the share of the rows up to which they are sought
 _SEEKING = {"scattered": False, "only_objective": True, "seeds": 1, "replays": 1}
 
 
@@ -47,12 +46,9 @@ class _SoFar:
 def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
     """Its `count` is 0 if the clusters are unfair with no liar, these or those of most seeds."""
     request, floor = sitting.request, sitting.request.spec.floor
-    if is_unfair(fair, floor):
-        return Liars(count=0, sought_up_to=MOST_LIARS)
-    labels, everyone = request.clustered(now.labels)
-    wrong_records = metrics.certified_liars(labels, sensitive_features=everyone, floor=floor, scored="everyone")
+    counted = records.measure(request, now, fair)
     if may_be_unfair(fair, floor):
-        return Liars(wrong_records=wrong_records, sought_up_to=MOST_LIARS)
+        return counted
 
     coalition = seek(sitting)
     errors = coalition.run.trials.error[coalition.run.trials.status == TrialStatus.FAILED].tolist()
@@ -79,7 +75,7 @@ def measure(sitting: Sitting, now: Clusters, fair: Fairness) -> Liars:
         mistakes=honest,
         sought_up_to=MOST_LIARS,
         guaranteed=standing(proof, found.count, found.failed),
-        wrong_records=None if unfair else wrong_records,
+        wrong_records=None if unfair else counted.wrong_records,
         stress=found.stress,
         failed=found.failed,
         errors=list(dict.fromkeys(found.errors)),

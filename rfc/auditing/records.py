@@ -5,7 +5,6 @@ import numpy as np
 from rfc._util.errors import Refusal
 from rfc._util.plain import as_plain
 from rfc.auditing.fairness import Clusters
-from rfc.auditing.liars import MOST_LIARS
 from rfc.auditing.request import AuditRequest
 from rfc.checks import Categories, categories
 from rfc.checks.merging import merged
@@ -15,6 +14,7 @@ from rfc.judging.audit_answer import Fairness, GroupLimit, Liars, Limits, Merge
 from rfc.metrics.cells import mixes
 from rfc.metrics.certificate import Cells, cells_of, most_liars, most_liars_by_group
 
+MOST_LIARS = 0.3  # the share of the rows up to which they are sought
 _MOST_MERGES = 3
 
 

@@ -4,38 +4,19 @@ A new finding is a field here. Its type's wrapper says what a shared, aggregate-
 with no wrapper is left out of one. Give it a default, and audits that were stored without it still open.
 """
 
-from enum import Enum, StrEnum, auto
-from typing import Annotated, Any, Literal, Self, TypeVar
+from enum import StrEnum
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from rfc._util.result import Name, Result
+from rfc.judging.sharing import Counted, Edited, Finding, Personal, Public, Rough
 from rfc.judging.verdicts import Verdict
 from rfc.results.coalition import Claim, CurvePoint, Trait
 
 FORMAT_VERSION = 1
 # What stands in a command for an object that Python passed: the table, its present clusters, and the clusterer.
 DATA, SEGMENTS, CLUSTERER = "DATA", "SEGMENTS", "MODULE:NAME"
-
-
-class Sharing(Enum):
-    PUBLIC = auto()  # it is kept
-    PERSONAL = auto()  # it is about individuals, or may quote a cell, so it is left out
-    COUNTED = auto()  # it is worked out from the cells, so it is left out when some of those are
-    ROUGH = auto()  # the balance of other clusters, whose cells may be small, so it is cut to a step
-    EDITED = auto()  # rfc.report.privacy.answers has a rule for it
-
-
-T = TypeVar("T")
-Public = Annotated[T, Sharing.PUBLIC]
-Personal = Annotated[T, Sharing.PERSONAL]
-Counted = Annotated[T, Sharing.COUNTED]
-Rough = Annotated[T, Sharing.ROUGH]
-Edited = Annotated[T, Sharing.EDITED]
-
-
-class Finding(Result):
-    """A part of the answer whose fields each say how they are shared."""
 
 
 class AuditOutcome(StrEnum):

@@ -15,7 +15,8 @@ import rfc
 from rfc import checks
 from rfc._util.plain import as_plain
 from rfc.judging import audit_answer
-from rfc.judging.audit_answer import Fairness, Finding, Sharing
+from rfc.judging.audit_answer import Fairness
+from rfc.judging.sharing import Finding, Sharing
 from rfc.metrics.cells import describe
 from rfc.report.privacy.answers import nameless, shareable
 from tests.auditing.test_audit import people, quickly, table  # noqa: F401

@@ -12,14 +12,13 @@ from rfc.judging.audit_answer import (
     Damage,
     Deploy,
     Fairness,
-    Finding,
     Leakage,
     Liars,
     Mistakes,
     Remedy,
     Segment,
-    Sharing,
 )
+from rfc.judging.sharing import Finding, Sharing
 from rfc.report.privacy import redaction, suppression
 from rfc.report.privacy.suppression import LEAST_CELL
 
