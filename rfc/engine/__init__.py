@@ -4,9 +4,9 @@ A kind of trial is a `Work`. `run_all` runs those that it has planned. A search 
 results so far uses `open_runner`, and gives the `Runner` one round after another.
 """
 
-from rfc.engine.alone import run_alone
+from rfc.engine.alone import FitFailed, run_alone
 from rfc.engine.journal import Journal
-from rfc.engine.refitting import TRUTH, FitFailed, Reports, refit
+from rfc.engine.refitting import TRUTH, Reports, refit
 from rfc.engine.runner import Progress, Runner
 from rfc.engine.series import Stage, folder_names, within
 from rfc.engine.starting import check_lasting, one_ray, open_runner, run_all

@@ -17,6 +17,10 @@ from rfc.victims import Victim
 T = TypeVar("T")
 
 
+class FitFailed(InputError):
+    """The clusterer raised, crashed or passed its time limit."""
+
+
 @dataclass(frozen=True, eq=False)
 class _Call(TrialJob):
     """A job whose host is the function to call. Bad input comes back as it is, to be raised in the caller."""
@@ -43,7 +47,7 @@ def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: i
     """Call a function that fits this clusterer up to `fits` times.
 
     A user's clusterer is fitted in a worker, unless `where` asks for none, and on a cluster so is any other. If it
-    then raises, crashes or passes its time limit, the result is an `InputError` that says so.
+    then raises, crashes or passes its time limit, this raises `FitFailed`.
     """
     on_a_cluster = local_workers(where.workers, where.address) == 0
     if not (victim.is_users or on_a_cluster):
@@ -57,7 +61,7 @@ def run_alone(function: Callable[[], T], victim: Victim, where: RunSpec, fits: i
         pool.submit(None, _Call(job_limit(victim.time_limit, fits), wants_gpu), None)
         _, _, result = pool.wait()
     if isinstance(result, JobFailed):
-        raise InputError(f"{victim.name} fails on these groups: {result}")
+        raise FitFailed(f"{victim.name} fails on these groups: {result}")
     if isinstance(result, InputError):
         raise result
     return result

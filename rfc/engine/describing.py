@@ -33,7 +33,7 @@ def describe(
         request=list(request),
         margin=margin,
         job=job,
-        versions=_versions(),
+        versions=versions(),
         command=list(COMMAND.get() or ()),
     )
 
@@ -70,7 +70,7 @@ def _attacks_first(works: Sequence[Work]) -> list[Work]:
     return sorted(works, key=lambda work: work.kind != RunKind.ATTACK)
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     found = {"python": platform.python_version(), "rfc": rfc.__version__}
     for package in _PACKAGES.split():
         with suppress(PackageNotFoundError):

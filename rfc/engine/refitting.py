@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rfc._util.deadline import job_limit
-from rfc._util.errors import InputError, Refusal
+from rfc._util.errors import Refusal
 from rfc._util.plugins import LazyPickle
 from rfc.checks import Categories
 from rfc.clustering import Prepared
 from rfc.datasets.population import Population
-from rfc.engine.alone import needs_of
+from rfc.engine.alone import FitFailed, needs_of
 from rfc.engine.runner import Progress
 from rfc.engine.work import TrialJob
 from rfc.engine.workers import JobFailed, open_pool
@@ -23,10 +23,6 @@ from rfc.spec import RunSpec
 from rfc.victims import Victim
 
 Labels = np.ndarray | None  # None where the clusterer refused
-
-
-class FitFailed(InputError):
-    """The clusterer raised, crashed or passed its time limit."""
 
 
 class Reports(NamedTuple):

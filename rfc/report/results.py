@@ -108,9 +108,13 @@ class Standings(Result):
 
     version: int
     form: str
+    job: str
+    """The hash of the leaderboard's job."""
     entered: list[str]
     standings: Rows
     """Each `method` on each `dataset` and on `all`: its `rank`, any `obstacle` to a score, and the measures."""
+    curves: Rows
+    """The measures of each `setting`."""
     failed_trials: int
     report: str | None
     """The page's file."""

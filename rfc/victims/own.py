@@ -184,7 +184,7 @@ class OwnClusterer(Clusterer):
             with self._guarded(seed, "prepare"):
                 prepared: Prepared = self._copy(seed).prepare(deepcopy(X))
             return partial(answer, lambda groups: prepared.cluster(_by_name(groups)))
-        return partial(answer, lambda groups: _fit_predict(self._copy(seed), self._table(X, groups), groups))
+        return partial(answer, lambda groups: fitted_labels(self._copy(seed), self._table(X, groups), groups))
 
     def _copy(self, seed: int) -> Any:
         model = self.user_object.content
@@ -337,6 +337,7 @@ def _wanted_by_transformer(step: Any) -> list[str]:
     return ["sensitive_features"] if named else []
 
 
-def _fit_predict(model: Any, X: MatrixLike, groups: Categories) -> Any:
+def fitted_labels(model: Any, X: MatrixLike, groups: Categories) -> Any:
+    """Fit an estimator, and give it the groups wherever it takes them."""
     with config_context(enable_metadata_routing=False):
         return model.fit_predict(X, **dict.fromkeys(_group_keywords(model), _by_name(groups)))

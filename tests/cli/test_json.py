@@ -27,7 +27,7 @@ COMMANDS = [
     f"score {TABLE} --clusters side",
     f"reconstruct {TABLE} --clusters side --seeds 1",
     "run job.toml --dry-run",
-    "leaderboard --quick",
+    "leaderboard",
     "report run --aggregate-only",
     "datasets",
 ]

@@ -134,12 +134,12 @@ def test_on_a_cluster_our_own_fits_are_all_in_workers_too(command, monkeypatch):
     monkeypatch.setattr(Prepared, "solve", watched(Prepared.solve))
     monkeypatch.setattr(KMeans, "fit", watched(KMeans.fit))
     monkeypatch.setattr("rfc.auditing.leaks._SEEDS", (1,))
-    form = replace(Form.read(quick=True), seeds=1, data={"demo": {"k": 2, "rows": 200}})
+    form = replace(Form.read(quick=True), clusters={"demo": 2}, rows=200)
     monkeypatch.setattr(Form, "read", lambda quick: form)
     monkeypatch.setattr(Form, "check", lambda *arguments: None)
     where = {"address": "127.0.0.1:1", "autoscale": True}  # nothing connects: the stand-in workers take its place
     if command == "audit":
         rfc.audit(pd.DataFrame(X).add_prefix("x").assign(sex=GROUPS), group="sex", k=2, **where)
     else:
-        rfc.leaderboard.run("kfc", **where)
+        rfc.leaderboard.run("fair-kmeans", **where)
     assert set(CALLS) == {True}

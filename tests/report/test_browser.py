@@ -9,7 +9,6 @@ import pytest
 import rfc
 from rfc.report import build
 from rfc.report.figures import drawing
-from rfc.report.narrator.leaderboard import page_of
 from tests.browser import SIZES, browser, check_nothing_overflows, check_page, check_print, check_tables, opened  # noqa: F401
 from tests.report.test_first_screen import audited
 
@@ -52,8 +51,7 @@ def pages(browser, tmp_path_factory):  # noqa: F811
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(drawing, "svg", lambda panel, width: BLANK.format(width, panel.height))
-        board = rfc.leaderboard.run()
-        (folder / "leaderboard.html").write_text(page_of(board.title, board.blocks), encoding="utf-8")
+        (folder / "leaderboard.html").write_text(rfc.leaderboard.run().page(), encoding="utf-8")
         for name, report in reports.items():
             report.save(folder / f"{name}.html")
     return {path.stem: path for path in folder.iterdir()}
