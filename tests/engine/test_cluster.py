@@ -1,11 +1,7 @@
 """`ray job submit` on a head and a worker from `ray start`. One story is played once, and the tests read its record."""
 
 import json
-import os
-import shutil
-import time
 from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -13,6 +9,7 @@ import pytest
 
 import rfc
 from tests.engine.cluster import nodes, victims
+from tests.engine.cluster.nodes import Job
 from tests.samples import blobs
 
 pytestmark = pytest.mark.slow
@@ -32,41 +29,13 @@ replays = 1
 """
 
 
-class Job:
-    """The documented command, given in the project's folder."""
-
-    def __init__(self, cluster, project, name, arguments):
-        self._log = project.parent / f"{name}.log"
-        command = f"ray job submit --address http://127.0.0.1:8265 --working-dir . -- python -m rfc run {arguments}"
-        self.process = cluster.head.start("env", "-C", project, *command.split(), log=self._log)
-
-    @property
-    def output(self):
-        return self._log.read_text()
-
-    def runs_until(self, condition):
-        deadline = time.monotonic() + nodes.PATIENCE
-        found = condition()
-        while not found:
-            assert self.process.poll() is None, self.output
-            assert time.monotonic() < deadline, self.output
-            time.sleep(0.5)
-            found = condition()
-        return found
-
-    def wait(self):
-        return self.process.wait(nodes.PATIENCE)
-
-
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory):
     """What only the head can see: the data, the project that is submitted, and later the results."""
     disk = tmp_path_factory.mktemp("disk")
     X, groups, _ = blobs(n=100)
     pd.DataFrame(X, columns=list("abcd")).assign(sex=groups).to_csv(disk / "people.csv", index=False)
-    project = disk / "project"
-    shutil.copytree(Path(rfc.__file__).parent, project / "rfc", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(victims.__file__, project / "cluster_victims.py")
+    project = nodes.project_in(disk)
     (project / "jobs").mkdir()
     for name, searches, budget, seeds in [("held", ["racos", "random"], 30, 4), ("on_gpu", ["random"], 2, 1)]:
         text = JOB.format(data=disk / "people.csv", clusterer=name, searches=searches, budget=budget, seeds=seeds)
@@ -76,9 +45,7 @@ def disk(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def story(request, tmp_path_factory):
-    reason = nodes.obstacle()
-    if reason:
-        (pytest.fail if os.environ.get("RFC_REQUIRE_CLUSTER") else pytest.skip)(reason)
+    nodes.require()
     disk, signals, seen = request.getfixturevalue("disk"), tmp_path_factory.mktemp("signals"), SimpleNamespace()
     with ExitStack() as stack:
         cluster = nodes.Cluster(tmp_path_factory.mktemp("nodes"), stack, SIGNALS=str(signals), HEADS_DISK=str(disk))
@@ -89,9 +56,9 @@ def story(request, tmp_path_factory):
 
         # Three jobs start on the head alone: one is held there, one waits for a GPU, and one is refused.
         project = disk / "project"
-        seen.held = Job(cluster, project, "held", f"jobs/held.toml --out {disk}/held")
-        seen.on_gpu = Job(cluster, project, "on_gpu", f"jobs/on_gpu.toml --out {disk}/on_gpu --autoscale")
-        seen.relative = Job(cluster, project, "relative", "jobs/held.toml --out runs/held")
+        seen.held = Job(cluster, project, "held", f"run jobs/held.toml --out {disk}/held")
+        seen.on_gpu = Job(cluster, project, "on_gpu", f"run jobs/on_gpu.toml --out {disk}/on_gpu --autoscale")
+        seen.relative = Job(cluster, project, "relative", "run jobs/held.toml --out runs/held")
         seen.relative.wait()
         seen.held.runs_until((signals / "head.waits").exists)
         seen.pending = seen.on_gpu.runs_until(cluster.pending_bundles)

@@ -6,12 +6,15 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
+import pytest
 
 import rfc
+from tests.engine.cluster import victims
 
 ADDRESSES = {"head": "10.77.0.1", "worker": "10.77.0.2"}
 PATIENCE = 400  # seconds, for any one step
@@ -43,6 +46,20 @@ def obstacle():
         return "needs the cluster extra"
     trial = subprocess.run([*_UNSHARE, "ip", "link", "add", "type", "veth"], capture_output=True, text=True)
     return f"cannot make namespaces and links: {trial.stderr.strip()}" if trial.returncode else None
+
+
+def require():
+    reason = obstacle()
+    if reason:
+        (pytest.fail if os.environ.get("RFC_REQUIRE_CLUSTER") else pytest.skip)(reason)
+
+
+def project_in(folder):
+    """What a user would submit: rfc and their own clusterers."""
+    project = folder / "project"
+    shutil.copytree(Path(rfc.__file__).parent, project / "rfc", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(victims.__file__, project / "cluster_victims.py")
+    return project
 
 
 class Node:
@@ -159,3 +176,29 @@ class Cluster:
         status, text = self.get("/api/v0/placement_groups?detail=1", self.token)
         groups = json.loads(text)["data"]["result"]["result"] if status == 200 else []
         return [each["unit_resources"] for group in groups if group["state"] == "PENDING" for each in group["bundles"]]
+
+
+class Job:
+    """The documented command, given in the project's folder."""
+
+    def __init__(self, cluster, project, name, arguments):
+        self._log = project.parent / f"{name}.log"
+        command = f"ray job submit --address http://127.0.0.1:8265 --working-dir . -- python -m rfc {arguments}"
+        self.process = cluster.head.start("env", "-C", project, *command.split(), log=self._log)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def runs_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        found = condition()
+        while not found:
+            assert self.process.poll() is None, self.output
+            assert time.monotonic() < deadline, self.output
+            time.sleep(0.5)
+            found = condition()
+        return found
+
+    def wait(self):
+        return self.process.wait(PATIENCE)

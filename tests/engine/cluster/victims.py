@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import rfc
 
@@ -35,6 +36,20 @@ def held(X, groups, seed):
     return by_rank(X, groups, seed)
 
 
+def stalling(X, groups, seed, n_clusters=2):
+    """Equal parts of each group along the first feature. On the worker, it hangs after its share."""
+    if "SIGNALS" in os.environ:
+        signals, node = Path(os.environ["SIGNALS"]), socket.gethostname()
+        with (signals / f"{node}.refits").open("a") as tally:
+            tally.write(f"{_is_actor():d}")
+            count = tally.tell()
+        while node == "worker" and count > WORKERS_SHARE // 4:
+            (signals / "worker.waits").touch()
+            time.sleep(0.1)
+    ranks = pd.Series(np.asarray(X)[:, 0]).groupby(groups).rank(pct=True, method="first")
+    return (ranks * n_clusters - 1e-9).astype(int).to_numpy()
+
+
 def on_gpu(X, groups, seed):
     return by_rank(X, groups, seed)
 
@@ -42,6 +57,12 @@ def on_gpu(X, groups, seed):
 # The head has 2 CPUs and the worker 3, so each has room for one of the first, and the worker for the second beside it.
 held.resources = {"CPU": 2}
 on_gpu.resources = {"GPU": 1}
+
+
+def _is_actor():
+    import ray
+
+    return ray.is_initialized() and ray.get_runtime_context().get_actor_id() is not None
 
 
 def _surroundings():
