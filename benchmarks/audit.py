@@ -10,7 +10,10 @@ import numpy as np
 import pandas as pd
 
 import rfc
+from benchmarks import pages
 from benchmarks.timing import peak_gb
+
+_ROWS = 1_000_000  # the README has the figures of so many
 
 
 def table(n_rows: int) -> pd.DataFrame:
@@ -41,7 +44,7 @@ class Stopwatch:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200_000)
+    parser.add_argument("--rows", type=int, default=_ROWS)
     n_rows, watch = parser.parse_args().rows, Stopwatch()
     with tempfile.TemporaryDirectory() as folder:
         data, out = Path(folder, "people.csv"), Path(folder, "audit")
@@ -50,10 +53,11 @@ def main() -> None:
         found = rfc.audit(data, group="sex", drop="segment", k=10, workers=0, out=out, progress=watch)
         total = time.process_time() - start
     stages = watch.seconds | {"reading, single fits and writing": total - sum(watch.seconds.values())}
-    print("| Stage | CPU s | Share |\n|---|---|---|")
-    for stage, seconds in stages.items():
-        print(f"| {stage} | {seconds:.1f} | {seconds / total:.0%} |")
-    print(f"\n{n_rows:,} rows: {found.outcome}, in {total:.0f} s of CPU and {peak_gb():.2f} GB")
+    shares = pages.table(["Stage", "CPU seconds"], ([stage, f"{seconds:.0f}"] for stage, seconds in stages.items()))
+    whole = f"{n_rows:,} rows took {total / 60:.1f} minutes and {peak_gb():.1f} GB. The outcome was `{found.outcome}`."
+    print(whole)
+    if n_rows == _ROWS:
+        pages.put_measured(pages.SPEEDS, "audit", whole, shares)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 import rfc
+from benchmarks import pages
 from rfc._util.threads import limit_threads
 from rfc.clustering import make
 from rfc.deploy.alarm import RISK, Alarm
@@ -31,12 +33,13 @@ TABLES: dict[str, tuple[str, list[str] | None]] = {
 _ROWS, _K, _LIARS = 10_000, 5, 25
 _KNOWN = 3_000  # rows whose group the guesser knows
 _BATCH = 1_000
+_SPLITS = 20
 
 
-def show(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (headers, ["---"] * len(headers), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)
+def show(page: Path, name: str, splits: int, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = pages.table(headers, rows)
+    if splits == _SPLITS:
+        pages.put_measured(page, name, table)
 
 
 def timed_fit(name: str, X: np.ndarray, groups: np.ndarray, seed: int, **params: Any) -> tuple[Any, float]:
@@ -100,6 +103,9 @@ def tables(splits: int) -> bool:
     found = pd.DataFrame(records)
     parts = [*found.groupby("data", sort=False), ("All", found)]
     show(
+        pages.FINDINGS,
+        "blind",
+        splits,
         ["Data", "New rows keep 0.8", "Cost over k-means", "Gain in guessing", "Bound", "Rows needed", "CPU seconds"],
         [
             [
@@ -115,12 +121,23 @@ def tables(splits: int) -> bool:
         ],
     )
     show(
+        pages.FINDINGS,
+        "repairs",
+        splits,
         ["From k-means segments", "Rules found", "People moved", "New rows keep 0.8"],
         [
             [name, f"{part.moved.count()} of {len(part)}", f"{part.moved.mean():.1%}", (part.kept_new >= FLOOR).sum()]
             for name, part in parts
         ],
     )
+    if splits == _SPLITS:
+        pages.put_headline(
+            "blind",
+            "The remedy has a modest price. On four census and bank tables, "
+            f"[`blind-kmeans`](benchmarks/findings.md#blind-k-means) provably survives {_LIARS} liars among {_ROWS:,} "
+            f"people, and stayed fair for new people in {(found.new >= FLOOR).sum()} of {len(found)} tests. "
+            f"Its clusters were {found.cost.mean():.1%} looser than those of plain k-means.",
+        )
     fair, slower = (
         (found.new >= FLOOR).mean(),
         max(part.seconds.sum() / part.certified_seconds.sum() for _, part in parts),
@@ -133,7 +150,7 @@ def tables(splits: int) -> bool:
         ("People moved from segments", "10%", f"{found.moved.mean():.1%}", found.moved.mean() <= 0.1),
         ("Time over certified-kmeans, on the worst table", 5, f"{slower:.1f}", slower <= 5),
     ]
-    show(["", "Target", "Found", "Met"], [[*row, "yes" if met else "no"] for *row, met in targets])
+    pages.table(["", "Target", "Found", "Met"], [[*row, "yes" if met else "no"] for *row, met in targets])
     return all(met for *_, met in targets)
 
 
@@ -144,7 +161,7 @@ def many_rows(splits: int) -> bool:
         groups = np.random.default_rng(0).random(n) < 0.2 + 0.06 * blob
         rows.append([n, *(timed_fit(name, X, groups, 0)[1] for name in ("blind-kmeans", "certified-kmeans"))])
     lines = [[f"{n:,}", f"{ours:.1f}", f"{theirs:.1f}"] for n, ours, theirs in rows]
-    show(["Rows", "blind-kmeans, CPU seconds", "certified-kmeans"], lines)
+    show(pages.SPEEDS, "blind", splits, ["Rows", "blind-kmeans, CPU seconds", "certified-kmeans"], lines)
     return all(ours <= 5 * theirs for _, ours, theirs in rows)
 
 
@@ -172,7 +189,13 @@ def coverage(splits: int) -> bool:
         met &= (bounds > truths).sum() <= binom.ppf(0.99, len(pairs), 0.05)
         covered, reached = f"{(bounds <= truths).sum()} of {len(pairs)}", (bounds >= FLOOR).sum()
         rows.append([f"{n:,}", d, len(shares), k, covered, reached, f"{bounds.mean():.3f}", f"{truths.mean():.3f}"])
-    show(["Rows", "Features", "Groups", "k", "Covered", "Bound reaches 0.8", "Mean bound", "Mean truth"], rows)
+    show(
+        pages.FINDINGS,
+        "coverage",
+        splits,
+        ["Rows", "Features", "Groups", "k", "Covered", "Bound reaches 0.8", "Mean bound", "Mean truth"],
+        rows,
+    )
     return met
 
 
@@ -202,7 +225,13 @@ def monitor(splits: int) -> bool:
             middle, most = np.quantile(waits, [0.5, 0.9], method="higher")
             row.append(f"{middle:,.0f} (nine in ten by {most:,.0f})")
         rows.append(row)
-    show(["Group's share", "False alarms", "People to notice 0.7", "The same, after 50,000 at 0.85"], rows)
+    show(
+        pages.FINDINGS,
+        "monitor",
+        splits,
+        ["Group's share", "False alarms", "People to notice 0.7", "The same, after 50,000 at 0.85"],
+        rows,
+    )
     return met
 
 
@@ -210,7 +239,7 @@ def main() -> int:
     parts = {"tables": tables, "many-rows": many_rows, "coverage": coverage, "monitor": monitor}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--splits", type=int, default=20, help="of each table; the simulations grow with it")
+    parser.add_argument("--splits", type=int, default=_SPLITS, help="of each table; the simulations grow with it")
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
     for name in ("blind-kmeans", "certified-kmeans"):  # so that no timing includes loading the kernels

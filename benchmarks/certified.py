@@ -13,12 +13,15 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 import rfc
+from benchmarks import pages
 from benchmarks.timing import seconds
 from rfc import checks
 from rfc.clustering import make
 from rfc.clustering.quotas.guarantee import Guarantee
 from rfc.datasets import Dataset
 from rfc.metrics import balance
+from rfc.report.figures import drawing
+from rfc.report.figures.price import chart
 from rfc.spec import FLOOR
 from rfc.study.data import sample
 
@@ -64,48 +67,50 @@ def plain_program(case: Case, centres: np.ndarray) -> float:
     return linprog(costs.ravel(), rules, np.repeat(bounds, case.k), once, np.ones(n), method="highs-ipm").fun
 
 
-def time_ratio(case: Case, seeds: int) -> tuple[float, float]:
+def time_ratio(case: Case, seeds: int) -> float:
     times = [
         [seconds(case.fitted, name, seed) for name in ("certified-kmeans", "fair-kmeans")] for seed in range(seeds)
     ]
     ours, fair = np.sum(times, axis=0)
-    return ours / seeds, ours / fair
+    return ours / fair
 
 
-def fits(names: Sequence[str]) -> bool:
-    print(
-        "| Data | Liars | Over the linear program | Over kmeans | Fit (s) | Times fair-kmeans |",
-        "|---" * 6 + "|",
-        sep="\n",
-    )
-    met = True
-    for case in cases(names):
+def prices() -> bool:
+    data = rfc.datasets.load("adult", features=["age", "fnlwgt", "education-num", "hours-per-week"])
+    found = rfc.deploy.price_of_guarantee(data.X, sensitive_features=data.groups, n_clusters=_K)
+    rows = [
+        [f"`{row.clusterer}`", row.survived, f"{row.balance:.3f}", f"{row.extra_cost:+z.1%}"]
+        for row in found.assign(survived=found.liars.astype("string").fillna("no guarantee")).itertuples()
+    ]
+    table = pages.table(["Clusterer", "Liars survived", "Balance", "Cost over `kmeans`"], rows)
+    pages.put_measured(pages.FINDINGS, "prices", table)
+    image = drawing.image(chart(found, f"adult, k = {_K}, floor {FLOOR:g}"), "png")
+    (pages.FOLDER / "figures" / "price.png").write_bytes(image)
+    return True
+
+
+def tightness() -> bool:
+    """The guarantee binds if the clean labels survive under 1.25 times the liars that were asked for."""
+    rows, met = [], True
+    options = {"scattered": False, "only_objective": True, "seeds": 1, "replays": 1, "max_fraction": 0.05, "workers": 0}
+    for case in cases(TABLES + IMAGES):
         model, _ = case.fitted(), case.fitted("fair-kmeans")  # which also loads the kernels
-        over, (took, ratio) = model.inertia_ / plain_program(case, model.cluster_centers_) - 1, time_ratio(case, 3)
+        over, ratio = model.inertia_ / plain_program(case, model.cluster_centers_) - 1, time_ratio(case, 3)
+        survived = rfc.metrics.certified_liars(model.labels_, sensitive_features=case.groups, scored="everyone") or 0
+        found = rfc.smallest_coalition(model, case.X, sensitive_features=case.groups, **options)
         met &= over <= 0.01 and ratio <= 2
-        print(
-            f"| {case.name} | {case.liars} | {over:.2%} | {model.extra_cost_:.1%} | {took:.2f} | {ratio:.1f} |",
-            flush=True,
-        )
+        met &= survived > 1.25 * case.liars or case.liars < (found.liars or 0) <= 2 * case.liars
+        costs = [f"{model.extra_cost_:.1%}", f"{over:.2%}"]
+        rows.append([case.name, case.liars, found.liars or found.status, *costs, f"{ratio:.1f}"])
     X, blob = make_blobs(1_000_000, 10, centers=10, cluster_std=3, random_state=0)
     large = case_of("1,000,000 rows", X, (np.random.default_rng(0).random(len(X)) < 0.2 + 0.06 * blob) * 1, 10)
-    took, ratio = time_ratio(large, 1)
-    print(f"| {large.name} | {large.liars} | | | {took:.2f} | {ratio:.1f} |\n")
+    ratio = time_ratio(large, 1)
+    rows.append([large.name, f"{large.liars:,}", "not run", "", "", f"{ratio:.1f}"])
+    header = ["Data", "Liars survived", "Smallest coalition found", "Cost over `kmeans`", "Cost over the ideal"]
+    pages.put_measured(
+        pages.FINDINGS, "tightness", pages.table([*header, "Time, as a multiple of `fair-kmeans`"], rows)
+    )
     return met and ratio <= 2
-
-
-def coalitions(names: Sequence[str]) -> bool:
-    """The guarantee binds if the clean labels survive under 1.25 times the liars that were asked for."""
-    print("| Data | Guaranteed | The clean labels survive | Smallest coalition found |", "|---" * 4 + "|", sep="\n")
-    met, least = True, {"seeds": 1, "budget": 1, "replays": 1, "precision": 0.9, "max_fraction": 0.05, "workers": 0}
-    for case in cases(names):
-        model = case.fitted()
-        survived = rfc.metrics.certified_liars(model.labels_, sensitive_features=case.groups, scored="everyone") or 0
-        found = rfc.smallest_coalition(model, case.X, sensitive_features=case.groups, **least)
-        met &= survived > 1.25 * case.liars or case.liars < (found.liars or 0) <= 2 * case.liars
-        print(f"| {case.name} | {case.liars} | {survived} | {found.liars or found.status} |", flush=True)
-    print()
-    return met
 
 
 def _held_out(data: Dataset, clusterer: str, seed: int) -> list[float]:
@@ -124,26 +129,28 @@ def _held_out(data: Dataset, clusterer: str, seed: int) -> list[float]:
     ]
 
 
-def new_rows(names: Sequence[str]) -> bool:
+def new_rows() -> bool:
     """Means over 5 splits, each of which keeps 20,000 rows from the fit."""
-    print("| Data | Clusterer | The fit | Worst batch | Row by row | Nearest centre |", "|---" * 6 + "|", sep="\n")
-    met = True
-    for data in (rfc.datasets.load(name) for name in names if name in ("adult", "bank")):
+    rows, met = [], True
+    for data in map(rfc.datasets.load, ("adult", "bank")):
         for clusterer in ("fair-kmeans", "certified-kmeans"):
             fitted, batch, alone, _ = found = np.mean([_held_out(data, clusterer, seed) for seed in range(5)], axis=0)
             met &= batch >= fitted - 0.02 and alone >= fitted - 0.07
-            print(f"| {data.name} | {clusterer} | {' | '.join(f'{each:.3f}' for each in found)} |", flush=True)
+            rows.append([data.name, f"`{clusterer}`", *(f"{each:.3f}" for each in found)])
+    header = ["Data", "Clusterer", "The fit", "Worst of 10 batches of 2,000", "One by one"]
+    pages.put_measured(
+        pages.FINDINGS, "placing", pages.table([*header, "By the nearest centre, ignoring groups"], rows)
+    )
     return met
 
 
 def main() -> int:
-    parts = {"fits": fits, "coalitions": coalitions, "new-rows": new_rows}
+    parts = {"prices": prices, "tightness": tightness, "new-rows": new_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--data", nargs="+", choices=TABLES + IMAGES, default=TABLES + IMAGES)
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
-    met = [parts[part](args.data) for part in args.parts]
+    met = [parts[part]() for part in args.parts]
     return int(not all(met))
 
 

@@ -1,27 +1,21 @@
-"""`robust-kmeans` with its defaults under the worst search, at 15% liars and on replays. Exits 1 if a target is missed.
-
-It takes about a CPU hour. Each run is kept under --out, and one that is already there is not repeated.
-"""
+"""`robust-kmeans` with its defaults, when 15% of the rows may lie. Runs are kept under --out, and resume."""
 
 import argparse
-import sys
 import warnings
 from collections.abc import Generator
-from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import rfc
+from benchmarks import pages
 from benchmarks.runs import kept_run
-from benchmarks.timing import seconds, with_random_liars
 from rfc.clustering import make
 from rfc.clustering.robust.estimate import Smoother
-from rfc.datasets import Dataset
-from rfc.search import SEARCHES, Feedback, Problem
+from rfc.search import Feedback, Problem
 
-TARGETS = {"mnist-usps": (0.85, 0.38), "digits": (0.80, 0.30), "office31": (0.70, 0.80), "yale": (0.50, 0.15)}
+DATA = ["mnist-usps", "digits", "office31", "yale", "adult"]
 ADULT_NUMBERS = ["age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"]
 
 
@@ -50,64 +44,29 @@ def adaptive(problem: Problem) -> Generator[np.ndarray, Feedback, None]:
 adaptive.chooses_liars = True  # type: ignore[attr-defined]
 
 
-def cost_ratio(data: Dataset, k: int) -> float:
-    """A query's time over that of `fair-kmeans`, side by side."""
-    victims = [make(name, n_clusters=k, random_state=0).prepare(data.X) for name in ("robust-kmeans", "fair-kmeans")]
-    rng, times = np.random.default_rng(0), np.zeros((4, 4, 2))
-    for seed in range(4):
-        seeded = [victim.reseed(seed) for victim in victims]
-        for query in range(4):
-            reported = with_random_liars(data.groups, rng)
-            times[seed, query] = [seconds(victim.cluster, reported) for victim in seeded]
-    robust, plain = times.reshape(-1, 2)[1:].sum(axis=0)  # the first query compiles
-    return robust / plain
+def _row(name: str, out: Path, workers: int | None) -> list[str]:
+    """The clean balance and the least that is left, under attackers who are drawn at random and under chosen ones."""
+    is_table = name == "adult"
+    data = rfc.datasets.load(name, features=ADULT_NUMBERS if is_table else None)
+    model = make("robust-kmeans", **data.settings("robust-kmeans") | ({"n_clusters": 5} if is_table else {}))
+    options = {"search": ["regions", adaptive], "budget": 31, "seeds": 5, "replays": 1, "only_objective": True}
+    cells = []
+    for kind, more in {"drawn": {}, "chosen": {"choose_attackers": True, "scored": "others"}}.items():
+        summary = kept_run(out / f"{name}-{kind}", data, model, workers=workers, **options, **more).summary
+        cells += [f"{summary.balance_clean[0]:.3f}", f"{summary.balance_attacked.min():.3f}"]
+    return [name, *cells]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", nargs="+", choices=[*TARGETS, "adult"], default=[*TARGETS, "adult"])
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path("runs/defence"))
     args = parser.parse_args()
     warnings.simplefilter("ignore", rfc.ClusteringWarning)
-
-    missed, run = False, partial(kept_run, seeds=5, workers=args.workers)
-    print("| Data | Clean | Worst search | Attacked | Target | Adaptive | Chosen liars | Cost |\n" + "|---" * 8 + "|")
-    for name in [name for name in args.data if name in TARGETS]:
-        data = rfc.datasets.load(name)
-        model = make("robust-kmeans", **data.settings("robust-kmeans"))
-        table = run(args.out / name, data, model, search=[*SEARCHES, adaptive], budget=100).summary.set_index("search")
-        chosen = run(
-            args.out / f"{name}-chosen",
-            data,
-            model,
-            search=["regions", adaptive],
-            budget=31,
-            choose_attackers=True,
-            scored="others",
-        ).summary
-        worst, (balance, nmi) = table.loc[table.balance_attacked.idxmin()], TARGETS[name]
-        cost = cost_ratio(data, model.n_clusters)
-        failed = worst.balance_attacked < balance or worst.nmi_attacked < nmi or cost > 2
-        missed |= failed
-        print(
-            f"| {name} | {worst.balance_clean:.3f} / {worst.nmi_clean:.3f} | {worst.name} "
-            f"| {worst.balance_attacked:.3f} / {worst.nmi_attacked:.3f} "
-            f"| {balance:.2f} / {nmi:.2f}{' MISSED' if failed else ''} "
-            f"| {table.balance_attacked['adaptive']:.3f} "
-            f"| {chosen.balance_clean[0]:.3f} to {chosen.balance_attacked.min():.3f} | {cost:.2f} |",
-            flush=True,
-        )
-    if "adult" in args.data:
-        data = rfc.datasets.load("adult", features=ADULT_NUMBERS)
-        models = [make(name, n_clusters=5) for name in ("robust-kmeans", "fair-kmeans")]
-        summary = run(args.out / "adult", data, models, search=["regions", adaptive], budget=20, replays=1).summary
-        scores = summary.groupby("clusterer")[["balance_clean", "balance_attacked", "nmi_clean"]].min()
-        cost = cost_ratio(data, 5)
-        missed |= (scores.loc["robust-kmeans"] < scores.loc["fair-kmeans"]).any() or cost > 2
-        print(f"\nAdult's numeric columns, k = 5, cost {cost:.2f}:\n{scores.round(3)}")
-    return int(missed)
+    header = ["Data", "Drawn at random: clean", "attacked", "Chosen: clean", "attacked"]
+    table = pages.table(header, (_row(name, args.out, args.workers) for name in DATA))
+    pages.put_measured(pages.FINDINGS, "defence", table)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

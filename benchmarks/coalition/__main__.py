@@ -1,4 +1,4 @@
-"""Benchmarks of the aimed search. Exits 1 if a target is missed.
+"""Benchmarks of the aimed search, which write their tables into the findings. Exits 1 if a target is missed.
 
 The runs on public data are kept under --out, and one that is already there is not repeated.
 """
@@ -10,18 +10,14 @@ from pathlib import Path
 
 import rfc
 from benchmarks.coalition import counts, ensemble, fsc, searches, tiny
-from benchmarks.coalition.cases import CLUSTERERS, DATA, cases
-from benchmarks.coalition.targets import SETS
+from benchmarks.coalition.ensemble import VICTIMS
 
 PARTS = ("ensemble", "counts", "tiny", "searches", "fsc")
-VICTIMS = [name for names in SETS.values() for name in names]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coalition", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--data", nargs="+", choices=DATA, help="by default, each part's own")
-    parser.add_argument("--clusterer", nargs="+", choices=CLUSTERERS, help="by default, each part's own")
     parser.add_argument("--victims", nargs="+", choices=VICTIMS, default=VICTIMS, help="of the part ensemble")
     parser.add_argument("--commit", default="2b70a65", help="that the part ensemble compares with")
     parser.add_argument("--seed", type=int, default=0, help="of the part ensemble")
@@ -33,13 +29,13 @@ def main() -> int:
     if "ensemble" in args.parts:
         met.append(ensemble.compare(args.victims, args.commit, args.seed))
     if "counts" in args.parts:
-        counts.tabulate(cases(args.data or DATA, args.clusterer or CLUSTERERS), args.out)
+        counts.tabulate(args.out)
     if "tiny" in args.parts:
-        met.append(tiny.compare(args.clusterer or CLUSTERERS))
+        met.append(tiny.compare())
     if "searches" in args.parts:
-        met.append(searches.compare(cases(args.data or searches.DATA, args.clusterer or ["fair-kmeans"]), args.out))
+        met.append(searches.compare(args.out))
     if "fsc" in args.parts:
-        fsc.explain(args.data or fsc.DATA)
+        fsc.explain()
     return int(not all(met))
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from unittest import mock
 
 import rfc
+from benchmarks import pages
 from benchmarks.coalition.before import search_of
 from benchmarks.coalition.targets import SETS, Target, target
 from rfc._util.threads import limit_threads
@@ -24,28 +25,30 @@ from rfc.spec import CoalitionSpec
 from rfc.threats import Candidate
 from rfc.victims import as_victims
 
+VICTIMS = [name for names in SETS.values() for name in names]
 _TIMES, _WITHIN = 10, 1.1
 
 
 def compare(names: Sequence[str], commit: str, seed: int) -> bool:
     """A dash means that no list was found."""
-    behind_family, behind_commit = [], []
-    print(f"| Set | Victim | Floor | Ensemble | {commit} | {' | '.join(FAMILIES)} |")
-    print("|---" * (5 + len(FAMILIES)) + "|")
+    behind_family, behind_commit, rows = [], [], []
     with search_of(commit) as liars_before:
         for name in names:
             victim = target(name)
             floor = victim.floor()
             now, before = victim.liars(floor, seed), liars_before(name, floor, seed)
-            alone = [_alone(family, victim, floor, seed) for family in FAMILIES]
-            if (now or math.inf) > _WITHIN * min(each or math.inf for each in alone):
+            alone = min(filter(None, (_alone(family, victim, floor, seed) for family in FAMILIES)), default=None)
+            if (now or math.inf) > _WITHIN * (alone or math.inf):
                 behind_family.append(name)
             if (now or math.inf) > (before or math.inf):
                 behind_commit.append(name)
             kind = next(kind for kind, members in SETS.items() if name in members)
-            counts = " | ".join(str(each or "-") for each in (now, before, *alone))
-            print(f"| {kind} | {name} | {floor} | {counts} |", flush=True)
-    print(f"\nOver {_WITHIN} times the best family's liars: {', '.join(behind_family) or 'none'}")
+            rows.append([kind, name, floor, *(each or "-" for each in (now, alone, before))])
+            print(*rows[-1], flush=True)
+    table = pages.table(["Set", "Victim", "Floor", "The search", "Best family alone", "Earlier commit"], rows)
+    if list(names) == VICTIMS and not seed:
+        pages.put_measured(pages.FINDINGS, "ensemble", table)
+    print(f"Over {_WITHIN} times the best family's liars: {', '.join(behind_family) or 'none'}")
     print(f"More liars than {commit}: {', '.join(behind_commit) or 'none'}\n")
     return not behind_family and not behind_commit
 

@@ -1,27 +1,26 @@
 """The count beside brute force, on tables of 14 rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 
 import rfc
+from benchmarks import pages
+from benchmarks.coalition.cases import CLUSTERERS
 from rfc.clustering import make
 
 _ROWS, _TABLES, _MOST = 14, 20, 4
 
 
-def compare(clusterers: Sequence[str]) -> bool:
-    print("| Clusterer | Tables that can be broken | Same count | More, or none found |", "|---" * 4 + "|", sep="\n")
-    missed = 0
-    for name in clusterers:
-        tried = [_counts(name, seed) for seed in range(_TABLES)]
-        counts = [(least, found) for least, found in tried if least]
-        same = sum(least == found for least, found in counts)
-        missed += len(counts) - same
-        print(f"| {name} | {len(counts)} | {same} | {len(counts) - same} |", flush=True)
-    print()
-    return not missed
+def compare() -> bool:
+    tried = [_counts(name, seed) for name in CLUSTERERS for seed in range(_TABLES)]
+    counts = [(least, found) for least, found in tried if least]
+    same = sum(least == found for least, found in counts)
+    said = f"The search finds the true minimum on {same} of the {len(counts)} tables that can be broken."
+    print(said)
+    pages.put_measured(pages.FINDINGS, "tiny", said)
+    return same == len(counts)
 
 
 def _counts(name: str, seed: int) -> tuple[int | None, int | None]:
@@ -32,7 +31,7 @@ def _counts(name: str, seed: int) -> tuple[int | None, int | None]:
     least = _brute_force(cluster, groups, floor)
     if not least:
         return None, None
-    options = {"floor": floor, "seeds": 1, "budget": 1, "replays": 1, "precision": 0.9, "workers": 0}
+    options = {"floor": floor, "seeds": 1, "replays": 1, "scattered": False, "workers": 0}
     found = rfc.smallest_coalition(lambda X, groups, seed: cluster(groups), X, sensitive_features=groups, **options)
     return least, found.liars
 

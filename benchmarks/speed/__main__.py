@@ -1,109 +1,87 @@
-"""Whole commands and fits, each beside the release, or another commit, in one run."""
+"""Whole commands and fits, each beside the release or a peer in one run. It writes its tables into the README."""
 
 import argparse
 import json
-import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.audit import table
+from benchmarks import pages
 from benchmarks.release import COMMIT, HERE, released
+from benchmarks.speed import peers
 
-_PATIENCE = 300  # seconds for one measurement
-
-
-def probe(folder: Path, *arguments: object) -> dict[str, float]:
-    """One that takes too long counts as just so long."""
-    command = [sys.executable, "-", *map(str, arguments)]
-    source = Path(__file__).with_name("probes.py").read_bytes()
-    try:
-        done = subprocess.run(command, input=source, cwd=folder, stdout=subprocess.PIPE, check=True, timeout=_PATIENCE)
-    except subprocess.TimeoutExpired:
-        return {"seconds": _PATIENCE, "cost": math.nan}
-    return json.loads(done.stdout)
+_DEMO = "audit demo --group sex --id customer -k 5"
+_ADULT = "audit adult -k 5"
+_COMPILING = "attack demo --group sex -k 5 --clusterer fair-kmeans --budget 1 --seeds 1 --replays 0 --workers 0"
 
 
-def command(folder: Path, text: str) -> dict[str, float]:
-    """From start to finish, with a folder and its report. CPU seconds count only this command's own process."""
+class Timed(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # of the command's own process
+    finding: str  # of an audit
+
+
+def command(folder: Path, text: str, variables: Mapping[str, str] = {}) -> Timed:
+    """From start to finish, with a folder and its report. It runs whichever `rfc` is in that folder."""
     with tempfile.TemporaryDirectory() as out:
         start, cpu = time.perf_counter(), _childrens_cpu()
         arguments = [sys.executable, "-m", "rfc", *text.split(), "--out", out]
-        subprocess.run(arguments, cwd=folder, capture_output=True, check=True)
-        return {"seconds": time.perf_counter() - start, "cpu_seconds": _childrens_cpu() - cpu}
+        subprocess.run(arguments, cwd=folder, env={**os.environ, **variables}, capture_output=True, check=True)
+        return Timed(time.perf_counter() - start, _childrens_cpu() - cpu, _finding(Path(out, "audit.json")))
 
 
 def _childrens_cpu() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def compared(what: str, before: dict[str, float], now: dict[str, float], measure: str = "seconds") -> str:
-    unit, gain = "s of CPU" if measure == "cpu_seconds" else "s", before[measure] / now[measure]
-    parts = [f"{what}: {before[measure]:.3g} {unit} before, {now[measure]:.3g} now, {gain:.1f} times as fast"]
-    if "units" in before and "units" in now:
-        parts.append(f"{before['units']:.3f} to {now['units']:.3f} units")
-    if "cost" in now:
-        parts.append(f"cost {now['cost'] / before['cost'] - 1:+.3%}")
-    return ", ".join(parts)
+def _finding(file: Path) -> str:
+    if not file.exists():
+        return ""
+    answer = json.loads(file.read_text(encoding="utf-8"))
+    return f" ({answer['liars']['count']} liars, {answer['leakage']['verdict']})"
 
 
-def _side_by_side(earlier: Path, what: str, text: str) -> str:
-    before, now = (command(folder, f"{text} --workers 0") for folder in (earlier, HERE))
-    return compared(what, before, now, "cpu_seconds")
+def _compared(what: str, before: Timed, now: Timed) -> list[str]:
+    sides = [f"{each.cpu_seconds:.0f} s{each.finding}" for each in (before, now)]
+    return [what, *sides, f"{before.cpu_seconds / now.cpu_seconds:.1f}"]
 
 
-def attacks(earlier: Path) -> Iterator[str]:
-    for folder in (earlier, HERE):  # compiles the kernels
+def _commands(earlier: Path) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as empty:
+        fresh = {"NUMBA_CACHE_DIR": f"{empty}/installed"}
+        before = command(earlier, _DEMO)
+        yield _compared(
+            "the README's audit, first after `pip install`", before, command(HERE, _DEMO, {"NUMBA_CACHE_DIR": empty})
+        )
+        command(HERE, _COMPILING, fresh)  # as `make install` does
+        yield _compared("the same, first after `make install`", before, command(HERE, _DEMO, fresh))
+    for folder in (earlier, HERE):  # compiles the kernels for large tables
         command(folder, "attack adult -k 5 --seeds 1 --budget 3 --replays 0 --workers 0")
-    for text in ("attack adult -k 5 --seeds 3", "attack bank -k 6 --seeds 3", "attack acs-income -k 5 --seeds 3"):
-        yield _side_by_side(earlier, f"rfc {text}", text)
+    for text in (f"{_ADULT} --workers 0", "attack bank -k 6 --seeds 3 --workers 0"):
+        yield _compared(f"`rfc {text}`", command(earlier, text), command(HERE, text))
 
 
-def audits(earlier: Path) -> Iterator[str]:
-    for folder in (earlier, HERE):  # compiles the kernels
-        command(folder, "audit demo --group sex -k 2 --workers 0")
-    with tempfile.TemporaryDirectory() as temporary:
-        small = Path(temporary, "people.csv")
-        table(5_000).to_csv(small, index=False)
-        yield _side_by_side(earlier, "rfc audit on 5,000 rows", f"audit {small} --group sex --drop segment -k 5")
-    yield _side_by_side(earlier, "rfc audit on Adult", "audit adult -k 5")
+def commands(commit: str) -> str:
+    with released(commit) as earlier:
+        return pages.table(["Command", f"CPU time of {commit}", "Now", "Times as fast"], _commands(earlier))
 
 
-def queries(earlier: Path) -> Iterator[str]:
-    for data in ("digits", "mnist-usps", "office31", "yale"):
-        before, now = (probe(folder, "query", data) for folder in (earlier, HERE))
-        yield compared(f"a query of fair-kmeans on {data}", before, now)
+def cores(commit: str) -> str:
+    """This one needs an idle machine."""
+    seconds = [f"{command(HERE, f'{_ADULT} {more}').seconds:.0f} s" for more in ("--workers 0", "", "--workers 2")]
+    return pages.table(["Command", "`--workers 0`", "By default", "`--workers 2`"], [[f"`rfc {_ADULT}`", *seconds]])
 
 
-def groups(earlier: Path) -> Iterator[str]:
-    for clusterer, k in [("fair-kmeans", 50), ("kfc", 20), ("kfc", 50)]:
-        before, now = (probe(folder, "many_groups", clusterer, k) for folder in (earlier, HERE))
-        yield compared(f"{clusterer} with 20 groups and k = {k}", before, now)
+def fits(commit: str) -> str:
+    return pages.table(["Fit", "CPU time", "Peer", "Its CPU time", "Ratio"], peers.rows())
 
 
-def large(earlier: Path) -> Iterator[str]:
-    for shape, deviation in {"separate": 1, "overlapping": 4}.items():
-        now = {"units": math.nan, "gb": math.nan} | probe(HERE, "large", 10_000_000, deviation)
-        figures = "{seconds:.1f} s, {units:.2f} units, {gb:.1f} GB".format_map(now)
-        yield f"fair-kmeans on 10,000,000 rows in {shape} blobs: {figures}"
-
-
-def workers(earlier: Path) -> Iterator[str]:
-    """From runs that should never start Ray to one that should."""
-    sweep = "attack digits --clusterer sfd,fsc,kfc --search racos --seeds"
-    command(HERE, f"{sweep} 1 --budget 4 --workers 0")  # compiles the kernels
-    for seeds in (1, 5, 20):
-        alone, default = (command(HERE, f"{sweep} {seeds} {more}")["seconds"] for more in ("--workers 0", ""))
-        yield f"{seeds} seed(s): {default:.1f} s with default workers, {alone:.1f} s with none"
-
-
-PARTS: dict[str, Callable[[Path], Iterator[str]]] = {
-    part.__name__: part for part in (attacks, audits, queries, groups, large, workers)
-}
+PARTS = {part.__name__: part for part in (commands, cores, fits)}
 
 
 def main() -> None:
@@ -111,10 +89,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--commit", default=COMMIT, help="the one to compare with")
     args = parser.parse_args()
-    with released(args.commit) as earlier:
-        for part in args.parts:
-            for line in PARTS[part](earlier):
-                print(line, flush=True)
+    for part in args.parts:
+        pages.put_measured(pages.SPEEDS, part, PARTS[part](args.commit))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks import pages
 from benchmarks.throughput import figure
 from benchmarks.throughput.driver import WAYS
 from benchmarks.throughput.parts import PARTS, collect
@@ -32,6 +33,23 @@ def findings(table: pd.DataFrame) -> Iterator[str]:
         yield f"the driver's peak is {growth:.0%} above its size after {sizes.index[4]:,.0f} trials"
 
 
+def write_pages(driver: pd.DataFrame) -> None:
+    """The driver's costs, and for the manual the workers that follow from them."""
+    costs = driver.pivot_table("value", "search", "measure", sort=False)[[f"{way}_ms" for way in WAYS]]
+    header = ["Search", "Quick refits", "Refits of a second", "Fewer trials than workers"]
+    rows = ([f"`{search}`", *(f"{each:.2f}" for each in row)] for search, row in costs.iterrows())
+    pages.put_measured(pages.SPEEDS, "driver", pages.table(header, rows))
+    single = driver[driver.search.isna()].set_index("measure").value
+    refit = single.adult_refit_seconds
+    cases = {"0.02 s": (0.02, "quick"), f"{refit:.2f} s, as for `fair-kmeans` on Adult": (refit, "slow")}
+    cases["1 s"] = 1, "slow"
+    busy = [
+        [text, f"{round(1000 * single.refits_per_query * seconds / costs[f'{way}_ms'].max(), -1):,.0f}"]
+        for text, (seconds, way) in cases.items()
+    ]
+    pages.put(pages.FOLDER.parent / "docs/cluster.md", "busy", pages.table(["A refit takes", "Cores kept busy"], busy))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
@@ -48,6 +66,8 @@ def main() -> None:
         tables[part] = pd.DataFrame(records).assign(part=part)
         table = pd.concat(tables.values(), ignore_index=True).infer_objects()
         table.to_parquet(path)
+    if "driver" in args.parts:
+        write_pages(tables["driver"])
     figure.draw(table, args.out / "throughput.png")
     print(*findings(table), sep="\n")
 

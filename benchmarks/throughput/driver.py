@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import count, product
@@ -21,7 +21,7 @@ import rfc
 from benchmarks.throughput.measuring import Peaks, Record, attacks
 from benchmarks.throughput.sleepers import Nap
 from rfc.datasets import Dataset
-from rfc.engine import Progress, Runner
+from rfc.engine import Progress, Runner, run_all
 from rfc.engine.describing import all_rows, describe
 from rfc.engine.workers import Cache
 from rfc.engine.workers.actors import ActorPool
@@ -32,6 +32,7 @@ from rfc.poisoning.refits import Dispatch, Refit, RefitHost
 from rfc.poisoning.work import AttackWork
 from rfc.results.folder import FolderWriter
 from rfc.search import Problem
+from rfc.spec import RunSpec
 
 QUERY_SECONDS = 0.02  # that a worker sleeps for each refit
 MANY_TRIALS = 10_000
@@ -154,13 +155,30 @@ def memory(pool: Sleeping, data: Dataset, n_trials: int) -> Iterator[Record]:
     yield Record("driver_peak_gb", peaks.driver, trials=n_trials)
 
 
-def measure(workers: int = WORKERS, scale: float = 1) -> Iterator[Record]:
-    data = rfc.datasets.load("digits")
+@contextmanager
+def _sleeping(data: Dataset) -> Iterator[Sleeping]:
     results = _recorded(data)
     host: Callable[[], Any] = partial(dict, {kind: pickle.dumps(each) for kind, each in results.items()})
-    with private_ray(num_cpus=2), closing(Sleeping(host, workers, {"CPU": 1 / workers})) as pool:
+    with private_ray(num_cpus=2), closing(Sleeping(host, WORKERS, {"CPU": 1 / WORKERS})) as pool:
         pool.refits = {kind: len(each) if isinstance(each, list) else each.refits for kind, each in results.items()}
         pool.gather()
-        yield from memory(pool, data, int(scale * MANY_TRIALS))
+        yield pool
+
+
+def costs() -> Iterator[Record]:
+    data = rfc.datasets.load("digits")
+    with _sleeping(data) as pool:
+        list(cost(pool, data, "random", "few"))  # the first run of a process also builds and imports things
         for way, search in product(WAYS, SEARCHES):
             yield from cost(pool, data, search, way)
+    run = attacks(rfc.datasets.load("adult"), ["fair-kmeans"], search="random", replays=3)
+    yield Record("refits_per_query", run.trials[0].refits / run.trials[0].budget)
+    yield Record(
+        "adult_refit_seconds", float(run_all([run], RunSpec(workers=0), None).seen_as(rfc.Run).queries.seconds.median())
+    )
+
+
+def sizes() -> Iterator[Record]:
+    data = rfc.datasets.load("digits")
+    with _sleeping(data) as pool:
+        yield from memory(pool, data, MANY_TRIALS)

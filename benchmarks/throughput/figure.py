@@ -22,14 +22,15 @@ def draw(table: pd.DataFrame, path: Path) -> None:
             panel.set(title=name, xlabel="rows")
         panels[0].set_ylabel("queries a second")
         panels[0].legend(frameon=False)
+    costs, sizes = bottom.subplots(1, 2)
     if "quick_ms" in of:
-        costs, sizes = bottom.subplots(1, 2)
         bars = {"quick_ms": "quick refits", "slow_ms": "slow refits", "few_ms": "fewer trials than workers"}
         for shift, (measure, label) in zip((-0.28, 0, 0.28), bars.items(), strict=True):
             costs.bar([at + shift for at in range(len(of[measure]))], of[measure].value, 0.28, label=label, log=True)
         costs.set_xticks(range(len(of["quick_ms"])), of["quick_ms"].search)
         costs.set(title="The driver's cost", ylabel="CPU ms a query")
         costs.legend(frameon=False)
+    if "driver_gb" in of:
         sizes.plot(of["driver_gb"].trials, of["driver_gb"].value, "o-")
         sizes.set(title="The driver's memory", xlabel="trials done", ylabel="GB")
         sizes.set_ylim(0, 1.3 * of["driver_gb"].value.max())

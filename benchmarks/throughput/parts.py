@@ -14,7 +14,8 @@ PARTS: dict[str, list[Step]] = {
     "rates": [partial(rates.grid, workers) for workers in (0, 1, 2)],
     "baseline": [rates.baseline],
     "sweep": [partial(rates.sweep, workers) for workers in (0, 2)],
-    "driver": [driver.measure],
+    "driver": [driver.costs],
+    "memory": [driver.sizes],
 }
 
 
