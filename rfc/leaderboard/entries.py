@@ -19,7 +19,7 @@ from rfc.victims.choosing import split_name
 MOST_SETTINGS = 3  # each further one could only raise a score
 
 
-class Entry(NamedTuple):
+class Entrant(NamedTuple):
     """A method with one of its settings, for one data set."""
 
     method: str
@@ -34,14 +34,16 @@ class Method:
     settings: Sequence[Setting]
     fixed: Setting
 
-    def entries(self, data: Dataset, k: int) -> list[Entry]:
+    def entries(self, data: Dataset, k: int) -> list[Entrant]:
         """A bad parameter is refused here."""
         found = []
         for setting in self.settings:
             victim = choose(data, self.clusterer, k, {**self.fixed, **setting})
             assert victim
             victim.model.check(data.X)
-            found.append(Entry(self.name, _text(setting), replace(victim, name=self.name).limited(TIME_LIMIT.default)))
+            found.append(
+                Entrant(self.name, _text(setting), replace(victim, name=self.name).limited(TIME_LIMIT.default))
+            )
         return found
 
 

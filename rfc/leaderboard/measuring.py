@@ -24,7 +24,7 @@ from rfc.engine.workers import local_workers
 from rfc.judging.leaderboard import COLUMNS, Obstacle, best_setting
 from rfc.leaderboard import lists, trust
 from rfc.leaderboard.definition import signature
-from rfc.leaderboard.entries import Entry
+from rfc.leaderboard.entries import Entrant
 from rfc.leaderboard.ground import Ground, Judged
 from rfc.poisoning import attack
 from rfc.reconstruction.canaries import guess_canaries
@@ -37,10 +37,10 @@ _PACKAGES = ("rfc", "python", "numpy", "scipy", "scikit-learn", "numba", "highsp
 
 
 @dataclass(eq=False)
-class _Record:
+class _Dossier:
     """What is known of an entry so far. `seeds` has a row for each."""
 
-    entry: Entry
+    entry: Entrant
     where: RunSpec  # with a folder of its own
     seeds: pd.DataFrame
     clean: list[Judged] = field(default_factory=list)
@@ -66,11 +66,11 @@ class Contest:
     where: RunSpec
     progress: Stage | None
 
-    def measure(self, entries: Sequence[Entry], earlier: Sequence[Reports]) -> tuple[pd.DataFrame, list[Reports]]:
+    def measure(self, entries: Sequence[Entrant], earlier: Sequence[Reports]) -> tuple[pd.DataFrame, list[Reports]]:
         """A row for each entry and seed, and all the lists that they met. Those include the `earlier` ones."""
         folders = folder_names(f"{each.method}-{each.setting}" for each in entries)
         records = [
-            _Record(each, self._place(each, folder), self._about(each))
+            _Dossier(each, self._place(each, folder), self._about(each))
             for each, folder in zip(entries, folders, strict=True)
         ]
         for record in records:
@@ -89,13 +89,13 @@ class Contest:
                 self._describe(best)
         return pd.concat([each.rows() for each in records], ignore_index=True), pool
 
-    def _place(self, entry: Entry, folder: str) -> RunSpec:
+    def _place(self, entry: Entrant, folder: str) -> RunSpec:
         """A built-in method's many runs are too short to be worth new workers, unless those are asked for."""
         where = within(self.where, folder)
         asked = where.workers is not None or where.autoscale or not local_workers(None, where.address)
         return where if asked or entry.victim.is_users else where.model_copy(update={"workers": 0})
 
-    def _about(self, entry: Entry) -> pd.DataFrame:
+    def _about(self, entry: Entrant) -> pd.DataFrame:
         ground, form, installed = self.ground, self.ground.form, versions()
         about = {
             "form": form.name,
@@ -111,7 +111,7 @@ class Contest:
         }
         return pd.DataFrame(about | {"seed": range(form.seeds)}).reindex(columns=COLUMNS)
 
-    def _keywords(self, record: _Record, part: str) -> dict[str, Any]:
+    def _keywords(self, record: _Dossier, part: str) -> dict[str, Any]:
         data, stage = self.ground.data, f"{record.entry.method} ({record.entry.setting}) on {self.ground.name}, {part}"
         return {
             "X": data.X,
@@ -121,13 +121,13 @@ class Contest:
             "progress": partial(self.progress, stage) if self.progress else None,
         }
 
-    def _judged(self, record: _Record, reports: Sequence[Reports], part: str) -> list[list[Judged]]:
+    def _judged(self, record: _Dossier, reports: Sequence[Reports], part: str) -> list[list[Judged]]:
         """For each seed and each of the reports."""
         asked, progress = dict.fromkeys(record.seeds.seed, reports), self._keywords(record, part)["progress"]
         found = refit(record.entry.victim, self.ground.people, asked, record.where, progress)
         return [list(map(self.ground.judge, labelings)) for labelings in found.values()]
 
-    def _admit(self, record: _Record) -> None:
+    def _admit(self, record: _Dossier) -> None:
         """It must be of use on most seeds with no lie, and be trusted."""
         record.clean = [each for (each,) in self._judged(record, [TRUTH], "no lies")]
         obstacles = Counter(each.obstacle for each in record.clean if each.obstacle)
@@ -138,12 +138,12 @@ class Contest:
         check = partial(trust.distrust, victim, self.ground.people, self.ground.form.floor)
         record.obstacle = run_alone(check, victim, record.where, trust.FITS)
 
-    def _search(self, record: _Record) -> None:
+    def _search(self, record: _Dossier) -> None:
         fewest = lists.shortest(self.ground, record.entry.victim, self._keywords(record, "coalition"))
         longer = lists.most_harmful(self.ground, record.entry.victim, fewest, self._keywords(record, "groups"))
         record.found = [fewest, *longer] if fewest else longer
 
-    def _meet(self, record: _Record, pool: Sequence[Reports]) -> None:
+    def _meet(self, record: _Dossier, pool: Sequence[Reports]) -> None:
         if not record.clean:
             return
         attacked = self._judged(record, pool, "everybody's lists") if pool else [[]] * len(record.clean)
@@ -151,7 +151,7 @@ class Contest:
         kept = list(found) if pool else ["clean", "quality"]
         record.seeds[kept] = found[kept]
 
-    def _describe(self, record: _Record) -> None:
+    def _describe(self, record: _Dossier) -> None:
         """What takes no part in the score."""
         if record.obstacle in (Obstacle.REFUSED, Obstacle.FAILED):
             return
