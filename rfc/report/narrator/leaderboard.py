@@ -97,7 +97,8 @@ class Telling:
         shown = ", ".join(self.standings.obstacle.dropna())
         reasons = {str(name): text for name, text in _REASONS.items() if name in shown}
         key = {name: text for name, text in _KEY.items() if self._ranked or name not in ("rank", "score")}
-        return [self.conclusion(), Facts(key, "The columns"), self._overview(), Facts(reasons, "Why there is no score")]
+        why = [Facts(reasons, "Why there is no score")] if reasons else []
+        return [self.conclusion(), Facts(key, "The columns"), self._overview(), *why]
 
     @cached_property
     def _overall(self) -> pd.DataFrame:
@@ -164,9 +165,7 @@ class Telling:
             Column("leakage", _plain("epsilon")),
             Column("time", _plain("time")),
         ]
-        caption = (
-            "Each data set's figures are those of the middle seed. The last three columns are for the same settings."
-        )
+        caption = "Each data set's figures are those of the middle seed. Leakage is the highest, and time the mean."
         if self._ranked:
             caption = (
                 f"The score is the mean over {_listed(self.fixed)}, with its 95% interval over the seeds. {caption}"
