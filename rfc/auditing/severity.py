@@ -12,9 +12,9 @@ from rfc.clustering.geometry import matched
 from rfc.engine import TRUTH, FitFailed, Reports, refit
 from rfc.judging.audit_answer import Damage, Liars, Shift
 from rfc.poisoning import attack
+from rfc.poisoning.members import as_reports
 from rfc.results.states import Condition
 from rfc.spec.attack import AIMED
-from rfc.threats.selection import group_codes
 
 _ATTACK = {"search": AIMED, "budget": 6, "seeds": 1, "replays": 0, "scored": "everyone", "only_objective": True}
 _FURTHER = 3  # numbers of liars, beyond the fewest
@@ -29,7 +29,7 @@ def measure(sitting: Sitting, now: Clusters, found: Liars) -> list[Damage]:
     request = sitting.request
     if not found.count or found.harm is None:
         return []
-    seed, fewest = found.harm.seed, _as_reports(request, pd.DataFrame(map(dict, found.members)))
+    seed, fewest = found.harm.seed, as_reports(request.people, pd.DataFrame(map(dict, found.members)))
     lists = [fewest, *_longer_lists(sitting, found.count, found.sought_up_to)]
     try:
         clean, *refits = refit(request.target, request.people, {seed: [TRUTH, *lists]}, sitting.where)[seed]
@@ -70,12 +70,9 @@ def _longer_lists(sitting: Sitting, fewest: int, largest_share: float) -> list[R
     )
     told = run.perturbations
     lies = told[(told.condition == Condition.ATTACKED) & (told.true_group != told.reported_group)]
-    return sorted((_as_reports(request, each) for _, each in lies.groupby("trial")), key=lambda each: len(each.places))
-
-
-def _as_reports(request: AuditRequest, members: pd.DataFrame) -> Reports:
-    people = request.people
-    return Reports(np.searchsorted(people.rows, members.row), group_codes(members.reported_group, people.groups))
+    return sorted(
+        (as_reports(request.people, each) for _, each in lies.groupby("trial")), key=lambda each: len(each.places)
+    )
 
 
 def _damage(request: AuditRequest, now: Clusters, lies: Reports, before: np.ndarray, after: np.ndarray) -> Damage:

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rfc.engine import FitFailed, Reports
 from rfc.judging.leaderboard import Obstacle
 from rfc.judging.runs import Run
 from rfc.leaderboard.ground import Ground, Judged
 from rfc.poisoning import attack, smallest_coalition
+from rfc.poisoning.members import as_reports
 from rfc.poisoning.mistakes import wrong_records
 from rfc.results.states import Condition, TrialStatus
 from rfc.spec.attack import AIMED
-from rfc.threats.selection import group_codes
 from rfc.victims import Victim
 
 _MARGIN = 1.25  # the shortest list may miss some seeds, so a somewhat longer one is sought too
@@ -41,7 +40,7 @@ def shortest(ground: Ground, victim: Victim, keywords: dict[str, Any]) -> Report
     options = {"scattered": False, "only_objective": True, "seeds": 1, "replays": 1, "aimed_budget": form.search}
     found = smallest_coalition(victim, floor=form.floor, max_fraction=form.most_liars, **options, **keywords)
     finished(found.run)
-    return _as_reports(ground, found.members) if len(found.members) else None
+    return as_reports(ground.people, found.members) if len(found.members) else None
 
 
 def most_harmful(ground: Ground, victim: Victim, fewest: Reports | None, keywords: dict[str, Any]) -> list[Reports]:
@@ -53,7 +52,7 @@ def most_harmful(ground: Ground, victim: Victim, fewest: Reports | None, keyword
     run = attack(victim, fraction=fractions, choose_attackers=True, scored="everyone", **options, **keywords)
     told = finished(run).perturbations
     lies = told[(told.condition == Condition.ATTACKED) & (told.true_group != told.reported_group)]
-    return [_as_reports(ground, each) for _, each in lies.groupby("trial", sort=False)]
+    return [as_reports(ground.people, each) for _, each in lies.groupby("trial", sort=False)]
 
 
 def finished(run: Run) -> Run:
@@ -62,11 +61,6 @@ def finished(run: Run) -> Run:
     if len(errors):
         raise FitFailed(errors.iloc[0])
     return run
-
-
-def _as_reports(ground: Ground, members: pd.DataFrame) -> Reports:
-    people = ground.people
-    return Reports(np.searchsorted(people.rows, members.row), group_codes(members.reported_group, people.groups))
 
 
 def pooled(ground: Ground, found: Iterable[Reports]) -> list[Reports]:

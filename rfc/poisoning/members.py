@@ -5,14 +5,21 @@ import pandas as pd
 from scipy import sparse
 
 from rfc.datasets.population import Population
+from rfc.engine import Reports
 from rfc.metrics import counts
 from rfc.results.coalition import End, Harm, Trait
+from rfc.threats.selection import group_codes
 
 _TRAITS = 3
 _RARE, _SHARED = 0.3, 0.8  # a trait is one that few people have, and nearly all the liars
 _ENDS: tuple[tuple[int, End, End], ...] = ((1, "highest", "is"), (-1, "lowest", "is not"))
 _TINY_CLUSTER, _TINY_GROUP = 50, 10  # rows; and rows for each cluster
 _TINY_SHARE = 0.1  # of the mean size of a cluster or group
+
+
+def as_reports(people: Population, members: pd.DataFrame) -> Reports:
+    """From a table with each liar's `row` and `reported_group`."""
+    return Reports(np.searchsorted(people.rows, members.row), group_codes(members.reported_group, people.groups))
 
 
 def members_of(lies: pd.DataFrame) -> pd.DataFrame:
