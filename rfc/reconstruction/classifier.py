@@ -6,8 +6,10 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 
+from rfc.engine.workers import Cache
 from rfc.reconstruction import constraints
 from rfc.reconstruction.adversaries import (
     accuracy,
@@ -67,7 +69,8 @@ class _Attack:
         return powers[hits.sum(axis=0).argmax()], np.concatenate(halves), np.concatenate(crossed)
 
 
-def audit(subject: Subject, trial: LeakageTrial) -> Reconstructed:
+def audit(subject: Subject, trial: LeakageTrial, cache: Cache) -> Reconstructed:
+    """The adversary who never sees the model is the same for every trial of a seed, so the `cache` keeps it."""
     assert trial.metric
     assert trial.adversary
     groups, labels, metric, seed = subject.groups.codes, subject.labels, trial.metric, trial.seed
@@ -85,23 +88,26 @@ def audit(subject: Subject, trial: LeakageTrial) -> Reconstructed:
     if subject.scores and trial.sees_scores:
         output += subject.scores.clues(subject.X, groups, known, rng)
 
-    def view(X: np.ndarray, sees_model: bool) -> np.ndarray:
-        return np.column_stack([X, *([] if labels is None else [labels]), *(output if sees_model else [])])
+    def fit(learner: BaseEstimator, sees_model: bool) -> np.ndarray:
+        X = coded if isinstance(learner, RandomForestClassifier) else subject.X
+        view = np.column_stack([X, *([] if labels is None else [labels]), *(output if sees_model else [])])
+        return chances(learner, view, groups, known, seed)
 
-    blind, sighted = view(subject.X, False), view(subject.X, True)
-    fit = partial(chances, groups=groups, known=known, seed=seed)
-    own = [
-        fit(each, view(coded if isinstance(each, RandomForestClassifier) else subject.X, ADVERSARIES[trial.adversary]))
-        for each in subject.classifiers.content
-    ]
-    baseline = max(own, key=lambda each: balanced_accuracy(each[validation].argmax(axis=1), groups[validation]))
     # Both controls choose among the same learners, the user's too, so that only the predictions tell them apart.
-    learners = [*strong_learners(len(known)), subject.classifiers.content[0]]
-    fitted = [[fit(each, X) for each in learners] for X in (blind, sighted)]
-    no_model, strong = (best_of(tried, groups, validation) for tried in fitted)
-    no_model_weighted, best_weighted = (
-        weighted(best_of(tried, groups, validation, groups[known])[victims], groups[known]) for tried in fitted
-    )
+    own_learners, strong_ones = subject.classifiers.content, strong_learners(len(known))
+    informed = ADVERSARIES[trial.adversary]
+    own = [fit(each, informed) for each in own_learners]
+    baseline = max(own, key=lambda each: balanced_accuracy(each[validation].argmax(axis=1), groups[validation]))
+
+    def control(sees_model: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The best learner's probabilities, and the best guesses for the victims when every group counts alike."""
+        tried = [fit(each, sees_model) for each in strong_ones]
+        tried.append(own[0] if sees_model == informed else fit(own_learners[0], sees_model))
+        alike = best_of(tried, groups, validation, groups[known])
+        return best_of(tried, groups, validation), weighted(alike[victims], groups[known])
+
+    no_model, no_model_weighted = cache.get(("no model", id(subject), seed), partial(control, False))
+    strong, best_weighted = control(True)
 
     attack, strong_attack = (_Attack(each, groups, predictions, labels) for each in (baseline, strong))
     real, widest = attack.unfairness(victims, metric)

@@ -98,7 +98,7 @@ def plan_leakage(
             trial(target=name, metric=metric, tolerance=tolerance, adversary=adversary)
             for name, metric, tolerance, adversary in product(targets, spec.metric, tolerances, spec.adversary)
         ]
-    trials = list(dict.fromkeys(replace(each, seed=seed) for each in settings for seed in spec.seeds))
+    trials = list(dict.fromkeys(replace(each, seed=seed) for seed in spec.seeds for each in settings))
     return LeakageWork(subject, trials, spec.time_limit if users_classifier else None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,13 @@ _GAINS = {
 }
 
 
+class _Holdings(NamedTuple):
+    """What a worker keeps for an audit."""
+
+    subject: Subject
+    cache: Cache
+
+
 class LeakageWork(Work[LeakageTrial]):
     kind = RunKind.RECONSTRUCTION
 
@@ -52,8 +59,8 @@ class LeakageWork(Work[LeakageTrial]):
     def own_code(self) -> list[LazyPickle]:
         return [self._subject.classifiers]
 
-    def host(self) -> Callable[[Cache], Subject]:
-        return partial(_same, self._subject)
+    def host(self) -> Callable[[Cache], _Holdings]:
+        return partial(_Holdings, self._subject)
 
     def run(self, trial: LeakageTrial, context: Context) -> Routine[Tables]:
         found: Reconstructed | JobFailed
@@ -85,10 +92,6 @@ class LeakageWork(Work[LeakageTrial]):
         return len(now) == len(before) and np.allclose(now["exposure"], before["exposure"], atol=1e-9)
 
 
-def _same(subject: Subject, cache: Cache) -> Subject:
-    return subject
-
-
 @dataclass(frozen=True)
 class _FitJob(TrialJob):
     trial: LeakageTrial
@@ -102,8 +105,8 @@ class _FitJob(TrialJob):
     def time_limit(self) -> float | None:
         return self.seconds
 
-    def run(self, host: Subject) -> np.ndarray:
-        return host.victims[self.trial.target].fit(host, self.trial.seed).labels
+    def run(self, host: _Holdings) -> np.ndarray:
+        return host.subject.victims[self.trial.target].fit(host.subject, self.trial.seed).labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,17 +117,17 @@ class _GuessingJob(TrialJob):
 
     @property
     def affinity(self) -> Hashable:
-        return self.trial  # nothing is kept between trials
+        return self.trial.seed if self.clusters is None else self.trial
 
     @property
     def time_limit(self) -> float | None:
         return self.seconds
 
-    def run(self, host: Subject) -> Reconstructed:
+    def run(self, host: _Holdings) -> Reconstructed:
         with limit_threads():
             if self.clusters is None:
-                return against_classifier.audit(host, self.trial)
-            return against_clustering.audit(host, self.trial, self.clusters)
+                return against_classifier.audit(host.subject, self.trial, host.cache)
+            return against_clustering.audit(host.subject, self.trial, self.clusters)
 
 
 def _tables(

@@ -103,6 +103,13 @@ def test_a_planted_leak_is_found_and_a_blind_model_is_cleared():
     assert leaky.reconstruction.no_model_accuracy.tolist() == blind.reconstruction.no_model_accuracy.tolist()
 
 
+def test_a_trial_is_the_same_alone_as_among_those_that_share_its_control():
+    columns = ["no_model_accuracy", "no_model_weighted_balanced_accuracy", "strong_accuracy", "corrected_accuracy"]
+    together = audit(TELLING, seeds=2, adversary=["a-prime", "a"]).trials.query("adversary == 'a' and seed == 1")
+    alone = audit(TELLING, seeds=[1], adversary="a").trials
+    assert together[columns].to_numpy().tolist() == alone[columns].to_numpy().tolist()
+
+
 def test_the_prediction_column_never_reaches_the_model_free_adversary():
     table = X.assign(decision=TELLING)
     expected, inside = audit(predictions=TELLING).trials, audit(features=table, predictions=table.decision).trials
