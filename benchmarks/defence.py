@@ -10,7 +10,6 @@ import numpy as np
 
 import rfc
 from benchmarks import pages
-from benchmarks.runs import kept_run
 from rfc.clustering import make
 from rfc.clustering.robust.estimate import Smoother
 from rfc.search import Feedback, Problem
@@ -52,7 +51,9 @@ def _row(name: str, out: Path, workers: int | None) -> list[str]:
     options = {"search": ["regions", adaptive], "budget": 31, "seeds": 5, "replays": 1, "only_objective": True}
     cells = []
     for kind, more in {"drawn": {}, "chosen": {"choose_attackers": True, "scored": "others"}}.items():
-        summary = kept_run(out / f"{name}-{kind}", data, model, workers=workers, **options, **more).summary
+        where = {"dataset": data, "out": out / f"{name}-{kind}", "workers": workers}
+        run = rfc.attack(model, data.X, sensitive_features=data.groups, y=data.labels, **where, **options, **more)
+        summary = run.summary
         cells += [f"{summary.balance_clean[0]:.3f}", f"{summary.balance_attacked.min():.3f}"]
     return [name, *cells]
 

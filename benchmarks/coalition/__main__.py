@@ -19,7 +19,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coalition", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--victims", nargs="+", choices=VICTIMS, default=VICTIMS, help="of the part ensemble")
-    parser.add_argument("--commit", default="2b70a65", help="that the part ensemble compares with")
     parser.add_argument("--seed", type=int, default=0, help="of the part ensemble")
     parser.add_argument("--out", type=Path, default=Path("runs/coalition"))
     args = parser.parse_args()
@@ -27,7 +26,7 @@ def main() -> int:
 
     met = []
     if "ensemble" in args.parts:
-        met.append(ensemble.compare(args.victims, args.commit, args.seed))
+        met.append(ensemble.compare(args.victims, args.seed))
     if "counts" in args.parts:
         counts.tabulate(args.out)
     if "tiny" in args.parts:

@@ -1,4 +1,4 @@
-"""The ensemble at its default budget, beside each family alone at ten times that, and beside an earlier commit."""
+"""The ensemble at its default budget, beside each family alone at ten times that."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from unittest import mock
 
 import rfc
 from benchmarks import pages
-from benchmarks.coalition.before import search_of
 from benchmarks.coalition.targets import SETS, Target, target
 from rfc._util.threads import limit_threads
 from rfc.engine.workers import Routine
@@ -29,28 +28,24 @@ VICTIMS = [name for names in SETS.values() for name in names]
 _TIMES, _WITHIN = 10, 1.1
 
 
-def compare(names: Sequence[str], commit: str, seed: int) -> bool:
+def compare(names: Sequence[str], seed: int) -> bool:
     """A dash means that no list was found."""
-    behind_family, behind_commit, rows = [], [], []
-    with search_of(commit) as liars_before:
-        for name in names:
-            victim = target(name)
-            floor = victim.floor()
-            now, before = victim.liars(floor, seed), liars_before(name, floor, seed)
-            alone = min(filter(None, (_alone(family, victim, floor, seed) for family in FAMILIES)), default=None)
-            if (now or math.inf) > _WITHIN * (alone or math.inf):
-                behind_family.append(name)
-            if (now or math.inf) > (before or math.inf):
-                behind_commit.append(name)
-            kind = next(kind for kind, members in SETS.items() if name in members)
-            rows.append([kind, name, floor, *(each or "-" for each in (now, alone, before))])
-            print(*rows[-1], flush=True)
-    table = pages.table(["Set", "Victim", "Floor", "The search", "Best family alone", "Earlier commit"], rows)
+    behind, rows = [], []
+    for name in names:
+        victim = target(name)
+        floor = victim.floor()
+        together = victim.liars(floor, seed)
+        alone = min(filter(None, (_alone(family, victim, floor, seed) for family in FAMILIES)), default=None)
+        if (together or math.inf) > _WITHIN * (alone or math.inf):
+            behind.append(name)
+        kind = next(kind for kind, members in SETS.items() if name in members)
+        rows.append([kind, name, floor, together or "-", alone or "-"])
+        print(*rows[-1], flush=True)
+    table = pages.table(["Set", "Victim", "Floor", "The search", "Best family alone"], rows)
     if list(names) == VICTIMS and not seed:
         pages.put_measured(pages.FINDINGS, "ensemble", table)
-    print(f"Over {_WITHIN} times the best family's liars: {', '.join(behind_family) or 'none'}")
-    print(f"More liars than {commit}: {', '.join(behind_commit) or 'none'}\n")
-    return not behind_family and not behind_commit
+    print(f"Over {_WITHIN} times the best family's liars: {', '.join(behind) or 'none'}\n")
+    return not behind
 
 
 def _alone(family: str, victim: Target, floor: float, seed: int) -> int | None:

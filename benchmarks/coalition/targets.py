@@ -1,10 +1,5 @@
-"""The small victims of the ensemble's benchmark, and the liars that each takes.
+"""The small victims of the ensemble's benchmark, and the liars that each takes."""
 
-Only public calls are used, so that an earlier commit can run this file. It then answers lines of "NAME FLOOR SEED".
-"""
-
-import sys
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -77,9 +72,3 @@ def target(name: str) -> Target:
     return next(
         Target(each, *people(600, shares)) for each, shares in (VICTIMS | UNSEEN).items() if each.__name__ == name
     )
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", rfc.ClusteringWarning)
-    for name, floor, seed in map(str.split, sys.stdin):
-        print(target(name).liars(float(floor), int(seed)) or 0, flush=True)
