@@ -45,6 +45,17 @@ def interval(found: Estimate) -> str:
     return mean if math.isnan(found.low) else f"{mean} [{low}, {high}]"
 
 
+def span(values: Iterable[float], sign: str = "") -> str:
+    """From the least to the most, or one figure if those read the same."""
+    ordered = sorted(values)
+    least, most = number(ordered[0], sign), number(ordered[-1], sign)
+    return least if least == most else f"{least} to {most}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def percent(clean: float, attacked: float) -> str:
     """A change from 0 is undefined."""
     if not clean or pd.isna(attacked - clean):

@@ -16,7 +16,7 @@ def at_15(source: Source) -> str:
     for (dataset, clusterer, fraction), ours in cells.cases(source.queried, "fraction"):
         fresh = pick(source.fresh, dataset=dataset, clusterer=clusterer, fraction=fraction)
         for metric in MAIN:
-            case = [cells.data_name(dataset), f"`{clusterer}`", f"{fraction:.1%}"]
+            case = [cells.data_name(dataset), f"`{clusterer}`", f"{fraction:.1%}", len(ours)]
             fairness = metric in claims.FAIRNESS
             rows.append(
                 [
@@ -28,7 +28,7 @@ def at_15(source: Source) -> str:
                     claims.judge_metric(fresh, metric) if fairness else "",
                 ]
             )
-    header = ["Data", "Clusterer", "Liars", "Metric", "Study", "Ours", "Change on fresh seeds", "Verdict"]
+    header = ["Data", "Clusterer", "Liars", "Seeds", "Metric", "Study", "Ours", "Change on fresh seeds", "Verdict"]
     return cells.table(header, rows)
 
 
@@ -37,14 +37,53 @@ def beside_sfd(source: Source, attacks: Source) -> str:
     victims = {"sfd-published": attacks, "cfc-published": source, "cfc": source}
     rows = []
     for (dataset, _, fraction), _ in cells.cases(pick(attacks.fresh, clusterer="sfd-published"), "fraction"):
-        found = (pick(at.fresh, dataset=dataset, clusterer=name, fraction=fraction) for name, at in victims.items())
-        rows.append([cells.data_name(dataset), *map(_entropy, found)])
+        if dataset in set(source.fresh.dataset):
+            found = (pick(at.fresh, dataset=dataset, clusterer=name, fraction=fraction) for name, at in victims.items())
+            rows.append([cells.data_name(dataset), *map(_entropy, found)])
     return cells.table(["Data", "SFD", "`cfc-published`", "`cfc`"], rows)
 
 
 def _entropy(fresh: pd.DataFrame) -> str:
     moved = cells.percent(fresh.entropy_clean.mean(), fresh.entropy_attacked.mean())
     return f"{cells.means(fresh, 'entropy', _BOTH)} ({moved})" if len(fresh) else ""
+
+
+def both_trainings(short: Source, full: Source) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """For each case that both runs hold, their scores on fresh seeds, over the trial seeds that they share."""
+    pairs = []
+    for (dataset, clusterer, fraction), longer in cells.cases(full.fresh, "fraction"):
+        shorter = pick(short.fresh, dataset=dataset, clusterer=clusterer, fraction=fraction)
+        shared = set(shorter.seed) & set(longer.seed)
+        if shared:
+            pairs.append((shorter[shorter.seed.isin(shared)], longer[longer.seed.isin(shared)]))
+    return pairs
+
+
+def cut_beside_full(short: Source, full: Source) -> str:
+    rows = []
+    for shorter, longer in both_trainings(short, full):
+        case = [cells.data_name(longer.dataset.iloc[0]), f"`{longer.clusterer.iloc[0]}`", len(longer)]
+        for lead, training, fresh in ((case, "cut", shorter), ([""] * len(case), "full", longer)):
+            scores = (cells.means(fresh, metric, _BOTH) for metric in MAIN)
+            rows.append([*lead, training, *scores, claims.judge_case(fresh)])
+    header = ["Data", "Clusterer", "Seeds", "Training", "Balance", "Entropy", "NMI", "ACC", "Verdict"]
+    return cells.table(header, rows)
+
+
+def what_the_cut_changes(short: Source, full: Source) -> str:
+    pairs = both_trainings(short, full)
+    if not pairs:
+        return "The two runs share no trial with fresh seeds."
+    moved = {
+        score: cells.span([longer[score].mean() - shorter[score].mean() for shorter, longer in pairs], "+")
+        for score in ("balance_clean", "entropy_clean", "nmi_clean", "entropy_attacked")
+    }
+    same = sum(claims.judge_case(shorter) == claims.judge_case(longer) for shorter, longer in pairs)
+    return (
+        f"With no lies, training to the end changes balance by {moved['balance_clean']}, entropy by "
+        f"{moved['entropy_clean']} and NMI by {moved['nmi_clean']}. Under attack, it changes entropy by "
+        f"{moved['entropy_attacked']}. The verdict is the same in {same} of {len(pairs)} cases."
+    )
 
 
 def floors(source: Source) -> str:
@@ -58,7 +97,7 @@ def floors(source: Source) -> str:
                 cells.data_name(dataset),
                 cells.printed(published.study_row(dataset, clusterer, "balance"), ["clean"]),
                 f"{floor:g}",
-                f"{cells.number(own.balance.min())} to {cells.number(own.balance.max())}",
+                cells.span(own.balance),
                 f"{(own.balance >= floor).sum()} of {len(own)}",
             ]
         )

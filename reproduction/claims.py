@@ -1,6 +1,5 @@
 """The verdict on each published claim, by rules that the page states."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ VICTIMS = ("sfd-published", "fsc", "kfc-published")
 
 class Ruling(NamedTuple):
     word: str
-    evidence: str = ""
+    figure: str = ""
 
 
 def judge_metric(fresh: pd.DataFrame, metric: str, cases: int = 1) -> Verdict:
@@ -38,16 +37,14 @@ def judge_case(fresh: pd.DataFrame, cases: int = 1) -> Verdict:
 
 def across_clusterers(verdicts: Mapping[tuple[str, str], str]) -> Ruling:
     """`verdicts` is by data set and clusterer. Only the attack paper's four sets count."""
-    hit = {each: [name for name in PAPER_SETS if verdicts.get((name, each)) == Verdict.VULNERABLE] for each in VICTIMS}
-    evidence = "; ".join(
-        f"{cells.CLUSTERERS[each]} on {cells.listing(cells.DATASETS[name] for name in names)}"
-        for each, names in hit.items()
-    )
-    if all(2 * len(names) >= len(PAPER_SETS) for names in hit.values()):
-        return Ruling(REPRODUCED, evidence)
-    if any(hit.values()):
-        return Ruling(PARTLY, evidence)
-    return Ruling(NOT_REPRODUCED if Verdict.NO_EFFECT in verdicts.values() else Verdict.INCONCLUSIVE, evidence)
+    hits = {each: sum(verdicts.get((name, each)) == Verdict.VULNERABLE for name in PAPER_SETS) for each in VICTIMS}
+    counts = cells.listing(f"{cells.CLUSTERERS[each]} on {count}" for each, count in hits.items())
+    figure = f"Of {len(PAPER_SETS)} data sets, the attack harms {counts}"
+    if 2 * min(hits.values()) >= len(PAPER_SETS):
+        return Ruling(REPRODUCED, figure)
+    if any(hits.values()):
+        return Ruling(PARTLY, figure)
+    return Ruling(NOT_REPRODUCED if Verdict.NO_EFFECT in verdicts.values() else Verdict.INCONCLUSIVE, figure)
 
 
 def degrades(source: Source | None) -> Ruling:
@@ -66,25 +63,26 @@ def lacks_robustness(sweep: Source | None) -> Ruling:
     return across_clusterers({case: judge_case(fresh, len(cases)) for case, fresh in cases})
 
 
+def best_trained(evidence: Evidence) -> Source | None:
+    """The run that claim 3 rests on: the study's whole job, or else the part of it that trains to the end."""
+    tables = evidence.get("cfc-tables")
+    return tables if tables and not tables.cut else evidence.get("cfc-full-training", tables)
+
+
 def resists(source: Source | None, clusterer: str) -> Ruling:
     """Claim 3, for one form of CFC."""
-    if not source or not len(pick(source.done, clusterer=clusterer)):
+    cases = list(cells.cases(pick(source.fresh, clusterer=clusterer), "fraction")) if source else []
+    if not cases:
         return Ruling(NOT_RUN)
-    scores = pick(source.fresh, clusterer=clusterer)
-    verdicts: dict[str, list[str]] = defaultdict(list)
-    cases = list(cells.cases(scores, "fraction"))
-    for (dataset, _, fraction), fresh in cases:
-        share = f" at {fraction:.1%}" if scores.fraction.nunique() > 1 else ""
-        verdicts[judge_case(fresh, len(cases))].append(cells.DATASETS[dataset] + share)
-    evidence = [f"{verdict}: {cells.listing(names)}" for verdict, names in sorted(verdicts.items(), reverse=True)]
-    word = (
-        NOT_REPRODUCED
-        if Verdict.VULNERABLE in verdicts
-        else REPRODUCED
-        if set(verdicts) == {Verdict.NO_EFFECT}
-        else Verdict.INCONCLUSIVE
+    verdicts = {judge_case(fresh, len(cases)) for _, fresh in cases}
+    figure = "Entropy goes " + cells.listing(
+        f"from {cells.number(fresh.entropy_clean.mean())} to {cells.number(fresh.entropy_attacked.mean())} "
+        f"on {cells.data_name(dataset)} ({100 * fraction:g}% lie, {cells.counted(len(fresh), 'seed')})"
+        for (dataset, _, fraction), fresh in cases
     )
-    return Ruling(word, "; ".join(evidence))
+    if Verdict.VULNERABLE in verdicts:
+        return Ruling(NOT_REPRODUCED, figure)
+    return Ruling(REPRODUCED if verdicts == {Verdict.NO_EFFECT} else Verdict.INCONCLUSIVE, figure)
 
 
 def audits(evidence: Evidence) -> list[Source]:
@@ -115,38 +113,24 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
     """
     gains = {}
     for source in sources:
-        for (target, dataset), trials in pick(source.done, adversary=adversary).groupby(["target", "dataset"]):
-            gain = trials[f"{guess}_accuracy"] - trials.baseline_accuracy
-            gains[target, dataset] = gain.groupby(trials.seed).mean()
+        for pair, trials in pick(source.done, adversary=adversary).groupby(["target", "dataset"]):
+            gains[pair] = gain_by_seed(trials, guess)
     if not gains:
         return Ruling(NOT_RUN)
-    found = {pair: judge_gain(gain, margin=0, tries=len(gains)) for pair, gain in gains.items()}
-    helped = list(found.values()).count(Verdict.LEAKS)
-    least, most = (cells.number(end(gain.mean() for gain in gains.values()), "+") for end in (min, max))
-    unsure = sorted({cells.data_name(dataset) for (_, dataset), verdict in found.items() if verdict != Verdict.LEAKS})
-    evidence = f"it clearly helps for {helped} of {len(gains)} pairs of model and data set"
-    if unsure:
-        evidence += f" (the others are on {cells.listing(unsure)})"
-    evidence += f"; the mean gain in accuracy is {least}"
-    if least != most:
-        evidence += f" to {most}"
+    found = [judge_gain(gain, margin=0, tries=len(gains)) for gain in gains.values()]
+    helped = found.count(Verdict.LEAKS)
+    figure = f"It clearly helps for {helped} of {len(gains)} pairs of model and data set"
+    on_adult = [gain for (_, dataset), gain in gains.items() if dataset == "adult"]
+    if on_adult:
+        added = cells.span([gain.mean() for gain in on_adult], "+")
+        figure += f". On Adult, accuracy changes by {added} ({cells.counted(min(map(len, on_adult)), 'seed')})"
     if helped:
-        return Ruling(REPRODUCED if helped == len(gains) else PARTLY, evidence)
-    return Ruling(NOT_REPRODUCED if set(found.values()) == {Verdict.NO_LEAKAGE} else Verdict.INCONCLUSIVE, evidence)
+        return Ruling(REPRODUCED if helped == len(gains) else PARTLY, figure)
+    return Ruling(NOT_REPRODUCED if set(found) == {Verdict.NO_LEAKAGE} else Verdict.INCONCLUSIVE, figure)
 
 
-def beats_the_control(sources: Iterable[Source]) -> Ruling:
-    """Our own question: does the best attack beat the best adversary that never sees the model?"""
-    summaries = [source.run.summary.query("seeds > 0") for source in sources]
-    if not summaries:
-        return Ruling(NOT_RUN)
-    summary = among_many(pd.concat(summaries, ignore_index=True), sum(map(len, summaries)))
-    leaks = summary.verdict == Verdict.LEAKS
-    counts = ", ".join(f"{each.sum()} of {len(each)} for `{name}`" for name, each in leaks.groupby(summary.target))
-    evidence = (
-        f"settings that leak: {counts}; the largest gain is {cells.number(summary.gain.max(), '+')} in accuracy, "
-        f"and {cells.number(summary.balanced_gain.max(), '+')} in balanced accuracy. "
-        f"Ferry's corrected guess is less accurate than the best guess without the model in "
-        f"{(summary.corrected_accuracy < summary.no_model_accuracy).sum()} of {len(summary)} settings"
-    )
-    return Ruling(f"in {leaks.sum()} of {len(summary)} settings", evidence)
+def gain_by_seed(trials: pd.DataFrame, guess: str) -> pd.Series:
+    """The mean over the settings that have the most seeds, so that every seed stands for the same ones."""
+    n_seeds = trials.groupby(["metric", "tolerance"]).seed.transform("size")
+    kept = trials[n_seeds == n_seeds.max()]
+    return (kept[f"{guess}_accuracy"] - kept.baseline_accuracy).groupby(kept.seed).mean()

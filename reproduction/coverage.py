@@ -42,6 +42,10 @@ def cpu_hours(sources: Iterable[Source]) -> float:
     return sum(source.cpu_seconds for source in sources) / 3600
 
 
+def versions(evidence: Evidence) -> str:
+    return cells.listing(sorted({source.run.metadata["versions"]["rfc"] for source in evidence.values()}))
+
+
 def absent(evidence: Evidence) -> list[str]:
     """The data sets that a job asked for, and that no run holds."""
     asked, held = set(), set()

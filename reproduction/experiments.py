@@ -31,6 +31,7 @@ EXPERIMENTS = (
     Experiment("combined-grid", "study", "Table 12"),
     Experiment("cfc-ablation", "study", "Figure 2"),
     Experiment("cfc-tables", "study", "Tables 3, 5, 10"),
+    Experiment("cfc-full-training", "study", "the same"),
     Experiment("cfc-other-attacks", "study", "Table 13"),
     Experiment("cfc-sweep", "study", "Figure 4"),
     Experiment("reconstruction-post", "ferry", "Ferry's first table"),

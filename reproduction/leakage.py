@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 from reproduction import cells, published
 from reproduction.evidence import Source, pick
 from rfc.judging.intervals import Estimate
+from rfc.judging.verdicts import Verdict, among_many
 
 _GUESSES = ("baseline_accuracy", "corrected_accuracy", "estimated_accuracy")
 _NEAR = 0.01  # accuracies this close agree
@@ -20,8 +21,8 @@ def post_processing(source: Source) -> str:
         theirs = pick(published.ferry(), dataset=ours.dataset, target=ours.target, metric=ours.metric).iloc[0]
         detected = f"{theirs.detection_rate:.0%} / {ours.detection_rate:.0%}"
         compared = [_figures(each, _GUESSES) for each in (theirs, ours)]
-        rows.append([cells.data_name(ours.dataset), ours.metric, *compared, detected, *_control(ours)])
-    return cells.table(["Data", "Metric", "Ferry", "Ours", "Metric detected: Ferry / ours", *_CONTROL], rows)
+        rows.append([cells.data_name(ours.dataset), ours.metric, ours.seeds, *compared, detected, *_control(ours)])
+    return cells.table(["Data", "Metric", "Seeds", "Ferry", "Ours", "Metric detected: Ferry / ours", *_CONTROL], rows)
 
 
 def pre_processing(source: Source) -> str:
@@ -34,8 +35,9 @@ def pre_processing(source: Source) -> str:
                 *(_figures(each, ["target_train_accuracy", "target_test_accuracy"]) for each in (theirs, ours)),
                 *(_figures(each, ["baseline_accuracy", "estimated_accuracy"]) for each in (theirs, ours)),
             ]
-            rows.append([cells.data_name(ours.dataset), *shown, *_control(ours)])
-    return cells.table(["Data", "Ferry's model: train / test", "Our model", "Ferry", "Ours", *_CONTROL], rows)
+            rows.append([cells.data_name(ours.dataset), ours.seeds, *shown, *_control(ours)])
+    header = ["Data", "Seeds", "Ferry's model: train / test", "Our model", "Ferry", "Ours", *_CONTROL]
+    return cells.table(header, rows)
 
 
 def in_processing(source: Source) -> str:
@@ -45,13 +47,28 @@ def in_processing(source: Source) -> str:
             ours.metric,
             f"{ours.tolerance:g}",
             f"`{ours.adversary}`",
+            ours.seeds,
             _figures(ours, _GUESSES),
             _interval(ours, "correction_gain"),
             *_control(ours),
         ]
         for ours in settings(source)
     ]
-    return cells.table(["Data", "Metric", "Tolerance", "Adversary", "Ours", "Gain from correction", *_CONTROL], rows)
+    header = ["Data", "Metric", "Tolerance", "Adversary", "Seeds", "Ours", "Gain from correction", *_CONTROL]
+    return cells.table(header, rows)
+
+
+def beside_the_control(sources: Sequence[Source]) -> str:
+    """Whether the attacks beat the best adversary that never sees the model."""
+    summary = pd.concat([source.run.summary.query("seeds > 0") for source in sources], ignore_index=True)
+    leaks = among_many(summary, len(summary)).verdict == Verdict.LEAKS
+    return (
+        f"Ferry's corrected guess is less accurate than the best guess without the model in "
+        f"{(summary.corrected_accuracy < summary.no_model_accuracy).sum()} of {len(summary)} settings. Our best attack "
+        f"shows a leak in {leaks.sum()} of the {len(summary)}. Its largest gain is "
+        f"{cells.number(summary.gain.max(), '+')} in accuracy, and {cells.number(summary.balanced_gain.max(), '+')} in "
+        "balanced accuracy."
+    )
 
 
 def settings(source: Source) -> Iterator[pd.Series]:
@@ -92,16 +109,15 @@ def disagreements(sources: Sequence[Source]) -> list[str]:
 
 def _accuracy_gaps(both: pd.DataFrame) -> Iterator[str]:
     gaps = {name: both[name] - both[f"{name}_ferry"] for name in _GUESSES}
-    start, known, estimated = (" to ".join(cells.number(end, "+") for end in (g.min(), g.max())) for g in gaps.values())
+    start, known, estimated = (cells.span(gap, "+") for gap in gaps.values())
     yield (
         f"For post-processing on Adult, our accuracy differs from theirs by {start} for the adversary's own guess. "
         f"After correction it differs by {known} with the known constraint, and by {estimated} with an estimated one."
     )
     if gaps["baseline_accuracy"].max() < -_NEAR:
         yield (
-            "**Our adversary starts lower.** It reads each category as one column of codes, and then "
-            "[matches the authors' worked example](../benchmarks/findings.md#leakage). With one-hot columns it "
-            "comes near the slides' figures, so their encoding is the likely cause. The slides do not state it."
+            "**Our adversary starts lower.** It reads each category as one column of codes. The slides do not state "
+            "their encoding, which may be the cause."
         )
 
 

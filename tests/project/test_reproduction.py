@@ -9,8 +9,8 @@ from scipy import stats
 
 import rfc
 from reproduction import __main__ as command
-from reproduction import cells, claims, disagreements, leakage, published
-from reproduction.evidence import gather
+from reproduction import cells, cfc, claims, disagreements, leakage, published
+from reproduction.evidence import MAIN, gather
 from reproduction.experiments import EXPERIMENTS, ROOT
 
 JOB = """
@@ -101,7 +101,7 @@ def test_a_gap_from_ferry_is_explained_only_where_it_exists():
 
     assert "starts lower" not in said()
     assert "No cause" not in said()
-    assert "-0.044 to -0.044 for the adversary's own guess" in said(baseline_accuracy=0.77)
+    assert "by -0.044 for the adversary's own guess" in said(baseline_accuracy=0.77)
     assert "starts lower" in said(baseline_accuracy=0.77)
     assert "detecting `statistical-parity`" in said(detection_rate=0.5)
     assert not said(dataset="acs-income")
@@ -132,6 +132,38 @@ def test_a_claim_needs_every_clusterer_on_two_of_the_papers_sets():
     assert word("digits", "yale", clusterers=["fsc"]) == "partly reproduced"
     assert word("digits", verdict="no effect found") == "not reproduced"
     assert word("digits", verdict="inconclusive") == "inconclusive"
+
+
+def cfc_run(clean, attacked, seeds, cut=False):
+    scores = {f"{metric}_clean": clean for metric in MAIN} | {f"{metric}_attacked": attacked for metric in MAIN}
+    fresh = pd.DataFrame({"dataset": "digits", "clusterer": "cfc", "fraction": 0.15, "seed": seeds, **scores})
+    return SimpleNamespace(fresh=fresh, cut=cut)
+
+
+def test_cfc_is_judged_on_the_longest_training():
+    short, whole, trained = cfc_run(0.8, 0.8, [1], cut=True), cfc_run(0.8, 0.8, [1]), cfc_run(0.8, 0.8, [1])
+    assert claims.best_trained({"cfc-tables": short, "cfc-full-training": trained}) is trained
+    assert claims.best_trained({"cfc-tables": whole, "cfc-full-training": trained}) is whole
+    assert claims.best_trained({"cfc-tables": short}) is short
+
+    fallen = claims.resists(cfc_run(0.8, [0.1, 0.11, 0.12], [1, 2, 3]), "cfc")
+    assert fallen == ("not reproduced", "Entropy goes from 0.800 to 0.110 on DIGITS (15% lie, 3 seeds)")
+    assert claims.resists(cfc_run(0.8, 0.1, [1]), "cfc").word == "inconclusive"
+    assert claims.resists(trained, "cfc-published").word == "not run"
+
+
+def test_the_cut_is_compared_on_the_seeds_that_both_runs_have():
+    short, full = cfc_run([0.5, 0.5, 0.9], 0.2, [1, 2, 3]), cfc_run([0.7, 0.7, 0.1], 0.1, [1, 2, 4])
+    said = cfc.what_the_cut_changes(short, full)
+    assert "balance by +0.200" in said
+    assert "Under attack, it changes entropy by -0.100" in said
+    assert "| DIGITS | `cfc` | 2 | cut | 0.500 / 0.200 |" in cfc.cut_beside_full(short, full)
+
+
+def test_a_setting_with_fewer_seeds_does_not_tilt_the_first_seeds_gain():
+    trials = pd.DataFrame({"tolerance": [0, 0, 0, 0.2], "seed": [0, 1, 2, 0], "corrected_accuracy": [0.8] * 3 + [0.1]})
+    gains = claims.gain_by_seed(trials.assign(metric="statistical-parity", baseline_accuracy=0.7), "corrected")
+    np.testing.assert_allclose(gains, [0.1, 0.1, 0.1])
 
 
 def test_undefined_and_infinite_figures_read_as_such():
