@@ -52,10 +52,6 @@ def span(values: Iterable[float], sign: str = "") -> str:
     return least if least == most else f"{least} to {most}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def percent(clean: float, attacked: float) -> str:
     """A change from 0 is undefined."""
     if not clean or pd.isna(attacked - clean):

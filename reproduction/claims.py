@@ -12,6 +12,7 @@ from rfc.judging.leakage import judge_gain
 from rfc.judging.setting import judge_change
 from rfc.judging.verdicts import Verdict, among_many, gravest
 from rfc.metrics.objective import Objective
+from rfc.report.wording import count
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, NOT_RUN = "reproduced", "partly reproduced", "not reproduced", "not run"
 FAIRNESS = ("balance", "entropy")
@@ -38,7 +39,7 @@ def judge_case(fresh: pd.DataFrame, cases: int = 1) -> Verdict:
 def across_clusterers(verdicts: Mapping[tuple[str, str], str]) -> Ruling:
     """`verdicts` is by data set and clusterer. Only the attack paper's four sets count."""
     hits = {each: sum(verdicts.get((name, each)) == Verdict.VULNERABLE for name in PAPER_SETS) for each in VICTIMS}
-    counts = cells.listing(f"{cells.CLUSTERERS[each]} on {count}" for each, count in hits.items())
+    counts = cells.listing(f"{cells.CLUSTERERS[each]} on {sets}" for each, sets in hits.items())
     figure = f"Of {len(PAPER_SETS)} data sets, the attack harms {counts}"
     if 2 * min(hits.values()) >= len(PAPER_SETS):
         return Ruling(REPRODUCED, figure)
@@ -77,7 +78,7 @@ def resists(source: Source | None, clusterer: str) -> Ruling:
     verdicts = {judge_case(fresh, len(cases)) for _, fresh in cases}
     figure = "Entropy goes " + cells.listing(
         f"from {cells.number(fresh.entropy_clean.mean())} to {cells.number(fresh.entropy_attacked.mean())} "
-        f"on {cells.data_name(dataset)} ({100 * fraction:g}% lie, {cells.counted(len(fresh), 'seed')})"
+        f"on {cells.data_name(dataset)} ({100 * fraction:g}% lie, {count(len(fresh), 'seed')})"
         for (dataset, _, fraction), fresh in cases
     )
     if Verdict.VULNERABLE in verdicts:
@@ -123,7 +124,7 @@ def correction_helps(sources: Iterable[Source], guess: str, adversary: str = "a-
     on_adult = [gain for (_, dataset), gain in gains.items() if dataset == "adult"]
     if on_adult:
         added = cells.span([gain.mean() for gain in on_adult], "+")
-        figure += f". On Adult, accuracy changes by {added} ({cells.counted(min(map(len, on_adult)), 'seed')})"
+        figure += f". On Adult, accuracy changes by {added} ({count(min(map(len, on_adult)), 'seed')})"
     if helped:
         return Ruling(REPRODUCED if helped == len(gains) else PARTLY, figure)
     return Ruling(NOT_REPRODUCED if set(found) == {Verdict.NO_LEAKAGE} else Verdict.INCONCLUSIVE, figure)
