@@ -72,9 +72,11 @@ def best_trained(evidence: Evidence) -> Source | None:
 
 def resists(source: Source | None, clusterer: str) -> Ruling:
     """Claim 3, for one form of CFC."""
-    cases = list(cells.cases(pick(source.fresh, clusterer=clusterer), "fraction")) if source else []
-    if not cases:
+    if not source or not len(pick(source.done, clusterer=clusterer)):
         return Ruling(NOT_RUN)
+    cases = list(cells.cases(pick(source.fresh, clusterer=clusterer), "fraction"))
+    if not cases:  # it ran without replays
+        return Ruling(Verdict.INCONCLUSIVE)
     verdicts = {judge_case(fresh, len(cases)) for _, fresh in cases}
     figure = "Entropy goes " + cells.listing(
         f"from {cells.number(fresh.entropy_clean.mean())} to {cells.number(fresh.entropy_attacked.mean())} "

@@ -137,7 +137,7 @@ def test_a_claim_needs_every_clusterer_on_two_of_the_papers_sets():
 def cfc_run(clean, attacked, seeds, cut=False):
     scores = {f"{metric}_clean": clean for metric in MAIN} | {f"{metric}_attacked": attacked for metric in MAIN}
     fresh = pd.DataFrame({"dataset": "digits", "clusterer": "cfc", "fraction": 0.15, "seed": seeds, **scores})
-    return SimpleNamespace(fresh=fresh, cut=cut)
+    return SimpleNamespace(done=fresh, fresh=fresh, cut=cut)
 
 
 def test_cfc_is_judged_on_the_longest_training():
@@ -150,6 +150,8 @@ def test_cfc_is_judged_on_the_longest_training():
     assert fallen == ("not reproduced", "Entropy goes from 0.800 to 0.110 on DIGITS (15% lie, 3 seeds)")
     assert claims.resists(cfc_run(0.8, 0.1, [1]), "cfc").word == "inconclusive"
     assert claims.resists(trained, "cfc-published").word == "not run"
+    without_replays = SimpleNamespace(done=trained.done, fresh=trained.fresh[:0])
+    assert claims.resists(without_replays, "cfc").word == "inconclusive"
 
 
 def test_the_cut_is_compared_on_the_seeds_that_both_runs_have():
